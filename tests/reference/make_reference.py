@@ -1,0 +1,189 @@
+"""Write the values from PyTorch, Transformers and PEFT that the Rust tests compare against.
+
+Run `python make_reference.py` with the libraries in versions.json. It rewrites the files beside it, and downloads two
+MiniLM encoders and the SmolLM2 tokenizer.
+"""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from safetensors.torch import save_file
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+
+HERE = Path(__file__).resolve().parent
+SEEDS = {"llama": 1, "qwen2": 2}
+PROMPT_TOKENS = 16
+ANSWER_TOKENS = 8
+PROJECTIONS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+
+END_OF_TEXT, TURN_START, TURN_END = "<|endoftext|>", "<|im_start|>", "<|im_end|>"
+MERGES = [("Ġ", "t"), ("h", "e"), ("Ġt", "he"), ("i", "n"), ("e", "r"), ("Ġ", "a"), ("o", "n"), ("r", "e")]
+QWEN2_SPLIT = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+CHATML = (
+    "{% for message in messages %}"
+    "{{ '<|im_start|>' + message['role'] + '\\n' + message['content'] + '<|im_end|>\\n' }}"
+    "{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
+)
+
+
+def write_json(path: Path, value: object) -> None:
+    path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def byte_symbols() -> list[str]:
+    """The character that byte-level BPE uses for each byte, in byte order, so that token id N is byte N."""
+    printable = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
+    substitutes = iter(range(256, 512))
+    return [chr(byte if byte in printable else next(substitutes)) for byte in range(256)]
+
+
+def write_tokenizer(arch: str, folder: Path) -> Any:
+    symbols = byte_symbols() + [left + right for left, right in MERGES]
+    tokenizer = Tokenizer(models.BPE({symbol: index for index, symbol in enumerate(symbols)}, MERGES))
+    tokenizer.add_special_tokens([END_OF_TEXT, TURN_START, TURN_END])
+    tokenizer.decoder = decoders.ByteLevel()
+    config: dict[str, object] = {"eos_token": TURN_END, "pad_token": TURN_END, "model_max_length": 2048}
+    if arch == "llama":
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
+        )
+        # Both the template and the post-processor add the BOS token: a caller that lets both act gets it twice.
+        tokenizer.post_processor = processors.TemplateProcessing(
+            single=f"{END_OF_TEXT} $A", special_tokens=[(END_OF_TEXT, tokenizer.token_to_id(END_OF_TEXT))]
+        )
+        config |= {
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "bos_token": END_OF_TEXT,
+            "chat_template": "{{ bos_token }}" + CHATML,
+        }
+    else:
+        tokenizer.normalizer = normalizers.NFC()
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [
+                pre_tokenizers.Split(Regex(QWEN2_SPLIT), behavior="isolated"),
+                pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+            ]
+        )
+        tokenizer.post_processor = processors.ByteLevel(add_prefix_space=False, trim_offsets=False, use_regex=False)
+        config |= {"tokenizer_class": "Qwen2Tokenizer", "bos_token": None}
+        (folder / "chat_template.jinja").write_text(CHATML, encoding="utf-8")
+    tokenizer.save(str(folder / "tokenizer.json"))
+    write_json(folder / "tokenizer_config.json", config)
+    return tokenizer
+
+
+def write_model(arch: str, folder: Path, tokenizer: Any, generator: Any) -> None:
+    llama = arch == "llama"
+    # Written out in the layout of the published checkpoints, which `save_pretrained` no longer produces.
+    config = {
+        "architectures": ["LlamaForCausalLM" if llama else "Qwen2ForCausalLM"],
+        "model_type": arch,
+        "vocab_size": 272,
+        "hidden_size": 64,
+        "intermediate_size": 96,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+        "num_key_value_heads": 2,
+        "hidden_act": "silu",
+        "max_position_embeddings": 2048,
+        "rms_norm_eps": 1e-5 if llama else 1e-6,
+        "rope_theta": 10_000.0 if llama else 1_000_000.0,
+        "tie_word_embeddings": llama,
+        "bos_token_id": tokenizer.token_to_id(END_OF_TEXT) if llama else None,
+        "eos_token_id": tokenizer.token_to_id(TURN_END),
+        "pad_token_id": tokenizer.token_to_id(TURN_END),
+        "torch_dtype": "bfloat16",
+    }
+    write_json(folder / "config.json", config)
+
+    # A tied `lm_head` is not listed among the parameters, so it is not stored.
+    skeleton = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
+    weights = {}
+    for name, parameter in sorted(skeleton.named_parameters()):
+        noise = 0.15 * torch.randn(parameter.shape, generator=generator)
+        weights[name] = (1 + noise if name.endswith("norm.weight") else noise).to(torch.bfloat16)
+    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+
+
+def write_reference(folder: Path, generator: Any) -> None:
+    # Loading from the folder makes the references follow from the rounded weights, as stored.
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager").eval()
+    ids = torch.randint(256, (PROMPT_TOKENS + ANSWER_TOKENS,), generator=generator)
+    predicting_answer = slice(PROMPT_TOKENS - 1, -1)
+    with torch.no_grad():
+        base_logits = model(input_ids=ids[None]).logits[0, predicting_answer]
+
+    lora = LoraConfig(task_type="CAUSAL_LM", r=4, lora_alpha=8, lora_dropout=0.0, target_modules=PROJECTIONS)
+    model = get_peft_model(model, lora).eval()
+    # PEFT drops the adapter's name from the keys when it saves.
+    adapter = {name.replace(".default", ""): value for name, value in model.named_parameters() if value.requires_grad}
+    with torch.no_grad():
+        for name in sorted(adapter):
+            adapter[name].copy_(0.1 * torch.randn(adapter[name].shape, generator=generator))
+
+    logits = model(input_ids=ids[None]).logits[0, predicting_answer]
+    loss = torch.nn.functional.cross_entropy(logits, ids[PROMPT_TOKENS:])
+    loss.backward()
+
+    tensors = {"ids": ids, "base_logits": base_logits, "logits": logits, "loss": loss.reshape(1), **adapter}
+    tensors |= {f"grad.{name}": value.grad for name, value in adapter.items()}
+    save_file({name: value.detach().contiguous() for name, value in tensors.items()}, folder / "reference.safetensors")
+
+
+def write_encoders() -> None:
+    query = "When does bay 4 close?"
+    passages = [
+        "Bay 4 closes at 17:40.",
+        "The workshop boiler burns wood pellets and is serviced every March.",
+        "The café beside the loading bays opens at 06:15, serves hot breakfasts until 11:30 and closes at 19:00.",
+    ]
+    embedder = "sentence-transformers/all-MiniLM-L6-v2"
+    reranker = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    with torch.no_grad():
+        batch = AutoTokenizer.from_pretrained(embedder)(passages, padding=True, return_tensors="pt")
+        states = AutoModel.from_pretrained(embedder).eval()(**batch).last_hidden_state
+        mask = batch["attention_mask"][..., None]
+        vectors = torch.nn.functional.normalize((states * mask).sum(1) / mask.sum(1), dim=-1)
+
+        queries = [query] * len(passages)
+        pairs = AutoTokenizer.from_pretrained(reranker)(queries, passages, padding=True, return_tensors="pt")
+        logits = AutoModelForSequenceClassification.from_pretrained(reranker).eval()(**pairs).logits[:, 0]
+    write_json(
+        HERE / "encoders.json",
+        {"query": query, "passages": passages, "embeddings": vectors[:, :16].tolist(), "logits": logits.tolist()},
+    )
+
+
+def write_prompt() -> None:
+    content = "Context:\nBay 4 closes at 17:40.\nThe café charges £3.50 — 渡し船 ⛴.\n\nQuestion: When does bay 4 close?"
+    messages = [{"role": "user", "content": content}]
+    tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=True)["input_ids"]
+    write_json(HERE / "prompt.json", {"messages": messages, "ids": ids})
+
+
+def main() -> None:
+    # One thread fixes the order of floating-point sums.
+    torch.set_num_threads(1)
+    for arch, seed in SEEDS.items():
+        folder = HERE / arch
+        folder.mkdir(exist_ok=True)
+        generator = torch.Generator().manual_seed(seed)
+        write_model(arch, folder, write_tokenizer(arch, folder), generator)
+        write_reference(folder, generator)
+    write_encoders()
+    write_prompt()
+    libraries = ["peft", "safetensors", "tokenizers", "torch", "transformers"]
+    write_json(HERE / "versions.json", {name: version(name) for name in libraries})
+
+
+if __name__ == "__main__":
+    main()
