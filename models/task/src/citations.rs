@@ -1,0 +1,87 @@
+//! Finds where an answer came from by matching its words to the passages.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Passage;
+use crate::text::{content_words, holds_phrase, sentences};
+
+/// A sentence is cited only if it has this share of the claim's words.
+const MIN_SHARE: f64 = 0.3;
+
+/// Where a part of an answer came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Citation {
+    /// The file's path.
+    pub source: String,
+    /// The page, where the format has pages.
+    pub page: Option<u32>,
+    /// A sentence or table row, verbatim.
+    pub quote: String,
+}
+
+/// The share of the answer's content words that the passages hold.
+pub fn support(answer: &str, passages: &[Passage]) -> f64 {
+    let known = passages.iter().flat_map(|passage| content_words(&passage.titled())).collect();
+    share(&content_words(answer), &known)
+}
+
+/// The best-matching sentence for each sentence of the answer. The question breaks ties, since a short answer
+/// such as a year can stand in several places.
+pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation> {
+    let asked = content_words(question);
+    let candidates: Vec<_> = passages
+        .iter()
+        .flat_map(|passage| {
+            sentences(&passage.text).into_iter().map(move |quote| (passage, quote, content_words(quote)))
+        })
+        .collect();
+    let mut citations = Vec::new();
+    for claim in sentences(answer) {
+        let mut claimed = content_words(claim);
+        if claimed.iter().all(|word| word == "yes" || word == "no") {
+            claimed = asked.clone();
+        }
+        let rank = |quote: &str, words: &HashSet<String>| {
+            share(&claimed, words) + 0.5 * f64::from(holds_phrase(quote, claim)) + 0.25 * share(&asked, words)
+        };
+        // Reversed, so that among equals the first passage wins.
+        let matching = candidates.iter().rev().filter(|(_, _, words)| share(&claimed, words) >= MIN_SHARE);
+        if let Some((passage, quote, _)) = matching.max_by(|a, b| rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2))) {
+            let citation = Citation { source: passage.source.clone(), page: passage.page, quote: (*quote).into() };
+            if !citations.contains(&citation) {
+                citations.push(citation);
+            }
+        }
+    }
+    citations
+}
+
+fn share(words: &HashSet<String>, among: &HashSet<String>) -> f64 {
+    words.intersection(among).count() as f64 / words.len().max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dock() -> [Passage; 1] {
+        let text = "The cafe opens at 17:40. Bay 4 closes at 17:40. Bay 2 never closes.".into();
+        [Passage { source: "dock.md".into(), text, ..Passage::default() }]
+    }
+
+    #[test]
+    fn the_question_picks_among_sentences_that_hold_the_answer() {
+        let citations = cite("When does bay 4 close?", "17:40", &dock());
+        assert_eq!(citations.iter().map(|c| c.quote.as_str()).collect::<Vec<_>>(), ["Bay 4 closes at 17:40."]);
+    }
+
+    #[test]
+    fn an_invented_answer_has_no_citation_and_no_support() {
+        assert_eq!(cite("When does bay 4 close?", "see appendix", &dock()), []);
+        assert_eq!(support("see appendix", &dock()), 0.0);
+        assert_eq!(support("The cafe burned", &dock()), 0.5);
+    }
+}

@@ -1,0 +1,123 @@
+//! Turns a labelled question and its retrieved passages into something to train on.
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use crate::prompt::REFUSAL;
+use crate::questions::Question;
+use crate::style::{self, Style};
+use crate::text::{holds_phrase, sentences};
+use crate::{Passage, Random, citations};
+
+/// A tokenized example.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Example {
+    pub prompt: Vec<u32>,
+    /// The right answer and the end token.
+    pub target: Vec<u32>,
+    /// Every right answer; none when the right reply is a refusal.
+    pub references: Vec<String>,
+    pub passages: Vec<Passage>,
+}
+
+/// How examples are varied.
+#[derive(Clone, Copy, Debug)]
+pub struct Mix {
+    /// The most passages in a prompt.
+    pub passages: usize,
+    /// The chance that the right passage is withheld, to teach a refusal.
+    pub refusals: f64,
+    /// The chance that a short answer is replaced by its sentence, to keep the full style alive.
+    pub full_answers: f64,
+}
+
+/// An example before it is tokenized.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    /// In the order they are shown. The right one has the highest score, so that it is dropped last.
+    pub passages: Vec<Passage>,
+    pub style: Style,
+    pub target: String,
+    pub references: Vec<String>,
+}
+
+/// The index of the best-ranked candidate that holds an answer, preferring the question's own source.
+pub fn right_passage(question: &Question, candidates: &[Passage]) -> Option<usize> {
+    let from_source = |passage: &Passage| {
+        question.source.as_ref().is_some_and(|source| std::path::Path::new(&passage.source).ends_with(source))
+    };
+    let holding: Vec<usize> = (0..candidates.len()).filter(|&n| holds_answer(question, &candidates[n])).collect();
+    holding.iter().find(|&&n| from_source(&candidates[n])).or(holding.first()).copied()
+}
+
+fn holds_answer(question: &Question, passage: &Passage) -> bool {
+    let text = passage.titled();
+    question.answers.iter().any(|answer| holds_phrase(&text, answer))
+}
+
+/// `candidates` are ranked, best first.
+pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut Random) -> Draft {
+    let best_ranked = || candidates.iter().take(mix.passages).cloned().collect();
+    let refusal = |passages| Draft { passages, style: question.style, target: REFUSAL.into(), references: Vec::new() };
+    let Some(first_answer) = question.answers.first() else { return refusal(best_ranked()) };
+    let answered = |passages, answer: &String| {
+        let style = if question.style == Style::Auto { style::of_answer(answer) } else { question.style };
+        Draft { passages, style, target: answer.clone(), references: question.answers.clone() }
+    };
+    // An answer in the labeller's own words is in no passage, and is trained as it stands.
+    let Some(right) = right_passage(question, candidates) else { return answered(best_ranked(), first_answer) };
+
+    let distractors: Vec<&Passage> = candidates.iter().filter(|passage| !holds_answer(question, passage)).collect();
+    let count = random.random_range(1..=mix.passages);
+    if random.random_bool(mix.refusals) && !distractors.is_empty() {
+        // The closest distractors often hold the answer in other words.
+        return refusal(distractors.into_iter().rev().take(count).cloned().collect());
+    }
+    let right = Passage { score: f32::MAX, ..candidates[right].clone() };
+    let answer = question.answers.iter().find(|answer| holds_phrase(&right.text, answer)).unwrap_or(first_answer);
+    let mut draft = answered(distractors.into_iter().take(count - 1).cloned().collect(), answer);
+    if question.style == Style::Auto
+        && draft.style == Style::Short
+        && random.random_bool(mix.full_answers)
+        && let Some(sentence) = sentence_holding(&question.question, answer, &right)
+    {
+        (draft.style, draft.references, draft.target) = (Style::Full, vec![sentence.clone()], sentence);
+    }
+    draft.passages.push(right);
+    draft.passages.shuffle(random);
+    draft
+}
+
+fn sentence_holding(question: &str, answer: &str, passage: &Passage) -> Option<String> {
+    let quote = citations::cite(question, answer, std::slice::from_ref(passage)).into_iter().next()?.quote;
+    let whole = quote.ends_with(['.', '!']) && !quote.starts_with(char::is_lowercase) && sentences(&quote).len() == 1;
+    let words: Vec<&str> = quote.split_whitespace().collect();
+    (whole && words.len() <= 50 && holds_phrase(&quote, answer)).then(|| words.join(" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drafts_vary_position_and_style_and_refusals_lack_the_answer() {
+        let passage = |text: &str| Passage { text: text.into(), ..Passage::default() };
+        let candidates = [passage("Bay 2 is wet."), passage("It is long. Bay 4 closes at 17:40."), passage("Tea.")];
+        let question = Question {
+            question: "When does bay 4 close?".into(),
+            answers: vec!["17:40".into()],
+            ..Question::default()
+        };
+        let mix = Mix { passages: 2, refusals: 0.15, full_answers: 0.2 };
+        let drafts: Vec<Draft> =
+            (0..400).map(|n| draft(&question, &candidates, mix, &mut crate::random(0, "", n))).collect();
+
+        let position = |draft: &Draft| draft.passages.iter().position(|passage| passage.text.contains("17:40"));
+        assert!(drafts.iter().all(|draft| position(draft).is_none() == (draft.target == REFUSAL)));
+        assert!((40..80).contains(&drafts.iter().filter(|draft| draft.target == REFUSAL).count()));
+        assert!([0, 1].iter().all(|&place| drafts.iter().any(|draft| position(draft) == Some(place))));
+        let full: Vec<_> = drafts.iter().filter(|draft| draft.style == Style::Full).collect();
+        assert!(!full.is_empty() && full.iter().all(|draft| draft.target == "Bay 4 closes at 17:40."));
+    }
+}

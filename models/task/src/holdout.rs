@@ -1,0 +1,69 @@
+//! Keeps the questions that judge an adapter apart from those that train it.
+
+use std::collections::HashSet;
+
+use sha2::{Digest, Sha256};
+
+use crate::text::words;
+
+const GRAM: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Training,
+    /// Decides whether a stage is kept.
+    Validation,
+    /// Decides whether an adapter is promoted.
+    Gate,
+}
+
+/// A passage's side. It depends on the words alone, so that no seed or later run moves it.
+pub fn side_of(passage: &str) -> Side {
+    let hash = Sha256::digest(words(passage).join(" "));
+    match u16::from_le_bytes([hash[0], hash[1]]) % 100 {
+        0..20 => Side::Gate,
+        20..25 => Side::Validation,
+        _ => Side::Training,
+    }
+}
+
+/// The word 8-grams of the held-out questions; a shorter question counts as one gram.
+#[derive(Default)]
+pub struct HeldOutGrams(HashSet<String>);
+
+impl HeldOutGrams {
+    pub fn insert(&mut self, question: &str) {
+        self.0.extend(grams(question));
+    }
+
+    pub fn overlaps(&self, question: &str) -> bool {
+        grams(question).iter().any(|gram| self.0.contains(gram))
+    }
+}
+
+fn grams(question: &str) -> Vec<String> {
+    let words = words(question);
+    words.windows(words.len().clamp(1, GRAM)).map(|window| window.join(" ")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn eight_shared_words_or_the_same_question_overlap() {
+        let mut held_out = HeldOutGrams::default();
+        held_out.insert("When is the boiler in the north shed serviced each year?");
+        held_out.insert("Who sails?");
+        assert!(held_out.overlaps("And when is the boiler in the north shed cleaned?"));
+        assert!(held_out.overlaps("who sails"));
+        assert!(!held_out.overlaps("When is the boiler in the north wing serviced?"));
+    }
+
+    #[test]
+    fn a_fifth_of_passages_go_to_the_gate_whatever_their_spacing() {
+        let gate = (0..2000).filter(|n| side_of(&format!("passage {n}")) == Side::Gate).count();
+        assert!((340..460).contains(&gate), "{gate}");
+        assert!((0..50).all(|n| side_of(&format!("Bay {n} shuts")) == side_of(&format!("bay  {n}\r\nshuts."))));
+    }
+}

@@ -1,0 +1,60 @@
+//! What the task is, apart from any model: questions, passages, the prompt, scores and the gate's statistics.
+
+pub mod citations;
+pub mod examples;
+pub mod gate;
+pub mod holdout;
+pub mod metrics;
+pub mod prompt;
+pub mod questions;
+pub mod sampling;
+pub mod style;
+pub mod text;
+
+use rand::SeedableRng;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// A piece of a document, as the model is shown it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Passage {
+    pub source: String,
+    pub page: Option<u32>,
+    pub title: String,
+    pub text: String,
+    /// Relevance to the question; the lowest is dropped first.
+    pub score: f32,
+}
+
+impl Passage {
+    /// The passage under its headings, which is what every model reads.
+    pub fn titled(&self) -> String {
+        if self.title.is_empty() { self.text.clone() } else { format!("{}: {}", self.title, self.text) }
+    }
+}
+
+/// One message of a conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub role: String,
+    pub content: String,
+}
+
+impl Turn {
+    pub fn new(role: &str, content: impl Into<String>) -> Self {
+        Self { role: role.into(), content: content.into() }
+    }
+}
+
+pub type Random = rand_chacha::ChaCha8Rng;
+
+/// A generator for the `index`th draw of one purpose. Nothing carries over between draws, so a resumed run
+/// needs no saved random state.
+pub fn random(seed: u64, purpose: &str, index: u64) -> Random {
+    Random::from_seed(Sha256::digest(format!("{seed}/{purpose}/{index}")).into())
+}
+
+/// SHA-256 in hexadecimal.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}

@@ -1,0 +1,137 @@
+//! The one prompt. Training, evaluation and serving all get their token ids from [`build`].
+
+use anyhow::{Result, ensure};
+
+use crate::style::{self, Style};
+use crate::text::words;
+use crate::{Passage, Turn};
+
+/// What ragwell says, and trains its model to say, when the passages do not hold the answer.
+pub const REFUSAL: &str = "The documents do not say.";
+
+/// The least room that a question must leave for passages.
+const MIN_PASSAGE_TOKENS: usize = 32;
+
+/// A model's tokenizer and chat template.
+pub trait ChatEncoder {
+    /// The conversation, up to where the assistant's next reply starts.
+    fn encode_chat(&self, turns: &[Turn]) -> Result<Vec<u32>>;
+    /// Plain text: nothing in it becomes a control token.
+    fn encode_text(&self, text: &str) -> Result<Vec<u32>>;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Prompt and answer together.
+    pub context: usize,
+    /// Kept free for the answer.
+    pub answer: usize,
+    /// All passages together.
+    pub passages: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub question: &'a str,
+    pub history: &'a [Turn],
+    pub style: Style,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prompt {
+    pub ids: Vec<u32>,
+    /// The passages that the model sees, in the order it sees them.
+    pub passages: Vec<Passage>,
+    pub passages_left_out: usize,
+    pub turns_left_out: usize,
+}
+
+/// Fits the prompt to its limits by dropping the oldest turns and the weakest passages, whole.
+/// The instructions and the question are never cut.
+pub fn build(encoder: &dyn ChatEncoder, request: Request, passages: &[Passage]) -> Result<Prompt> {
+    let frame = Frame::fit(encoder, request)?;
+    let mut strongest_first: Vec<usize> = (0..passages.len()).collect();
+    strongest_first.sort_by(|&a, &b| passages[b].score.total_cmp(&passages[a].score));
+
+    let (mut kept, mut used) = (Vec::new(), 0);
+    for index in strongest_first {
+        used += passage_tokens(encoder, &passages[index])?;
+        if used > frame.room {
+            break;
+        }
+        kept.push(index);
+    }
+    loop {
+        let shown: Vec<Passage> =
+            passages.iter().enumerate().filter(|(index, _)| kept.contains(index)).map(|(_, p)| p.clone()).collect();
+        let ids = encode(encoder, request, frame.history, &shown)?;
+        // Tokens can merge differently at a seam, so the sum above is only nearly right.
+        if ids.len() + request.limits.answer <= request.limits.context || kept.pop().is_none() {
+            let turns_left_out = request.history.len() - frame.history.len();
+            return Ok(Prompt {
+                ids,
+                passages_left_out: passages.len() - shown.len(),
+                passages: shown,
+                turns_left_out,
+            });
+        }
+    }
+}
+
+/// The tokens that the question leaves for passages.
+pub fn room_for_passages(encoder: &dyn ChatEncoder, request: Request) -> Result<usize> {
+    Ok(Frame::fit(encoder, request)?.room)
+}
+
+/// The tokens that one passage adds to a prompt.
+pub fn passage_tokens(encoder: &dyn ChatEncoder, passage: &Passage) -> Result<usize> {
+    Ok(encoder.encode_text(&format!("{}\n\n", passage.titled()))?.len() + 1)
+}
+
+pub fn is_refusal(reply: &str) -> bool {
+    reply.trim().is_empty() || words(reply).starts_with(&words(REFUSAL))
+}
+
+/// Everything in a prompt but the passages.
+struct Frame<'a> {
+    history: &'a [Turn],
+    room: usize,
+}
+
+impl<'a> Frame<'a> {
+    fn fit(encoder: &dyn ChatEncoder, request: Request<'a>) -> Result<Self> {
+        let Limits { context, answer, passages } = request.limits;
+        let available = context.saturating_sub(answer);
+        let bare = encode(encoder, request, &[], &[])?.len();
+        ensure!(
+            bare + MIN_PASSAGE_TOKENS <= available,
+            "the question takes {bare} tokens with its instructions, and the limit is {} ({context} of context, less \
+             {answer} for the answer and {MIN_PASSAGE_TOKENS} for passages); shorten it, or raise `context_tokens`",
+            available.saturating_sub(MIN_PASSAGE_TOKENS)
+        );
+        let room = passages.min(available - bare);
+        let mut history: &[Turn] = &[];
+        // Templates expect a conversation to open with the user or the system.
+        for start in (0..request.history.len()).rev().filter(|&start| request.history[start].role != "assistant") {
+            if encode(encoder, request, &request.history[start..], &[])?.len() + room > available {
+                break;
+            }
+            history = &request.history[start..];
+        }
+        Ok(Self { history, room })
+    }
+}
+
+fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passages: &[Passage]) -> Result<Vec<u32>> {
+    let form = match style::for_question(request.style, request.question) {
+        Style::Full => "in full sentences",
+        _ => "with a short phrase",
+    };
+    let mut message: String = passages.iter().map(|passage| format!("{}\n\n", passage.titled())).collect();
+    message +=
+        &format!("Answer {form} from the text above, or say \"{REFUSAL}\"\nQuestion: {}", request.question.trim());
+    let mut turns = history.to_vec();
+    turns.push(Turn::new("user", message));
+    encoder.encode_chat(&turns)
+}

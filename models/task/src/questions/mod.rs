@@ -1,0 +1,60 @@
+//! Files of labelled questions: JSON Lines, SQuAD's JSON, and CSV.
+
+mod json;
+mod table;
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use json::parse_json;
+
+use crate::Turn;
+use crate::style::Style;
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub id: String,
+    pub question: String,
+    /// Empty when the right reply is a refusal.
+    pub answers: Vec<String>,
+    /// Empty when passages are to be retrieved.
+    pub contexts: Vec<Context>,
+    pub history: Vec<Turn>,
+    pub style: Style,
+    /// The name of the file that holds the answer, if known.
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Context {
+    #[serde(default)]
+    pub title: String,
+    pub text: String,
+}
+
+pub fn read(path: &Path) -> Result<Vec<Question>> {
+    read_file(path).with_context(|| format!("cannot read questions from {}", path.display()))
+}
+
+fn read_file(path: &Path) -> Result<Vec<Question>> {
+    ensure!(!path.is_dir(), "it is a folder; name a JSON Lines, SQuAD JSON or CSV file");
+    let file = std::fs::File::open(path)?;
+    ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, "it is over the limit of 1 GiB; split it");
+    let mut bytes = Vec::new();
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let questions = match extension.as_str() {
+        "csv" | "tsv" => table::parse(&text)?,
+        _ => parse_json(&text)?,
+    };
+    ensure!(!questions.is_empty(), "it holds no questions");
+    Ok(questions)
+}

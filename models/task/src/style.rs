@@ -1,0 +1,70 @@
+//! How long an answer is.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::words;
+
+/// The form of an answer. It is part of the prompt, so tuning one form does not destroy the other.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Style {
+    /// Chosen from the question's wording.
+    #[default]
+    Auto,
+    /// A phrase.
+    Short,
+    /// Whole sentences.
+    Full,
+}
+
+impl std::str::FromStr for Style {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name.trim().to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "short" => Ok(Self::Short),
+            "full" => Ok(Self::Full),
+            _ => Err(format!("`{name}` is not a style; use auto, short or full")),
+        }
+    }
+}
+
+const ASKS_FOR_PROSE: &[&str] = &["why", "explain", "describe", "summarise", "summarize", "compare", "tell", "list"];
+const AFTER_HOW: &[&str] = &["do", "does", "can", "could", "should", "would", "to"];
+
+/// `style`, with `Auto` settled by the question.
+pub fn for_question(style: Style, question: &str) -> Style {
+    if style != Style::Auto {
+        return style;
+    }
+    let words = words(question);
+    let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|word| *word == "please").collect();
+    match words[..] {
+        [first, ..] if ASKS_FOR_PROSE.contains(&first) => Style::Full,
+        ["how", second, ..] if AFTER_HOW.contains(&second) => Style::Full,
+        _ => Style::Short,
+    }
+}
+
+/// The style that a labelled answer is written in.
+pub fn of_answer(answer: &str) -> Style {
+    let length = answer.split_whitespace().count();
+    let is_sentence = length >= 5 && answer.ends_with(['.', '!']) && answer.starts_with(char::is_uppercase);
+    if length > 15 || is_sentence { Style::Full } else { Style::Short }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_question_or_the_label_sets_the_style() {
+        assert_eq!(for_question(Style::Auto, "How many bays are there?"), Style::Short);
+        assert_eq!(for_question(Style::Auto, "How do I bleed the pump?"), Style::Full);
+        assert_eq!(for_question(Style::Short, "Why?"), Style::Short);
+        assert_eq!(of_answer("at 17:40"), Style::Short);
+        assert_eq!(of_answer("Bay 4 closes at 17:40."), Style::Full);
+    }
+}

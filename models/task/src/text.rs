@@ -1,0 +1,70 @@
+//! Words and sentences.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+const FUNCTION_WORDS: &str = "a an and are as at be been but by did do does for from had has have he her his how in \
+    is it its of on or s she that the their there they this to was were what when where which who why with";
+const ABBREVIATIONS: &[&str] = &["Mr", "Mrs", "Ms", "Dr", "Prof", "St", "No", "Fig", "vs", "approx", "e.g", "i.e"];
+
+/// Lower-case words and numbers, without punctuation.
+pub fn words(text: &str) -> Vec<String> {
+    text.unicode_words().flat_map(|word| word.split(['\'', '’'])).map(str::to_lowercase).collect()
+}
+
+/// The distinct words that carry meaning.
+pub fn content_words(text: &str) -> HashSet<String> {
+    words(text).into_iter().filter(|word| !FUNCTION_WORDS.split(' ').any(|common| common == word)).collect()
+}
+
+/// Whether `phrase` occurs in `text` as whole words.
+pub fn holds_phrase(text: &str, phrase: &str) -> bool {
+    let phrase = words(phrase);
+    !phrase.is_empty() && words(text).windows(phrase.len()).any(|window| window == phrase)
+}
+
+/// The sentences, list items and table rows of `text`, each a verbatim slice of it.
+pub fn sentences(text: &str) -> Vec<&str> {
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for (start, piece) in text.split_sentence_bound_indices() {
+        match spans.last_mut() {
+            Some(last) if continues(&text[last.clone()], piece) => last.end = start + piece.len(),
+            _ => spans.push(start..start + piece.len()),
+        }
+    }
+    spans.into_iter().map(|span| text[span].trim()).filter(|sentence| !sentence.is_empty()).collect()
+}
+
+/// Unicode's rules end a sentence at every line break and after every initial; people do not.
+fn continues(before: &str, next: &str) -> bool {
+    let ending = before.trim_end();
+    let Some(last_word) = ending.split_whitespace().next_back() else { return false };
+    if let Some(stem) = last_word.trim_start_matches('(').strip_suffix('.') {
+        let initial = stem.len() == 1 && stem.chars().all(char::is_uppercase);
+        return !before.ends_with('\n') && (initial || ABBREVIATIONS.contains(&stem));
+    }
+    let wrapped_line = before.ends_with('\n') && ending.ends_with(|c: char| c.is_alphanumeric() || c == ',');
+    let numbered_item = next.trim().strip_suffix('.').is_some_and(|number| number.parse::<u32>().is_ok());
+    wrapped_line && !numbered_item && next.starts_with(char::is_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sentences_survive_wrapping_and_initials_and_rows_stay_apart() {
+        let text = "Gate B. Street is\nshut at 5. Open at 6.\n\n| a | 1 |\n| b | 2 |\n- one\n- two";
+        let expected = ["Gate B. Street is\nshut at 5.", "Open at 6.", "| a | 1 |", "| b | 2 |", "- one", "- two"];
+        assert_eq!(sentences(text), expected);
+    }
+
+    #[test]
+    fn a_phrase_matches_whole_words_only() {
+        assert!(holds_phrase("It is Warsaw's (old) town.", "warsaw"));
+        assert!(!holds_phrase("a network", "two"));
+        assert!(!holds_phrase("anything", "?"));
+    }
+}

@@ -1,0 +1,106 @@
+//! Adapters on disk: safetensors under PEFT's names, so that other tools read them too.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::{DType, Device};
+use safetensors::SafeTensors;
+use serde_json::json;
+
+use crate::adapter::Adapter;
+use crate::architecture::Projection;
+use crate::base::BaseModel;
+use crate::files;
+
+const PEFT_WEIGHTS: &str = "adapter_model.safetensors";
+const PEFT_CONFIG: &str = "adapter_config.json";
+const ALPHA_KEY: &str = "lora_alpha";
+const BASE_KEY: &str = "ragwell_base_hash";
+const MAX_RANK: usize = 1024;
+
+/// The names of A and B.
+pub fn tensor_names(layer: usize, projection: Projection) -> [String; 2] {
+    ["A", "B"].map(|matrix| format!("base_model.model.{}.lora_{matrix}.weight", projection.module(layer)))
+}
+
+pub fn save(adapter: &Adapter, base: &BaseModel, path: &Path) -> Result<()> {
+    adapter.check_finite()?;
+    let mut tensors = Vec::new();
+    for (layer, projection) in adapter.architecture().projections() {
+        tensors.extend(tensor_names(layer, projection).into_iter().zip(adapter.tensors(layer, projection)?));
+    }
+    let metadata = [("format", "pt".into()), (ALPHA_KEY, adapter.alpha().to_string()), (BASE_KEY, base.hash.clone())];
+    let metadata = metadata.into_iter().map(|(key, value)| (key.to_string(), value)).collect();
+    files::write_bytes(path, &safetensors::serialize(tensors, Some(metadata))?)
+}
+
+/// Writes a folder that PEFT loads.
+pub fn save_folder(adapter: &Adapter, base: &BaseModel, folder: &Path) -> Result<()> {
+    save(adapter, base, &folder.join(PEFT_WEIGHTS))?;
+    let config = json!({
+        "peft_type": "LORA",
+        "task_type": "CAUSAL_LM",
+        "base_model_name_or_path": base.name,
+        "r": adapter.layout().rank,
+        "lora_alpha": adapter.alpha(),
+        "target_modules": Projection::ALL.map(Projection::short_name),
+    });
+    files::write_bytes(&folder.join(PEFT_CONFIG), &serde_json::to_vec_pretty(&config)?)
+}
+
+/// Reads a safetensors file or a PEFT folder. Projections that it leaves out stay unchanged.
+pub fn load(path: &Path, base: &BaseModel) -> Result<Adapter> {
+    let file = if path.is_dir() { path.join(PEFT_WEIGHTS) } else { path.into() };
+    read(&file, base).with_context(|| format!("cannot use the adapter {}", file.display()))
+}
+
+fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
+    let architecture = &base.trainable()?.architecture;
+    let bytes = std::fs::read(path)?;
+    let (_, header) = SafeTensors::read_metadata(&bytes).context("it is damaged, or is not a safetensors file")?;
+    let metadata = header.metadata().clone().unwrap_or_default();
+    ensure!(
+        metadata.get(BASE_KEY).is_none_or(|hash| *hash == base.hash),
+        "it was trained on another base than `{}`; select that base with --model",
+        base.name
+    );
+    let alpha = alpha(path, &metadata)?;
+    let mut tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu)?;
+    let rank = tensors.iter().find(|(name, _)| name.contains("lora_A")).and_then(|(_, a)| a.dims().first().copied());
+    let rank =
+        rank.filter(|rank| (1..=MAX_RANK).contains(rank)).context("it holds no LoRA matrices of rank 1 to 1024")?;
+
+    let mut adapter = Adapter::untrained(architecture, rank, alpha, 0);
+    for (layer, projection) in architecture.projections() {
+        let names = tensor_names(layer, projection);
+        if !names.iter().any(|name| tensors.contains_key(name)) {
+            continue;
+        }
+        let places = adapter.layout().ranges(layer, projection).into_iter().zip(adapter.shapes(projection));
+        for (name, (range, shape)) in names.iter().zip(places) {
+            let tensor = tensors.remove(name).with_context(|| format!("it lacks `{name}`"))?;
+            ensure!(tensor.dims() == shape, "`{name}` is {:?}, but `{}` needs {shape:?}", tensor.dims(), base.name);
+            adapter.values_mut()[range].copy_from_slice(&tensor.to_dtype(DType::F32)?.flatten_all()?.to_vec1()?);
+        }
+    }
+    if let Some(name) = tensors.keys().min() {
+        bail!("`{name}` is not a LoRA matrix on one of the seven projections of `{}`", base.name);
+    }
+    adapter.check_finite()?;
+    Ok(adapter)
+}
+
+fn alpha(path: &Path, metadata: &HashMap<String, String>) -> Result<f32> {
+    let alpha = match metadata.get(ALPHA_KEY) {
+        Some(alpha) => alpha.parse()?,
+        None => {
+            let config = files::read_json(&path.with_file_name(PEFT_CONFIG))?;
+            let per_module = config["alpha_pattern"].as_object().is_some_and(|pattern| !pattern.is_empty());
+            ensure!(config["use_rslora"] != true && !per_module, "only plain LoRA with one alpha is supported");
+            config[ALPHA_KEY].as_f64().with_context(|| format!("{PEFT_CONFIG} has no `{ALPHA_KEY}`"))? as f32
+        }
+    };
+    ensure!(alpha.is_finite() && alpha > 0.0, "its alpha is {alpha}, and must be above 0");
+    Ok(alpha)
+}

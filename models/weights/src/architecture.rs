@@ -1,0 +1,164 @@
+//! The shape of a decoder, read from `config.json`.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Llama,
+    Qwen2,
+}
+
+impl Family {
+    /// The name in both `config.json` and GGUF.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Llama => "llama",
+            Self::Qwen2 => "qwen2",
+        }
+    }
+}
+
+/// The seven matrices of a layer. Each carries an adapter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Projection {
+    Query,
+    Key,
+    Value,
+    Output,
+    Gate,
+    Up,
+    Down,
+}
+
+impl Projection {
+    pub const ALL: [Self; 7] = [Self::Query, Self::Key, Self::Value, Self::Output, Self::Gate, Self::Up, Self::Down];
+
+    /// The module's name in a safetensors checkpoint.
+    pub fn module(self, layer: usize) -> String {
+        let block = if matches!(self, Self::Gate | Self::Up | Self::Down) { "mlp" } else { "self_attn" };
+        format!("model.layers.{layer}.{block}.{}", self.short_name())
+    }
+
+    pub fn short_name(self) -> &'static str {
+        ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"][self as usize]
+    }
+
+    pub fn gguf_module(self, layer: usize) -> String {
+        let name = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"][self as usize];
+        format!("blk.{layer}.{name}")
+    }
+}
+
+pub const EMBEDDING: &str = "model.embed_tokens.weight";
+pub const FINAL_NORM: &str = "model.norm.weight";
+
+/// The names of the norms before a layer's attention and before its MLP.
+pub fn layer_norms(layer: usize) -> [String; 2] {
+    ["input_layernorm", "post_attention_layernorm"].map(|name| format!("model.layers.{layer}.{name}.weight"))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Architecture {
+    pub family: Family,
+    pub vocabulary: usize,
+    pub hidden: usize,
+    pub intermediate: usize,
+    pub layers: usize,
+    pub heads: usize,
+    pub kv_heads: usize,
+    pub head_size: usize,
+    pub max_positions: usize,
+    pub norm_epsilon: f32,
+    pub rope_theta: f32,
+    pub tied_embeddings: bool,
+}
+
+impl Architecture {
+    pub fn from_config(config: &Value) -> Result<Self> {
+        let family = match config["model_type"].as_str().context("config.json has no `model_type`")? {
+            "llama" => Family::Llama,
+            "qwen2" => Family::Qwen2,
+            other => bail!(
+                "its architecture `{other}` is not supported; use a llama or qwen2 model, or a ready-made GGUF file \
+                 to answer without training"
+            ),
+        };
+        refuse_variants(config)?;
+        let size = |key: &str| {
+            let size = config[key].as_u64().filter(|size| (1..1 << 24).contains(size));
+            size.map(|size| size as usize).with_context(|| format!("config.json has no usable `{key}`"))
+        };
+        let (hidden, heads) = (size("hidden_size")?, size("num_attention_heads")?);
+        let theta = config["rope_parameters"]["rope_theta"].as_f64().or(config["rope_theta"].as_f64());
+        let architecture = Self {
+            family,
+            vocabulary: size("vocab_size")?,
+            hidden,
+            intermediate: size("intermediate_size")?,
+            layers: size("num_hidden_layers")?,
+            heads,
+            kv_heads: size("num_key_value_heads").unwrap_or(heads),
+            head_size: size("head_dim").unwrap_or(hidden / heads),
+            max_positions: size("max_position_embeddings")?,
+            norm_epsilon: config["rms_norm_eps"].as_f64().unwrap_or(1e-6) as f32,
+            rope_theta: theta.unwrap_or(10_000.0) as f32,
+            tied_embeddings: config["tie_word_embeddings"].as_bool().unwrap_or(false),
+        };
+        let Self { kv_heads, head_size, .. } = architecture;
+        ensure!(
+            heads % kv_heads == 0 && head_size > 0 && head_size % 2 == 0,
+            "config.json's {heads} heads of size {head_size} with {kv_heads} key heads do not fit together"
+        );
+        Ok(architecture)
+    }
+
+    /// Outputs and inputs.
+    pub fn shape(&self, projection: Projection) -> [usize; 2] {
+        match projection {
+            Projection::Query => [self.heads * self.head_size, self.hidden],
+            Projection::Key | Projection::Value => [self.kv_heads * self.head_size, self.hidden],
+            Projection::Output => [self.hidden, self.heads * self.head_size],
+            Projection::Gate | Projection::Up => [self.intermediate, self.hidden],
+            Projection::Down => [self.hidden, self.intermediate],
+        }
+    }
+
+    pub fn has_bias(&self, projection: Projection) -> bool {
+        self.family == Family::Qwen2 && matches!(projection, Projection::Query | Projection::Key | Projection::Value)
+    }
+
+    /// The name of the matrix that turns the last hidden state into logits.
+    pub fn head(&self) -> &'static str {
+        if self.tied_embeddings { EMBEDDING } else { "lm_head.weight" }
+    }
+
+    /// Every layer's every projection, in the order that adapters store them.
+    pub fn projections(&self) -> impl Iterator<Item = (usize, Projection)> + use<> {
+        (0..self.layers).flat_map(|layer| Projection::ALL.map(|projection| (layer, projection)))
+    }
+
+    /// The cosines and sines that rotate a head at `position`.
+    pub fn rotation(&self, position: usize) -> impl Iterator<Item = (f32, f32)> {
+        (0..self.head_size / 2).map(move |pair| {
+            let frequency = f64::from(self.rope_theta).powf(-2.0 * pair as f64 / self.head_size as f64);
+            let (sin, cos) = (position as f64 * frequency).sin_cos();
+            (cos as f32, sin as f32)
+        })
+    }
+}
+
+/// These would load without complaint and then compute something else.
+fn refuse_variants(config: &Value) -> Result<()> {
+    let remedy = "use another model, or a ready-made GGUF file to answer without training";
+    for rope in [&config["rope_scaling"], &config["rope_parameters"]] {
+        let kind = rope["rope_type"].as_str().or(rope["type"].as_str()).unwrap_or("default");
+        ensure!(kind == "default", "its rotary scaling `{kind}` is not supported; {remedy}");
+    }
+    for flag in ["attention_bias", "mlp_bias", "use_sliding_window"] {
+        ensure!(config[flag] != true, "its `{flag}` is not supported; {remedy}");
+    }
+    let activation = config["hidden_act"].as_str().unwrap_or("silu");
+    ensure!(activation == "silu", "its activation `{activation}` is not supported; {remedy}");
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! The frozen model that answers and that adapters are trained on.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::architecture::Architecture;
+use crate::gguf::{self, Quantization};
+use crate::hub::{Hub, OnDownload};
+use crate::{files, tensors};
+
+/// Raise it when conversion changes, so that cached files are made again.
+const CONVERSION_VERSION: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct BaseModel {
+    pub name: String,
+    /// Of the weights. An adapter belongs to the base with this hash, whatever its name or place.
+    pub hash: String,
+    pub files: Files,
+}
+
+#[derive(Clone, Debug)]
+pub enum Files {
+    Safetensors(ModelFolder),
+    Gguf(PathBuf),
+}
+
+/// A model in the hub's layout.
+#[derive(Clone, Debug)]
+pub struct ModelFolder {
+    pub path: PathBuf,
+    pub architecture: Architecture,
+}
+
+impl ModelFolder {
+    pub fn open(path: &Path) -> Result<Self> {
+        let architecture = Architecture::from_config(&files::read_json(&path.join("config.json"))?)?;
+        Ok(Self { path: path.into(), architecture })
+    }
+}
+
+impl BaseModel {
+    /// `name` is a hub name, a folder or a GGUF file.
+    pub fn locate(name: &str, hub: &Hub, progress: OnDownload) -> Result<Self> {
+        let attempt = || -> Result<Self> {
+            let (weights, files) = if name.to_lowercase().ends_with(".gguf") && !Path::new(name).is_dir() {
+                ensure!(Path::new(name).is_file(), "there is no such file");
+                (vec![name.into()], Files::Gguf(name.into()))
+            } else {
+                let folder = hub.folder(name, |config| Architecture::from_config(config).map(drop), progress)?;
+                (tensors::shard_paths(&folder)?, Files::Safetensors(ModelFolder::open(&folder)?))
+            };
+            Ok(Self { name: name.into(), hash: files::content_hash(&weights, &hub.cache)?, files })
+        };
+        attempt().with_context(|| format!("cannot use the model `{name}`"))
+    }
+
+    pub fn trainable(&self) -> Result<&ModelFolder> {
+        match &self.files {
+            Files::Safetensors(folder) => Ok(folder),
+            Files::Gguf(_) => bail!(
+                "`{}` is a GGUF file, which can answer but cannot be trained or take adapters; give --model the hub \
+                 name or folder that it was made from",
+                self.name
+            ),
+        }
+    }
+
+    /// The file that llama.cpp loads, converted on first use.
+    pub fn gguf(&self, quantization: Quantization, cache: &Path) -> Result<PathBuf> {
+        let folder = match &self.files {
+            Files::Safetensors(folder) => folder,
+            Files::Gguf(path) => return Ok(path.clone()),
+        };
+        let described_by = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"];
+        let described_by: Vec<_> =
+            described_by.iter().map(|file| folder.path.join(file)).filter(|p| p.exists()).collect();
+        let key = format!(
+            "{} {} {quantization:?} {CONVERSION_VERSION}",
+            self.hash,
+            files::content_hash(&described_by, cache)?
+        );
+        let path = cache.join("gguf").join(format!("{}.gguf", &ragwell_task::digest(key)[..24]));
+        if !path.exists() {
+            tracing::info!("converting {} to GGUF", self.name);
+            gguf::convert(folder, quantization, &path).with_context(|| format!("cannot convert `{}`", self.name))?;
+        }
+        Ok(path)
+    }
+}

@@ -1,0 +1,58 @@
+//! Renders a model's own chat template, and keeps users' text from becoming control tokens.
+
+use anyhow::{Context, Result};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, Error, ErrorKind};
+use ragwell_task::Turn;
+
+/// A Unicode noncharacter. Text is tokenized in separate pieces on either side of it, so one placed inside a
+/// control token's spelling leaves the spelling whole and the token unformed.
+const SEAM: char = '\u{FDD0}';
+
+pub struct ChatTemplate {
+    environment: Environment<'static>,
+    /// The spellings of the control tokens.
+    controls: Vec<String>,
+}
+
+impl ChatTemplate {
+    pub fn new(source: &str, start_token: &str, end_token: &str, controls: Vec<String>) -> Result<Self> {
+        let mut environment = Environment::new();
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        environment.add_function("raise_exception", |message: String| -> Result<String, Error> {
+            Err(Error::new(ErrorKind::InvalidOperation, message))
+        });
+        environment.add_global("bos_token", start_token.to_string());
+        environment.add_global("eos_token", end_token.to_string());
+        environment.add_template_owned("chat", source.to_string()).context("its chat template cannot be read")?;
+        Ok(Self { environment, controls })
+    }
+
+    /// `tokenize` must recognise control tokens and add none: the template writes the start token, if any.
+    pub fn encode_chat(&self, turns: &[Turn], tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+        let messages: Vec<Turn> = turns.iter().map(|turn| Turn::new(&turn.role, self.disarm(&turn.content))).collect();
+        let variables = serde_json::json!({ "messages": messages, "add_generation_prompt": true });
+        let text = self.environment.get_template("chat")?.render(Serde(&variables));
+        in_pieces(&text.context("the model's chat template refused the conversation")?, tokenize)
+    }
+
+    pub fn encode_text(&self, text: &str, tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+        in_pieces(&self.disarm(text), tokenize)
+    }
+
+    fn disarm(&self, text: &str) -> String {
+        let mut text = text.to_string();
+        for control in &self.controls {
+            if let Some((second, _)) = control.char_indices().nth(1).filter(|_| text.contains(control)) {
+                text = text.replace(control, &format!("{}{SEAM}{}", &control[..second], &control[second..]));
+            }
+        }
+        text
+    }
+}
+
+fn in_pieces(text: &str, tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
+    Ok(text.split(SEAM).map(tokenize).collect::<Result<Vec<_>>>()?.concat())
+}

@@ -1,0 +1,73 @@
+//! Whole-or-nothing writes, JSON files and content hashes.
+
+use std::fs::File;
+use std::io::{BufWriter, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+/// Writes beside `path`, syncs and renames, so that a kill leaves the old file or the new one.
+pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+    let attempt = || -> Result<()> {
+        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let temporary = tempfile::NamedTempFile::new_in(folder)?;
+        let mut writer = BufWriter::new(temporary.as_file());
+        write(&mut writer)?;
+        writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+        temporary.persist(path)?;
+        Ok(File::open(folder)?.sync_all()?)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_whole(path, |file| Ok(std::io::Write::write_all(file, bytes)?))
+}
+
+pub fn read_json(path: &Path) -> Result<Value> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_slice(&bytes).with_context(|| format!("{} is not valid JSON", path.display()))
+}
+
+/// Null if the file does not exist.
+pub fn read_optional_json(path: &Path) -> Result<Value> {
+    if path.exists() { read_json(path) } else { Ok(Value::Null) }
+}
+
+/// Feeds `reader` to `each` in blocks, and returns its SHA-256.
+pub fn hash_stream(mut reader: impl Read, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<String> {
+    let (mut hasher, mut block) = (Sha256::new(), vec![0; 1 << 20]);
+    loop {
+        let length = reader.read(&mut block)?;
+        if length == 0 {
+            return Ok(hex::encode(hasher.finalize()));
+        }
+        hasher.update(&block[..length]);
+        each(&block[..length])?;
+    }
+}
+
+/// One hash for the contents of all `paths`. Weights are large, so each file's hash is remembered in `cache`
+/// for as long as its size and time stay the same.
+pub fn content_hash(paths: &[PathBuf], cache: &Path) -> Result<String> {
+    let mut hashes = String::new();
+    for path in paths {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let metadata = file.metadata()?;
+        let stamp = format!("{:?} {} {:?}", path.canonicalize()?, metadata.len(), metadata.modified()?);
+        let memo = cache.join("hashes").join(ragwell_task::digest(stamp));
+        if metadata.len() < 16 << 20 {
+            hashes += &hash_stream(file, |_| Ok(()))?;
+        } else if let Ok(known) = std::fs::read_to_string(&memo) {
+            hashes += &known;
+        } else {
+            let hash = hash_stream(file, |_| Ok(()))?;
+            write_bytes(&memo, hash.as_bytes())?;
+            hashes += &hash;
+        }
+    }
+    Ok(ragwell_task::digest(hashes))
+}

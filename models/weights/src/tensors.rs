@@ -1,0 +1,87 @@
+//! Reads a checkpoint one tensor at a time, so that no more than one is in memory.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use candle_core::{DType, Device, Tensor};
+use safetensors::tensor::{Metadata, TensorInfo};
+
+use crate::files;
+
+pub const SHARD_INDEX: &str = "model.safetensors.index.json";
+const MAX_HEADER_BYTES: u64 = 100 << 20;
+
+pub fn shard_names(folder: &Path) -> Result<Vec<String>> {
+    let index = files::read_optional_json(&folder.join(SHARD_INDEX))?;
+    let Some(map) = index["weight_map"].as_object() else { return Ok(vec!["model.safetensors".into()]) };
+    let names: BTreeSet<&str> = map.values().filter_map(|name| name.as_str()).collect();
+    ensure!(
+        names.iter().all(|name| Path::new(name).file_name().is_some_and(|file| file == *name)),
+        "{SHARD_INDEX} names a file outside the model's folder"
+    );
+    Ok(names.into_iter().map(String::from).collect())
+}
+
+pub fn shard_paths(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(shard_names(folder)?.iter().map(|name| folder.join(name)).collect())
+}
+
+struct Location {
+    shard: PathBuf,
+    data_start: u64,
+    info: TensorInfo,
+}
+
+pub struct Checkpoint(HashMap<String, Location>);
+
+impl Checkpoint {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let mut locations = HashMap::new();
+        for shard in shard_paths(folder)? {
+            let (data_start, header) = read_header(&shard)
+                .with_context(|| format!("{} is missing or damaged; fetch the model again", shard.display()))?;
+            for (name, info) in header.tensors() {
+                locations.insert(name, Location { shard: shard.clone(), data_start, info: info.clone() });
+            }
+        }
+        Ok(Self(locations))
+    }
+
+    /// The tensor in f32, on the CPU.
+    pub fn read(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        self.read_rows(name, shape, 0..shape[0])
+    }
+
+    /// Some rows of the tensor, whose whole shape must be `shape`.
+    pub fn read_rows(&self, name: &str, shape: &[usize], rows: std::ops::Range<usize>) -> Result<Tensor> {
+        let Location { shard, data_start, info } =
+            self.0.get(name).with_context(|| format!("the weights lack `{name}`"))?;
+        ensure!(info.shape == shape, "`{name}` has the shape {:?}, but config.json implies {shape:?}", info.shape);
+        let dtype = DType::try_from(info.dtype)?;
+        ensure!(
+            matches!(dtype, DType::F32 | DType::F16 | DType::BF16),
+            "`{name}` is already quantized ({dtype:?}); use the model's original weights"
+        );
+        let row_bytes = (info.data_offsets.1 - info.data_offsets.0) / shape[0];
+        let mut bytes = vec![0; rows.len() * row_bytes];
+        let mut file = File::open(shard)?;
+        file.seek(SeekFrom::Start(data_start + (info.data_offsets.0 + rows.start * row_bytes) as u64))?;
+        file.read_exact(&mut bytes)?;
+        let shape = [&[rows.len()], &shape[1..]].concat();
+        Ok(Tensor::from_raw_buffer(&bytes, dtype, &shape, &Device::Cpu)?.to_dtype(DType::F32)?)
+    }
+}
+
+fn read_header(shard: &Path) -> Result<(u64, Metadata)> {
+    let mut file = File::open(shard)?;
+    let mut length = [0; 8];
+    file.read_exact(&mut length)?;
+    let length = u64::from_le_bytes(length);
+    ensure!(length <= MAX_HEADER_BYTES, "it is not a safetensors file");
+    let header: Metadata = serde_json::from_reader(std::io::BufReader::new((&file).take(length)))?;
+    ensure!(file.metadata()?.len() >= 8 + length + header.data_len() as u64, "it is cut short");
+    Ok((8 + length, header))
+}

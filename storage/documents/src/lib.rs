@@ -1,0 +1,10 @@
+//! From files on disk to passages: finding them, reading them and cutting them to size.
+
+mod chunking;
+mod discovery;
+mod markdown;
+mod reading;
+
+pub use chunking::{Chunker, Section};
+pub use discovery::{Found, absolute, discover};
+pub use reading::{Document, Format};

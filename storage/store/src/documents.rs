@@ -1,0 +1,158 @@
+//! Documents, their chunks and the embedder that their vectors came from.
+
+use anyhow::{Result, bail};
+use rusqlite::params;
+
+use crate::{Store, vectors};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Chunk {
+    pub page: Option<u32>,
+    pub title: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredChunk {
+    pub id: i64,
+    pub source: String,
+    pub chunk: Chunk,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct EmbedderId<'a> {
+    pub name: &'a str,
+    pub hash: &'a str,
+}
+
+const SELECT_CHUNKS: &str =
+    "SELECT chunks.id, source, page, title, text FROM chunks JOIN documents ON documents.id = chunks.document";
+
+fn stored_chunk(row: &rusqlite::Row) -> rusqlite::Result<StoredChunk> {
+    let chunk = Chunk { page: row.get(2)?, title: row.get(3)?, text: row.get(4)? };
+    Ok(StoredChunk { id: row.get(0)?, source: row.get(1)?, chunk })
+}
+
+impl Store {
+    /// Changes whenever a search could give another result.
+    pub fn revision(&self) -> Result<i64> {
+        Ok(self.value("SELECT revision FROM library", [])?.unwrap_or(0))
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.value::<i64>("SELECT id FROM chunks LIMIT 1", [])?.is_none())
+    }
+
+    /// Each source with its number of chunks, in name order.
+    pub fn documents(&self) -> Result<Vec<(String, u32)>> {
+        let sql =
+            "SELECT source, (SELECT count(*) FROM chunks WHERE document = documents.id) FROM documents ORDER BY source";
+        self.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
+    /// The source `path` itself, and those in the folder `path`.
+    pub fn sources_under(&self, path: &str) -> Result<Vec<String>> {
+        // '0' is the character after '/'.
+        let sql = "SELECT source FROM documents WHERE source = ?1 OR (source >= ?1 || '/' AND source < ?1 || '0')";
+        self.rows(sql, [path.trim_end_matches('/')], |row| row.get(0))
+    }
+
+    pub fn document_hash(&self, source: &str) -> Result<Option<String>> {
+        self.value("SELECT hash FROM documents WHERE source = ?", [source])
+    }
+
+    /// Fails if the stored vectors came from another embedder.
+    pub fn check_embedder(&self, embedder: EmbedderId) -> Result<()> {
+        let sql = "SELECT embedder_name FROM library WHERE embedder_hash <> ? AND EXISTS (SELECT 1 FROM chunks)";
+        if let Some(stored) = self.value::<String>(sql, [embedder.hash])? {
+            bail!(
+                "the library was embedded with `{stored}`, but `embedder` selects other weights, `{}`; set it back, \
+                 or run `ragwell reindex` to embed the library again",
+                embedder.name
+            );
+        }
+        Ok(())
+    }
+
+    /// Adds a document, or replaces it whole.
+    pub fn put_document(
+        &self,
+        source: &str,
+        hash: &str,
+        chunks: &[(Chunk, Vec<f32>)],
+        embedder: EmbedderId,
+    ) -> Result<()> {
+        self.write(|transaction| {
+            self.check_embedder(embedder)?;
+            transaction.execute("DELETE FROM documents WHERE source = ?", [source])?;
+            transaction.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
+            let document = transaction.last_insert_rowid();
+            let mut insert = transaction
+                .prepare_cached("INSERT INTO chunks (document, page, title, text, vector) VALUES (?, ?, ?, ?, ?)")?;
+            for (chunk, vector) in chunks {
+                insert.execute(params![document, chunk.page, chunk.title, chunk.text, vectors::to_bytes(vector)])?;
+            }
+            self.record_change(embedder)
+        })
+    }
+
+    fn record_change(&self, embedder: EmbedderId) -> Result<()> {
+        let sql = "UPDATE library SET revision = revision + 1, embedder_name = ?, embedder_hash = ?";
+        self.connection.execute(sql, [embedder.name, embedder.hash])?;
+        self.connection.execute("DELETE FROM outcomes", [])?;
+        Ok(())
+    }
+
+    /// Erases documents from the tables, the journal and the vector file, with the answers drawn from them.
+    pub fn remove_documents(&self, sources: &[String]) -> Result<()> {
+        if sources.is_empty() {
+            return Ok(());
+        }
+        self.write(|transaction| {
+            for source in sources {
+                transaction.execute(
+                    "DELETE FROM answers WHERE id IN (SELECT answer FROM answer_sources WHERE source = ?)",
+                    [source],
+                )?;
+                transaction.execute("DELETE FROM documents WHERE source = ?", [source])?;
+            }
+            Ok(transaction.execute_batch(
+                "UPDATE library SET revision = revision + 1, erasures = erasures + 1; DELETE FROM outcomes",
+            )?)
+        })?;
+        vectors::delete_file(&self.folder)?;
+        Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    }
+
+    /// The chunks that still exist among `ids`, in that order.
+    pub fn chunks(&self, ids: &[i64]) -> Result<Vec<StoredChunk>> {
+        let sql = format!("{SELECT_CHUNKS} WHERE chunks.id = ?");
+        Ok(ids.iter().map(|id| self.rows(&sql, [id], stored_chunk)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Replaces every vector in one transaction, so that two embedders' vectors never stand side by side.
+    /// Returns the number of chunks.
+    pub fn replace_vectors(
+        &self,
+        embedder: EmbedderId,
+        mut embed: impl FnMut(&[StoredChunk]) -> Result<Vec<Vec<f32>>>,
+    ) -> Result<usize> {
+        self.write(|transaction| {
+            let (sql, mut after, mut count) =
+                (format!("{SELECT_CHUNKS} WHERE chunks.id > ? ORDER BY chunks.id LIMIT 32"), 0, 0);
+            loop {
+                let batch = self.rows(&sql, [after], stored_chunk)?;
+                let Some(last) = batch.last() else { break };
+                (after, count) = (last.id, count + batch.len());
+                for (chunk, vector) in batch.iter().zip(embed(&batch)?) {
+                    transaction.execute(
+                        "UPDATE chunks SET vector = ? WHERE id = ?",
+                        params![vectors::to_bytes(&vector), chunk.id],
+                    )?;
+                }
+            }
+            self.record_change(embedder)?;
+            Ok(count)
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! Everything that ragwell stores. SQLite is the truth; the vector index is derived from it.
+
+mod adapters;
+mod answers;
+mod documents;
+mod keywords;
+mod runs;
+mod vectors;
+
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+pub use adapters::{AdapterRecord, Standing};
+pub use documents::{Chunk, EmbedderId, StoredChunk};
+pub use runs::OpenRun;
+pub use vectors::VectorIndex;
+
+/// Applied in order; `user_version` counts those done. A released one is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
+
+/// One connection. Any number of threads and processes may each have their own.
+pub struct Store {
+    connection: Connection,
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let attempt = || -> Result<Self> {
+            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            // SQLite does not wait for a rival while it switches a new file to WAL.
+            let opening = std::fs::File::create(folder.join("open.lock"))?;
+            opening.lock()?;
+            let connection = Connection::open(folder.join("ragwell.db"))?;
+            connection.busy_timeout(Duration::from_secs(60))?;
+            connection.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
+            )?;
+            let store = Self { connection, folder: folder.into() };
+            store.migrate()?;
+            Ok(store)
+        };
+        attempt()
+            .with_context(|| format!("cannot open the data folder {} (--data-dir names another)", folder.display()))
+    }
+
+    fn migrate(&self) -> Result<()> {
+        let version: u32 = self.connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        ensure!(
+            version as usize <= MIGRATIONS.len(),
+            "it has format {version}, and this ragwell reads up to {}; upgrade ragwell",
+            MIGRATIONS.len()
+        );
+        for (version, migration) in (1u32..).zip(MIGRATIONS).skip(version as usize) {
+            self.write(|transaction| {
+                transaction.execute_batch(migration)?;
+                Ok(transaction.pragma_update(None, "user_version", version)?)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// All of `work` or none. The write lock is taken first, since SQLite cannot wait to upgrade a read.
+    fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let result = work(&transaction)?;
+        transaction.commit()?;
+        Ok(result)
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The first column of the first row.
+    fn value<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<T>> {
+        Ok(self.rows(sql, params, |row| row.get(0))?.into_iter().next())
+    }
+}
