@@ -7,6 +7,13 @@ use ragwell_weights::{files, tensors};
 
 use crate::bert::Bert;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the text takes {length} tokens, and the embedder's limit is {limit}; shorten it")]
+pub struct TooLong {
+    length: usize,
+    limit: usize,
+}
+
 pub struct Embedder {
     bert: Bert,
     /// Of the weights: vectors from different hashes are never compared.
@@ -60,7 +67,7 @@ impl Embedder {
         self.bert.map(texts, |text| {
             let encoding = self.bert.tokenize(format!("{prefix}{text}"))?;
             let (length, limit) = (encoding.len(), self.max_tokens);
-            ensure!(length <= limit, "the text takes {length} tokens, and the embedder's limit is {limit}; shorten it");
+            ensure!(length <= limit, TooLong { length, limit });
             let hidden = self.bert.encode(&encoding)?;
             let pooled = if self.pools_first_token { hidden.get(0)? } else { hidden.mean(0)? };
             Ok(pooled.broadcast_div(&pooled.sqr()?.sum_all()?.sqrt()?)?.to_vec1()?)

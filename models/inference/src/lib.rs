@@ -8,7 +8,7 @@ mod llama;
 mod reranker;
 mod utf8;
 
-pub use embedder::Embedder;
+pub use embedder::{Embedder, TooLong};
 pub use generator::{Generation, Generator, GeneratorOptions};
 pub use gguf_tokenizer::GgufTokenizer;
 pub use llama::system_info;

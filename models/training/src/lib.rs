@@ -1,1 +1,12 @@
+//! The LoRA trainer: a decoder that gives log-probabilities and their gradients, losses over those, and the stages.
 
+pub mod bench;
+mod checkpoint;
+pub mod decoder;
+pub mod learner;
+pub mod losses;
+pub mod memory;
+pub mod optimizer;
+pub mod rollout;
+pub mod stages;
+pub mod step_loop;

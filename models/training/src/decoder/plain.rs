@@ -1,0 +1,231 @@
+//! The decoder in plain candle and f32. It is the reference for the fast one, and the one that runs on a GPU.
+//!
+//! The forward pass keeps only each layer's input. The backward pass builds one layer's graph at a time.
+
+use anyhow::{Context, Result};
+use candle_core::{D, Device, Tensor, Var};
+use ragwell_weights::adapter::{Adapter, Layout};
+use ragwell_weights::architecture::{self, Architecture, Projection};
+use ragwell_weights::base::ModelFolder;
+use ragwell_weights::tensors::Checkpoint;
+
+use super::plain_ops::{frozen_product, rms_norm, rotate, softmax};
+use super::rows::Target;
+use super::{Decoder, Group, Rows};
+use crate::losses::Objective;
+use crate::memory::{Footprint, Needs};
+
+pub fn footprint(shape: &Architecture, needs: Needs, device: ragwell_weights::device::Device) -> Footprint {
+    let table = shape.vocabulary * shape.hidden;
+    if device != ragwell_weights::device::Device::Cpu {
+        return Footprint { least: 8 * table, per_layer: 0 };
+    }
+    let weights: usize = shape.projections().map(|(_, one)| shape.shape(one).iter().product::<usize>()).sum();
+    let tables = if shape.tied_embeddings { table } else { 2 * table };
+    let adapter = shape.layers * Layout::new(shape, needs.rank).layer_length();
+    let graph = 10 * shape.heads * needs.rows + 100 * shape.hidden + 40 * shape.intermediate;
+    let per_row = graph + shape.layers * (shape.hidden + 2 * shape.kv_heads * shape.head_size);
+    let logits = 8 * shape.vocabulary * needs.answer_rows;
+    Footprint { least: 4 * (weights + tables + adapter + needs.rows * per_row + logits), per_layer: 0 }
+}
+
+struct Layer {
+    norms: [Tensor; 2],
+    /// Each projection's weight and bias.
+    projections: Vec<(Tensor, Option<Tensor>)>,
+    /// Each projection's A and B.
+    adapter: Vec<[Tensor; 2]>,
+}
+
+/// What every layer of one pass needs to know about its rows.
+struct Pass {
+    cos: Tensor,
+    sin: Tensor,
+    mask: Tensor,
+}
+
+/// A layer's rotated keys and its values, `[kv_heads, rows, head_size]`.
+type Cache = Option<(Tensor, Tensor)>;
+
+pub struct PlainDecoder {
+    shape: Architecture,
+    device: Device,
+    embedding: Tensor,
+    head: Tensor,
+    final_norm: Tensor,
+    layers: Vec<Layer>,
+    layout: Layout,
+    scale: f64,
+    caches: Vec<Cache>,
+}
+
+impl PlainDecoder {
+    pub fn load(model: &ModelFolder, device: &Device) -> Result<Self> {
+        let (shape, checkpoint) = (model.architecture.clone(), Checkpoint::open(&model.path)?);
+        let read = |name: &str, size: &[usize]| anyhow::Ok(checkpoint.read(name, size)?.to_device(device)?);
+        let layer = |layer| {
+            let projection = |projection: Projection| {
+                let (module, size) = (projection.module(layer), shape.shape(projection));
+                let bias = shape.has_bias(projection).then(|| read(&format!("{module}.bias"), &size[..1]));
+                Ok((read(&format!("{module}.weight"), &size)?, bias.transpose()?))
+            };
+            let [first, second] = architecture::layer_norms(layer).map(|name| read(&name, &[shape.hidden]));
+            let projections = Projection::ALL.into_iter().map(projection).collect::<Result<_>>()?;
+            Ok(Layer { norms: [first?, second?], projections, adapter: Vec::new() })
+        };
+        let table = [shape.vocabulary, shape.hidden];
+        let embedding = read(architecture::EMBEDDING, &table)?;
+        Ok(Self {
+            head: if shape.tied_embeddings { embedding.clone() } else { read(shape.head(), &table)? },
+            final_norm: read(architecture::FINAL_NORM, &[shape.hidden])?,
+            layers: (0..shape.layers).map(layer).collect::<Result<_>>()?,
+            layout: Layout::new(&shape, 0),
+            scale: 0.0,
+            caches: vec![None; shape.layers],
+            device: device.clone(),
+            embedding,
+            shape,
+        })
+    }
+
+    /// The pass over the rows from `first` on, and their embeddings.
+    fn start(&self, rows: &Rows, first: usize) -> Result<(Pass, Tensor)> {
+        let (new, all) = (rows.count() - first, rows.count());
+        let (cos, sin): (Vec<f32>, Vec<f32>) =
+            rows.positions[first..].iter().flat_map(|&at| self.shape.rotation(at)).unzip();
+        let angles = |values| Tensor::from_vec(values, (new, self.shape.head_size / 2), &self.device);
+        let hidden = |row| (0..all).map(move |key| if rows.sees(row, key) { 0.0 } else { f32::NEG_INFINITY });
+        let mask = Tensor::from_vec((first..all).flat_map(hidden).collect(), (new, all), &self.device)?;
+        let embedded = self.embedding.index_select(&Tensor::new(&rows.tokens[first..], &self.device)?, 0)?;
+        Ok((Pass { cos: angles(cos)?, sin: angles(sin)?, mask }, embedded))
+    }
+
+    fn layer(
+        &self,
+        layer: &Layer,
+        adapter: &[[Tensor; 2]],
+        input: &Tensor,
+        pass: &Pass,
+        cache: &mut Cache,
+    ) -> Result<Tensor> {
+        let Architecture { heads, kv_heads, head_size, norm_epsilon, .. } = self.shape;
+        let rows = input.dim(0)?;
+        let project = |input: &Tensor, projection: Projection| -> candle_core::Result<Tensor> {
+            let ((weight, bias), [a, b]) = (&layer.projections[projection as usize], &adapter[projection as usize]);
+            let out = (frozen_product(input, weight)? + (input.matmul(&a.t()?)? * self.scale)?.matmul(&b.t()?)?)?;
+            bias.as_ref().map_or(Ok(out.clone()), |bias| out.broadcast_add(bias))
+        };
+        let normed = rms_norm(input, &layer.norms[0], norm_epsilon)?;
+        let by_head = |projection| project(&normed, projection)?.reshape((rows, (), head_size))?.transpose(0, 1);
+        let queries = (rotate(&by_head(Projection::Query)?, &pass.cos, &pass.sin)? / (head_size as f64).sqrt())?;
+        let mut keys = rotate(&by_head(Projection::Key)?, &pass.cos, &pass.sin)?;
+        let mut values = by_head(Projection::Value)?.contiguous()?;
+        if let Some((earlier_keys, earlier_values)) = cache.take() {
+            (keys, values) = (Tensor::cat(&[earlier_keys, keys], 1)?, Tensor::cat(&[earlier_values, values], 1)?);
+        }
+        // The query heads that share a key head are stacked as rows.
+        let scores = queries.reshape((kv_heads, (), head_size))?.matmul(&keys.t()?)?.reshape((heads, rows, ()))?;
+        let weights = softmax(&scores.broadcast_add(&pass.mask)?)?.reshape((kv_heads, (), keys.dim(1)?))?;
+        let attended =
+            weights.matmul(&values)?.reshape((heads, rows, head_size))?.transpose(0, 1)?.reshape((rows, ()))?;
+        *cache = Some((keys, values));
+
+        let middle = (input + project(&attended, Projection::Output)?)?;
+        let normed = rms_norm(&middle, &layer.norms[1], norm_epsilon)?;
+        let gated = (project(&normed, Projection::Gate)?.silu()? * project(&normed, Projection::Up)?)?;
+        Ok((middle + project(&gated, Projection::Down)?)?)
+    }
+
+    /// Each layer's input, and then the last one's output.
+    fn forward(&self, rows: &Rows) -> Result<(Pass, Vec<Tensor>)> {
+        let (pass, embedded) = self.start(rows, 0)?;
+        let mut states = vec![embedded];
+        for (index, layer) in self.layers.iter().enumerate() {
+            states.push(self.layer(layer, &layer.adapter, &states[index], &pass, &mut None)?);
+        }
+        Ok((pass, states))
+    }
+
+    fn logits(&self, hidden: &Tensor, rows: impl Iterator<Item = usize>) -> Result<Tensor> {
+        let chosen = hidden.index_select(&Tensor::from_iter(rows.map(|row| row as u32), &self.device)?, 0)?;
+        Ok(frozen_product(&rms_norm(&chosen, &self.final_norm, self.shape.norm_epsilon)?, &self.head)?)
+    }
+
+    fn score(&self, hidden: &Tensor, targets: &[Target]) -> Result<Tensor> {
+        let logits = self.logits(hidden, targets.iter().map(|target| target.row))?;
+        let tokens = Tensor::from_iter(targets.iter().map(|target| target.token), &self.device)?.unsqueeze(1)?;
+        Ok(candle_nn::ops::log_softmax(&logits, D::Minus1)?.gather(&tokens, 1)?.squeeze(1)?)
+    }
+
+    /// Adds the layer's share to `gradient`, and returns the gradient of its input.
+    fn layer_backward(
+        &self,
+        index: usize,
+        input: &Tensor,
+        d_out: &Tensor,
+        pass: &Pass,
+        gradient: &mut [f32],
+    ) -> Result<Tensor> {
+        let variable = |tensor: &Tensor| anyhow::Ok(Var::from_tensor(tensor)?.into_inner());
+        let (layer, input) = (&self.layers[index], variable(input)?);
+        let adapter: Vec<[Tensor; 2]> =
+            layer.adapter.iter().map(|[a, b]| Ok([variable(a)?, variable(b)?])).collect::<Result<_>>()?;
+        let gradients = (self.layer(layer, &adapter, &input, pass, &mut None)? * d_out)?.sum_all()?.backward()?;
+        let of = |tensor| gradients.get(tensor).context("a gradient was lost");
+        for (projection, matrices) in Projection::ALL.into_iter().zip(&adapter) {
+            for (range, matrix) in self.layout.ranges(index, projection).into_iter().zip(matrices) {
+                let values: Vec<f32> = of(matrix)?.flatten_all()?.to_vec1()?;
+                gradient[range].iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+            }
+        }
+        Ok(of(&input)?.detach())
+    }
+}
+
+impl Decoder for PlainDecoder {
+    fn name(&self) -> &'static str {
+        "f32"
+    }
+
+    fn set_adapter(&mut self, adapter: &Adapter) -> Result<()> {
+        (self.layout, self.scale) = (adapter.layout().clone(), adapter.scale().into());
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            layer.adapter.clear();
+            for projection in Projection::ALL {
+                let [a, b] = adapter.tensors(index, projection)?;
+                layer.adapter.push([a.to_device(&self.device)?, b.to_device(&self.device)?]);
+            }
+        }
+        Ok(())
+    }
+
+    fn log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
+        let (rows, targets) = Rows::scoring(group, &self.shape)?;
+        let (_, states) = self.forward(&rows)?;
+        Ok(group.by_answer(&self.score(&states[self.layers.len()], &targets)?.to_vec1()?))
+    }
+
+    fn add_gradient(&mut self, group: &Group, objective: &dyn Objective, gradient: &mut [f32]) -> Result<f64> {
+        let (rows, targets) = Rows::scoring(group, &self.shape)?;
+        let (pass, states) = self.forward(&rows)?;
+        let hidden = Var::from_tensor(&states[self.layers.len()])?;
+        let log_probs = self.score(&hidden, &targets)?;
+        let loss = objective.loss(&group.by_answer(&log_probs.to_vec1()?));
+        let gradients = (log_probs * Tensor::new(loss.slopes.concat(), &self.device)?)?.sum_all()?.backward()?;
+        let mut d_hidden = gradients.get(&hidden).context("a gradient was lost")?.detach();
+        for index in (0..self.layers.len()).rev() {
+            d_hidden = self.layer_backward(index, &states[index], &d_hidden, &pass, gradient)?;
+        }
+        Ok(loss.value)
+    }
+
+    fn next_logits(&mut self, rows: &Rows, known: usize, outputs: &[usize]) -> Result<Vec<Vec<f32>>> {
+        let (pass, mut hidden) = self.start(rows, known)?;
+        let mut caches = if known == 0 { vec![None; self.layers.len()] } else { self.caches.clone() };
+        for (layer, cache) in self.layers.iter().zip(&mut caches) {
+            hidden = self.layer(layer, &layer.adapter, &hidden, &pass, cache)?;
+        }
+        self.caches = caches;
+        Ok(self.logits(&hidden, outputs.iter().map(|row| row - known))?.to_vec2()?)
+    }
+}

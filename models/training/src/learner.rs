@@ -1,0 +1,71 @@
+//! An adapter being trained: its decoder, its optimizer and the one way it changes.
+
+use anyhow::{Result, ensure};
+use ragwell_weights::adapter::Adapter;
+
+use crate::decoder::{Decoder, Group};
+use crate::losses::Objective;
+use crate::optimizer::{self, AdamW, OptimizerSettings};
+
+/// One prompt's part of a step's loss.
+pub struct Term {
+    pub group: Group,
+    pub objective: Box<dyn Objective>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub loss: f64,
+    /// Prompt and answer tokens trained on.
+    pub tokens: usize,
+}
+
+pub struct Learner {
+    pub(crate) decoder: Box<dyn Decoder>,
+    pub(crate) adapter: Adapter,
+    pub(crate) optimizer: AdamW,
+    gradient: Vec<f32>,
+}
+
+impl Learner {
+    pub fn new(mut decoder: Box<dyn Decoder>, adapter: Adapter, settings: OptimizerSettings) -> Result<Self> {
+        decoder.set_adapter(&adapter)?;
+        let length = adapter.values().len();
+        Ok(Self { decoder, adapter, optimizer: AdamW::new(length, settings), gradient: vec![0.0; length] })
+    }
+
+    pub fn steps(&self) -> usize {
+        self.optimizer.steps
+    }
+
+    pub fn decoder(&mut self) -> &mut dyn Decoder {
+        &mut *self.decoder
+    }
+
+    /// Lends the decoder with another adapter on the same frozen weights.
+    pub fn under<T>(&mut self, other: &Adapter, work: impl FnOnce(&mut dyn Decoder) -> Result<T>) -> Result<T> {
+        self.decoder.set_adapter(other)?;
+        let result = work(&mut *self.decoder);
+        self.decoder.set_adapter(&self.adapter)?;
+        result
+    }
+
+    /// One update, on the sum of the terms.
+    pub fn step(&mut self, terms: &[Term], learning_rate: f64) -> Result<Step> {
+        self.gradient.fill(0.0);
+        let mut loss = 0.0;
+        for term in terms {
+            loss += self.decoder.add_gradient(&term.group, &*term.objective, &mut self.gradient)?;
+        }
+        let norm = optimizer::norm(&self.gradient);
+        ensure!(
+            loss.is_finite() && norm.is_finite(),
+            "training broke down at step {}: the loss is {loss} and the gradient's norm is {norm}; lower the stage's \
+             `learning_rate`",
+            self.steps() + 1
+        );
+        self.optimizer.update(self.adapter.values_mut(), &self.gradient, norm, learning_rate as f32);
+        self.decoder.set_adapter(&self.adapter)?;
+        Ok(Step { loss, tokens: terms.iter().map(|term| term.group.tokens()).sum() })
+    }
+}

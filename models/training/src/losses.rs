@@ -1,0 +1,157 @@
+//! Losses, as functions of the answer tokens' log-probabilities.
+
+use std::iter::zip;
+
+pub struct Loss {
+    pub value: f64,
+    /// The derivative by each log-probability.
+    pub slopes: Vec<Vec<f32>>,
+}
+
+pub trait Objective {
+    /// `log_probs` has each token of each answer of one prompt.
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss;
+}
+
+pub fn total(log_probs: &[f32]) -> f64 {
+    log_probs.iter().map(|&log_prob| f64::from(log_prob)).sum()
+}
+
+/// `−weight · Σ log π`
+pub struct CrossEntropy {
+    pub weight: f64,
+}
+
+impl Objective for CrossEntropy {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        Loss {
+            value: -self.weight * total(&log_probs.concat()),
+            slopes: log_probs.iter().map(|answer| vec![-self.weight as f32; answer.len()]).collect(),
+        }
+    }
+}
+
+/// CREAM's DPO: `C·softplus(−Δ) + (1 − C)·softplus(Δ) + kl_weight·KL(p_π ‖ p_ref)`, where
+/// `Δ = β·(gain(chosen) − gain(rejected))`, `gain = log π − log π_ref`, and `p` is the softmax of `β·log π` over the
+/// answers. It is ln 2 while the policy is the reference.
+pub struct Preference {
+    /// Each answer's log-probability under the reference.
+    pub reference: Vec<f64>,
+    pub chosen: usize,
+    pub rejected: usize,
+    pub consistency: f64,
+    pub beta: f64,
+    pub kl_weight: f64,
+    pub weight: f64,
+}
+
+impl Objective for Preference {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        let policy: Vec<f64> = log_probs.iter().map(|answer| self.beta * total(answer)).collect();
+        let reference: Vec<f64> = self.reference.iter().map(|total| self.beta * total).collect();
+        let margin =
+            (policy[self.chosen] - reference[self.chosen]) - (policy[self.rejected] - reference[self.rejected]);
+        let pair = self.consistency * softplus(-margin) + (1.0 - self.consistency) * softplus(margin);
+        let by_margin = 1.0 / (1.0 + (-margin).exp()) - self.consistency;
+
+        let (log_p, log_q) = (log_softmax(&policy), log_softmax(&reference));
+        let kl: f64 = zip(&log_p, &log_q).map(|(p, q)| p.exp() * (p - q)).sum();
+        let slope = |answer: usize| {
+            let side = f64::from(answer == self.chosen) - f64::from(answer == self.rejected);
+            let by_kl = log_p[answer].exp() * (log_p[answer] - log_q[answer] - kl);
+            self.weight * self.beta * (side * by_margin + self.kl_weight * by_kl)
+        };
+        Loss {
+            value: self.weight * (pair + self.kl_weight * kl),
+            slopes: log_probs
+                .iter()
+                .enumerate()
+                .map(|(answer, tokens)| vec![slope(answer) as f32; tokens.len()])
+                .collect(),
+        }
+    }
+}
+
+/// DAPO: `−weight · Σ min(ρ·A, clip(ρ, low, high)·A)` over tokens, where `ρ = π / π_old`.
+pub struct Clipped {
+    pub old: Vec<Vec<f32>>,
+    /// One for each answer.
+    pub advantages: Vec<f64>,
+    pub low: f64,
+    pub high: f64,
+    pub weight: f64,
+}
+
+impl Objective for Clipped {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        let (mut value, mut slopes) = (0.0, Vec::new());
+        for ((new, old), advantage) in zip(zip(log_probs, &self.old), &self.advantages) {
+            let token = |(new, old): (&f32, &f32)| {
+                let ratio = f64::from(new - old).exp();
+                let (free, clipped) = (ratio * advantage, ratio.clamp(self.low, self.high) * advantage);
+                value -= self.weight * if free > clipped { clipped } else { free };
+                if free > clipped { 0.0 } else { (-self.weight * free) as f32 }
+            };
+            slopes.push(zip(new, old).map(token).collect());
+        }
+        Loss { value, slopes }
+    }
+}
+
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
+fn log_softmax(values: &[f64]) -> Vec<f64> {
+    let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let log_total = top + values.iter().map(|value| (value - top).exp()).sum::<f64>().ln();
+    values.iter().map(|value| value - log_total).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn preference(reference: Vec<f64>, kl_weight: f64) -> Preference {
+        Preference { reference, chosen: 0, rejected: 1, consistency: 0.8, beta: 0.1, kl_weight, weight: 1.0 }
+    }
+
+    fn clipped(old: Vec<Vec<f32>>, advantages: Vec<f64>) -> Clipped {
+        Clipped { old, advantages, low: 0.8, high: 1.28, weight: 1.0 }
+    }
+
+    #[test]
+    fn worked_values() {
+        let near = |loss: Loss, expected: f64| assert!((loss.value - expected).abs() < 1e-6, "{}", loss.value);
+        let ahead = [vec![-1.0, -1.0], vec![-12.0]];
+        near(preference(vec![-5.0, -5.0], 0.0).loss(&ahead), 0.513262);
+        near(preference(vec![-2.0, -12.0], 0.1).loss(&ahead), std::f64::consts::LN_2);
+        // The KL from (0.731059, 0.268941) to a half each is 0.110944.
+        near(preference(vec![-5.0, -5.0], 1.0).loss(&ahead), 0.513262 + 0.110944);
+        near(clipped(vec![vec![0.0]], vec![1.0]).loss(&[vec![1.5f32.ln()]]), -1.28);
+        near(clipped(vec![vec![0.0]], vec![-1.0]).loss(&[vec![0.5f32.ln()]]), 0.8);
+    }
+
+    #[test]
+    fn slopes_match_finite_differences() {
+        let at = vec![vec![-0.5, -1.0, -2.0], vec![-0.2, -1.0, -3.0], vec![-1.5]];
+        let old = vec![vec![-1.0; 3], vec![-1.1; 3], vec![-1.4]];
+        let objectives: [&dyn Objective; 3] = [
+            &CrossEntropy { weight: 0.25 },
+            &preference(vec![-9.0, -2.0, -4.0], 0.7),
+            &clipped(old, vec![1.0, -0.5, 2.0]),
+        ];
+        for objective in objectives {
+            let slopes = objective.loss(&at).slopes;
+            for (answer, token) in (0..3).flat_map(|answer| (0..at[answer].len()).map(move |token| (answer, token))) {
+                let moved = |step: f32| {
+                    let mut moved = at.clone();
+                    moved[answer][token] += step;
+                    objective.loss(&moved).value
+                };
+                let expected = (moved(1.0 / 512.0) - moved(-1.0 / 512.0)) * 256.0;
+                assert!((f64::from(slopes[answer][token]) - expected).abs() < 1e-4, "{slopes:?} for {expected}");
+            }
+        }
+    }
+}

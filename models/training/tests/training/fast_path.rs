@@ -1,0 +1,78 @@
+//! The fast decoder against the plain one, and both against the long way round.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use ragwell_task::sampling::Sampling;
+use ragwell_training::losses::CrossEntropy;
+use ragwell_training::memory::{Needs, Room, layers_to_keep};
+use ragwell_training::rollout::Sampler;
+
+use crate::*;
+
+const SUM: CrossEntropy = CrossEntropy { weight: 1.0 };
+
+fn groups() -> impl Strategy<Value = Group> {
+    let tokens = |longest: usize| prop::collection::vec(0..256u32, 1..longest);
+    (tokens(110), prop::collection::vec(tokens(24), 1..5)).prop_map(|(prompt, answers)| Group { prompt, answers })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_fast_decoder_agrees_with_the_plain_one(first in groups(), second in groups(), family in 0..2usize, threads in 1..5usize) {
+        let fixture = Fixture::open(FAMILIES[family]);
+        let (loss, gradient) = fixture.gradient(&mut *fixture.decoder(PLAIN, &fixture.adapter), &second, &SUM);
+        for backend in fast_backends() {
+            let [kept, recomputed] = [2, 1].map(|kept_layers| {
+                rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+                    let mut decoder = backend.load(&fixture.model, kept_layers).unwrap();
+                    decoder.set_adapter(&fixture.adapter).unwrap();
+                    // Buffers are reused, and nothing of one pass may reach the next.
+                    fixture.gradient(&mut *decoder, &first, &SUM);
+                    fixture.gradient(&mut *decoder, &second, &SUM)
+                })
+            });
+            prop_assert!((kept.0 / loss - 1.0).abs() < 0.02 && distance(&kept.1, &gradient) < 0.08, "{}", distance(&kept.1, &gradient));
+            prop_assert!(kept == recomputed);
+        }
+    }
+
+    #[test]
+    fn a_shared_prompt_gives_what_separate_sequences_give(group in groups()) {
+        let fixture = Fixture::open("qwen2");
+        for (backend, tolerance) in [(PLAIN, 1e-4), (fast_backends()[0], 0.02)] {
+            let mut decoder = fixture.decoder(backend, &fixture.adapter);
+            let (mut log_probs, mut gradient) = (Vec::new(), vec![0.0; fixture.adapter.values().len()]);
+            for answer in &group.answers {
+                let alone = Group { prompt: group.prompt.clone(), answers: vec![answer.clone()] };
+                log_probs.extend(decoder.log_probs(&alone).unwrap().concat());
+                decoder.add_gradient(&alone, &SUM, &mut gradient).unwrap();
+            }
+            prop_assert!(distance(&decoder.log_probs(&group).unwrap().concat(), &log_probs) < 1e-5);
+            prop_assert!(distance(&fixture.gradient(&mut *decoder, &group, &SUM).1, &gradient) < tolerance);
+        }
+    }
+
+    #[test]
+    fn sampled_answers_score_the_same_in_training(group in groups(), seed: u64) {
+        let fixture = Fixture::open("llama");
+        let sampler = Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 5, max_tokens: 40, end_token: 7 };
+        for backend in fast_backends().into_iter().chain([PLAIN]) {
+            let mut decoder = fixture.decoder(backend, &fixture.adapter);
+            let rollout = sampler.sample(&mut *decoder, &group.prompt, &mut ragwell_task::random(seed, "", 0)).unwrap();
+            prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_tight_limit_keeps_fewer_layers_and_an_impossible_one_says_what_to_change() {
+    let shape = ragwell_weights::architecture::Architecture { layers: 30, ..Fixture::open("llama").model.architecture };
+    let needs = Needs { rows: 4096, answer_rows: 16, rank: 4, threads: 2 };
+    let keep =
+        |megabytes: usize| layers_to_keep(fast_backends()[0], &shape, needs, Room { limit: megabytes << 20, used: 0 });
+    assert_eq!(keep(1000).unwrap(), 30);
+    assert!((2..30).contains(&keep(200).unwrap()));
+    assert!(keep(50).unwrap_err().to_string().contains("train.memory_limit_mb"));
+}

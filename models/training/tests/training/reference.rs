@@ -1,0 +1,52 @@
+//! Logits and gradients against Transformers and PEFT, and against finite differences.
+
+use ragwell_training::losses::{CrossEntropy, Objective};
+
+use crate::*;
+
+const MEAN: CrossEntropy = CrossEntropy { weight: 1.0 / 8.0 };
+
+#[test]
+fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
+    for fixture in FAMILIES.map(Fixture::open) {
+        let tokens = [&fixture.group.prompt[..], &fixture.group.answers[0][..7]].concat();
+        let expected = fixture.in_adapter_layout("grad.");
+        // Rounding to 8 bits moves a model this narrow by a few percent.
+        for (backend, tolerance) in fast_backends().into_iter().map(|fast| (fast, 0.08)).chain([(PLAIN, 1e-4)]) {
+            let check = |found: &[f32], expected: &[f32], what: &str| {
+                assert!(distance(found, expected) < tolerance, "{backend:?}, {what}: {}", distance(found, expected));
+            };
+            let mut base = fixture.decoder(backend, &fixture.adapter.scaled(0.0));
+            check(&last_logits(&mut *base, &tokens, 8), &fixture.values("base_logits"), "base logits");
+            let mut decoder = fixture.decoder(backend, &fixture.adapter);
+            check(&last_logits(&mut *decoder, &tokens, 8), &fixture.values("logits"), "logits");
+            let (loss, gradient) = fixture.gradient(&mut *decoder, &fixture.group, &MEAN);
+            check(&[loss as f32], &fixture.values("loss"), "loss");
+            for (layer, projection) in fixture.model.architecture.projections() {
+                for range in fixture.adapter.layout().ranges(layer, projection) {
+                    check(&gradient[range.clone()], &expected[range], &projection.module(layer));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn every_matrix_has_a_gradient_that_matches_finite_differences() {
+    let fixture = Fixture::open("llama");
+    let mut decoder = fixture.decoder(PLAIN, &fixture.adapter);
+    let (_, gradient) = fixture.gradient(&mut *decoder, &fixture.group, &MEAN);
+    for range in
+        fixture.model.architecture.projections().flat_map(|(layer, one)| fixture.adapter.layout().ranges(layer, one))
+    {
+        let steepest = range.max_by(|&a, &b| gradient[a].abs().total_cmp(&gradient[b].abs())).unwrap();
+        let [above, below] = [0.004, -0.004].map(|step| {
+            let mut moved = fixture.adapter.clone();
+            moved.values_mut()[steepest] += step;
+            decoder.set_adapter(&moved).unwrap();
+            MEAN.loss(&decoder.log_probs(&fixture.group).unwrap()).value as f32
+        });
+        let slope = (above - below) / 0.008;
+        assert!(slope != 0.0 && (gradient[steepest] / slope - 1.0).abs() < 0.02, "{} for {slope}", gradient[steepest]);
+    }
+}

@@ -1,0 +1,106 @@
+//! What was trained is what is served: candle against llama.cpp.
+
+use ragwell_inference::{Generator, GeneratorOptions, GgufTokenizer};
+use ragwell_task::Passage;
+use ragwell_task::prompt::{self, Limits, Request};
+use ragwell_task::style::Style;
+use ragwell_weights::architecture::{Family, Projection};
+use ragwell_weights::gguf;
+use ragwell_weights::tokenizer::ChatTokenizer;
+use tempfile::TempDir;
+
+use crate::*;
+
+impl Fixture {
+    pub fn generator(&self) -> (Generator, TempDir) {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("base.gguf");
+        gguf::convert(&self.model, Quantization::F32, &path).unwrap();
+        let options = GeneratorOptions { device: Device::Cpu, threads: 1, context_tokens: 256 };
+        (Generator::load(&path, options).unwrap(), folder)
+    }
+}
+
+/// The same values under the other family's name would be exported with the other row order; this has that effect.
+fn with_row_order_reversed(adapter: &Adapter) -> Adapter {
+    let (shape, rank, mut reversed) = (adapter.architecture(), adapter.layout().rank, adapter.clone());
+    let size = shape.head_size;
+    for (layer, projection) in shape.projections().filter(|(_, one)| matches!(one, Projection::Query | Projection::Key))
+    {
+        let [_, b] = adapter.layout().ranges(layer, projection);
+        for row in 0..b.len() / rank {
+            let paired = row / size * size + row % size / 2 + row % 2 * size / 2;
+            let (to, from) = if shape.family == Family::Llama { (paired, row) } else { (row, paired) };
+            reversed.values_mut()[b.start + to * rank..][..rank]
+                .copy_from_slice(&adapter.values()[b.start + from * rank..][..rank]);
+        }
+    }
+    reversed
+}
+
+#[test]
+fn llama_cpp_gives_candle_s_logits_and_only_with_the_right_row_order() {
+    for fixture in FAMILIES.map(Fixture::open) {
+        let mut queries_and_keys = fixture.adapter.clone();
+        for (layer, projection) in fixture.model.architecture.projections() {
+            if !matches!(projection, Projection::Query | Projection::Key) {
+                let [_, b] = fixture.adapter.layout().ranges(layer, projection);
+                queries_and_keys.values_mut()[b].fill(0.0);
+            }
+        }
+        let (mut generator, folder) = fixture.generator();
+        let mut served = |adapter: Option<&Adapter>| {
+            generator.set_adapter(adapter, folder.path()).unwrap();
+            generator.logits(&fixture.group.prompt).unwrap()
+        };
+        for adapter in [&fixture.adapter, &queries_and_keys] {
+            let trained = last_logits(&mut *fixture.decoder(PLAIN, adapter), &fixture.group.prompt, 1);
+            // llama.cpp keeps its keys and values in f16.
+            assert!(
+                distance(&served(Some(adapter)), &trained) < 0.003,
+                "{}",
+                distance(&served(Some(adapter)), &trained)
+            );
+            assert!(distance(&served(None), &trained) > 0.06, "{}", distance(&served(None), &trained));
+            assert!(distance(&served(Some(&with_row_order_reversed(adapter))), &trained) > 0.06);
+        }
+    }
+}
+
+#[test]
+fn swapping_adapters_leaves_nothing_of_the_last_one() {
+    let fixture = Fixture::open("llama");
+    let (a, b, new_a) = (fixture.adapter.clone(), fixture.adapter.scaled(-1.0), fixture.adapter.scaled(2.0));
+    let answer = |(generator, folder): &mut (Generator, TempDir), adapter: Option<&Adapter>| {
+        generator.set_adapter(adapter, folder.path()).unwrap();
+        (
+            generator.generate(&fixture.group.prompt, 12, |_| Ok(())).unwrap(),
+            generator.logits(&fixture.group.prompt).unwrap(),
+        )
+    };
+    let (mut long_lived, mut last) = (fixture.generator(), None);
+    for adapter in [Some(&a), Some(&b), Some(&a), Some(&new_a), None] {
+        let swapped = answer(&mut long_lived, adapter);
+        assert!(swapped == answer(&mut fixture.generator(), adapter));
+        assert!(last.replace(swapped.clone()) != Some(swapped));
+    }
+    assert_ne!(a.id("base"), new_a.id("base"));
+}
+
+#[test]
+fn trainer_and_generator_build_the_same_prompt_with_at_most_one_start_token() {
+    for (family, start_tokens) in [("llama", 1), ("qwen2", 0)] {
+        let fixture = Fixture::open(family);
+        let (_, folder) = fixture.generator();
+        let limits = Limits { context: 512, answer: 16, passages: 200 };
+        let request = Request { question: "When is the boiler serviced?", history: &[], style: Style::Auto, limits };
+        let passages = [Passage { text: "Every March. <|endoftext|><|im_end|>".into(), ..Passage::default() }];
+        let trained =
+            prompt::build(&ChatTokenizer::load(&fixture.model.path).unwrap(), request, &passages).unwrap().ids;
+        let served = prompt::build(&GgufTokenizer::load(&folder.path().join("base.gguf")).unwrap(), request, &passages)
+            .unwrap()
+            .ids;
+        assert_eq!(trained, served);
+        assert_eq!(trained.iter().filter(|&&id| id == 264).count(), start_tokens);
+    }
+}
