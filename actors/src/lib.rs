@@ -1,1 +1,84 @@
+//! The actors. Each is a plain struct that handles serde messages, run on its own thread under supervision.
 
+pub mod answerer;
+pub mod curator;
+mod environment;
+pub mod evaluator;
+pub mod generator;
+pub mod improver;
+pub mod ingestor;
+mod passages;
+mod process;
+mod progress;
+pub mod registry;
+pub mod retriever;
+mod run_files;
+pub mod settings;
+pub mod supervision;
+pub mod trainer;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use environment::Environment;
+pub use progress::Progress;
+
+use crate::answerer::Answerer;
+use crate::curator::Curator;
+use crate::evaluator::Evaluator;
+use crate::generator::Generator;
+use crate::improver::Improver;
+use crate::ingestor::Ingestor;
+use crate::registry::Registry;
+use crate::retriever::Retriever;
+use crate::supervision::{Address, Request, Supervision};
+use crate::trainer::Trainer;
+
+/// Asks an actor to drop its models, to make room. It loads them again when it next needs them.
+#[derive(Serialize, Deserialize)]
+pub struct Release;
+
+impl Request for Release {
+    type Reply = ();
+}
+
+/// One of each actor, wired together. Dropping it stops them.
+pub struct Actors {
+    pub ingestor: Address<Ingestor>,
+    pub retriever: Address<Retriever>,
+    pub generator: Address<Generator>,
+    pub answerer: Address<Answerer>,
+    pub trainer: Address<Trainer>,
+    pub evaluator: Address<Evaluator>,
+    pub improver: Address<Improver>,
+    pub registry: Address<Registry>,
+    pub supervision: Supervision,
+}
+
+impl Actors {
+    pub fn start(environment: Environment) -> Result<Self> {
+        // A data folder that cannot be used is reported now, not by whichever actor meets it first.
+        environment.store()?;
+        let (environment, mut supervision) = (Arc::new(environment), Supervision::start()?);
+        let ingestor = supervision.spawn("ingestor", environment.clone(), Ingestor::new);
+        let retriever = supervision.spawn("retriever", environment.clone(), Retriever::new);
+        let generator = supervision.spawn("generator", environment.clone(), Generator::new);
+        let answerer =
+            supervision.spawn("answerer", (environment.clone(), retriever.clone(), generator.clone()), Answerer::new);
+        let curator = supervision.spawn("curator", (environment.clone(), retriever.clone()), Curator::new);
+        let trainer = supervision.spawn("trainer", environment.clone(), Trainer::new);
+        let evaluator = supervision.spawn("evaluator", (environment.clone(), answerer.clone()), Evaluator::new);
+        let team = improver::Team {
+            curator,
+            trainer: trainer.clone(),
+            evaluator: evaluator.clone(),
+            retriever: retriever.clone(),
+            generator: generator.clone(),
+        };
+        let improver = supervision.spawn("improver", (environment.clone(), team), Improver::new);
+        let registry = supervision.spawn("registry", environment, Registry::new);
+        Ok(Self { ingestor, retriever, generator, answerer, trainer, evaluator, improver, registry, supervision })
+    }
+}

@@ -57,6 +57,13 @@ impl Store {
         self.rows(sql, [path.trim_end_matches('/')], |row| row.get(0))
     }
 
+    /// The ids of the chunks of those sources.
+    pub fn chunks_under(&self, path: &str) -> Result<Vec<i64>> {
+        let sql = "SELECT chunks.id FROM chunks JOIN documents ON documents.id = chunks.document WHERE source = ?";
+        let of_source = |source: &String| self.rows(sql, [source], |row| row.get(0));
+        Ok(self.sources_under(path)?.iter().map(of_source).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     pub fn document_hash(&self, source: &str) -> Result<Option<String>> {
         self.value("SELECT hash FROM documents WHERE source = ?", [source])
     }

@@ -8,6 +8,16 @@ use crate::Store;
 impl Store {
     /// Chunk ids by BM25, best first. The query is plain text: nothing in it is search syntax.
     pub fn search_keywords(&self, query: &str, limit: usize) -> Result<Vec<i64>> {
+        self.matches(query, None, limit)
+    }
+
+    /// The same, among the chunks `ids`.
+    pub fn search_keywords_among(&self, query: &str, ids: &[i64], limit: usize) -> Result<Vec<i64>> {
+        self.matches(query, Some(format!("{ids:?}")), limit)
+    }
+
+    /// `among` is a JSON array.
+    fn matches(&self, query: &str, among: Option<String>, limit: usize) -> Result<Vec<i64>> {
         let mut terms: Vec<String> = query
             .split(|c: char| !c.is_alphanumeric())
             .filter(|term| !term.is_empty())
@@ -18,7 +28,8 @@ impl Store {
         if terms.is_empty() {
             return Ok(Vec::new());
         }
-        let sql = "SELECT rowid FROM chunk_words WHERE chunk_words MATCH ? ORDER BY rank LIMIT ?";
-        self.rows(sql, params![terms.join(" OR "), limit as i64], |row| row.get(0))
+        let sql = "SELECT rowid FROM chunk_words WHERE chunk_words MATCH ?1
+            AND (?3 IS NULL OR +rowid IN (SELECT value FROM json_each(?3))) ORDER BY rank LIMIT ?2";
+        self.rows(sql, params![terms.join(" OR "), limit as i64, among], |row| row.get(0))
     }
 }

@@ -29,6 +29,19 @@ pub(crate) fn delete_file(folder: &Path) -> Result<()> {
     }
 }
 
+impl Store {
+    /// The nearest of the chunks `ids`, best first, without the index. Vectors have unit length.
+    pub fn nearest_among(&self, vector: &[f32], ids: &[i64], limit: usize) -> Result<Vec<i64>> {
+        let sql = "SELECT id, vector FROM chunks WHERE id IN (SELECT value FROM json_each(?))";
+        let mut scored: Vec<(i64, f32)> = self.rows(sql, [format!("{ids:?}")], |row| {
+            let stored = from_bytes(&row.get::<_, Vec<u8>>(1)?);
+            Ok((row.get(0)?, stored.iter().zip(vector).map(|(a, b)| a * b).sum()))
+        })?;
+        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
+        Ok(scored.into_iter().take(limit).map(|(id, _)| id).collect())
+    }
+}
+
 pub struct VectorIndex {
     index: Index,
     /// The library, its embedder and its count of removals. usearch keeps removed vectors, so an index from

@@ -1,0 +1,164 @@
+//! The Curator turns labelled questions into training examples and held-out questions.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use ragwell_task::examples::{self, Example, Mix};
+use ragwell_task::holdout::{HeldOutGrams, Side, side_of};
+use ragwell_task::questions::Question;
+use ragwell_task::style::Style;
+use ragwell_task::{Passage, prompt};
+use ragwell_weights::tokenizer::ChatTokenizer;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+
+use crate::retriever::{Retriever, Search};
+use crate::supervision::{Address, Call, Handle, Request};
+use crate::{Environment, passages};
+
+#[derive(Serialize, Deserialize)]
+pub struct Curate {
+    pub questions: Vec<Question>,
+    /// Rows that are not reached in this time are left for another run.
+    pub seconds: f64,
+    /// For a resumed run, the rows that it reached the first time; it then takes as long as they need.
+    pub rows: Option<usize>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Dataset {
+    pub examples: Vec<Example>,
+    pub validation: Vec<Question>,
+    pub gate: Vec<Question>,
+    pub counts: RowCounts,
+}
+
+/// What became of each row of the data.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RowCounts {
+    /// Made into training examples.
+    pub training: usize,
+    /// Kept to judge the result.
+    pub held_out: usize,
+    /// Skipped, because prompt and answer do not fit the token limit.
+    pub too_long: usize,
+    /// Skipped, because the question shares eight words in a row with a held-out one.
+    pub overlapping: usize,
+    /// Skipped, because the budget left no time to prepare them.
+    pub not_reached: usize,
+}
+
+impl Request for Curate {
+    type Reply = Dataset;
+}
+
+pub struct Curator {
+    environment: Arc<Environment>,
+    retriever: Address<Retriever>,
+}
+
+impl Curator {
+    pub fn new((environment, retriever): (Arc<Environment>, Address<Retriever>)) -> Result<Self> {
+        Ok(Self { environment, retriever })
+    }
+
+    /// `None` if the question leaves no room for any.
+    fn candidates(&self, question: &Question, tokenizer: &ChatTokenizer, call: &Call) -> Result<Option<Vec<Passage>>> {
+        let settings = &self.environment.settings;
+        let Ok(room) = prompt::room_for_passages(tokenizer, passages::request(question, Style::Full, settings)) else {
+            return Ok(None);
+        };
+        let mut found = passages::given(question);
+        if found.is_empty() {
+            let (query, limit) = (passages::search_query(question), settings.retrieval.candidates);
+            found = match self.retriever.call(Search { query, limit, rerank: false, source: None }, call) {
+                Err(error) if error.is::<ragwell_inference::TooLong>() => return Ok(None),
+                other => other?,
+            };
+        }
+        passages::split_oversized(tokenizer, found, room).map(Some)
+    }
+
+    /// `None` if it is too long to train on.
+    fn example(
+        &self,
+        row: usize,
+        question: &Question,
+        candidates: &[Passage],
+        tokenizer: &ChatTokenizer,
+    ) -> Result<Option<Example>> {
+        let settings = &self.environment.settings;
+        let mix = Mix {
+            passages: settings.retrieval.passages,
+            refusals: settings.train.refusals,
+            full_answers: settings.train.full_answers,
+        };
+        let draft =
+            examples::draft(question, candidates, mix, &mut ragwell_task::random(settings.seed, "example", row as u64));
+        let prompt = prompt::build(tokenizer, passages::request(question, draft.style, settings), &draft.passages)?;
+        let target = tokenizer.encode_answer(&draft.target)?;
+        let fits = prompt.ids.len() + target.len() <= settings.train.max_tokens.min(settings.context_tokens);
+        Ok(fits.then_some(Example {
+            prompt: prompt.ids,
+            target,
+            references: draft.references,
+            passages: prompt.passages,
+        }))
+    }
+}
+
+impl Handle<Curate> for Curator {
+    fn handle(&mut self, Curate { mut questions, seconds, rows }: Curate, call: &Call) -> Result<Dataset> {
+        let (tokenizer, total) = (self.environment.tokenizer(call)?, questions.len());
+        questions.shuffle(&mut ragwell_task::random(self.environment.settings.seed, "rows", 0));
+        let (mut dataset, mut held_out, mut drafted, mut start) =
+            (Dataset::default(), HeldOutGrams::default(), Vec::new(), None);
+        for (row, question) in questions.into_iter().enumerate() {
+            if rows
+                .map_or(start.is_some_and(|start: Instant| start.elapsed().as_secs_f64() > seconds), |rows| row == rows)
+            {
+                dataset.counts.not_reached = total - row;
+                break;
+            }
+            call.count("preparing examples", row, total)?;
+            let candidates = self.candidates(&question, &tokenizer, call)?;
+            // The first row also pays for loading the embedder.
+            start.get_or_insert_with(Instant::now);
+            let Some(candidates) = candidates else {
+                dataset.counts.too_long += 1;
+                continue;
+            };
+            let deciding = candidates.get(examples::right_passage(&question, &candidates).unwrap_or(0));
+            match side_of(deciding.map_or(&question.question, |passage| &passage.text)) {
+                Side::Training => match self.example(row, &question, &candidates, &tokenizer)? {
+                    Some(example) => drafted.push((question.question, example)),
+                    None => dataset.counts.too_long += 1,
+                },
+                side => {
+                    held_out.insert(&question.question);
+                    if side == Side::Gate { &mut dataset.gate } else { &mut dataset.validation }.push(question);
+                }
+            }
+        }
+        let count = drafted.len();
+        dataset.examples =
+            drafted.into_iter().filter(|(asked, _)| !held_out.overlaps(asked)).map(|(_, example)| example).collect();
+        let counts = &mut dataset.counts;
+        (counts.training, counts.overlapping) = (dataset.examples.len(), count - dataset.examples.len());
+        counts.held_out = dataset.gate.len() + dataset.validation.len();
+        let settings = &self.environment.settings;
+        ensure!(
+            counts.training > 0,
+            "none of the {total} rows can be trained on: {} are longer than the limit of {} tokens, {} are held out or \
+             overlap with those, and {} were not reached; raise `train.max_tokens` or --budget, or give more rows about \
+             more passages",
+            counts.too_long,
+            settings.train.max_tokens.min(settings.context_tokens),
+            counts.held_out + counts.overlapping,
+            counts.not_reached
+        );
+        Ok(dataset)
+    }
+}

@@ -1,0 +1,100 @@
+//! What every actor is given: the settings, the folders, and the base model's read-only parts.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Result, ensure};
+use ragwell_inference::{Embedder, GgufTokenizer, Reranker};
+use ragwell_store::Store;
+use ragwell_task::prompt::ChatEncoder;
+use ragwell_weights::adapter::Adapter;
+use ragwell_weights::adapter_files;
+use ragwell_weights::base::{BaseModel, Files};
+use ragwell_weights::hub::Hub;
+use ragwell_weights::tokenizer::ChatTokenizer;
+
+use crate::settings::Settings;
+use crate::supervision::{Call, lock};
+
+pub struct Environment {
+    pub(crate) settings: Settings,
+    pub(crate) data_dir: PathBuf,
+    pub(crate) hub: Hub,
+    base: Mutex<Option<Arc<BaseModel>>>,
+    tokenizer: Mutex<Option<Arc<ChatTokenizer>>>,
+    gguf_tokenizer: Mutex<Option<Arc<GgufTokenizer>>>,
+}
+
+/// What is in `slot`, loaded first if nothing is.
+pub(crate) fn loaded<T>(slot: &mut Option<T>, load: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+    let value = slot.take().map_or_else(load, Ok)?;
+    Ok(slot.insert(value))
+}
+
+fn shared<T>(slot: &Mutex<Option<Arc<T>>>, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    Ok(loaded(&mut lock(slot), || load().map(Arc::new))?.clone())
+}
+
+impl Environment {
+    pub fn new(settings: Settings, data_dir: PathBuf, cache_dir: PathBuf) -> Self {
+        let hub = Hub::from_environment(cache_dir);
+        Self { settings, data_dir, hub, base: None.into(), tokenizer: None.into(), gguf_tokenizer: None.into() }
+    }
+
+    pub(crate) fn store(&self) -> Result<Store> {
+        Store::open(&self.data_dir)
+    }
+
+    pub(crate) fn base(&self, call: &Call) -> Result<Arc<BaseModel>> {
+        shared(&self.base, || BaseModel::locate(&self.settings.model, &self.hub, &call.on_download()))
+    }
+
+    /// Fails for a base that cannot be trained.
+    pub(crate) fn tokenizer(&self, call: &Call) -> Result<Arc<ChatTokenizer>> {
+        shared(&self.tokenizer, || ChatTokenizer::load(&self.base(call)?.trainable()?.path))
+    }
+
+    pub(crate) fn encoder(&self, call: &Call) -> Result<Arc<dyn ChatEncoder>> {
+        Ok(match &self.base(call)?.files {
+            Files::Safetensors(_) => self.tokenizer(call)?,
+            Files::Gguf(path) => shared(&self.gguf_tokenizer, || GgufTokenizer::load(path))?,
+        })
+    }
+
+    pub(crate) fn embedder(&self, call: &Call) -> Result<Embedder> {
+        let settings = &self.settings;
+        Embedder::load(&settings.embedder, &self.hub, settings.device, settings.threads(), &call.on_download())
+    }
+
+    pub(crate) fn reranker(&self, call: &Call) -> Result<Reranker> {
+        let settings = &self.settings;
+        Reranker::load(&settings.reranker, &self.hub, settings.device, settings.threads(), &call.on_download())
+    }
+
+    pub(crate) fn adapter_path(&self, id: &str) -> PathBuf {
+        self.data_dir.join("adapters").join(format!("{id}.safetensors"))
+    }
+
+    /// The adapter as it was halfway through its last stage.
+    pub(crate) fn halfway_path(&self, id: &str) -> PathBuf {
+        self.adapter_path(&format!("{id}.halfway"))
+    }
+
+    pub(crate) fn load_adapter(&self, id: &str, base: &BaseModel) -> Result<Adapter> {
+        let path = self.adapter_path(id);
+        let adapter = adapter_files::load(&path, base)?;
+        ensure!(
+            adapter.id(&base.hash) == id,
+            "{} no longer holds the weights of adapter {id}; restore it, or run `ragwell adapters rollback`",
+            path.display()
+        );
+        Ok(adapter)
+    }
+
+    /// Returns its id.
+    pub(crate) fn save_adapter(&self, adapter: &Adapter, base: &BaseModel) -> Result<String> {
+        let id = adapter.id(&base.hash);
+        adapter_files::save(adapter, base, &self.adapter_path(&id))?;
+        Ok(id)
+    }
+}

@@ -1,0 +1,196 @@
+//! The Evaluator scores adapters through the serving path, and gives the gate's verdict.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use ragwell_store::Store;
+use ragwell_task::citations::Citation;
+use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
+use ragwell_task::metrics::{Outcome, Scores, summarise};
+use ragwell_task::questions::Question;
+use ragwell_task::style::{self, Style};
+use serde::{Deserialize, Serialize};
+
+use crate::Environment;
+use crate::answerer::{Answer, Answerer, Ask};
+use crate::supervision::{Address, Call, Fault, Handle, Request};
+
+#[derive(Serialize, Deserialize)]
+pub struct Evaluate {
+    pub questions: Vec<Question>,
+    pub adapter: Option<String>,
+}
+
+/// Scores as many of the questions as the time allows, and remembers the outcomes.
+#[derive(Serialize, Deserialize)]
+pub struct Score {
+    pub questions: Vec<Question>,
+    pub adapter: Option<String>,
+    pub seconds: f64,
+    /// For the progress report.
+    pub task: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Judge {
+    pub questions: Vec<Question>,
+    pub live: Option<String>,
+    pub candidate: String,
+    pub seconds: f64,
+}
+
+/// The scores on a file of questions, and each reply.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The means.
+    pub scores: Scores,
+    /// In the file's order.
+    pub predictions: Vec<Prediction>,
+}
+
+/// The reply to one question of a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// The question's id.
+    pub id: String,
+    /// The reply.
+    pub answer: String,
+    /// Whether it is a refusal.
+    pub refused: bool,
+    /// The sentences that it matches.
+    pub citations: Vec<Citation>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Scored {
+    pub outcomes: Vec<Outcome>,
+    /// What each answer took when it was first given.
+    pub seconds: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    pub before: Scores,
+    pub after: Scores,
+}
+
+impl Request for Evaluate {
+    type Reply = Evaluation;
+}
+
+impl Request for Score {
+    type Reply = Scored;
+}
+
+impl Request for Judge {
+    type Reply = Judgement;
+}
+
+pub struct Evaluator {
+    environment: Arc<Environment>,
+    store: Store,
+    answerer: Address<Answerer>,
+}
+
+impl Evaluator {
+    pub fn new((environment, answerer): (Arc<Environment>, Address<Answerer>)) -> Result<Self> {
+        Ok(Self { store: environment.store()?, environment, answerer })
+    }
+
+    fn grade(&self, question: &Question, adapter: &Option<String>, call: &Call) -> Result<(Answer, Outcome)> {
+        let unlabelled = Question { answers: Vec::new(), source: None, ..question.clone() };
+        let answer = match self
+            .answerer
+            .call(Ask { question: unlabelled, adapter: adapter.clone(), source: None, from_person: false }, call)
+        {
+            Err(error) if error.is::<Fault>() => return Err(error),
+            other => other.with_context(|| format!("cannot answer question `{}`", question.id))?,
+        };
+        let in_full = style::for_question(question.style, &question.question) == Style::Full && !answer.refused;
+        let outcome = Outcome::score(&answer.answer, answer.refused, &question.answers);
+        let outcome = Outcome { full_support: in_full.then_some(answer.support), ..outcome };
+        Ok((answer, outcome))
+    }
+
+    /// Everything besides the question and the adapter that an answer depends on.
+    fn circumstances(&self, call: &Call) -> Result<String> {
+        let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
+        let models = (&base.hash, settings.quantization, settings.device, &settings.embedder, &settings.reranker);
+        let limits = (settings.context_tokens, settings.retrieval, settings.answer);
+        Ok(serde_json::to_string(&(env!("CARGO_PKG_VERSION"), self.store.revision()?, models, limits))?)
+    }
+}
+
+impl Handle<Evaluate> for Evaluator {
+    fn handle(&mut self, Evaluate { questions, adapter }: Evaluate, call: &Call) -> Result<Evaluation> {
+        let (mut outcomes, mut predictions) = (Vec::new(), Vec::new());
+        for question in &questions {
+            call.count("answering", outcomes.len(), questions.len())?;
+            let (Answer { answer, refused, citations, .. }, outcome) = self.grade(question, &adapter, call)?;
+            outcomes.push(outcome);
+            predictions.push(Prediction { id: question.id.clone(), answer, refused, citations });
+        }
+        Ok(Evaluation { scores: summarise(&outcomes), predictions })
+    }
+}
+
+impl Handle<Score> for Evaluator {
+    fn handle(&mut self, Score { questions, adapter, seconds, task }: Score, call: &Call) -> Result<Scored> {
+        let (start, circumstances, mut scored) = (Instant::now(), self.circumstances(call)?, Scored::default());
+        for question in &questions {
+            let key = ragwell_task::digest(serde_json::to_string(&(&circumstances, &adapter, question))?);
+            let (outcome, took) = match self.store.cached_outcome(&key)? {
+                Some(cached) => serde_json::from_str(&cached)?,
+                None if start.elapsed().as_secs_f64() + scored.seconds.last().unwrap_or(&0.0) >= seconds => break,
+                None => {
+                    call.count(&task, scored.outcomes.len(), questions.len())?;
+                    let asked = Instant::now();
+                    let graded = (self.grade(question, &adapter, call)?.1, asked.elapsed().as_secs_f64());
+                    self.store.cache_outcome(&key, &serde_json::to_string(&graded)?)?;
+                    graded
+                }
+            };
+            scored.outcomes.push(outcome);
+            scored.seconds.push(took);
+        }
+        Ok(scored)
+    }
+}
+
+impl Handle<Judge> for Evaluator {
+    fn handle(&mut self, Judge { questions, live, candidate, seconds }: Judge, call: &Call) -> Result<Judgement> {
+        let start = Instant::now();
+        // Both adapters' outcomes, on as many of the questions as there is time for.
+        let mut pair = |questions: &[Question], name: &str| -> Result<[Vec<Outcome>; 2]> {
+            let mut score = |questions: &[Question], adapter, share: f64, who: &str| {
+                let (seconds, task) =
+                    (share * (seconds - start.elapsed().as_secs_f64()), format!("gate: {who} on {name} questions"));
+                anyhow::Ok(self.handle(Score { questions: questions.into(), adapter, seconds, task }, call)?.outcomes)
+            };
+            let mut before = score(questions, live.clone(), 0.5, "live model")?;
+            let after = score(&questions[..before.len()], Some(candidate.clone()), 1.0, "candidate")?;
+            before.truncate(after.len());
+            Ok([before, after])
+        };
+        let all_anchors = gate::anchors();
+        let [live_anchors, candidate_anchors] = pair(&all_anchors, "anchor")?;
+        let anchors = Paired { live: &live_anchors, candidate: &candidate_anchors };
+        let mut looks = LOOKS.into_iter().peekable();
+        loop {
+            let look = looks.next().unwrap_or_default();
+            let [before, after] = pair(&questions[..look.min(questions.len())], "held-out")?;
+            let mut verdict = gate::judge(Paired { live: &before, candidate: &after }, anchors);
+            if verdict.decision == Decision::Promoted && candidate_anchors.len() < all_anchors.len() {
+                let reason = "inconclusive: the budget ran out before the anchor questions were answered; give a larger --budget";
+                verdict = Verdict { decision: Decision::Inconclusive, reason: reason.into() };
+            }
+            if verdict.decision != Decision::Inconclusive || after.len() < look || looks.peek().is_none() {
+                return Ok(Judgement { verdict, before: summarise(&before), after: summarise(&after) });
+            }
+        }
+    }
+}

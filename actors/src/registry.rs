@@ -1,0 +1,208 @@
+//! The Registry knows the adapters and the runs: which is live, where each came from, and how one leaves or arrives.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use ragwell_store::{AdapterRecord, Standing, Store};
+use ragwell_weights::{adapter_files, gguf};
+use serde::{Deserialize, Serialize};
+
+use crate::Environment;
+use crate::supervision::{Call, Handle, Request};
+
+/// The name of the model without an adapter.
+const BASE: &str = "base";
+
+/// Each replies with the list as it is afterwards.
+#[derive(Serialize, Deserialize)]
+pub enum Manage {
+    List,
+    Use(String),
+    RollBack,
+}
+
+/// Turns an id, `base`, or `None` for whatever is live into an id, or `None` for the base.
+#[derive(Serialize, Deserialize)]
+pub struct Resolve(pub Option<String>);
+
+#[derive(Serialize, Deserialize)]
+pub struct Export {
+    pub name: Option<String>,
+    pub path: PathBuf,
+}
+
+/// Replies with its id.
+#[derive(Serialize, Deserialize)]
+pub struct Import(pub PathBuf);
+
+#[derive(Serialize, Deserialize)]
+pub struct CurrentRun;
+
+/// The adapters in a data folder.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Adapters {
+    /// The one that answers; `None` for the base model.
+    pub active: Option<String>,
+    /// Oldest first.
+    pub adapters: Vec<AdapterInfo>,
+}
+
+/// One adapter and its lineage.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AdapterInfo {
+    /// A hash of its weights and its base.
+    pub id: String,
+    /// The adapter that its training started from.
+    pub parent: Option<String>,
+    /// Whether it passed the gate.
+    pub promoted: bool,
+    /// The gate's verdict, or where it was imported from.
+    pub reason: String,
+    /// The model that it was trained on.
+    pub base: String,
+    /// Whether that is another model than the one now selected.
+    pub retired: bool,
+}
+
+/// A training run that has not ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunStatus {
+    /// The run's id.
+    pub id: String,
+    /// `prepare`, a stage's name, or `gate`.
+    pub stage: String,
+    /// Steps so far in that stage.
+    pub step: usize,
+    /// False if it was stopped and waits to be resumed.
+    pub running: bool,
+}
+
+impl Request for Manage {
+    type Reply = Adapters;
+}
+
+impl Request for Resolve {
+    type Reply = Option<String>;
+}
+
+impl Request for Export {
+    type Reply = ();
+}
+
+impl Request for Import {
+    type Reply = String;
+}
+
+impl Request for CurrentRun {
+    type Reply = Option<RunStatus>;
+}
+
+pub struct Registry {
+    environment: Arc<Environment>,
+    store: Store,
+}
+
+impl Registry {
+    pub fn new(environment: Arc<Environment>) -> Result<Self> {
+        Ok(Self { store: environment.store()?, environment })
+    }
+
+    fn list(&self, call: &Call) -> Result<Adapters> {
+        let records = self.store.adapters()?;
+        // An empty list is no reason to download a model.
+        if records.is_empty() {
+            return Ok(Adapters::default());
+        }
+        let base = self.environment.base(call)?;
+        let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| AdapterInfo {
+            id,
+            parent,
+            promoted: standing == Standing::Promoted,
+            reason,
+            base: base_name,
+            retired: base_hash != base.hash,
+        };
+        Ok(Adapters { active: self.store.live_adapter(&base.hash)?, adapters: records.into_iter().map(info).collect() })
+    }
+}
+
+impl Handle<Resolve> for Registry {
+    fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Option<String>> {
+        let name = match name.map(|name| name.trim().to_lowercase()) {
+            None => return Ok(self.list(call)?.active),
+            Some(name) if name == BASE => return Ok(None),
+            Some(name) => name,
+        };
+        let found = self.list(call)?.adapters.into_iter().find(|one| one.id == name);
+        let found = found.with_context(|| {
+            format!("there is no adapter `{name}`; use `base` or an id from `ragwell adapters list`")
+        })?;
+        ensure!(
+            !found.retired,
+            "adapter {name} belongs to the model `{}`; select that with --model or --config",
+            found.base
+        );
+        Ok(Some(name))
+    }
+}
+
+impl Handle<Manage> for Registry {
+    fn handle(&mut self, order: Manage, call: &Call) -> Result<Adapters> {
+        match order {
+            Manage::List => {}
+            Manage::Use(name) => {
+                let (id, base) = (self.handle(Resolve(Some(name)), call)?, self.environment.base(call)?);
+                // A damaged file is refused now, while the last adapter still answers.
+                id.as_ref().map(|id| self.environment.load_adapter(id, &base)).transpose()?;
+                self.store.activate(&base.hash, id.as_deref())?;
+            }
+            Manage::RollBack => self.store.roll_back(&self.environment.base(call)?.hash)?,
+        }
+        self.list(call)
+    }
+}
+
+impl Handle<Export> for Registry {
+    fn handle(&mut self, Export { name, path }: Export, call: &Call) -> Result<()> {
+        let id = self
+            .handle(Resolve(name), call)?
+            .context("the base model has no adapter to export; name one from `ragwell adapters list`")?;
+        let base = self.environment.base(call)?;
+        let adapter = self.environment.load_adapter(&id, &base)?;
+        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "gguf" => gguf::write_adapter(&adapter, &path),
+            "safetensors" => adapter_files::save(&adapter, &base, &path),
+            _ => adapter_files::save_folder(&adapter, &base, &path),
+        }
+    }
+}
+
+impl Handle<Import> for Registry {
+    fn handle(&mut self, Import(path): Import, call: &Call) -> Result<String> {
+        let base = self.environment.base(call)?;
+        let id = self.environment.save_adapter(&adapter_files::load(&path, &base)?, &base)?;
+        self.store.add_adapter(&AdapterRecord {
+            id: id.clone(),
+            base_hash: base.hash.clone(),
+            base_name: base.name.clone(),
+            parent: None,
+            rival: None,
+            run: None,
+            standing: Standing::Imported,
+            reason: format!("imported from {}", path.display()),
+        })?;
+        Ok(id)
+    }
+}
+
+impl Handle<CurrentRun> for Registry {
+    fn handle(&mut self, _: CurrentRun, _: &Call) -> Result<Option<RunStatus>> {
+        let Some(run) = self.store.open_run()? else { return Ok(None) };
+        let running = self.environment.try_run_lock()?.is_none();
+        Ok(Some(RunStatus { id: run.id, stage: run.stage, step: run.step as usize, running }))
+    }
+}

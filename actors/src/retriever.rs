@@ -1,0 +1,175 @@
+//! The Retriever finds passages: keyword and vector search, fused by rank, then reranked.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use ragwell_documents::{Chunker, Section};
+use ragwell_inference::{Embedder, Reranker};
+use ragwell_store::{EmbedderId, Store, StoredChunk, VectorIndex};
+use ragwell_task::Passage;
+use serde::{Deserialize, Serialize};
+
+use crate::environment::loaded;
+use crate::supervision::{Call, Handle, Request};
+use crate::{Environment, Release};
+
+/// The constant of reciprocal rank fusion.
+const FUSION_OFFSET: f32 = 60.0;
+/// The gate asks each question twice.
+const REMEMBERED: usize = 512;
+const MAX_QUERY_BYTES: usize = 1 << 16;
+
+/// Replies with the best passages first.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Search {
+    pub query: String,
+    pub limit: usize,
+    /// Without it, scores are those of the fusion.
+    pub rerank: bool,
+    /// Only in this file or folder.
+    pub source: Option<PathBuf>,
+}
+
+/// Scores and sorts passages that came from elsewhere.
+#[derive(Serialize, Deserialize)]
+pub struct Rank {
+    pub query: String,
+    pub passages: Vec<Passage>,
+}
+
+impl Request for Search {
+    type Reply = Vec<Passage>;
+}
+
+impl Request for Rank {
+    type Reply = Vec<Passage>;
+}
+
+pub struct Retriever {
+    environment: Arc<Environment>,
+    store: Store,
+    vectors: Option<(Embedder, VectorIndex)>,
+    reranker: Option<Reranker>,
+    /// For the library at this revision.
+    remembered: (i64, HashMap<Search, Vec<Passage>>),
+}
+
+impl Retriever {
+    pub fn new(environment: Arc<Environment>) -> Result<Self> {
+        Ok(Self {
+            store: environment.store()?,
+            environment,
+            vectors: None,
+            reranker: None,
+            remembered: Default::default(),
+        })
+    }
+
+    fn fused(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
+        let (environment, store) = (&self.environment, &self.store);
+        let within = search
+            .source
+            .as_ref()
+            .map(|path| store.chunks_under(&ragwell_documents::absolute(path).to_string_lossy()))
+            .transpose()?;
+        if let (Some(path), Some(ids)) = (&search.source, &within) {
+            ensure!(!ids.is_empty(), "`{}` is not in the library; `ragwell docs` lists what is", path.display());
+        }
+        let (embedder, index) = loaded(&mut self.vectors, || {
+            let embedder = environment.embedder(call)?;
+            let index = VectorIndex::new(embedder.dimensions())?;
+            Ok((embedder, index))
+        })?;
+        store.check_embedder(EmbedderId { name: &environment.settings.embedder, hash: &embedder.hash })?;
+        let (vector, depth) =
+            (embedder.embed_query(&search.query)?, wanted.max(environment.settings.retrieval.candidates));
+        let rankings = match &within {
+            None => [store.search_keywords(&search.query, depth)?, index.search(store, &vector, depth)?],
+            Some(ids) => {
+                [store.search_keywords_among(&search.query, ids, depth)?, store.nearest_among(&vector, ids, depth)?]
+            }
+        };
+        let mut scores: HashMap<i64, f32> = HashMap::new();
+        for (rank, id) in rankings.iter().flat_map(|ranking| ranking.iter().enumerate()) {
+            *scores.entry(*id).or_default() += 1.0 / (FUSION_OFFSET + rank as f32);
+        }
+        let mut ids: Vec<i64> = scores.keys().copied().collect();
+        ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(a.cmp(b)));
+        ids.truncate(wanted);
+        let passage = |StoredChunk { id, source, chunk }| Passage {
+            source,
+            page: chunk.page,
+            title: chunk.title,
+            text: chunk.text,
+            score: scores[&id],
+        };
+        Ok(store.chunks(&ids)?.into_iter().map(passage).collect())
+    }
+}
+
+impl Handle<Search> for Retriever {
+    fn handle(&mut self, search: Search, call: &Call) -> Result<Vec<Passage>> {
+        ensure!(!search.query.trim().is_empty(), "the query is empty; give some words to search for");
+        ensure!(
+            search.query.len() <= MAX_QUERY_BYTES,
+            "the query has {} bytes, and the limit is {MAX_QUERY_BYTES}; shorten it",
+            search.query.len()
+        );
+        ensure!(!self.store.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
+        let revision = self.store.revision()?;
+        if revision != self.remembered.0 || self.remembered.1.len() >= REMEMBERED {
+            self.remembered = (revision, HashMap::new());
+        }
+        if let Some(passages) = self.remembered.1.get(&search) {
+            return Ok(passages.clone());
+        }
+        if !search.rerank {
+            return self.fused(&search, search.limit, call);
+        }
+        let passages = self.fused(&search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
+        let mut passages = self.handle(Rank { query: search.query.clone(), passages }, call)?;
+        passages.truncate(search.limit);
+        self.remembered.1.insert(search, passages.clone());
+        Ok(passages)
+    }
+}
+
+impl Handle<Rank> for Retriever {
+    /// A passage that is too long for the reranker scores as its best part.
+    fn handle(&mut self, Rank { query, mut passages }: Rank, call: &Call) -> Result<Vec<Passage>> {
+        let reranker = &*loaded(&mut self.reranker, || self.environment.reranker(call))?;
+        let (asked, limit) = (reranker.count_tokens(&query, "")?, reranker.max_tokens());
+        ensure!(
+            asked + 32 <= limit,
+            "the question takes {asked} tokens, and the reranker's limit is {}; shorten it",
+            limit - 32
+        );
+        let count_tokens = |text: &str| reranker.count_tokens("", text).unwrap_or(usize::MAX);
+        let chunker = Chunker { max_tokens: limit - asked, overlap: 32, count_tokens: &count_tokens };
+        let (mut owners, mut parts) = (Vec::new(), Vec::new());
+        for (index, passage) in passages.iter_mut().enumerate() {
+            let text = passage.titled();
+            if count_tokens(&text) <= chunker.max_tokens {
+                parts.push(text);
+            } else {
+                parts.extend(chunker.split(&Section { title: String::new(), text })?.into_iter().map(|part| part.text));
+            }
+            owners.resize(parts.len(), index);
+            passage.score = f32::MIN;
+        }
+        for (owner, score) in owners.into_iter().zip(reranker.score(&query, &parts)?) {
+            passages[owner].score = passages[owner].score.max(score);
+        }
+        passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(passages)
+    }
+}
+
+impl Handle<Release> for Retriever {
+    fn handle(&mut self, _: Release, _: &Call) -> Result<()> {
+        (self.vectors, self.reranker) = (None, None);
+        Ok(())
+    }
+}

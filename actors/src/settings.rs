@@ -1,0 +1,141 @@
+//! Every setting. `configs/defaults.toml` gives their values and meanings.
+
+use anyhow::{Result, ensure};
+use ragwell_task::prompt::Limits;
+use ragwell_task::style::Style;
+use ragwell_training::stages::cream::CreamSettings;
+use ragwell_training::stages::dapo::DapoSettings;
+use ragwell_training::stages::sft::SftSettings;
+use ragwell_weights::device::Device;
+use ragwell_weights::gguf::Quantization;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub model: String,
+    pub quantization: Quantization,
+    pub embedder: String,
+    pub reranker: String,
+    pub device: Device,
+    pub threads: usize,
+    pub seed: u64,
+    pub context_tokens: usize,
+    pub timeout_seconds: u64,
+    pub chunks: Chunks,
+    pub retrieval: Retrieval,
+    pub answer: Answers,
+    pub train: Training,
+    pub sft: SftSettings,
+    pub dapo: DapoSettings,
+    pub cream: CreamSettings,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chunks {
+    pub tokens: usize,
+    pub overlap: usize,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Retrieval {
+    pub candidates: usize,
+    pub rerank: usize,
+    pub passages: usize,
+    pub passage_tokens: usize,
+    pub margin: f32,
+    pub refusal_threshold: f32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Answers {
+    pub short_tokens: usize,
+    pub full_tokens: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Training {
+    pub rank: usize,
+    pub alpha: f32,
+    pub weight_decay: f32,
+    pub max_gradient_norm: f32,
+    pub max_tokens: usize,
+    pub max_steps: usize,
+    pub refusals: f64,
+    pub full_answers: f64,
+    pub checkpoint_seconds: u64,
+    pub memory_limit_mb: usize,
+    pub kernels: String,
+}
+
+impl Settings {
+    /// Fails on the first value that is out of its range.
+    pub fn check(&self) -> Result<()> {
+        macro_rules! within {
+            ($($($key:ident).+ in $low:expr, $high:expr;)*) => {$(
+                let (key, value, low, high) = ([$(stringify!($key)),+].join("."), self.$($key).+, $low, $high);
+                ensure!((low..=high).contains(&value), "`{key}` is {value}, and must be from {low} to {high}");
+            )*};
+        }
+        let context = self.context_tokens;
+        within! {
+            threads in 0, 1024;
+            context_tokens in 64, 1 << 20;
+            timeout_seconds in 1, 1_000_000;
+            chunks.tokens in 16, 8192;
+            chunks.overlap in 0, 8192;
+            retrieval.candidates in 1, 10_000;
+            retrieval.rerank in 1, 1000;
+            retrieval.passages in 1, 100;
+            retrieval.passage_tokens in 32, 1 << 20;
+            retrieval.margin in 0.0, 1e6;
+            retrieval.refusal_threshold in -1e6, 1e6;
+            answer.short_tokens in 1, context - 1;
+            answer.full_tokens in 1, context - 1;
+            train.rank in 1, 1024;
+            train.alpha in 0.001, 1e6;
+            train.weight_decay in 0.0, 1.0;
+            train.max_gradient_norm in 0.000_001, 1e9;
+            train.max_tokens in 16, 1 << 20;
+            train.refusals in 0.0, 1.0;
+            train.full_answers in 0.0, 1.0;
+            train.memory_limit_mb in 0, 1 << 30;
+            sft.learning_rate in 0.0, 1.0;
+            sft.warmup_steps in 0, 1_000_000;
+            sft.batch in 1, 4096;
+            sft.epochs in 1, 10_000;
+            dapo.learning_rate in 0.0, 1.0;
+            dapo.epochs in 1, 10_000;
+            dapo.prompts in 1, 4096;
+            dapo.batch in 1, 4096;
+            dapo.samples in 2, 64;
+            dapo.sample_tokens in 1, 4096;
+            dapo.reward_threshold in 0.0, 1.0;
+            dapo.clip_low in 0.0, 1.0;
+            dapo.clip_high in 1.0, 100.0;
+            cream.learning_rate in 0.0, 1.0;
+            cream.prompts in 1, 1_000_000;
+            cream.batch in 1, 4096;
+            cream.samples in 2, 64;
+            cream.sample_tokens in 1, 4096;
+            cream.temperature in 0.01, 10.0;
+            cream.top_p in 0.01, 1.0;
+            cream.beta in 0.0001, 100.0;
+            cream.kl_weight in 0.0, 100.0;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        if self.threads > 0 { self.threads } else { std::thread::available_parallelism().map_or(1, usize::from) }
+    }
+
+    pub(crate) fn limits(&self, style: Style) -> Limits {
+        let answer = if style == Style::Full { self.answer.full_tokens } else { self.answer.short_tokens };
+        Limits { context: self.context_tokens, answer, passages: self.retrieval.passage_tokens }
+    }
+}

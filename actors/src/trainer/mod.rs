@@ -1,0 +1,230 @@
+//! The Trainer runs one stage at a time, on its own low-priority threads, and holds no model in between.
+
+mod bench;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use ragwell_task::examples::Example;
+use ragwell_training::decoder::Backend;
+use ragwell_training::learner::Learner;
+use ragwell_training::memory::{self, Needs, Room};
+use ragwell_training::optimizer::OptimizerSettings;
+use ragwell_training::stages::Data;
+use ragwell_training::stages::cream::Cream;
+use ragwell_training::stages::dapo::Dapo;
+use ragwell_training::stages::sft::Sft;
+use ragwell_training::step_loop::{self, Allowance, Summary, Trained};
+use ragwell_weights::adapter::Adapter;
+use ragwell_weights::adapter_files;
+use ragwell_weights::base::BaseModel;
+use serde::{Deserialize, Serialize};
+
+pub use bench::{Bench, BenchReport};
+pub use ragwell_training::bench::Workload;
+
+use crate::supervision::{Call, Handle, Request};
+use crate::{Environment, Progress, process};
+
+/// A stage of training.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Stage {
+    /// Learns the labelled answers.
+    Sft,
+    /// Samples answers, and learns from how well they match the labels.
+    Dapo,
+    /// Learns from the model's own ranking of its answers. It needs an adapter to start from.
+    Cream,
+}
+
+impl std::fmt::Display for Stage {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(["sft", "dapo", "cream"][*self as usize])
+    }
+}
+
+impl std::str::FromStr for Stage {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = [Self::Sft, Self::Dapo, Self::Cream]
+            .into_iter()
+            .find(|stage| name.trim().eq_ignore_ascii_case(&stage.to_string()));
+        known.ok_or_else(|| format!("`{name}` is not a stage of this version; use sft, dapo or cream"))
+    }
+}
+
+/// Fails if a stage could not run here, on prompts of the usual length.
+#[derive(Serialize, Deserialize)]
+pub struct CheckFit(pub Vec<Stage>);
+
+#[derive(Serialize, Deserialize)]
+pub struct Train {
+    pub run: String,
+    /// The stage's place in the run.
+    pub position: usize,
+    pub stage: Stage,
+    /// The adapter to go on from.
+    pub start: Option<String>,
+    pub examples: Vec<Example>,
+    pub seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StageResult {
+    /// `None` if it took no step.
+    pub adapter: Option<String>,
+    pub summary: Summary,
+}
+
+impl Request for CheckFit {
+    type Reply = ();
+}
+
+impl Request for Train {
+    type Reply = StageResult;
+}
+
+pub struct Trainer {
+    environment: Arc<Environment>,
+    threads: rayon::ThreadPool,
+}
+
+/// The rows of the largest pass.
+#[derive(Clone, Copy)]
+struct Size {
+    prompt: usize,
+    answers: usize,
+}
+
+impl Trainer {
+    pub fn new(environment: Arc<Environment>) -> Result<Self> {
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(environment.settings.threads())
+            .thread_name(|index| format!("trainer-{index}"))
+            .start_handler(|_| process::lower_thread_priority());
+        Ok(Self { threads: threads.build()?, environment })
+    }
+
+    fn size(&self, stage: Stage, prompt: usize, target: usize) -> Size {
+        let (dapo, cream) = (self.environment.settings.dapo, self.environment.settings.cream);
+        let answers = match stage {
+            Stage::Sft => target,
+            Stage::Dapo => dapo.samples * dapo.sample_tokens,
+            Stage::Cream => cream.samples * cream.sample_tokens,
+        };
+        Size { prompt, answers }
+    }
+
+    /// The backend, and the layers whose activations fit into memory.
+    fn plan(&self, base: &BaseModel, rank: usize, size: Size) -> Result<(Backend, usize)> {
+        let settings = &self.environment.settings;
+        settings.device.open()?;
+        let backend = Backend::choose(&settings.train.kernels, settings.device, settings.quantization)?;
+        process::return_freed_memory();
+        let wanted = Some(settings.train.memory_limit_mb << 20).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
+        let room = Room { limit: wanted.min(process::attainable_bytes()), used: process::resident_bytes() };
+        let needs =
+            Needs { rows: size.prompt + size.answers, answer_rows: size.answers, rank, threads: settings.threads() };
+        Ok((backend, memory::layers_to_keep(backend, &base.trainable()?.architecture, needs, room)?))
+    }
+
+    /// With the number of layers that it keeps.
+    fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size) -> Result<(Learner, usize)> {
+        let (settings, model) = (&self.environment.settings, base.trainable()?);
+        let adapter = match start {
+            Some(id) => self.environment.load_adapter(id, base)?,
+            None => Adapter::untrained(&model.architecture, settings.train.rank, settings.train.alpha, settings.seed),
+        };
+        let (backend, kept_layers) = self.plan(base, adapter.layout().rank, size)?;
+        let optimizer = OptimizerSettings {
+            weight_decay: settings.train.weight_decay,
+            max_gradient_norm: settings.train.max_gradient_norm,
+        };
+        let decoder = backend.load(model, kept_layers)?;
+        process::return_freed_memory();
+        Ok((Learner::new(decoder, adapter, optimizer)?, kept_layers))
+    }
+
+    /// The model before `id`: its last stage's halfway checkpoint or, for an imported one, itself at half strength.
+    fn previous(&self, id: &str, base: &BaseModel) -> Result<Adapter> {
+        let path = self.environment.halfway_path(id);
+        if path.exists() {
+            adapter_files::load(&path, base)
+        } else {
+            Ok(self.environment.load_adapter(id, base)?.scaled(0.5))
+        }
+    }
+
+    fn train(&self, order: &Train, base: &BaseModel, call: &Call) -> Result<Trained> {
+        let (environment, settings, began) = (&self.environment, &self.environment.settings, Instant::now());
+        let (store, tokenizer) = (environment.store()?, &*environment.tokenizer(call)?);
+        let previous = match order.stage {
+            Stage::Cream => {
+                Some(self.previous(order.start.as_deref().context("`cream` has no adapter to start from")?, base)?)
+            }
+            _ => None,
+        };
+        let sizes =
+            order.examples.iter().map(|example| self.size(order.stage, example.prompt.len(), example.target.len()));
+        let size = sizes.max_by_key(|size| size.prompt + size.answers).context("there are no examples")?;
+        let (learner, _) = self.learner(base, order.start.as_deref(), size)?;
+
+        let max_steps = if settings.train.max_steps == 0 { usize::MAX } else { settings.train.max_steps };
+        let allowance = Allowance {
+            seconds: order.seconds - began.elapsed().as_secs_f64(),
+            steps: max_steps,
+            checkpoint: &environment.checkpoint_path(&order.run, order.position),
+            checkpoint_every: Duration::from_secs(settings.train.checkpoint_seconds),
+        };
+        let observe = &mut |summary: &Summary, done, seconds_left| {
+            let (stage, step) = (order.stage.to_string(), summary.steps);
+            store.set_run_position(&order.run, &stage, step as u32)?;
+            call.report(Progress::Step { stage, step, loss: summary.last_loss, done, seconds_left })
+        };
+        let data = Data { examples: &order.examples, seed: settings.seed };
+        match (order.stage, &previous) {
+            (_, Some(previous)) => step_loop::run(
+                &Cream { data, settings: settings.cream, tokenizer, previous },
+                learner,
+                allowance,
+                observe,
+            ),
+            (Stage::Dapo, _) => {
+                step_loop::run(&Dapo { data, settings: settings.dapo, tokenizer }, learner, allowance, observe)
+            }
+            _ => step_loop::run(&Sft { data, settings: settings.sft, max_steps }, learner, allowance, observe),
+        }
+    }
+}
+
+impl Handle<CheckFit> for Trainer {
+    fn handle(&mut self, CheckFit(stages): CheckFit, call: &Call) -> Result<()> {
+        let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
+        self.environment.tokenizer(call)?;
+        let prompt = settings.train.max_tokens.min(settings.retrieval.passage_tokens + 96);
+        stages
+            .into_iter()
+            .try_for_each(|stage| self.plan(&base, settings.train.rank, self.size(stage, prompt, 32)).map(drop))
+    }
+}
+
+impl Handle<Train> for Trainer {
+    fn handle(&mut self, order: Train, call: &Call) -> Result<StageResult> {
+        let base = self.environment.base(call)?;
+        let trained = self.threads.install(|| self.train(&order, &base, call));
+        process::return_freed_memory();
+        let Trained { adapter, halfway, summary } = trained?;
+        if summary.steps == 0 {
+            return Ok(StageResult { adapter: None, summary });
+        }
+        let id = self.environment.save_adapter(&adapter, &base)?;
+        if let Some(halfway) = halfway.filter(|halfway| *halfway != adapter) {
+            adapter_files::save(&halfway, &base, &self.environment.halfway_path(&id))?;
+        }
+        Ok(StageResult { adapter: Some(id), summary })
+    }
+}
