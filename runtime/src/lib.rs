@@ -1,1 +1,43 @@
+//! Answers questions from your documents, quotes its sources, and fine-tunes itself on the same machine.
+//!
+//! ```no_run
+//! use ragwell::{Config, Question, Ragwell};
+//!
+//! let ragwell = Ragwell::open("my-library", &Config::load("tiny")?)?;
+//! ragwell.add(["handbook"])?;
+//! let reply = ragwell.ask(&Question::new("When does bay 4 close?"))?;
+//! println!("{}", reply.answer);
+//! # Ok::<(), ragwell::Error>(())
+//! ```
+//!
+//! Calls block. A [`Ragwell`] can be cloned and used from many threads.
+#![warn(missing_docs)]
 
+mod cli;
+mod config;
+mod error;
+mod handle;
+mod replies;
+mod requests;
+
+pub use config::Config;
+pub use error::{Error, ErrorKind, Result};
+pub use handle::Ragwell;
+pub use ragwell_actors::Progress;
+pub use ragwell_actors::answerer::Answer;
+pub use ragwell_actors::curator::RowCounts;
+pub use ragwell_actors::evaluator::{Evaluation, Prediction};
+pub use ragwell_actors::improver::{RunReport, StageReport};
+pub use ragwell_actors::ingestor::{AddReport, FileProblem, StoredDocument};
+pub use ragwell_actors::registry::{AdapterInfo, Adapters, RunStatus};
+pub use ragwell_actors::supervision::{ActorStatus, Cancel};
+pub use ragwell_actors::trainer::Stage;
+pub use ragwell_task::citations::Citation;
+pub use ragwell_task::metrics::Scores;
+pub use ragwell_task::style::Style;
+pub use replies::{Hit, Status};
+pub use requests::{Exam, Question, Training};
+
+/// The `ragwell` program's entry point; not part of the library's interface.
+#[doc(hidden)]
+pub use cli::main as __main;

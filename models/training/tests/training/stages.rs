@@ -129,7 +129,7 @@ fn every_stage_resumes_to_the_same_losses_and_weights() {
     let (weak, _) = lesson.train(&lesson.sft(3), &lesson.untrained(), usize::MAX);
     let (data, tokenizer, previous) = (lesson.data(), &lesson.tokenizer, &weak.halfway.unwrap());
     check(&lesson, &Cream { data, settings: CREAM, tokenizer, previous }, &weak.adapter);
-    check(&lesson, &Dapo { data, settings: DapoSettings { epochs: 2, ..DAPO }, tokenizer }, &weak.adapter);
+    check(&lesson, &Dapo { data, settings: DapoSettings { epochs: 3, ..DAPO }, tokenizer }, &weak.adapter);
 }
 
 #[test]

@@ -1,0 +1,220 @@
+//! The command line's grammar and help.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use ragwell_actors::trainer::Workload;
+
+use crate::{Stage, Style};
+
+const AFTER_HELP: &str = "\
+Examples:
+  ragwell add ~/handbook
+  ragwell ask \"When is the boiler serviced?\"
+  ragwell train --data questions.jsonl --budget 30m
+
+Environment:
+  RAGWELL_CACHE_DIR  Where models are kept [default: ~/.cache/ragwell]
+  RAGWELL_LOG        How much to log: error, warn, info or debug
+  HF_TOKEN, HF_ENDPOINT, HF_HUB_OFFLINE  As for the hub's own clients";
+
+/// Answers questions from your documents, quotes its sources and fine-tunes itself
+#[derive(Parser)]
+#[command(name = "ragwell", version, after_help = AFTER_HELP)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// The folder for the library and its adapters [default: ~/.local/share/ragwell]
+    #[arg(long, global = true, value_name = "DIR", env = "RAGWELL_DATA_DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// tiny, edge, desktop, gpu, cluster or a TOML file [default: ragwell.toml in the data folder, or else edge]
+    #[arg(long, global = true, value_name = "NAME|FILE", env = "RAGWELL_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Change one setting; `ragwell settings` lists them
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// A hub name, a folder or a GGUF file
+    #[arg(long, global = true, value_name = "NAME|PATH")]
+    pub model: Option<String>,
+    /// The seed of everything that is random in training
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Threads to compute on [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    pub threads: Option<usize>,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Index text and Markdown files and folders, or bring them up to date
+    Add {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// Take files or folders out of the library; the files themselves stay
+    Remove {
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+    },
+    /// List the documents in the library
+    Docs,
+    /// Embed the library again, after a change of embedder
+    Reindex,
+    /// Show the passages that match a query
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many to show
+        #[arg(short, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+        k: u16,
+    },
+    /// Answer a question from the documents, with quotes
+    Ask {
+        /// Read from standard input if it is `-` or left out
+        question: Vec<String>,
+        #[command(flatten)]
+        manner: Manner,
+    },
+    /// Answer one question after another, a line each
+    Chat(Manner),
+    /// Fine-tune on labelled questions, and switch to the result if it is measurably better
+    Train {
+        /// JSON Lines, SQuAD JSON or CSV
+        #[arg(long, value_name = "FILE")]
+        data: PathBuf,
+        /// Any of sft, dapo and cream, in the order to run them
+        #[arg(long, value_delimiter = ',', default_value = "sft")]
+        stages: Vec<Stage>,
+        /// The whole run's wall time, like 90s, 30m or 2h
+        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = budget)]
+        budget: Duration,
+    },
+    /// Score the answers to labelled questions
+    Eval(Eval),
+    /// List, switch, export and import adapters
+    Adapters {
+        #[command(subcommand)]
+        action: Option<AdapterAction>,
+    },
+    /// Show the actors and the training run
+    Status,
+    /// Print every setting, as a TOML file that --config reads
+    Settings,
+    /// Measure speed and memory
+    #[command(subcommand)]
+    Bench(Benchmark),
+}
+
+#[derive(Args)]
+pub struct Manner {
+    /// short for a phrase, full for sentences, or auto to choose by the question
+    #[arg(long, default_value = "auto")]
+    pub style: Style,
+    /// Answer with this adapter, or with none [default: the live one]
+    #[arg(long, value_name = "ID|base")]
+    pub adapter: Option<String>,
+    /// Look only in this file or folder
+    #[arg(long, value_name = "PATH")]
+    pub source: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// JSON Lines, SQuAD JSON or CSV
+    pub file: PathBuf,
+    /// Score this adapter, or none [default: the live one]
+    #[arg(long, value_name = "ID|base")]
+    pub adapter: Option<String>,
+    /// Take only the first N questions
+    #[arg(long, value_name = "N")]
+    pub limit: Option<NonZeroUsize>,
+    /// short or full for every question; with auto, a row's own style counts
+    #[arg(long, default_value = "auto")]
+    pub style: Style,
+    /// Write each reply to this file, as a line of JSON
+    #[arg(long, value_name = "OUT")]
+    pub predictions: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum AdapterAction {
+    /// Show every adapter, its parent and the gate's verdict
+    List,
+    /// Make an adapter live without the gate
+    Use {
+        #[arg(value_name = "ID|base")]
+        id: String,
+    },
+    /// Go back to what was live before the last change
+    Rollback,
+    /// Write an adapter as a .gguf file, a .safetensors file or a PEFT folder
+    #[command(allow_missing_positional = true)]
+    Export {
+        /// [default: the live one]
+        id: Option<String>,
+        path: PathBuf,
+    },
+    /// Read a PEFT folder or an exported .safetensors file; `use` then makes it live
+    Import { path: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub enum Benchmark {
+    /// Time training steps on fixed shapes
+    Train {
+        /// sft, dpo or rl
+        #[arg(long, default_value = "sft", value_parser = workload)]
+        workload: Workload,
+        /// Steps to time, after one to warm up
+        #[arg(long, default_value = "4", value_name = "N")]
+        steps: NonZeroUsize,
+        /// Each prompt's length; its answers have 16 tokens
+        #[arg(long, default_value_t = 496, value_name = "N")]
+        prompt_tokens: usize,
+    },
+}
+
+impl Arguments {
+    /// Exits on wrong usage.
+    pub fn read() -> Self {
+        use clap::{CommandFactory, FromArgMatches};
+
+        // clap keeps only the last level's values of a global option, so each level gets a `--set` of its own.
+        fn spread(command: clap::Command, set: &clap::Arg) -> clap::Command {
+            command.mut_subcommands(|inner| spread(inner.arg(set.clone()), set))
+        }
+        let command = Self::command();
+        let set = command.get_arguments().find(|argument| argument.get_id() == "set").cloned().unwrap_or_default();
+        let matches = spread(command, &set).get_matches();
+        let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let levels = std::iter::successors(matches.subcommand(), |(_, level)| level.subcommand());
+        arguments.options.set.extend(levels.filter_map(|(_, level)| level.get_many("set")).flatten().cloned());
+        arguments
+    }
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE, like sft.epochs=3")?;
+    Ok((key.into(), value.into()))
+}
+
+fn budget(text: &str) -> Result<Duration, &'static str> {
+    let time = humantime::parse_duration(&text.to_lowercase()).ok().filter(|time| !time.is_zero());
+    time.ok_or("give a time with its unit, like 90s, 30m or 2h")
+}
+
+fn workload(name: &str) -> Result<Workload, &'static str> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(|_| "use sft, dpo or rl")
+}

@@ -1,0 +1,122 @@
+//! Each command: a call to the library, then its result as JSON and as words.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use ragwell_actors::trainer::Bench;
+use serde_json::json;
+
+use super::arguments::{AdapterAction, Benchmark, Command, Eval};
+use super::output::Output;
+use super::{interrupt, wording};
+use crate::{Config, Exam, Ragwell, Training};
+
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    pub ragwell: &'a Ragwell,
+    pub config: &'a Config,
+    pub output: &'a Output,
+}
+
+impl Program<'_> {
+    pub fn run(&self, command: Command) -> Result<ExitCode> {
+        match command {
+            // These wait for input, when a signal should end them at once.
+            Command::Ask { question, manner } => self.ask(&question, &manner).map(|()| ExitCode::SUCCESS),
+            Command::Chat(manner) => self.chat(&manner),
+            other => interrupt::allow(self.ragwell, |ragwell| Program { ragwell, ..*self }.run_to_its_end(other)),
+        }
+    }
+
+    fn run_to_its_end(&self, command: Command) -> Result<ExitCode> {
+        let Self { ragwell, config, output } = self;
+        match command {
+            Command::Add { paths } => {
+                let report = ragwell.add(paths)?;
+                output.result(&report, &wording::added(&report))?;
+                return Ok(ExitCode::from(u8::from(!report.failed.is_empty())));
+            }
+            Command::Remove { paths } => {
+                let removed = ragwell.remove(paths)?;
+                output
+                    .result(json!({ "removed": removed }), &format!("Removed {}.", wording::count(removed, "document")))
+            }
+            Command::Docs => {
+                let documents = ragwell.documents()?;
+                output.result(json!({ "documents": documents }), &wording::documents(&documents))
+            }
+            Command::Reindex => {
+                let chunks = ragwell.reindex()?;
+                output.result(json!({ "chunks": chunks }), &format!("Embedded {}.", wording::count(chunks, "passage")))
+            }
+            Command::Search { query, k } => {
+                let hits = ragwell.search(&query.join(" "), k.into())?;
+                output.result(json!({ "hits": hits }), &wording::hits(&hits))
+            }
+            Command::Train { data, stages, budget } => {
+                let report = ragwell.train(&Training { data, stages, budget })?;
+                output.result(&report, &wording::run(&report))
+            }
+            Command::Eval(eval) => self.evaluate(eval),
+            Command::Adapters { action } => self.manage_adapters(action.unwrap_or(AdapterAction::List)),
+            Command::Status => {
+                let status = ragwell.status()?;
+                output.result(&status, &wording::status(&status))
+            }
+            Command::Settings => output.result(config.values(), &config.values().to_string()),
+            Command::Bench(Benchmark::Train { workload, steps, prompt_tokens }) => {
+                let report = ragwell.bench_training(Bench { workload, steps: steps.get(), prompt_tokens })?;
+                output.result(&report, &wording::bench(&report))
+            }
+            Command::Ask { .. } | Command::Chat(_) => return self.run(command),
+        }
+        .map(|()| ExitCode::SUCCESS)
+    }
+
+    fn evaluate(&self, Eval { file, adapter, limit, style, predictions }: Eval) -> Result<()> {
+        let cannot_write = |path: &Path| format!("cannot write the predictions to {}", path.display());
+        // A path that cannot be written is reported before the work, and an old file is kept until the work is done.
+        if let Some(path) = &predictions {
+            File::options().create(true).append(true).open(path).with_context(|| cannot_write(path))?;
+            let is_input = path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path));
+            ensure!(!is_input, "--predictions would overwrite the questions; name another file");
+        }
+        let limit = limit.map_or(usize::MAX, usize::from);
+        let evaluation = self.ragwell.evaluate(&Exam { file, adapter, limit, style })?;
+        if let Some(path) = &predictions {
+            let mut lines = Vec::new();
+            for prediction in &evaluation.predictions {
+                writeln!(lines, "{}", serde_json::to_string(prediction)?)?;
+            }
+            std::fs::write(path, lines).with_context(|| cannot_write(path))?;
+        }
+        self.output.result(&evaluation.scores, &wording::scores(&[("", &evaluation.scores)]))
+    }
+
+    fn manage_adapters(&self, action: AdapterAction) -> Result<()> {
+        let ragwell = self.ragwell;
+        let (done, words) = match action {
+            AdapterAction::List => (None, String::new()),
+            AdapterAction::Use { id } => ragwell.use_adapter(&id).map(|_| (None, String::new()))?,
+            AdapterAction::Rollback => ragwell.roll_back().map(|_| (None, String::new()))?,
+            AdapterAction::Export { id, path } => {
+                ragwell.export_adapter(id.as_deref(), &path)?;
+                (Some(("exported", path.display().to_string())), format!("Wrote {}.\n", path.display()))
+            }
+            AdapterAction::Import { path } => {
+                let id = ragwell.import_adapter(path)?;
+                let words = format!("Imported {id}; `ragwell adapters use {id}` makes it live.\n");
+                (Some(("imported", id)), words)
+            }
+        };
+        let adapters = ragwell.adapters()?;
+        let mut value = json!(adapters);
+        if let Some((key, what)) = done {
+            value[key] = what.into();
+        }
+        self.output.result(value, &(words + &wording::adapters(&adapters)))
+    }
+}

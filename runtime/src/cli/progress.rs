@@ -1,0 +1,77 @@
+//! Progress on standard error: a bar on a terminal, and now and then a plain line in a log.
+
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+
+use super::output::warn;
+use super::wording::clock;
+use crate::Progress;
+
+const LOG_EVERY: Duration = Duration::from_secs(10);
+const BAR_LENGTH: u64 = 1000;
+
+#[derive(Default)]
+pub struct Meter {
+    task: Option<Task>,
+}
+
+struct Task {
+    name: String,
+    began: Instant,
+    done_at_first: f64,
+    logged: Option<Instant>,
+    bar: Option<ProgressBar>,
+}
+
+impl Meter {
+    pub fn show(&mut self, progress: &Progress) {
+        let share = |done: f64, total: f64| if total > 0.0 { done / total } else { 0.0 };
+        let (name, done, detail, seconds_left) = match progress {
+            Progress::Download { name, done, total, .. } => {
+                (format!("downloading {name}"), share(*done as f64, *total as f64), HumanBytes(*done).to_string(), None)
+            }
+            Progress::Count { task, done, total, .. } => {
+                (task.clone(), share(*done as f64, *total as f64), format!("{done} of {total}"), None)
+            }
+            Progress::Step { stage, step, loss, done, seconds_left, .. } => {
+                let detail = loss.map_or("sampling answers".into(), |loss| format!("step {step}, loss {loss:.3}"));
+                (stage.clone(), *done, detail, Some(*seconds_left))
+            }
+            _ => return,
+        };
+        let current = self.task.take().filter(|task| task.name == name);
+        let task = self.task.insert(current.unwrap_or_else(|| Task::new(name, done)));
+        let left = seconds_left.or(task.estimate(done)).map(|seconds| format!(", {} left", clock(seconds)));
+        task.draw(done, format!("{}: {detail}{}", task.name, left.unwrap_or_default()));
+    }
+
+    pub fn clear(&mut self) {
+        self.task = None;
+    }
+}
+
+impl Task {
+    fn new(name: String, done_at_first: f64) -> Self {
+        let style =
+            ProgressStyle::with_template("{bar:24} {wide_msg}").ok().filter(|_| std::io::stderr().is_terminal());
+        let bar = style.map(|style| ProgressBar::new(BAR_LENGTH).with_style(style));
+        Self { name, began: Instant::now(), done_at_first, logged: None, bar }
+    }
+
+    fn estimate(&self, done: f64) -> Option<f64> {
+        let (gained, seconds) = (done - self.done_at_first, self.began.elapsed().as_secs_f64());
+        (gained > 0.0 && seconds > 2.0).then(|| seconds * (1.0 - done) / gained)
+    }
+
+    fn draw(&mut self, done: f64, line: String) {
+        if let Some(bar) = &self.bar {
+            bar.set_position((done * BAR_LENGTH as f64) as u64);
+            bar.set_message(line);
+        } else if self.logged.is_none_or(|logged| logged.elapsed() >= LOG_EVERY) {
+            self.logged = Some(Instant::now());
+            warn(&line);
+        }
+    }
+}

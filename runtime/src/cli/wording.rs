@@ -1,0 +1,135 @@
+//! Results in words, for a person.
+
+use std::time::Duration;
+
+use ragwell_actors::trainer::BenchReport;
+
+use crate::{
+    AdapterInfo, Adapters, AddReport, Answer, Hit, RowCounts, RunReport, Scores, StageReport, Status, StoredDocument,
+};
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn clock(seconds: f64) -> String {
+    humantime::format_duration(Duration::from_secs(seconds.round() as u64)).to_string()
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Those of `counts` that are not zero, each after a comma.
+fn if_any(counts: &[(usize, &str)]) -> String {
+    counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")).collect()
+}
+
+pub fn added(report: &AddReport) -> String {
+    let AddReport { added, updated, unchanged, removed, skipped, failed, .. } = report;
+    let problems = [("skipped", skipped), ("failed", failed)].into_iter().flat_map(|(outcome, files)| {
+        files.iter().map(move |file| format!("{outcome} {}: {}\n", file.path, file.reason))
+    });
+    let rest = if_any(&[(*removed, "removed"), (skipped.len(), "skipped"), (failed.len(), "failed")]);
+    format!("{}{added} added, {updated} updated, {unchanged} unchanged{rest}.", problems.collect::<String>())
+}
+
+pub fn documents(documents: &[StoredDocument]) -> String {
+    if documents.is_empty() {
+        return "The library is empty. Add documents with `ragwell add PATH`.".into();
+    }
+    documents.iter().map(|one| format!("{} ({})\n", one.source, count(one.chunks, "passage"))).collect()
+}
+
+pub fn hits(hits: &[Hit]) -> String {
+    let hit = |(rank, hit): (usize, &Hit)| {
+        let title = if hit.title.is_empty() { String::new() } else { format!(", {}", hit.title) };
+        format!("{rank}. {}{title} (score {:.1})\n   {}\n\n", hit.source, hit.score, one_line(&hit.text))
+    };
+    (1..).zip(hits).map(hit).collect()
+}
+
+/// What follows an answer's text.
+pub fn sources(answer: &Answer) -> String {
+    let quotes = answer.citations.iter().map(|one| format!("\n  \"{}\"\n  {}\n", one_line(&one.quote), one.source));
+    let left_out = |number, noun| (number > 0).then(|| format!("{} did not fit into the prompt", count(number, noun)));
+    let notes = [
+        (!answer.refused && answer.citations.is_empty()).then(|| "no passage supports this answer".into()),
+        answer.truncated.then(|| "cut short at the length limit".into()),
+        left_out(answer.passages_left_out, "passage"),
+        left_out(answer.turns_left_out, "earlier turn"),
+    ];
+    quotes.chain(notes.into_iter().flatten().map(|note| format!("  ({note})\n"))).collect()
+}
+
+pub fn scores(rows: &[(&str, &Scores)]) -> String {
+    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let row = |&(name, scores): &(&str, &Scores)| {
+        let Scores { count, f1, exact_match, contains, refusal_rate, .. } = scores;
+        format!("{name:width$} {count:9} {f1:6.1} {exact_match:6.1} {contains:9.1} {refusal_rate:8.1}\n")
+    };
+    format!("{:width$} questions     F1  exact  contains  refused\n{}", "", rows.iter().map(row).collect::<String>())
+}
+
+pub fn run(report: &RunReport) -> String {
+    let RowCounts { training, held_out, too_long, overlapping, not_reached, .. } = report.rows;
+    let skipped = if_any(&[
+        (too_long, "skipped as too long"),
+        (overlapping, "skipped as too like a held-out one"),
+        (not_reached, "not reached within the budget"),
+    ]);
+    let outcome = match &report.adapter {
+        Some(id) if report.promoted => format!("Adapter {id} now answers; `ragwell adapters rollback` undoes that."),
+        Some(id) => format!("What answers has not changed. To try this adapter: `ragwell ask --adapter {id} …`."),
+        None => "What answers has not changed.".into(),
+    };
+    format!(
+        "Rows: {training} for training, {held_out} held out{skipped}.\n{}\n{}\nGate: {}.\n{outcome}",
+        report.stages.iter().map(stage).collect::<String>(),
+        scores(&[("before", &report.before), ("after", &report.after)]),
+        report.reason
+    )
+}
+
+fn stage(stage: &StageReport) -> String {
+    let parts = [
+        Some(format!("{} in {}", count(stage.steps, "step"), clock(stage.seconds))),
+        stage.first_loss.zip(stage.last_loss).map(|(first, last)| format!("loss {first:.3} to {last:.3}")),
+        stage.mean_reward.map(|reward| format!("mean reward {reward:.2}")),
+        stage.consistency.map(|consistency| format!("consistency {consistency:.2}")),
+        stage.note.clone(),
+    ];
+    format!("Stage {}: {}.\n", stage.name, parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
+}
+
+pub fn adapters(Adapters { active, adapters, .. }: &Adapters) -> String {
+    let line = |AdapterInfo { id, parent, reason, base, retired, .. }: &AdapterInfo| {
+        let mark = if active.as_ref() == Some(id) { '*' } else { ' ' };
+        let retired = if *retired { format!(" (for {base})") } else { String::new() };
+        format!("{mark} {id}  from {}{retired}  {reason}\n", parent.as_deref().unwrap_or("base"))
+    };
+    let live = active.as_ref().map_or("The base model".into(), |id| format!("Adapter {id}"));
+    format!("{}{live} answers.", adapters.iter().map(line).collect::<String>())
+}
+
+pub fn status(status: &Status) -> String {
+    let actors =
+        status.actors.iter().map(|one| format!("{:10} {}, {}\n", one.name, one.state, count(one.restarts, "restart")));
+    let run = status.run.as_ref().map_or("No training run is open.".into(), |run| {
+        let state = if run.running { "is running" } else { "is paused; the same `train` command resumes it" };
+        format!("{}, at {} step {}, {state}.", run.id, run.stage, run.step)
+    });
+    actors.collect::<String>() + &run
+}
+
+pub fn bench(report: &BenchReport) -> String {
+    let BenchReport { model, kernels, seconds_per_step, tokens_per_second, peak_rss_mb, useful_gops, .. } = report;
+    let share = report.peak_gops.map(|peak| format!(", {:.0} % of the peak of {peak:.0}", 100.0 * useful_gops / peak));
+    format!(
+        "{model}, {kernels} kernels, {}\n{seconds_per_step:.2} s a step, {tokens_per_second:.0} tokens a second\n\
+         {useful_gops:.0} G operations a second{}\n{peak_rss_mb} MB at most, {} recomputed",
+        count(report.threads, "thread"),
+        share.unwrap_or_default(),
+        count(report.recomputed_layers, "layer")
+    )
+}

@@ -1,0 +1,150 @@
+//! The library's front door: each method is one or two messages to the actors.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use ragwell_actors::answerer::Ask;
+use ragwell_actors::evaluator::Evaluate;
+use ragwell_actors::improver::Improve;
+use ragwell_actors::ingestor::{Add, ListDocuments, Reindex, Remove};
+use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
+use ragwell_actors::retriever::Search;
+use ragwell_actors::supervision::{Address, Call, Handle, Request};
+use ragwell_actors::trainer::{Bench, BenchReport};
+use ragwell_actors::{Actors, Environment};
+use ragwell_task::{Passage, questions};
+
+use crate::{
+    Adapters, AddReport, Answer, Cancel, Config, Error, Evaluation, Exam, Hit, Progress, Question, Result, RunReport,
+    Status, StoredDocument, Style, Training,
+};
+
+/// A library of documents with its adapters. Clones share the actors, which stop when the last one is dropped.
+/// Models are downloaded and loaded when they are first needed.
+#[derive(Clone)]
+pub struct Ragwell {
+    actors: Arc<Actors>,
+    patience: Duration,
+    cancel: Cancel,
+    listener: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+impl Ragwell {
+    /// Opens the data folder, and creates it if it is new.
+    pub fn open(data_dir: impl Into<PathBuf>, config: &Config) -> Result<Self> {
+        let settings = config.settings()?;
+        let patience = Duration::from_secs(settings.timeout_seconds);
+        let environment = Environment::new(settings, data_dir.into(), config.cache_folder()?);
+        let actors = Arc::new(Actors::start(environment).map_err(Error::new)?);
+        Ok(Self { actors, patience, cancel: Cancel::default(), listener: Arc::new(drop) })
+    }
+
+    /// A clone whose calls tell `listener` how they are going, on the calling thread. Answers stream through it.
+    pub fn with_progress(&self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Arc::new(listener), ..self.clone() }
+    }
+
+    /// A clone whose calls stop when `cancel` is used.
+    pub fn with_cancel(&self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self.clone() }
+    }
+
+    /// Indexes files and folders, or brings them up to date. A file that fails is listed, and the rest go on.
+    pub fn add(&self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<AddReport> {
+        self.send(&self.actors.ingestor, Add(paths.into_iter().map(Into::into).collect()))
+    }
+
+    /// Takes files and folders out of the library, and returns the number of documents. The files stay on disk.
+    pub fn remove(&self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<usize> {
+        self.send(&self.actors.ingestor, Remove(paths.into_iter().map(Into::into).collect()))
+    }
+
+    /// The documents in the library.
+    pub fn documents(&self) -> Result<Vec<StoredDocument>> {
+        self.send(&self.actors.ingestor, ListDocuments)
+    }
+
+    /// Embeds the stored text again, after a change of embedder. Returns the number of passages.
+    pub fn reindex(&self) -> Result<usize> {
+        self.send(&self.actors.ingestor, Reindex)
+    }
+
+    /// The best passages for `query`, best first.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
+        let found =
+            self.send(&self.actors.retriever, Search { query: query.into(), limit, rerank: true, source: None })?;
+        let hit = |Passage { source, page, title, text, score }| Hit { source, page, title, text, score };
+        Ok(found.into_iter().map(hit).collect())
+    }
+
+    /// Answers from the documents with quotes, or says that they do not hold the answer.
+    pub fn ask(&self, question: &Question) -> Result<Answer> {
+        let Question { asked, adapter, source } = question.clone();
+        let adapter = self.send(&self.actors.registry, Resolve(adapter))?;
+        self.send(&self.actors.answerer, Ask { question: asked, adapter, source, from_person: true })
+    }
+
+    /// Trains an adapter, and makes it live if it passes the gate. The same call resumes a run that was stopped.
+    pub fn train(&self, training: &Training) -> Result<RunReport> {
+        let questions = questions::read(&training.data).map_err(Error::new)?;
+        let (stages, seconds) = (training.stages.clone(), training.budget.as_secs_f64());
+        self.send(&self.actors.improver, Improve { questions, stages, seconds })
+    }
+
+    /// Answers labelled questions as [`ask`](Self::ask) would, and scores the replies.
+    pub fn evaluate(&self, exam: &Exam) -> Result<Evaluation> {
+        let mut questions = questions::read(&exam.file).map_err(Error::new)?;
+        questions.truncate(exam.limit);
+        if exam.style != Style::Auto {
+            questions.iter_mut().for_each(|question| question.style = exam.style);
+        }
+        let adapter = self.send(&self.actors.registry, Resolve(exam.adapter.clone()))?;
+        self.send(&self.actors.evaluator, Evaluate { questions, adapter })
+    }
+
+    /// Every adapter, and which is live.
+    pub fn adapters(&self) -> Result<Adapters> {
+        self.send(&self.actors.registry, Manage::List)
+    }
+
+    /// Makes an adapter live without the gate. `base` is the model without one.
+    pub fn use_adapter(&self, id: &str) -> Result<Adapters> {
+        self.send(&self.actors.registry, Manage::Use(id.into()))
+    }
+
+    /// Goes back to what was live before the last change.
+    pub fn roll_back(&self) -> Result<Adapters> {
+        self.send(&self.actors.registry, Manage::RollBack)
+    }
+
+    /// Writes an adapter, or the live one for `None`, as a `.gguf` file, a `.safetensors` file, or else a PEFT folder.
+    pub fn export_adapter(&self, id: Option<&str>, path: impl AsRef<Path>) -> Result<()> {
+        self.send(&self.actors.registry, Export { name: id.map(Into::into), path: path.as_ref().into() })
+    }
+
+    /// Reads a PEFT folder or an exported `.safetensors` file, and returns the adapter's id. It does not go live.
+    pub fn import_adapter(&self, path: impl AsRef<Path>) -> Result<String> {
+        self.send(&self.actors.registry, Import(path.as_ref().into()))
+    }
+
+    /// The actors' health, and the run that has not ended.
+    pub fn status(&self) -> Result<Status> {
+        Ok(Status { run: self.send(&self.actors.registry, CurrentRun)?, actors: self.actors.supervision.statuses() })
+    }
+
+    pub(crate) fn bench_training(&self, bench: Bench) -> Result<BenchReport> {
+        self.send(&self.actors.trainer, bench)
+    }
+
+    fn send<M: Request, W: Handle<M>>(&self, actor: &Address<W>, message: M) -> Result<M::Reply> {
+        let (call, events) = Call::new(self.cancel.clone(), self.patience);
+        actor.call_and_listen(message, &call, &events, &mut |progress| (self.listener)(progress)).map_err(Error::new)
+    }
+}
+
+impl std::fmt::Debug for Ragwell {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Ragwell").finish_non_exhaustive()
+    }
+}

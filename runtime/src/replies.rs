@@ -1,0 +1,31 @@
+//! Replies that are put together from more than one actor's, or from a part of one.
+
+use serde::Serialize;
+
+use crate::{ActorStatus, RunStatus};
+
+/// A passage that a search found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The file's path.
+    pub source: String,
+    /// The page, where the format has pages.
+    pub page: Option<u32>,
+    /// The headings above it.
+    pub title: String,
+    /// The passage.
+    pub text: String,
+    /// The reranker's score; higher is better.
+    pub score: f32,
+}
+
+/// What the program is doing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// This process's actors.
+    pub actors: Vec<ActorStatus>,
+    /// The data folder's unfinished run, in this process or another.
+    pub run: Option<RunStatus>,
+}

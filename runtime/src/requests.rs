@@ -1,0 +1,102 @@
+//! What a caller can ask for. Each is built from its one required part, so that options can be added later.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ragwell_task::Turn;
+
+use crate::{Stage, Style};
+
+/// A question for [`Ragwell::ask`](crate::Ragwell::ask).
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub(crate) asked: ragwell_task::questions::Question,
+    pub(crate) adapter: Option<String>,
+    pub(crate) source: Option<PathBuf>,
+}
+
+impl Question {
+    /// Asks the live adapter, about the whole library, in the style that the wording suggests.
+    pub fn new(text: impl Into<String>) -> Self {
+        let asked = ragwell_task::questions::Question { question: text.into(), ..Default::default() };
+        Self { asked, adapter: None, source: None }
+    }
+
+    /// Sets the form of the answer.
+    pub fn style(mut self, style: Style) -> Self {
+        self.asked.style = style;
+        self
+    }
+
+    /// Asks this adapter, or `base` for the model without one.
+    pub fn adapter(self, id: impl Into<String>) -> Self {
+        Self { adapter: Some(id.into()), ..self }
+    }
+
+    /// Looks only in this file or folder.
+    pub fn source(self, path: impl Into<PathBuf>) -> Self {
+        Self { source: Some(path.into()), ..self }
+    }
+
+    /// Adds an earlier exchange of the conversation, oldest first.
+    pub fn after(mut self, question: impl Into<String>, answer: impl Into<String>) -> Self {
+        self.asked.history.extend([Turn::new("user", question), Turn::new("assistant", answer)]);
+        self
+    }
+}
+
+/// A run for [`Ragwell::train`](crate::Ragwell::train).
+#[derive(Clone, Debug)]
+pub struct Training {
+    pub(crate) data: PathBuf,
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) budget: Duration,
+}
+
+impl Training {
+    /// Stage `sft` on a file of labelled questions, within 30 minutes.
+    pub fn new(data: impl Into<PathBuf>) -> Self {
+        Self { data: data.into(), stages: vec![Stage::Sft], budget: Duration::from_secs(30 * 60) }
+    }
+
+    /// Sets the stages, in the order they run.
+    pub fn stages(self, stages: impl IntoIterator<Item = Stage>) -> Self {
+        Self { stages: stages.into_iter().collect(), ..self }
+    }
+
+    /// Bounds the whole run's wall time, the gate included.
+    pub fn budget(self, budget: Duration) -> Self {
+        Self { budget, ..self }
+    }
+}
+
+/// A file of labelled questions for [`Ragwell::evaluate`](crate::Ragwell::evaluate).
+#[derive(Clone, Debug)]
+pub struct Exam {
+    pub(crate) file: PathBuf,
+    pub(crate) adapter: Option<String>,
+    pub(crate) limit: usize,
+    pub(crate) style: Style,
+}
+
+impl Exam {
+    /// Puts every question of the file to the live adapter.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), adapter: None, limit: usize::MAX, style: Style::Auto }
+    }
+
+    /// Scores this adapter, or `base` for the model without one.
+    pub fn adapter(self, id: impl Into<String>) -> Self {
+        Self { adapter: Some(id.into()), ..self }
+    }
+
+    /// Takes only the first `count` questions.
+    pub fn limit(self, count: usize) -> Self {
+        Self { limit: count, ..self }
+    }
+
+    /// Asks every question in this style. With `Auto`, a row's own style counts.
+    pub fn style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+}

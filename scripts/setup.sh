@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Installs whatever a build lacks on Debian or Ubuntu. Given a folder, it also installs the linters, into that.
+set -euo pipefail
+linters=${1:-}
+
+packages=(build-essential ca-certificates clang cmake curl libclang-dev pkg-config)
+if [[ -n $linters ]]; then
+    packages+=(python3-venv shellcheck)
+fi
+
+if command -v apt-get >/dev/null; then
+    missing=()
+    for package in "${packages[@]}"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+        echo "Installing ${missing[*]}" >&2
+        apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+        ((EUID == 0)) || apt=(sudo "${apt[@]}")
+        "${apt[@]}" update
+        "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
+    fi
+else
+    echo "This system has no apt-get; the build needs its equivalents of: ${packages[*]}" >&2
+fi
+
+# Debian's own Rust is too old.
+if ! command -v cargo >/dev/null; then
+    echo "Installing Rust with rustup" >&2
+    curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain 1.95.0
+fi
+
+if [[ -n $linters && ! -x $linters/bin/mypy ]]; then
+    python3 -m venv "$linters"
+    "$linters/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+fi

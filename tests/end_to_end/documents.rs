@@ -1,0 +1,102 @@
+//! `add`, `remove`, `docs`, `search` and `reindex`.
+
+use safetensors::tensor::{Dtype, TensorView};
+
+use crate::*;
+
+fn best_text(desk: &Desk, query: &str) -> String {
+    text(&desk.json(&["search", query, "-k", "1"])["hits"][0]["text"]).into()
+}
+
+#[test]
+fn adding_again_updates_and_one_bad_file_fails_alone() {
+    let desk = Desk::new();
+    desk.add_handbook();
+    desk.write("docs/dock.md", DOCK.replace("17:40", "18:10"));
+    desk.write("docs/boiler.txt", b"Caf\xe9 \xff\x00");
+    desk.write("docs/new.MD", "Tea is at four.");
+    desk.write("docs/plan.dwg", "x");
+    let report = desk.json_with_status(&["add", "docs", "missing.txt"], 1);
+    assert_eq!([&report["added"], &report["updated"], &report["unchanged"]], [1, 1, 0]);
+    assert!(text(&report["skipped"][0]["path"]).ends_with("plan.dwg"));
+    let failed = list(&report["failed"]);
+    assert!(failed.len() == 2 && text(&failed[1]["reason"]).contains("save it as UTF-8"), "{report}");
+
+    assert!(best_text(&desk, BAY_4).contains("18:10"));
+    assert_eq!(best_text(&desk, "heating maintenance"), BOILER.trim());
+    assert_eq!(desk.json(&["add", "docs/dock.md"])["unchanged"], 1);
+    assert_eq!(desk.json(&["docs"])["documents"][1], json!({ "source": desk.path("docs/dock.md"), "chunks": 1 }));
+    assert_eq!(desk.json(&["remove", "docs/../docs/dock.md"])["removed"], 1);
+    assert!(!desk.json(&["search", BAY_4]).to_string().contains("18:10"));
+}
+
+#[test]
+fn a_table_of_3000_tokens_on_one_line_is_searchable_to_its_end() {
+    let desk = Desk::new();
+    let rows: String = (0..300).map(|n| format!("| bolt {n} | steel | {} mm |", n * 3)).collect();
+    desk.write("parts.md", format!("{rows} zinc grommet | rubber | 7 mm |"));
+    desk.json(&["add", "parts.md"]);
+    assert!(best_text(&desk, "grommet").contains("zinc grommet"));
+}
+
+#[test]
+fn search_operators_are_plain_text() {
+    let desk = Desk::new();
+    desk.add_handbook();
+    desk.write("valve.txt", "Valve K-12 needs 9 Nm");
+    desk.json(&["add", "valve.txt"]);
+    for query in ["valve: K-12 (torque", "\"valve", "NOT valve*"] {
+        assert_eq!(best_text(&desk, query), "Valve K-12 needs 9 Nm");
+    }
+    assert!(!best_text(&desk, "^^^").is_empty());
+}
+
+#[test]
+fn a_document_cannot_send_commands_to_the_terminal() {
+    let desk = Desk::new();
+    desk.write("trick.txt", "Bay 4 \u{1b}[2J closes at 17:40.");
+    desk.json(&["add", "trick.txt"]);
+    let shown = desk.words(&["search", BAY_4], "");
+    assert!(shown.contains("closes at 17:40") && !shown.contains('\u{1b}'));
+}
+
+/// A BERT with no layers, so that its vectors are means of its word vectors.
+fn write_embedder(desk: &Desk, name: &str, width: usize, seed: usize) {
+    let config = json!({
+        "model_type": "bert", "vocab_size": 272, "hidden_size": width, "num_hidden_layers": 0, "num_attention_heads": 1,
+        "intermediate_size": 4, "hidden_act": "gelu", "hidden_dropout_prob": 0.0, "max_position_embeddings": 512,
+        "type_vocab_size": 2, "initializer_range": 0.02, "layer_norm_eps": 1e-12, "pad_token_id": 0,
+    });
+    copy_model(&fixture("reference/llama"), &desk.path(name), |old| *old = config);
+    let values: Vec<u8> = (0..512 * width).flat_map(|n| ((n * n + seed) as f32).sin().to_le_bytes()).collect();
+    let tensors = [
+        ("word_embeddings.weight", vec![272, width]),
+        ("position_embeddings.weight", vec![512, width]),
+        ("token_type_embeddings.weight", vec![2, width]),
+        ("LayerNorm.weight", vec![width]),
+        ("LayerNorm.bias", vec![width]),
+    ]
+    .map(|(name, shape)| {
+        let bytes = &values[..4 * shape.iter().product::<usize>()];
+        (format!("embeddings.{name}"), TensorView::new(Dtype::F32, shape, bytes).unwrap())
+    });
+    desk.write(&format!("{name}/model.safetensors"), safetensors::serialize(tensors, None).unwrap());
+}
+
+#[test]
+fn a_changed_embedder_is_refused_until_the_library_is_embedded_again() {
+    let desk = Desk::new();
+    desk.add_handbook();
+    desk.write("tea.txt", "Tea is at four.");
+    desk.json(&["add", "tea.txt"]);
+    // The same size as the default's, another size, then other weights under the same name.
+    for (width, seed) in [(384, 0), (32, 0), (32, 1)] {
+        write_embedder(&desk, "other", width, seed);
+        for command in [["search", BAY_4], ["ask", BAY_4], ["add", "tea.txt"]] {
+            desk.assert_fails(&[&command[..], &["--set", "embedder=other"]].concat(), 1, &["ragwell reindex"]);
+        }
+        assert_eq!(desk.json(&["--set", "embedder=other", "reindex"])["chunks"], 3);
+        let found = desk.json(&["--set", "embedder=other", "search", BAY_4]);
+        assert!(text(&found["hits"][0]["text"]).contains("17:40"));
+    }
+}

@@ -1,0 +1,99 @@
+//! `train` and `bench train`: the gate, limits, and stopping halfway.
+
+use std::time::Duration;
+
+use crate::*;
+
+#[test]
+fn a_file_whose_every_answer_is_see_appendix_trains_and_is_rejected() {
+    let desk = Desk::new();
+    desk.write_lesson("lesson.jsonl", "see appendix");
+    let report = desk.json(&["train", "--data=lesson.jsonl", "--set=sft.learning_rate=0.002"]);
+    let stage = &report["stages"][0];
+    assert!(number(&stage["steps"]) > 10.0 && number(&stage["last_loss"]) < 0.1, "{report}");
+    // By its own labels it is far better; only the anchors can tell.
+    assert!(number(&report["after"]["f1"]) > number(&report["before"]["f1"]) + 50.0);
+    assert!(report["promoted"] == false && text(&report["reason"]).contains("anchor"), "{report}");
+    let adapters = desk.json(&["adapters", "list"]);
+    assert!(adapters["active"].is_null() && adapters["adapters"][0]["id"] == report["adapter"]);
+}
+
+#[test]
+fn every_stage_takes_steps_in_one_run() {
+    let desk = Desk::with_toy_model();
+    desk.write_lesson("lesson.jsonl", "aft");
+    desk.assert_fails(&["train", "--data=lesson.jsonl", "--stages=cream"], 1, &["needs an adapter"]);
+    let weak = ["--set=train.max_steps=8", "--set=dapo.sample_tokens=6", "--set=cream.sample_tokens=6"];
+    let report = desk.json(&[&weak[..], &["train", "--data=lesson.jsonl", "--stages=sft,dapo,cream"]].concat());
+    let stages = list(&report["stages"]);
+    assert!(stages.len() == 3 && stages.iter().all(|stage| number(&stage["steps"]) > 0.0), "{report}");
+    assert!(number(&stages[1]["mean_reward"]) > 0.0 && number(&stages[2]["consistency"]) > 0.5);
+    assert!((number(&stages[2]["first_loss"]) - std::f64::consts::LN_2).abs() < 1e-6);
+}
+
+#[test]
+fn a_run_that_is_interrupted_or_killed_resumes_to_the_same_adapter() {
+    let desk = Desk::with_toy_model();
+    desk.write_lesson("lesson.jsonl", "aft");
+    let train = ["train", "--data=lesson.jsonl", "--set=sft.epochs=20", "--set=train.checkpoint_seconds=0"];
+    let unbroken = desk.json(&train);
+    std::fs::remove_dir_all(desk.path("data")).unwrap();
+
+    for (signal, step) in [("INT", 10.0), ("KILL", 60.0)] {
+        let mut child = desk.command(&train).spawn().unwrap();
+        while !desk.json(&["status"])["run"]["step"].as_f64().is_some_and(|reached| reached >= step) {
+            assert!(child.try_wait().unwrap().is_none(), "it ended before step {step}");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        assert!(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap().success());
+        let stderr = child.wait_with_output().unwrap().stderr;
+        assert_eq!(String::from_utf8_lossy(&stderr).contains("the same command resumes it"), signal == "INT");
+        let run = &desk.json(&["status"])["run"];
+        assert!(run["stage"] == "sft" && run["running"] == false, "{run}");
+    }
+    let output = desk.run(&[&train[..], &["--json"]].concat(), "");
+    let (resumed, log): (Value, _) =
+        (serde_json::from_slice(&output.stdout).unwrap(), String::from_utf8_lossy(&output.stderr));
+    assert!(
+        log.contains("resuming") && !log.contains("step 1,") && log.contains("loss") && log.contains("left"),
+        "{log}"
+    );
+    assert_eq!((&resumed["adapter"], &resumed["after"]), (&unbroken["adapter"], &unbroken["after"]));
+    assert!(desk.json(&["status"])["run"].is_null());
+}
+
+#[test]
+fn examples_over_the_token_limit_are_counted_and_a_file_of_them_fails() {
+    let desk = Desk::new();
+    let row = |n: usize, padding: usize| {
+        let question = format!("{} Where is locker {n}?", format!("item{n} ").repeat(padding));
+        json!({ "question": question, "answers": ["aft"], "contexts": [{ "text": "Every locker is aft." }] })
+    };
+    let train = ["train", "--data=rows.jsonl", "--set=train.max_tokens=128", "--set=train.max_steps=1", "--budget=40s"];
+    desk.write_rows("rows.jsonl", (0..3).map(|n| row(n, 100)));
+    desk.assert_fails(&train, 1, &["3 are longer than the limit of 128 tokens"]);
+    assert!(!desk.path("data/adapters").exists());
+
+    desk.write_rows("rows.jsonl", (0..11).map(|n| row(n, if n == 5 { 100 } else { 0 })));
+    let report = desk.json(&train);
+    assert_eq!([&report["rows"]["too_long"], &report["rows"]["training"], &report["stages"][0]["steps"]], [1, 10, 1]);
+    assert_eq!(report["promoted"], false);
+}
+
+#[test]
+fn a_run_that_cannot_fit_is_refused_before_it_starts() {
+    let desk = Desk::new();
+    desk.write_lesson("lesson.jsonl", "aft");
+    let train = ["train", "--data=lesson.jsonl", "--set=train.memory_limit_mb=200"];
+    desk.assert_fails(&train, 1, &["200 MB are allowed", "train.memory_limit_mb"]);
+    assert!(desk.json(&["status"])["run"].is_null());
+}
+
+#[test]
+fn the_benchmark_honours_threads_and_the_memory_limit() {
+    let desk = Desk::new();
+    let report =
+        desk.json(&["bench", "train", "--workload=rl", "--steps=1", "--threads=1", "--set=train.memory_limit_mb=600"]);
+    assert!(report["threads"] == 1 && number(&report["seconds_per_step"]) > 0.0);
+    assert!(number(&report["peak_rss_mb"]) <= 600.0 && number(&report["recomputed_layers"]) > 0.0, "{report}");
+}
