@@ -25,9 +25,15 @@ else
 fi
 
 # Debian's own Rust is too old.
-if ! command -v cargo >/dev/null; then
+rust=1.95.0
+found=$(cargo --version 2>/dev/null | cut -d' ' -f2 || true)
+if ! printf '%s\n' "$rust" "${found:-0}" | sort --check=quiet --version-sort; then
+    if command -v rustup >/dev/null; then
+        echo "The build needs Rust $rust or later; run \`rustup update\`" >&2
+        exit 1
+    fi
     echo "Installing Rust with rustup" >&2
-    curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain 1.95.0
+    curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain "$rust"
 fi
 
 if [[ -n $linters && ! -x $linters/bin/mypy ]]; then

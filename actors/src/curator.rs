@@ -1,5 +1,6 @@
 //! The Curator turns labelled questions into training examples and held-out questions.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -8,6 +9,7 @@ use ragwell_task::examples::{self, Example, Mix};
 use ragwell_task::holdout::{HeldOutGrams, Side, side_of};
 use ragwell_task::questions::Question;
 use ragwell_task::style::Style;
+use ragwell_task::text::words;
 use ragwell_task::{Passage, prompt};
 use ragwell_weights::tokenizer::ChatTokenizer;
 use rand::seq::SliceRandom;
@@ -16,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use crate::retriever::{Retriever, Search};
 use crate::supervision::{Address, Call, Handle, Request};
 use crate::{Environment, passages};
+
+const BORROWED: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 pub struct Curate {
@@ -44,7 +48,7 @@ pub struct RowCounts {
     pub held_out: usize,
     /// Skipped, because prompt and answer do not fit the token limit.
     pub too_long: usize,
-    /// Skipped, because the question shares eight words in a row with a held-out one.
+    /// Skipped, because the question repeats a held-out one, or shares eight words in a row with it.
     pub overlapping: usize,
     /// Skipped, because the budget left no time to prepare them.
     pub not_reached: usize,
@@ -115,6 +119,7 @@ impl Handle<Curate> for Curator {
         questions.shuffle(&mut ragwell_task::random(self.environment.settings.seed, "rows", 0));
         let (mut dataset, mut held_out, mut drafted, mut start) =
             (Dataset::default(), HeldOutGrams::default(), Vec::new(), None);
+        let (mut distinct, mut lent) = (HashSet::new(), Vec::new());
         for (row, question) in questions.into_iter().enumerate() {
             if rows
                 .map_or(start.is_some_and(|start: Instant| start.elapsed().as_secs_f64() > seconds), |rows| row == rows)
@@ -126,16 +131,28 @@ impl Handle<Curate> for Curator {
             let candidates = self.candidates(&question, &tokenizer, call)?;
             // The first row also pays for loading the embedder.
             start.get_or_insert_with(Instant::now);
-            let Some(candidates) = candidates else {
+            let Some(mut candidates) = candidates else {
                 dataset.counts.too_long += 1;
                 continue;
             };
-            let deciding = candidates.get(examples::right_passage(&question, &candidates).unwrap_or(0));
-            match side_of(deciding.map_or(&question.question, |passage| &passage.text)) {
-                Side::Training => match self.example(row, &question, &candidates, &tokenizer)? {
-                    Some(example) => drafted.push((question.question, example)),
-                    None => dataset.counts.too_long += 1,
-                },
+            let right = examples::right_passage(&question, &candidates);
+            let deciding = candidates.get(right.unwrap_or(0)).cloned();
+            match side_of(deciding.as_ref().map_or(&question.question, |passage| &passage.text)) {
+                Side::Training => {
+                    // A row that brings only its right passage borrows distractors from the training rows before it.
+                    if right.is_some() && question.contexts.len() == 1 {
+                        candidates.extend(lent.iter().rev().take(BORROWED).cloned());
+                    }
+                    lent.extend(deciding);
+                    match self.example(row, &question, &candidates, &tokenizer)? {
+                        Some(example) => drafted.push((question.question, example)),
+                        None => dataset.counts.too_long += 1,
+                    }
+                }
+                // The gate's statistics take each question for new evidence.
+                _ if !distinct.insert((words(&question.question), deciding.map(|passage| passage.text))) => {
+                    dataset.counts.overlapping += 1;
+                }
                 side => {
                     held_out.insert(&question.question);
                     if side == Side::Gate { &mut dataset.gate } else { &mut dataset.validation }.push(question);
@@ -146,7 +163,8 @@ impl Handle<Curate> for Curator {
         dataset.examples =
             drafted.into_iter().filter(|(asked, _)| !held_out.overlaps(asked)).map(|(_, example)| example).collect();
         let counts = &mut dataset.counts;
-        (counts.training, counts.overlapping) = (dataset.examples.len(), count - dataset.examples.len());
+        counts.training = dataset.examples.len();
+        counts.overlapping += count - counts.training;
         counts.held_out = dataset.gate.len() + dataset.validation.len();
         let settings = &self.environment.settings;
         ensure!(

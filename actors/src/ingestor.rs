@@ -1,12 +1,13 @@
 //! The Ingestor keeps the library in step with files: it reads, cuts and embeds them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use ragwell_documents::{Chunker, Document, Format, Found, Section};
-use ragwell_inference::Embedder;
+use ragwell_inference::{Embedder, TooLong};
 use ragwell_store::{Chunk, EmbedderId, Store, VectorIndex};
 use ragwell_task::Passage;
 use serde::{Deserialize, Serialize};
@@ -156,8 +157,14 @@ impl Ingestor {
         Ok(sources.len())
     }
 
+    /// So that the next question need not build it.
+    fn save_index(&self, embedder: &Embedder) -> Result<()> {
+        VectorIndex::new(embedder.dimensions())?.sync(&self.store)
+    }
+
     fn sources_under(&self, path: &Path) -> Result<Vec<String>> {
-        self.store.sources_under(&ragwell_documents::absolute(path).to_string_lossy())
+        let under = |path: &PathBuf| self.store.sources_under(&path.to_string_lossy());
+        Ok(ragwell_documents::spellings(path).iter().map(under).collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
@@ -167,23 +174,44 @@ fn embed<'a>(embedder: &Embedder, chunks: impl Iterator<Item = &'a Chunk>) -> Re
     embedder.embed_passages(&chunks.map(titled).collect::<Vec<_>>())
 }
 
+/// The mean direction of its parts, for a chunk that was cut for an embedder that reads more.
+fn embed_in_parts(embedder: &Embedder, chunk: &Chunk) -> Result<Vec<f32>> {
+    let count_tokens = |text: &str| embedder.count_tokens(text).unwrap_or(usize::MAX);
+    let chunker = Chunker { max_tokens: embedder.max_tokens, overlap: 0, count_tokens: &count_tokens };
+    let parts = chunker.split(&Section { title: chunk.title.clone(), text: chunk.text.clone() })?;
+    let parts: Vec<Chunk> =
+        parts.into_iter().map(|Section { title, text }| Chunk { page: None, title, text }).collect();
+    let vectors = embed(embedder, parts.iter())?;
+    let sum: Vec<f32> = (0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect();
+    let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt();
+    Ok(sum.iter().map(|value| value / length).collect())
+}
+
 impl Handle<Add> for Ingestor {
     fn handle(&mut self, Add(paths): Add, call: &Call) -> Result<AddReport> {
         let problem = |path: &Path, reason: String| FileProblem { path: path.to_string_lossy().into(), reason };
         let (mut report, mut files, mut seen, mut gone) =
-            (AddReport::default(), Vec::new(), HashSet::new(), BTreeSet::new());
+            (AddReport::default(), Vec::new(), HashMap::new(), BTreeSet::new());
         for found in paths.iter().flat_map(|path| ragwell_documents::discover(path)) {
             match found {
-                Found::File(path, format) => files.extend(seen.insert(path.clone()).then_some((path, format))),
+                Found::File(path, format) => match seen.entry(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                    Entry::Vacant(new) => files.push((new.insert(path).clone(), format)),
+                    Entry::Occupied(first) if *first.get() == path => {}
+                    Entry::Occupied(first) => {
+                        report
+                            .skipped
+                            .push(problem(&path, format!("it is the same file as {}", first.get().display())));
+                    }
+                },
                 Found::Skipped(path, reason) => report.skipped.push(problem(&path, reason)),
                 Found::Failed(path, reason) => report.failed.push(problem(&path, reason)),
             }
         }
-        if !files.is_empty() {
-            let embedder = self.environment.embedder(call)?;
-            self.store.check_embedder(self.identity(&embedder))?;
+        let embedder = (!files.is_empty()).then(|| self.environment.embedder(call)).transpose()?;
+        if let Some(embedder) = &embedder {
+            self.store.check_embedder(self.identity(embedder))?;
             for (done, (path, format)) in files.iter().enumerate() {
-                match self.ingest(path, *format, &embedder, &|| call.count("indexing files", done, files.len())) {
+                match self.ingest(path, *format, embedder, &|| call.count("indexing files", done, files.len())) {
                     Ok(Change::Added) => report.added += 1,
                     Ok(Change::Updated) => report.updated += 1,
                     Ok(Change::Unchanged) => report.unchanged += 1,
@@ -195,7 +223,6 @@ impl Handle<Add> for Ingestor {
                     Err(error) => report.failed.push(problem(path, format!("{error:#}"))),
                 }
             }
-            VectorIndex::new(embedder.dimensions())?.sync(&self.store)?;
         }
         // A folder that is itself missing may only be unmounted, so its documents stay.
         for folder in paths.iter().filter(|path| path.is_dir()) {
@@ -204,6 +231,7 @@ impl Handle<Add> for Ingestor {
             );
         }
         report.removed = self.erase(gone)?;
+        embedder.map(|embedder| self.save_index(&embedder)).transpose()?;
         Ok(report)
     }
 }
@@ -239,10 +267,17 @@ impl Handle<Reindex> for Ingestor {
     fn handle(&mut self, _: Reindex, call: &Call) -> Result<usize> {
         let (embedder, mut done) = (self.environment.embedder(call)?, 0);
         let total = self.store.documents()?.iter().map(|(_, chunks)| *chunks as usize).sum();
-        self.store.replace_vectors(self.identity(&embedder), |batch| {
+        let count = self.store.replace_vectors(self.identity(&embedder), |batch| {
             call.count("embedding passages", done, total)?;
             done += batch.len();
-            embed(&embedder, batch.iter().map(|stored| &stored.chunk))
-        })
+            match embed(&embedder, batch.iter().map(|stored| &stored.chunk)) {
+                Err(error) if error.is::<TooLong>() => {
+                    batch.iter().map(|stored| embed_in_parts(&embedder, &stored.chunk)).collect()
+                }
+                vectors => vectors,
+            }
+        })?;
+        self.save_index(&embedder)?;
+        Ok(count)
     }
 }

@@ -159,6 +159,7 @@ impl Handle<Manage> for Registry {
                 // A damaged file is refused now, while the last adapter still answers.
                 id.as_ref().map(|id| self.environment.load_adapter(id, &base)).transpose()?;
                 self.store.activate(&base.hash, id.as_deref())?;
+                self.store.set_aside_undecided(&base.hash)?;
             }
             Manage::RollBack => self.store.roll_back(&self.environment.base(call)?.hash)?,
         }
@@ -168,6 +169,11 @@ impl Handle<Manage> for Registry {
 
 impl Handle<Export> for Registry {
     fn handle(&mut self, Export { name, path }: Export, call: &Call) -> Result<()> {
+        ensure!(
+            !self.store.adapters()?.iter().any(|adapter| path.as_os_str() == adapter.id.as_str()),
+            "{} is an adapter's id; after it, name the file or folder to write",
+            path.display()
+        );
         let id = self
             .handle(Resolve(name), call)?
             .context("the base model has no adapter to export; name one from `ragwell adapters list`")?;

@@ -20,6 +20,7 @@ const FUSION_OFFSET: f32 = 60.0;
 /// The gate asks each question twice.
 const REMEMBERED: usize = 512;
 const MAX_QUERY_BYTES: usize = 1 << 16;
+const MAX_HITS: usize = 10_000;
 
 /// Replies with the best passages first.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,11 +70,11 @@ impl Retriever {
 
     fn fused(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
         let (environment, store) = (&self.environment, &self.store);
-        let within = search
-            .source
-            .as_ref()
-            .map(|path| store.chunks_under(&ragwell_documents::absolute(path).to_string_lossy()))
-            .transpose()?;
+        let chunks_under = |path: &PathBuf| -> Result<Vec<i64>> {
+            let under = |path: &PathBuf| store.chunks_under(&path.to_string_lossy());
+            Ok(ragwell_documents::spellings(path).iter().map(under).collect::<Result<Vec<_>>>()?.concat())
+        };
+        let within = search.source.as_ref().map(chunks_under).transpose()?;
         if let (Some(path), Some(ids)) = (&search.source, &within) {
             ensure!(!ids.is_empty(), "`{}` is not in the library; `ragwell docs` lists what is", path.display());
         }
@@ -117,6 +118,7 @@ impl Handle<Search> for Retriever {
             "the query has {} bytes, and the limit is {MAX_QUERY_BYTES}; shorten it",
             search.query.len()
         );
+        ensure!(search.limit <= MAX_HITS, "{} passages were asked for, and the limit is {MAX_HITS}", search.limit);
         ensure!(!self.store.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
         let revision = self.store.revision()?;
         if revision != self.remembered.0 || self.remembered.1.len() >= REMEMBERED {

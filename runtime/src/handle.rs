@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use ragwell_actors::answerer::Ask;
 use ragwell_actors::evaluator::Evaluate;
 use ragwell_actors::improver::Improve;
@@ -35,7 +36,10 @@ impl Ragwell {
     pub fn open(data_dir: impl Into<PathBuf>, config: &Config) -> Result<Self> {
         let settings = config.settings()?;
         let patience = Duration::from_secs(settings.timeout_seconds);
-        let environment = Environment::new(settings, data_dir.into(), config.cache_folder()?);
+        // Actors open it when they first work, and the program may have changed its working folder by then.
+        let data_dir =
+            std::path::absolute(data_dir.into()).context("cannot use the data folder").map_err(Error::new)?;
+        let environment = Environment::new(settings, data_dir, config.cache_folder()?);
         let actors = Arc::new(Actors::start(environment).map_err(Error::new)?);
         Ok(Self { actors, patience, cancel: Cancel::default(), listener: Arc::new(drop) })
     }

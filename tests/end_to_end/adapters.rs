@@ -43,6 +43,21 @@ fn promotions_build_on_each_other_and_roll_back_in_turn() {
 }
 
 #[test]
+fn a_run_goes_on_from_an_undecided_candidate_until_a_person_chooses() {
+    let desk = Desk::with_toy_model();
+    desk.write_lesson("lesson.jsonl", "aft");
+    let one_step = |seed| desk.json(&["train", "--data=lesson.jsonl", "--set=train.max_steps=1", "--seed", seed]);
+    let first = one_step("1");
+    assert!(text(&first["reason"]).starts_with("inconclusive"), "{first}");
+    one_step("2");
+    desk.json(&["adapters", "use", "base"]);
+    one_step("3");
+    let listed = desk.json(&["adapters"]);
+    let parents: Vec<&Value> = list(&listed["adapters"]).iter().map(|adapter| &adapter["parent"]).collect();
+    assert_eq!(parents, [&Value::Null, &first["adapter"], &Value::Null]);
+}
+
+#[test]
 fn an_export_imports_as_the_same_adapter_and_an_infinite_value_is_refused() {
     let desk = desk_with_lockers();
     let id = teach(&desk, "aft");
@@ -51,6 +66,7 @@ fn an_export_imports_as_the_same_adapter_and_an_infinite_value_is_refused() {
         let elsewhere = desk.json(&["adapters", "import", path, "--data-dir", "elsewhere"]);
         assert!(elsewhere["imported"] == id && elsewhere["active"].is_null());
     }
+    desk.assert_fails(&["adapters", "export", &id], 1, &["name the file"]);
     desk.json(&["adapters", "export", "one.gguf"]);
     assert!(std::fs::read(desk.path("one.gguf")).unwrap().starts_with(b"GGUF"));
 

@@ -31,6 +31,22 @@ fn adding_again_updates_and_one_bad_file_fails_alone() {
 }
 
 #[test]
+fn a_linked_file_is_read_once_and_leaves_with_its_link() {
+    let desk = Desk::new();
+    desk.write("elsewhere/dock.md", DOCK);
+    desk.write("docs/boiler.txt", BOILER);
+    for (target, link) in [("../elsewhere/dock.md", "a.md"), ("../elsewhere", "shelf"), ("docs", "../alias")] {
+        std::os::unix::fs::symlink(target, desk.path("docs").join(link)).unwrap();
+    }
+    let report = desk.json(&["add", "alias"]);
+    assert!(report["added"] == 2 && text(&report["skipped"][0]["reason"]).contains("the same file"), "{report}");
+    std::fs::remove_file(desk.path("docs/a.md")).unwrap();
+    let report = desk.json(&["add", "docs"]);
+    assert_eq!([&report["added"], &report["unchanged"], &report["removed"]], [1, 1, 1]);
+    assert_eq!(desk.json(&["remove", "alias/shelf/dock.md"])["removed"], 1);
+}
+
+#[test]
 fn a_table_of_3000_tokens_on_one_line_is_searchable_to_its_end() {
     let desk = Desk::new();
     let rows: String = (0..300).map(|n| format!("| bolt {n} | steel | {} mm |", n * 3)).collect();
@@ -92,6 +108,8 @@ fn a_changed_embedder_is_refused_until_the_library_is_embedded_again() {
     // The same size as the default's, another size, then other weights under the same name.
     for (width, seed) in [(384, 0), (32, 0), (32, 1)] {
         write_embedder(&desk, "other", width, seed);
+        // It reads less than the chunks hold.
+        desk.write("other/sentence_bert_config.json", r#"{"max_seq_length": 32}"#);
         for command in [["search", BAY_4], ["ask", BAY_4], ["add", "tea.txt"]] {
             desk.assert_fails(&[&command[..], &["--set", "embedder=other"]].concat(), 1, &["ragwell reindex"]);
         }

@@ -6,9 +6,10 @@ mod run;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ragwell_store::{Standing, Store};
 use ragwell_task::questions::Question;
+use ragwell_training::Broken;
 use serde::{Deserialize, Serialize};
 
 pub use report::{RunReport, StageReport};
@@ -18,7 +19,7 @@ use crate::curator::{Curate, Curator};
 use crate::evaluator::Evaluator;
 use crate::generator::Generator;
 use crate::retriever::Retriever;
-use crate::supervision::{Address, Call, Fault, Handle, Request};
+use crate::supervision::{Address, Call, Handle, Request};
 use crate::trainer::{CheckFit, Stage, Trainer};
 use crate::{Environment, Progress, Release};
 
@@ -130,7 +131,7 @@ impl Handle<Improve> for Improver {
 
         let (fingerprint, open) = (self.fingerprint(&order, (&base.hash, &live, &parent))?, self.store.open_run()?);
         let saved: Option<State> = open.as_ref().and_then(|open| serde_json::from_str(open.state.as_deref()?).ok());
-        let resumed = open.filter(|open| open.fingerprint == fingerprint).zip(saved.clone());
+        let resumed = open.clone().filter(|open| open.fingerprint == fingerprint).zip(saved.clone());
         let (total, rows) = (order.questions.len(), resumed.as_ref().map(|(_, state)| state.rows));
         let dataset = self
             .team
@@ -144,20 +145,30 @@ impl Handle<Improve> for Improver {
                 (open.id, state)
             }
             None => {
+                if let Some(open) = open {
+                    call.report(Progress::Note(format!(
+                        "giving up the paused {}, which had other data, stages, settings or documents",
+                        open.id
+                    )))?;
+                }
                 let id = self.store.start_run(&fingerprint)?;
                 self.tidy(&saved.unwrap_or_default().made)?;
                 (id, State { rows: total - dataset.counts.not_reached, ..State::default() })
             }
         };
+        if let Some(undecided) = parent.as_ref().filter(|_| parent != live) {
+            call.report(Progress::Note(format!(
+                "going on from {undecided}, which the gate left undecided; `ragwell adapters use {}` sets it aside",
+                live.as_deref().unwrap_or("base")
+            )))?;
+        }
         let (store, team, stages, budget) = (&self.store, &self.team, &order.stages, order.seconds);
         let mut run = Run { id, state, store, team, call, base: &base, live, parent, dataset, stages, began, budget };
         let result = run.complete();
         match &result {
-            Err(error) if error.is::<Fault>() => {
-                return result
-                    .map_err(|error| error.context(format!("{} is paused, and the same command resumes it", run.id)));
-            }
-            Err(error) => self.store.fail_run(&run.id, &format!("{error:#}"))?,
+            Err(error) if error.is::<Broken>() => self.store.fail_run(&run.id, &format!("{error:#}"))?,
+            // A full disk or a lack of memory can be put right, so the work is kept.
+            Err(_) => return result.with_context(|| format!("{} is paused, and the same command resumes it", run.id)),
             Ok(_) => {}
         }
         self.tidy(&run.state.made)?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ragwell_store::{AdapterRecord, Standing, Store};
-use ragwell_task::gate::{self, Decision, LOOKS, Verdict};
+use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Scores, summarise};
 use ragwell_task::questions::Question;
 use ragwell_weights::base::BaseModel;
@@ -49,13 +49,21 @@ pub struct Run<'a> {
     pub budget: f64,
 }
 
+/// The live model's first answers.
+struct Baseline {
+    scores: Scores,
+    answer_seconds: f64,
+    /// Questions of the gate's first look that it had no time for.
+    unanswered: usize,
+}
+
 impl Run<'_> {
     pub fn complete(&mut self) -> Result<RunReport> {
         self.save()?;
-        let (baseline, answer_seconds) = self.baseline()?;
+        let baseline = self.baseline()?;
         for position in self.state.stages.len()..self.stages.len() {
             let seconds =
-                (self.seconds_left() - self.reserve(answer_seconds, position)) / (self.stages.len() - position) as f64;
+                (self.seconds_left() - self.reserve(&baseline, position)) / (self.stages.len() - position) as f64;
             self.stage(position, seconds)?;
             self.save()?;
         }
@@ -76,7 +84,7 @@ impl Run<'_> {
                     decision: Decision::Inconclusive,
                     reason: format!("nothing to judge: {}", cause.unwrap_or_default()),
                 };
-                Judgement { verdict, before: baseline.clone(), after: baseline }
+                Judgement { verdict, before: baseline.scores.clone(), after: baseline.scores }
             }
         };
         self.finish(judgement)
@@ -96,25 +104,27 @@ impl Run<'_> {
     }
 
     /// The gate needs these answers anyway; giving them first also shows how long an answer takes.
-    fn baseline(&self) -> Result<(Scores, f64)> {
+    fn baseline(&self) -> Result<Baseline> {
         let anchors = gate::anchors();
         let questions = [&anchors, &self.dataset.gate[..LOOKS[0].min(self.dataset.gate.len())]].concat();
         let Scored { outcomes, seconds } =
             self.score(&questions, &self.live, BASELINE_SHARE * self.budget, "scoring the live model")?;
         // The first answer also loads the models, and held-out questions, which need retrieval, take longest.
-        let typical =
-            seconds.get(anchors.len() + 1..).filter(|rest| !rest.is_empty()).or(seconds.get(1..)).unwrap_or_default();
-        Ok((
-            summarise(outcomes.get(anchors.len()..).unwrap_or_default()),
-            typical.iter().sum::<f64>() / typical.len().max(1) as f64,
-        ))
+        let typical = [anchors.len() + 1, 1, 0].into_iter().find(|&skipped| skipped < seconds.len());
+        let typical = &seconds[typical.unwrap_or(0)..];
+        Ok(Baseline {
+            scores: summarise(outcomes.get(anchors.len()..).unwrap_or_default()),
+            answer_seconds: typical.iter().sum::<f64>() / typical.len().max(1) as f64,
+            unanswered: questions.len() - outcomes.len(),
+        })
     }
 
     /// The seconds that judging will need once the stage at `position` has run.
-    fn reserve(&self, answer_seconds: f64, position: usize) -> f64 {
+    fn reserve(&self, &Baseline { answer_seconds, unanswered, .. }: &Baseline, position: usize) -> f64 {
         let [first, second, _] = LOOKS.map(|look| look.min(self.dataset.gate.len()));
         let validations = if self.stages.len() > 1 { self.stages.len() - position.saturating_sub(1) } else { 0 };
-        let needed = answer_seconds * (gate::anchors().len() + first + validations * self.validation().len()) as f64;
+        let answers = unanswered + gate::anchors().len() + first + validations * self.validation().len();
+        let needed = answer_seconds * answers as f64;
         let wanted = needed + answer_seconds * (2 * (second - first)) as f64;
         (wanted.min(GATE_SHARE * self.budget).max(1.1 * needed) + SPARE_SECONDS).min(0.6 * self.seconds_left())
     }
@@ -125,12 +135,9 @@ impl Run<'_> {
 
     fn stage(&mut self, position: usize, seconds: f64) -> Result<()> {
         let (stage, start) = (self.stages[position], self.state.candidate.clone().or(self.parent.clone()));
-        if seconds <= 0.0 || (stage == Stage::Cream && start.is_none()) {
-            let note =
-                if seconds <= 0.0 { "its share of the budget ran out" } else { "no stage before it made an adapter" };
-            self.state
-                .stages
-                .push(StageReport { note: Some(note.into()), ..StageReport::new(stage, Default::default()) });
+        if stage == Stage::Cream && start.is_none() {
+            let note = Some("no stage before it made an adapter".into());
+            self.state.stages.push(StageReport { note, ..StageReport::new(stage, Default::default()) });
             return Ok(());
         }
         self.store.set_run_position(&self.id, &stage.to_string(), 0)?;
@@ -155,13 +162,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// How far F1 fell from the candidate so far to `next`, if it fell.
+    /// How far F1 fell from the candidate so far to `next`, if it clearly fell.
     fn harm(&self, next: &Option<String>) -> Result<Option<f64>> {
         let seconds = 0.2 * self.seconds_left();
         let before =
             self.score(self.validation(), &self.state.candidate, seconds, "scoring the stage before")?.outcomes;
         let after = self.score(&self.validation()[..before.len()], next, seconds, "scoring the stage")?.outcomes;
-        Ok(Some(summarise(&before[..after.len()]).f1 - summarise(&after).f1).filter(|&fall| fall > 0.0))
+        Ok(gate::harm(Paired { live: &before, candidate: &after }))
     }
 
     fn finish(&self, Judgement { mut verdict, before, after }: Judgement) -> Result<RunReport> {

@@ -10,6 +10,7 @@ mod shell;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
@@ -21,6 +22,8 @@ use shell::Shell;
 
 /// Requests that one actor holds at a time, the one it is working on included.
 pub const PERMITS: usize = 64;
+/// A worker that takes longer to stop is stuck, in a stalled download say, and is left behind.
+const SHUTDOWN: Duration = Duration::from_secs(15);
 
 /// A message. It carries values, never pointers, so that it could cross a process boundary.
 pub trait Request: Serialize + DeserializeOwned + Send + 'static {
@@ -109,10 +112,11 @@ impl Drop for Supervision {
     /// Waits for the workers: llama.cpp must not still be freeing a model when the process exits.
     fn drop(&mut self) {
         self.system.stop();
-        let next = || lock(&self.threads).pop();
-        while let Some(thread) = next() {
-            let _ = thread.join();
+        let began = Instant::now();
+        while began.elapsed() < SHUTDOWN && !lock(&self.threads).iter().all(JoinHandle::is_finished) {
+            std::thread::sleep(Duration::from_millis(2));
         }
+        lock(&self.threads).drain(..).filter(JoinHandle::is_finished).for_each(|thread| drop(thread.join()));
     }
 }
 

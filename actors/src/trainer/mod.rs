@@ -214,6 +214,11 @@ impl Handle<CheckFit> for Trainer {
 
 impl Handle<Train> for Trainer {
     fn handle(&mut self, order: Train, call: &Call) -> Result<StageResult> {
+        // With a checkpoint, the steps so far are the result.
+        if order.seconds <= 0.0 && !self.environment.checkpoint_path(&order.run, order.position).exists() {
+            let summary = Summary { note: Some(step_loop::OUT_OF_TIME.into()), ..Summary::default() };
+            return Ok(StageResult { adapter: None, summary });
+        }
         let base = self.environment.base(call)?;
         let trained = self.threads.install(|| self.train(&order, &base, call));
         process::return_freed_memory();

@@ -58,15 +58,25 @@ fn holds_answer(question: &Question, passage: &Passage) -> bool {
 
 /// `candidates` are ranked, best first.
 pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut Random) -> Draft {
-    let best_ranked = || candidates.iter().take(mix.passages).cloned().collect();
     let refusal = |passages| Draft { passages, style: question.style, target: REFUSAL.into(), references: Vec::new() };
-    let Some(first_answer) = question.answers.first() else { return refusal(best_ranked()) };
+    let Some(first_answer) = question.answers.first() else {
+        return refusal(candidates.iter().take(mix.passages).cloned().collect());
+    };
     let answered = |passages, answer: &String| {
         let style = if question.style == Style::Auto { style::of_answer(answer) } else { question.style };
         Draft { passages, style, target: answer.clone(), references: question.answers.clone() }
     };
-    // An answer in the labeller's own words is in no passage, and is trained as it stands.
-    let Some(right) = right_passage(question, candidates) else { return answered(best_ranked(), first_answer) };
+    let Some(right) = right_passage(question, candidates) else {
+        // An answer in the labeller's own words is trained as it stands, with the passage that it is closest to.
+        let support = |&n: &usize| citations::support(first_answer, &candidates[n..=n]);
+        let mut passages = candidates.to_vec();
+        if let Some(closest) = (0..passages.len()).rev().max_by(|a, b| support(a).total_cmp(&support(b))) {
+            passages[..=closest].rotate_right(1);
+            passages[0].score = f32::MAX;
+        }
+        passages.truncate(mix.passages);
+        return answered(passages, first_answer);
+    };
 
     let distractors: Vec<&Passage> = candidates.iter().filter(|passage| !holds_answer(question, passage)).collect();
     let count = random.random_range(1..=mix.passages);
@@ -119,5 +129,15 @@ mod tests {
         assert!([0, 1].iter().all(|&place| drafts.iter().any(|draft| position(draft) == Some(place))));
         let full: Vec<_> = drafts.iter().filter(|draft| draft.style == Style::Full).collect();
         assert!(!full.is_empty() && full.iter().all(|draft| draft.target == "Bay 4 closes at 17:40."));
+    }
+
+    #[test]
+    fn an_answer_in_other_words_is_shown_the_passage_that_it_is_closest_to() {
+        let candidates = ["Tea.", "Cake.", "The ramp is greased each Monday."]
+            .map(|text| Passage { text: text.into(), ..Passage::default() });
+        let question = Question { answers: vec!["They grease the ramp on Mondays".into()], ..Question::default() };
+        let mix = Mix { passages: 2, refusals: 0.0, full_answers: 0.0 };
+        let shown = draft(&question, &candidates, mix, &mut crate::random(0, "", 0)).passages;
+        assert_eq!([&shown[0].text, &shown[1].text], [&candidates[2].text, &candidates[0].text]);
     }
 }

@@ -10,6 +10,8 @@ use crate::questions::{self, Question};
 pub const LOOKS: [usize; 3] = [50, 150, 300];
 /// Fewer questions than this prove nothing, however they fall.
 pub const MIN_QUESTIONS: usize = 10;
+/// Even if all go one way, fewer changed answers than this are within chance at the gate's confidence: 2⁻⁷ < 1 %.
+const MIN_CHANGED: usize = 7;
 const CONFIDENCE: f64 = 0.98;
 const GUARD_POINTS: f64 = 5.0;
 const RESAMPLES: usize = 4000;
@@ -61,6 +63,10 @@ pub fn judge(held_out: Paired, anchors: Paired) -> Verdict {
         }
     }
     match Change::of(held_out, |outcome| Some(outcome.f1)).filter(|gain| gain.count >= MIN_QUESTIONS) {
+        Some(gain) if gain.changed < MIN_CHANGED => verdict(
+            Decision::Inconclusive,
+            format!("inconclusive: F1 changed on only {} of {} questions", gain.changed, gain.count),
+        ),
         Some(gain) if gain.low > 0.0 => verdict(Decision::Promoted, format!("promoted: F1 changed by {gain}")),
         Some(gain) if gain.high < 0.0 => verdict(Decision::Rejected, format!("rejected: F1 changed by {gain}")),
         Some(gain) => verdict(Decision::Inconclusive, format!("inconclusive: F1 changed by {gain}")),
@@ -75,10 +81,20 @@ pub fn judge(held_out: Paired, anchors: Paired) -> Verdict {
     }
 }
 
+/// How far F1 fell, if by more than its standard error. Undoing a stage costs little, so it takes less proof than a
+/// promotion.
+pub fn harm(pairs: Paired) -> Option<f64> {
+    Change::of(pairs, |outcome| Some(outcome.f1))
+        .filter(|change| -change.mean > change.error)
+        .map(|change| -change.mean)
+}
+
 /// A mean paired difference in points, with its percentile bootstrap interval.
 struct Change {
     count: usize,
+    changed: usize,
     mean: f64,
+    error: f64,
     low: f64,
     high: f64,
 }
@@ -100,13 +116,15 @@ impl Change {
         means.sort_by(f64::total_cmp);
         let tail = (RESAMPLES as f64 * (1.0 - CONFIDENCE) / 2.0) as usize;
         let mean = differences.iter().sum::<f64>() / count as f64;
-        Some(Self { count, mean, low: means[tail], high: means[RESAMPLES - 1 - tail] })
+        let error = (means.iter().map(|one| (one - mean).powi(2)).sum::<f64>() / RESAMPLES as f64).sqrt();
+        let changed = differences.iter().filter(|&&difference| difference != 0.0).count();
+        Some(Self { count, changed, mean, error, low: means[tail], high: means[RESAMPLES - 1 - tail] })
     }
 }
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { count, mean, low, high } = self;
+        let Self { count, mean, low, high, .. } = self;
         write!(f, "{mean:+.1} points ({:.0} % interval {low:+.1} to {high:+.1}, {count} questions)", 100.0 * CONFIDENCE)
     }
 }
@@ -136,6 +154,22 @@ mod tests {
         assert_eq!(decide(&live, &live), Decision::Inconclusive);
         assert_eq!(decide(&live, &outcomes(|_| 0.0, 20)), Decision::Rejected);
         assert_eq!(decide(&outcomes(|_| 0.0, 0)[..9], &outcomes(|_| 1.0, 0)[..9]), Decision::Inconclusive);
+    }
+
+    #[test]
+    fn a_few_changed_answers_prove_nothing() {
+        let live = outcomes(|_| 0.0, 0);
+        assert_eq!(decide(&live, &outcomes(|n| f64::from(n < 6), 0)), Decision::Inconclusive);
+        assert_eq!(decide(&live, &outcomes(|n| f64::from(n < 7), 0)), Decision::Promoted);
+    }
+
+    #[test]
+    fn a_stage_does_harm_when_it_loses_more_than_noise() {
+        let live = outcomes(|n| f64::from(n < 25), 0);
+        let fall = |right: std::ops::Range<usize>| {
+            harm(Paired { live: &live, candidate: &outcomes(|n| f64::from(right.contains(&n)), 0) })
+        };
+        assert_eq!([fall(4..28), fall(6..26), fall(0..40)], [None, Some(10.0), None]);
     }
 
     #[test]

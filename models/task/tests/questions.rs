@@ -40,12 +40,15 @@ fn a_bad_line_is_named_by_its_number() {
         ),
         ("a.jsonl", "[".repeat(100_000), "line 1 is not valid JSON"),
         ("a.csv", "question,answer\r\n\r\na,b\r\nc,d,e\r\n".into(), "line 4: it has 3 cells"),
-        ("a.csv", "question,answer\n\"a,b\nc,d\n".into(), "line 2: it ends before"),
+        ("a.csv", "question,answer\n\"a,b\nc,d\n".into(), "line 2: a quote opens"),
+        ("a.csv", "question,answer\na,\"b\nc,d\n".into(), "line 2: a quote opens"),
+        ("a.csv", "question,answer\na,\"b\nc,\"d\ne,f".into(), "line 2: a quote opens"),
+        ("a.csv", "question,answer\na,\"b\n\"\"c\"\" \"\nd\n".into(), "line 4: it ends before"),
         ("a.csv", "q,a\n1,2".into(), "no row names"),
         ("a.jsonl", "\n".into(), "no questions"),
     ] {
         let error = read(name, text).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
-    assert!(read("a.csv", b"question,answer\ncaf\xe9,b").unwrap_err().contains("save it as UTF-8"));
+    assert!(read("a.csv", b"question,answer\ncaf\xe9,b").unwrap_err().contains("line 2 is not UTF-8"));
 }

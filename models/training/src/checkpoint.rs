@@ -8,6 +8,7 @@ use ragwell_weights::adapter::Adapter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Broken;
 use crate::learner::Learner;
 
 const FORMAT: u32 = 1;
@@ -40,5 +41,5 @@ pub fn restore<S: DeserializeOwned>(path: &Path, learner: &mut Learner) -> Resul
         learner.decoder.set_adapter(&learner.adapter)?;
         Ok((state, halfway))
     };
-    attempt().with_context(|| format!("cannot resume from {}; train again to start afresh", path.display()))
+    attempt().with_context(|| Broken(format!("cannot resume from {}; train again to start afresh", path.display())))
 }

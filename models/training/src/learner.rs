@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use ragwell_weights::adapter::Adapter;
 
+use crate::Broken;
 use crate::decoder::{Decoder, Group};
 use crate::losses::Objective;
 use crate::optimizer::{self, AdamW, OptimizerSettings};
@@ -60,9 +61,11 @@ impl Learner {
         let norm = optimizer::norm(&self.gradient);
         ensure!(
             loss.is_finite() && norm.is_finite(),
-            "training broke down at step {}: the loss is {loss} and the gradient's norm is {norm}; lower the stage's \
-             `learning_rate`",
-            self.steps() + 1
+            Broken(format!(
+                "training broke down at step {}: the loss is {loss} and the gradient's norm is {norm}; lower the \
+                 stage's `learning_rate`",
+                self.steps() + 1
+            ))
         );
         self.optimizer.update(self.adapter.values_mut(), &self.gradient, norm, learning_rate as f32);
         self.decoder.set_adapter(&self.adapter)?;

@@ -10,3 +10,8 @@ pub mod optimizer;
 pub mod rollout;
 pub mod stages;
 pub mod step_loop;
+
+/// A failure that resuming the run would only repeat.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Broken(String);

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::checkpoint;
 use crate::learner::{Learner, Step};
 
+pub const OUT_OF_TIME: &str = "its share of the budget ran out";
+
 pub trait Stage {
     /// With the learner, all that it needs to resume.
     type State: Default + Serialize + DeserializeOwned;
@@ -72,7 +74,7 @@ pub fn run<S: Stage>(stage: &S, mut learner: Learner, allowance: Allowance, obse
     let (budget, mut saved, mut longest) = (earlier + allowance.seconds, start, 0.0f64);
     while summary.steps < allowance.steps {
         if summary.seconds + longest >= budget {
-            summary.note = Some("its share of the budget ran out".into());
+            summary.note = Some(OUT_OF_TIME.into());
             break;
         }
         match stage.advance(&mut state, &mut learner, summary.seconds / budget)? {

@@ -16,11 +16,22 @@ fn swap(cancel: Option<Cancel>) -> Option<Cancel> {
 }
 
 pub fn install() -> Result<()> {
-    Ok(ctrlc::set_handler(|| match swap(None) {
+    let under_nohup = ignore_hang_ups();
+    ctrlc::set_handler(|| match swap(None) {
         Some(cancel) => cancel.cancel(),
         // SAFETY: it takes no pointer. Unlike `exit`, it runs no destructor of llama.cpp's under a busy thread.
         None => unsafe { libc::_exit(INTERRUPTED) },
-    })?)
+    })?;
+    if under_nohup {
+        ignore_hang_ups();
+    }
+    Ok(())
+}
+
+/// Returns whether they were ignored already.
+fn ignore_hang_ups() -> bool {
+    // SAFETY: it installs no handler, so no code of ours runs inside a signal.
+    unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN }
 }
 
 /// Runs `work` with a handle that the next signal cancels.

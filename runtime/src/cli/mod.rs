@@ -22,6 +22,7 @@ use output::Output;
 
 const WRONG_USAGE: u8 = 2;
 
+/// Reads the command line, and runs its command.
 pub fn main() -> ExitCode {
     let arguments = Arguments::read();
     tracing_subscriber::fmt()

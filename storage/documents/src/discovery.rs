@@ -15,20 +15,24 @@ pub enum Found {
     Failed(PathBuf, String),
 }
 
-/// The one spelling of a path that documents are stored under. It need not exist any more.
-pub fn absolute(path: &Path) -> PathBuf {
+/// The names that `path` may be stored under, with the most links resolved first. It need not exist any more.
+pub fn spellings(path: &Path) -> Vec<PathBuf> {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let resolved = path.ancestors().find_map(|ancestor| {
+    let resolved_up_to = |ancestor: &Path| {
         let rest = path.strip_prefix(ancestor).ok()?;
         Some(ancestor.canonicalize().ok()?.components().chain(rest.components()).collect())
-    });
-    resolved.unwrap_or(path)
+    };
+    let mut spellings: Vec<PathBuf> = path.ancestors().filter_map(resolved_up_to).collect();
+    spellings.dedup();
+    spellings
 }
 
 /// Everything under `root`, in name order. Links are followed, and hidden files and folders are passed over.
+/// A link below `root` keeps its own name, so that it leaves the library with its folder.
 pub fn discover(root: &Path) -> Vec<Found> {
     let mut found = Vec::new();
-    let mut entries = WalkDir::new(absolute(root)).follow_links(true).sort_by_file_name().into_iter();
+    let resolved = spellings(root).into_iter().next().unwrap_or_else(|| root.into());
+    let mut entries = WalkDir::new(resolved).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,
@@ -52,7 +56,7 @@ pub fn discover(root: &Path) -> Vec<Found> {
                 _ if !kind.is_file() => Found::Skipped(path, "it is not a regular file".into()),
                 None => Found::Skipped(path, "only text (.txt) and Markdown (.md) are read; save it as one".into()),
                 Some(_) if path.to_str().is_none() => Found::Failed(path, "its name is not UTF-8; rename it".into()),
-                Some(format) => Found::File(absolute(&path), format),
+                Some(format) => Found::File(path, format),
             });
         }
     }

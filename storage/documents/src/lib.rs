@@ -6,5 +6,5 @@ mod markdown;
 mod reading;
 
 pub use chunking::{Chunker, Section};
-pub use discovery::{Found, absolute, discover};
+pub use discovery::{Found, discover, spellings};
 pub use reading::{Document, Format};

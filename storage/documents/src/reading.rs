@@ -7,6 +7,8 @@ use anyhow::{Context, Result, ensure};
 use crate::{Section, markdown};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
+/// The chunker's time grows with the square of a section's length.
+const MAX_SECTION_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -41,9 +43,28 @@ impl Document {
     }
 
     pub fn sections(&self) -> Vec<Section> {
-        match self.format {
+        let whole = match self.format {
             Format::Text => vec![Section { title: String::new(), text: self.text.clone() }],
             Format::Markdown => markdown::sections(&self.text),
+        };
+        let mut sections = Vec::new();
+        for Section { title, text } in &whole {
+            let mut rest = text.as_str();
+            while !rest.is_empty() {
+                let block;
+                (block, rest) = rest.split_at(block_length(rest));
+                sections.push(Section { title: title.clone(), text: block.into() });
+            }
         }
+        sections
     }
+}
+
+fn block_length(text: &str) -> usize {
+    if text.len() <= MAX_SECTION_BYTES {
+        return text.len();
+    }
+    let (half, most) = (text.floor_char_boundary(MAX_SECTION_BYTES / 2), text.floor_char_boundary(MAX_SECTION_BYTES));
+    let after = |gap: &str| Some(half + text[half..most].rfind(gap)? + gap.len());
+    ["\n\n", "\n", ". ", " "].into_iter().find_map(after).unwrap_or(most)
 }

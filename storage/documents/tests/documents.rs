@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_documents::{Chunker, Document, Format, Found, Section, absolute, discover};
+use ragwell_documents::{Chunker, Document, Format, Found, Section, discover, spellings};
 
 fn count_words(text: &str) -> usize {
     text.split_whitespace().count()
@@ -34,7 +34,7 @@ fn line_endings_and_byte_order_marks_do_not_change_the_text() {
 #[test]
 fn discovery_accounts_for_every_entry() {
     let folder = tempfile::tempdir().unwrap();
-    let root = absolute(folder.path());
+    let root = folder.path().canonicalize().unwrap();
     std::fs::create_dir(root.join(".git")).unwrap();
     for name in ["A.MD", "b.pdf", ".git/c.md"] {
         std::fs::write(root.join(name), "x").unwrap();
@@ -47,7 +47,17 @@ fn discovery_accounts_for_every_entry() {
         matches!(found[..], [Skipped(..), File(_, Format::Markdown), Skipped(..), Skipped(..), Failed(..)]),
         "{found:?}"
     );
-    assert_eq!(absolute(&root.join("loop/gone/x.md")), root.join("gone/x.md"));
+    assert_eq!(spellings(&root.join("loop/gone/x.md")), ["gone/x.md", "loop/gone/x.md"].map(|name| root.join(name)));
+}
+
+#[test]
+fn a_long_file_is_cut_into_sections_between_its_paragraphs() {
+    for (piece, ending) in [("One line.\nAnd one more.\n\n", "more.\n\n"), ("冷蔵庫", "")] {
+        let text = piece.repeat(30_000);
+        let sections = Document { text: text.clone(), format: Format::Text }.sections();
+        assert!(sections.len() > 3 && sections.iter().all(|section| section.text.ends_with(ending)));
+        assert_eq!(sections.into_iter().map(|section| section.text).collect::<String>(), text);
+    }
 }
 
 proptest! {

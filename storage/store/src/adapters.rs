@@ -11,16 +11,18 @@ pub enum Standing {
     Promoted,
     Rejected,
     Inconclusive,
+    /// Inconclusive, and a person has since chosen what is live.
+    SetAside,
     Imported,
 }
 
 impl Standing {
     pub fn name(self) -> &'static str {
-        ["promoted", "rejected", "inconclusive", "imported"][self as usize]
+        ["promoted", "rejected", "inconclusive", "set aside", "imported"][self as usize]
     }
 
     fn named(name: &str) -> Self {
-        [Self::Promoted, Self::Rejected, Self::Inconclusive]
+        [Self::Promoted, Self::Rejected, Self::Inconclusive, Self::SetAside]
             .into_iter()
             .find(|one| one.name() == name)
             .unwrap_or(Self::Imported)
@@ -81,6 +83,13 @@ impl Store {
             self.connection
                 .execute("INSERT INTO activations (base_hash, adapter) VALUES (?, ?)", params![base_hash, adapter])?;
         }
+        Ok(())
+    }
+
+    /// So that no run goes on from a candidate that the gate left undecided.
+    pub fn set_aside_undecided(&self, base_hash: &str) -> Result<()> {
+        let sql = "UPDATE adapters SET verdict = 'set aside' WHERE verdict = 'inconclusive' AND base_hash = ?";
+        self.connection.execute(sql, [base_hash])?;
         Ok(())
     }
 

@@ -137,27 +137,32 @@ impl Store {
         Ok(ids.iter().map(|id| self.rows(&sql, [id], stored_chunk)).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Replaces every vector in one transaction, so that two embedders' vectors never stand side by side.
-    /// Returns the number of chunks.
+    /// Replaces every vector in one transaction, so that two embedders' vectors never stand side by side. Until
+    /// then they wait in a temporary table, and others can write. Returns the number of chunks.
     pub fn replace_vectors(
         &self,
         embedder: EmbedderId,
         mut embed: impl FnMut(&[StoredChunk]) -> Result<Vec<Vec<f32>>>,
     ) -> Result<usize> {
-        self.write(|transaction| {
-            let (sql, mut after, mut count) =
-                (format!("{SELECT_CHUNKS} WHERE chunks.id > ? ORDER BY chunks.id LIMIT 32"), 0, 0);
-            loop {
-                let batch = self.rows(&sql, [after], stored_chunk)?;
-                let Some(last) = batch.last() else { break };
-                (after, count) = (last.id, count + batch.len());
-                for (chunk, vector) in batch.iter().zip(embed(&batch)?) {
-                    transaction.execute(
-                        "UPDATE chunks SET vector = ? WHERE id = ?",
-                        params![vectors::to_bytes(&vector), chunk.id],
-                    )?;
-                }
+        self.connection.execute_batch(
+            "CREATE TEMP TABLE IF NOT EXISTS fresh (id INTEGER PRIMARY KEY, vector BLOB NOT NULL); DELETE FROM fresh",
+        )?;
+        let (sql, mut after) = (format!("{SELECT_CHUNKS} WHERE chunks.id > ? ORDER BY chunks.id LIMIT 32"), 0);
+        let mut catch_up = || loop {
+            let batch = self.rows(&sql, [after], stored_chunk)?;
+            let Some(last) = batch.last() else { return anyhow::Ok(()) };
+            after = last.id;
+            for (chunk, vector) in batch.iter().zip(embed(&batch)?) {
+                self.connection
+                    .execute("INSERT INTO fresh VALUES (?, ?)", params![chunk.id, vectors::to_bytes(&vector)])?;
             }
+        };
+        catch_up()?;
+        self.write(|transaction| {
+            catch_up()?;
+            let count = transaction
+                .execute("UPDATE chunks SET vector = fresh.vector FROM fresh WHERE fresh.id = chunks.id", [])?;
+            transaction.execute("DELETE FROM fresh", [])?;
             self.record_change(embedder)?;
             Ok(count)
         })

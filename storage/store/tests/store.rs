@@ -77,6 +77,21 @@ fn a_failed_reindex_leaves_the_old_vectors_and_their_embedder() {
 }
 
 #[test]
+fn a_document_that_is_added_during_a_reindex_is_embedded_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let [store, rival] = [(); 2].map(|()| Store::open(folder.path()).unwrap());
+    put(&store, "/a", "tea", [0.0, 1.0]);
+    let count = store.replace_vectors(EmbedderId { name: "second", hash: "2" }, |batch| {
+        if batch[0].chunk.text == "tea" {
+            put(&rival, "/b", "cake", [1.0, 0.0]);
+        }
+        Ok(vec![vec![0.0, 0.0, 1.0]])
+    });
+    assert_eq!(count.unwrap(), 2);
+    assert_eq!(VectorIndex::new(3).unwrap().search(&store, &[0.0, 0.0, 1.0], 5).unwrap().len(), 2);
+}
+
+#[test]
 fn promotion_is_atomic_and_rollback_retraces_activations() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();

@@ -6,7 +6,7 @@ mod table;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use json::parse_json;
@@ -48,7 +48,9 @@ fn read_file(path: &Path) -> Result<Vec<Question>> {
     let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    if let Some(bad) = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
+        bail!("line {} is not UTF-8 text; save it as UTF-8", 1 + text[..bad].matches('\n').count());
+    }
 
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let questions = match extension.as_str() {

@@ -17,13 +17,18 @@ pub fn parse(text: &str) -> Result<Vec<Question>> {
         let mut records = reader.from_reader(text.as_bytes()).into_records();
         let Some(header) = records.by_ref().take(HEADER_WITHIN).flatten().find_map(Header::of) else { continue };
         let (mut questions, mut line, mut counted) = (Vec::new(), 1, 0);
-        for record in records {
+        while let Some(record) = records.next() {
             let record = record?;
             // The reader's own line count leaves out blank lines and lags after a carriage return.
             let after_previous = record.position().map_or(counted, |position| position.byte() as usize);
             let start = text.len() - text[after_previous..].trim_start_matches(['\r', '\n']).len();
             line += text[counted..start].matches('\n').count();
             counted = start;
+            let written = &text[start..start.max(records.reader().position().byte() as usize)];
+            ensure!(
+                record.iter().all(|cell| !cell.contains('\n') || is_closed(cell, written)),
+                "line {line}: a quote opens a cell and does not close it; close it, or remove it"
+            );
             if record.iter().any(|cell| !cell.is_empty()) && record != header.names {
                 let number = questions.len() + 1;
                 questions.push(header.question(&record, number).with_context(|| format!("line {line}"))?);
@@ -32,6 +37,11 @@ pub fn parse(text: &str) -> Result<Vec<Question>> {
         return Ok(questions);
     }
     bail!("no row names a `question` and an `answer` column; add that header")
+}
+
+/// The reader lets a stray quote take in the rows below it, and does not say so.
+fn is_closed(cell: &str, row: &str) -> bool {
+    row.rsplit_once(&cell.replace('"', "\"\"")).is_some_and(|(_, rest)| rest.trim_start().starts_with('"'))
 }
 
 struct Header {

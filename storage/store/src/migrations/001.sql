@@ -66,7 +66,7 @@ CREATE TABLE adapters (
     -- The adapter that was live when the gate judged this one.
     rival TEXT REFERENCES adapters,
     run TEXT,
-    verdict TEXT NOT NULL CHECK (verdict IN ('promoted', 'rejected', 'inconclusive', 'imported')),
+    verdict TEXT NOT NULL CHECK (verdict IN ('promoted', 'rejected', 'inconclusive', 'set aside', 'imported')),
     reason TEXT NOT NULL,
     created_at INTEGER NOT NULL DEFAULT (unixepoch())
 ) STRICT;
