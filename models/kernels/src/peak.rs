@@ -9,12 +9,17 @@ use crate::simd::{Kernel, Simd};
 
 const CHAINS: usize = 12;
 const ROUNDS: usize = 20_000_000;
+/// The best counts, since a neighbour on the machine can only slow one down.
+const BURSTS: usize = 8;
 
 impl Isa {
     /// 8-bit operations a second on this thread, with every operand in a register.
     pub fn measure_peak(self) -> f64 {
-        let start = Instant::now();
-        self.run(Spin) as f64 / start.elapsed().as_secs_f64()
+        let burst = |_| {
+            let start = Instant::now();
+            self.run(Spin) as f64 / start.elapsed().as_secs_f64()
+        };
+        (0..BURSTS).map(burst).fold(0.0, f64::max)
     }
 }
 

@@ -129,8 +129,8 @@ fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passage
         _ => "with a short phrase",
     };
     let mut message: String = passages.iter().map(|passage| format!("{}\n\n", passage.titled())).collect();
-    message +=
-        &format!("Answer {form} from the text above, or say \"{REFUSAL}\"\nQuestion: {}", request.question.trim());
+    // The refusal is left to training: a small model that is offered it repeats it in place of most answers.
+    message += &format!("Answer {form} from the text above.\nQuestion: {}", request.question.trim());
     let mut turns = history.to_vec();
     turns.push(Turn::new("user", message));
     encoder.encode_chat(&turns)

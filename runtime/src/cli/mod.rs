@@ -1,6 +1,7 @@
 //! The `ragwell` program.
 
 mod arguments;
+mod candle_threads;
 mod commands;
 mod conversation;
 mod interrupt;
@@ -24,6 +25,7 @@ const WRONG_USAGE: u8 = 2;
 
 /// Reads the command line, and runs its command.
 pub fn main() -> ExitCode {
+    candle_threads::keep_to_the_calling_thread();
     let arguments = Arguments::read();
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_env("RAGWELL_LOG").unwrap_or_else(|_| EnvFilter::new("warn")))
