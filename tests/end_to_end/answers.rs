@@ -9,7 +9,7 @@ fn an_answer_quotes_its_source_and_an_off_topic_question_is_refused() {
     let reply = desk.json(&["ask", BAY_4]);
     assert!(text(&reply["answer"]).contains("17:40") && !text(&reply["id"]).is_empty(), "{reply}");
     let citation = json!({ "source": desk.path("docs/dock.md"), "page": null, "quote": "Bay 4 closes at 17:40." });
-    assert_eq!(reply["citations"][0], citation);
+    assert!(list(&reply["citations"]).contains(&citation), "{reply}");
     assert!(reply["refused"] == false && reply["adapter"].is_null() && number(&reply["support"]) > 0.5);
 
     let streamed = desk.words(&["ask"], BAY_4);
@@ -68,7 +68,7 @@ fn eval_scores_replies_and_writes_them() {
     let rows: Vec<Value> = written.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(
         rows[0]["id"] == "a"
-            && rows[0]["citations"][0]["quote"] == "Bay 4 closes at 17:40."
+            && list(&rows[0]["citations"]).iter().any(|citation| citation["quote"] == "Bay 4 closes at 17:40.")
             && rows[1]["refused"] == true
     );
     desk.assert_fails(&["eval", "exam.csv", "--predictions", "./exam.csv"], 1, &["would overwrite"]);

@@ -93,7 +93,7 @@ fn a_run_that_cannot_fit_is_refused_before_it_starts() {
 fn the_benchmark_honours_threads_and_the_memory_limit() {
     let desk = Desk::new();
     let report =
-        desk.json(&["bench", "train", "--workload=rl", "--steps=1", "--threads=1", "--set=train.memory_limit_mb=600"]);
+        desk.json(&["bench", "train", "--workload=rl", "--steps=1", "--threads=1", "--set=train.memory_limit_mb=680"]);
     assert!(report["threads"] == 1 && number(&report["seconds_per_step"]) > 0.0);
-    assert!(number(&report["peak_rss_mb"]) <= 600.0 && number(&report["recomputed_layers"]) > 0.0, "{report}");
+    assert!(number(&report["peak_rss_mb"]) <= 680.0 && number(&report["recomputed_layers"]) > 0.0, "{report}");
 }

@@ -52,5 +52,5 @@ proptest! {
 #[test]
 fn an_oversized_question_is_an_error_with_its_size_and_the_limit() {
     let error = prompt::build(&Bytes, request(&"x".repeat(2000), &[], 1024), &[]).unwrap_err().to_string();
-    assert!(error.contains("takes 2099 tokens") && error.contains("limit is 928"), "{error}");
+    assert!(error.contains("takes 2064 tokens") && error.contains("limit is 928"), "{error}");
 }

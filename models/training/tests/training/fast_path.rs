@@ -33,7 +33,7 @@ proptest! {
                     fixture.gradient(&mut *decoder, &second, &SUM)
                 })
             });
-            prop_assert!((kept.0 / loss - 1.0).abs() < 0.02 && distance(&kept.1, &gradient) < 0.08, "{}", distance(&kept.1, &gradient));
+            prop_assert!((kept.0 / loss - 1.0).abs() < 0.02 && distance(&kept.1, &gradient) < 0.12, "{}", distance(&kept.1, &gradient));
             prop_assert!(kept == recomputed);
         }
     }

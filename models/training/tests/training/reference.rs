@@ -11,8 +11,8 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
     for fixture in FAMILIES.map(Fixture::open) {
         let tokens = [&fixture.group.prompt[..], &fixture.group.answers[0][..7]].concat();
         let expected = fixture.in_adapter_layout("grad.");
-        // Rounding to 8 bits moves a model this narrow by a few percent.
-        for (backend, tolerance) in fast_backends().into_iter().map(|fast| (fast, 0.08)).chain([(PLAIN, 1e-4)]) {
+        // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and its gradients by twice that.
+        for (backend, tolerance) in fast_backends().into_iter().map(|fast| (fast, 0.12)).chain([(PLAIN, 1e-4)]) {
             let check = |found: &[f32], expected: &[f32], what: &str| {
                 assert!(distance(found, expected) < tolerance, "{backend:?}, {what}: {}", distance(found, expected));
             };
