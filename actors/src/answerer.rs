@@ -132,7 +132,7 @@ impl Handle<Ask> for Answerer {
                 (answer.answer, answer.refused, answer.truncated) =
                     (generation.text.trim().into(), false, generation.truncated);
                 answer.citations = citations::cite(asked, &answer.answer, &prompt.passages);
-                answer.support = citations::support(&answer.answer, &prompt.passages);
+                answer.support = citations::support(asked, &answer.answer, &prompt.passages);
             }
         }
         if ask.from_person {

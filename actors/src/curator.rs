@@ -105,6 +105,7 @@ impl Curator {
         let target = tokenizer.encode_answer(&draft.target)?;
         let fits = prompt.ids.len() + target.len() <= settings.train.max_tokens.min(settings.context_tokens);
         Ok(fits.then_some(Example {
+            question: question.question.clone(),
             prompt: prompt.ids,
             target,
             references: draft.references,
@@ -136,7 +137,8 @@ impl Handle<Curate> for Curator {
                 continue;
             };
             let right = examples::right_passage(&question, &candidates);
-            let deciding = candidates.get(right.unwrap_or(0)).cloned();
+            let deciding =
+                right.or_else(|| examples::closest_passage(&question, &candidates)).map(|n| candidates[n].clone());
             match side_of(deciding.as_ref().map_or(&question.question, |passage| &passage.text)) {
                 Side::Training => {
                     // A row that brings only its right passage borrows distractors from the training rows before it.
@@ -145,7 +147,7 @@ impl Handle<Curate> for Curator {
                     }
                     lent.extend(deciding);
                     match self.example(row, &question, &candidates, &tokenizer)? {
-                        Some(example) => drafted.push((question.question, example)),
+                        Some(example) => drafted.push(example),
                         None => dataset.counts.too_long += 1,
                     }
                 }
@@ -160,8 +162,7 @@ impl Handle<Curate> for Curator {
             }
         }
         let count = drafted.len();
-        dataset.examples =
-            drafted.into_iter().filter(|(asked, _)| !held_out.overlaps(asked)).map(|(_, example)| example).collect();
+        dataset.examples = drafted.into_iter().filter(|example| !held_out.overlaps(&example.question)).collect();
         let counts = &mut dataset.counts;
         counts.training = dataset.examples.len();
         counts.overlapping += count - counts.training;

@@ -8,13 +8,14 @@ use ragwell_store::Store;
 use ragwell_task::citations::Citation;
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Outcome, Scores, summarise};
+use ragwell_task::prompt;
 use ragwell_task::questions::Question;
 use ragwell_task::style::{self, Style};
 use serde::{Deserialize, Serialize};
 
-use crate::Environment;
 use crate::answerer::{Answer, Answerer, Ask};
 use crate::supervision::{Address, Call, Fault, Handle, Request};
+use crate::{Environment, passages};
 
 #[derive(Serialize, Deserialize)]
 pub struct Evaluate {
@@ -121,7 +122,10 @@ impl Evaluator {
         let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
         let models = (&base.hash, settings.quantization, settings.device, &settings.embedder, &settings.reranker);
         let limits = (settings.context_tokens, settings.retrieval, settings.answer);
-        Ok(serde_json::to_string(&(env!("CARGO_PKG_VERSION"), self.store.revision()?, models, limits))?)
+        let probe = gate::anchors().swap_remove(0);
+        let request = passages::request(&probe, probe.style, settings);
+        let wording = prompt::build(&*self.environment.encoder(call)?, request, &passages::given(&probe))?.ids;
+        Ok(serde_json::to_string(&(env!("CARGO_PKG_VERSION"), self.store.revision()?, models, limits, wording))?)
     }
 }
 

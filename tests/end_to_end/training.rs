@@ -1,6 +1,6 @@
 //! `train` and `bench train`: the gate, limits, and stopping halfway.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::*;
 
@@ -90,10 +90,50 @@ fn a_run_that_cannot_fit_is_refused_before_it_starts() {
 }
 
 #[test]
-fn the_benchmark_honours_threads_and_the_memory_limit() {
+fn a_run_that_breaks_down_fails_and_one_that_cannot_write_pauses() {
+    let desk = Desk::with_toy_model();
+    desk.write_lesson("lesson.jsonl", "aft");
+    let train = ["train", "--data=lesson.jsonl", "--set=sft.epochs=6", "--set=train.checkpoint_seconds=0"];
+    desk.write("data/adapters", "a file in the way");
+    desk.assert_fails(&train, 1, &["run-1 is paused", "cannot write"]);
+    std::fs::remove_file(desk.path("data/adapters")).unwrap();
+    let report = desk.json(&train);
+    assert!(report["run"] == "run-1" && report["promoted"] == true, "{report}");
+
+    // Finite weights whose products are not.
+    desk.json(&["adapters", "export", "huge.safetensors"]);
+    let mut bytes = std::fs::read(desk.path("huge.safetensors")).unwrap();
+    let values = 8 + u64::from_le_bytes(bytes[..8].try_into().unwrap()) as usize;
+    bytes[values..].as_chunks_mut().0.fill(1e30f32.to_le_bytes());
+    desk.write("huge.safetensors", bytes);
+    let huge = desk.json(&["adapters", "import", "huge.safetensors"])["imported"].clone();
+    desk.json(&["adapters", "use", text(&huge)]);
+    desk.assert_fails(&train, 1, &["training broke down at step 1"]);
+    let adapters = desk.json(&["adapters"]);
+    assert!(desk.json(&["status"])["run"].is_null() && adapters["active"] == huge);
+    assert_eq!(list(&adapters["adapters"]).len(), 2);
+}
+
+/// The seconds of processor time that ended children have used.
+fn children_s_processor_time() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
+}
+
+#[test]
+fn threads_and_the_memory_limit_are_honoured() {
     let desk = Desk::new();
-    let report =
-        desk.json(&["bench", "train", "--workload=rl", "--steps=1", "--threads=1", "--set=train.memory_limit_mb=680"]);
-    assert!(report["threads"] == 1 && number(&report["seconds_per_step"]) > 0.0);
+    let on_one_thread = |arguments: &[&str]| {
+        let (began, before) = (Instant::now(), children_s_processor_time());
+        let report = desk.json(&[arguments, &["--threads=1"]].concat());
+        let cores = (children_s_processor_time() - before) / began.elapsed().as_secs_f64();
+        assert!(cores < 1.1, "{arguments:?} kept {cores} cores busy");
+        report
+    };
+    on_one_thread(&["add", &fixture("sample/docs")]);
+    on_one_thread(&["eval", &fixture("sample/test.jsonl"), "--limit=4"]);
+    // Between what this step needs with one layer kept and with all.
+    let report = on_one_thread(&["bench", "train", "--workload=rl", "--steps=1", "--set=train.memory_limit_mb=680"]);
     assert!(number(&report["peak_rss_mb"]) <= 680.0 && number(&report["recomputed_layers"]) > 0.0, "{report}");
 }

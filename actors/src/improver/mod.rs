@@ -126,8 +126,11 @@ impl Handle<Improve> for Improver {
             parent.is_some() || order.stages[0] != Stage::Cream,
             "`cream` needs an adapter to start from; train with `--stages sft` or `--stages sft,cream`"
         );
-        self.team.release_serving_models(call)?;
-        self.team.trainer.call(CheckFit(order.stages.clone()), call)?;
+        let check_fit = |examples| {
+            self.team.release_serving_models(call)?;
+            self.team.trainer.call(CheckFit { stages: order.stages.clone(), start: parent.clone(), examples }, call)
+        };
+        check_fit(Vec::new())?;
 
         let (fingerprint, open) = (self.fingerprint(&order, (&base.hash, &live, &parent))?, self.store.open_run()?);
         let saved: Option<State> = open.as_ref().and_then(|open| serde_json::from_str(open.state.as_deref()?).ok());
@@ -137,6 +140,7 @@ impl Handle<Improve> for Improver {
             .team
             .curator
             .call(Curate { questions: order.questions, seconds: CURATION_SHARE * order.seconds, rows }, call)?;
+        check_fit(dataset.examples.clone())?;
 
         // Only now that the new run can start is an unfinished one given up.
         let (id, state) = match resumed {

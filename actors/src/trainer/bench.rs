@@ -40,8 +40,10 @@ impl Handle<Bench> for Trainer {
     fn handle(&mut self, Bench { workload, steps, prompt_tokens }: Bench, call: &Call) -> Result<BenchReport> {
         let (settings, base, tokenizer) =
             (&self.environment.settings, self.environment.base(call)?, self.environment.tokenizer(call)?);
-        let (shape, size) =
-            (&base.trainable()?.architecture, Size { prompt: prompt_tokens, answers: workload.answer_rows() });
+        let (shape, size) = (
+            &base.trainable()?.architecture,
+            Size { rows: prompt_tokens.saturating_add(workload.answer_rows()), answers: workload.answer_rows() },
+        );
         ensure!(steps > 0, "there must be at least one step to time");
         ensure!(
             (1..=shape.max_positions).contains(&prompt_tokens),

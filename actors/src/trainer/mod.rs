@@ -57,9 +57,14 @@ impl std::str::FromStr for Stage {
     }
 }
 
-/// Fails if a stage could not run here, on prompts of the usual length.
+/// Fails if a stage could not run here.
 #[derive(Serialize, Deserialize)]
-pub struct CheckFit(pub Vec<Stage>);
+pub struct CheckFit {
+    pub stages: Vec<Stage>,
+    pub start: Option<String>,
+    /// With none, the shortest that a run could have is assumed.
+    pub examples: Vec<Example>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Train {
@@ -96,7 +101,7 @@ pub struct Trainer {
 /// The rows of the largest pass.
 #[derive(Clone, Copy)]
 struct Size {
-    prompt: usize,
+    rows: usize,
     answers: usize,
 }
 
@@ -109,14 +114,17 @@ impl Trainer {
         Ok(Self { threads: threads.build()?, environment })
     }
 
-    fn size(&self, stage: Stage, prompt: usize, target: usize) -> Size {
+    fn size(&self, stage: Stage, examples: &[Example]) -> Size {
         let (dapo, cream) = (self.environment.settings.dapo, self.environment.settings.cream);
-        let answers = match stage {
-            Stage::Sft => target,
+        let answers = |example: &Example| match stage {
+            Stage::Sft => example.target.len(),
             Stage::Dapo => dapo.samples * dapo.sample_tokens,
             Stage::Cream => cream.samples * cream.sample_tokens,
         };
-        Size { prompt, answers }
+        Size {
+            rows: examples.iter().map(|example| example.prompt.len() + answers(example)).max().unwrap_or(1),
+            answers: examples.iter().map(answers).max().unwrap_or(1),
+        }
     }
 
     /// The backend, and the layers whose activations fit into memory.
@@ -127,8 +135,7 @@ impl Trainer {
         process::return_freed_memory();
         let wanted = Some(settings.train.memory_limit_mb << 20).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let room = Room { limit: wanted.min(process::attainable_bytes()), used: process::resident_bytes() };
-        let needs =
-            Needs { rows: size.prompt + size.answers, answer_rows: size.answers, rank, threads: settings.threads() };
+        let needs = Needs { rows: size.rows, answer_rows: size.answers, rank, threads: settings.threads() };
         Ok((backend, memory::layers_to_keep(backend, &base.trainable()?.architecture, needs, room)?))
     }
 
@@ -168,9 +175,7 @@ impl Trainer {
             }
             _ => None,
         };
-        let sizes =
-            order.examples.iter().map(|example| self.size(order.stage, example.prompt.len(), example.target.len()));
-        let size = sizes.max_by_key(|size| size.prompt + size.answers).context("there are no examples")?;
+        let size = self.size(order.stage, &order.examples);
         let (learner, _) = self.learner(base, order.start.as_deref(), size)?;
 
         let max_steps = if settings.train.max_steps == 0 { usize::MAX } else { settings.train.max_steps };
@@ -202,13 +207,14 @@ impl Trainer {
 }
 
 impl Handle<CheckFit> for Trainer {
-    fn handle(&mut self, CheckFit(stages): CheckFit, call: &Call) -> Result<()> {
-        let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
-        self.environment.tokenizer(call)?;
-        let prompt = settings.train.max_tokens.min(settings.retrieval.passage_tokens + 96);
-        stages
-            .into_iter()
-            .try_for_each(|stage| self.plan(&base, settings.train.rank, self.size(stage, prompt, 32)).map(drop))
+    fn handle(&mut self, CheckFit { stages, start, examples }: CheckFit, call: &Call) -> Result<()> {
+        let (environment, base) = (&self.environment, self.environment.base(call)?);
+        environment.tokenizer(call)?;
+        let rank = match start {
+            Some(id) => environment.load_adapter(&id, &base)?.layout().rank,
+            None => environment.settings.train.rank,
+        };
+        stages.into_iter().try_for_each(|stage| self.plan(&base, rank, self.size(stage, &examples)).map(drop))
     }
 }
 

@@ -23,9 +23,16 @@ pub struct Citation {
 }
 
 /// The share of the answer's content words that the passages hold.
-pub fn support(answer: &str, passages: &[Passage]) -> f64 {
+pub fn support(question: &str, answer: &str, passages: &[Passage]) -> f64 {
     let known = passages.iter().flat_map(|passage| content_words(&passage.titled())).collect();
-    share(&content_words(answer), &known)
+    share(&claimed_words(question, answer), &known)
+}
+
+/// A bare yes or no claims something about the question's words.
+fn claimed_words(question: &str, claim: &str) -> HashSet<String> {
+    let words = content_words(claim);
+    let is_bare = !words.is_empty() && words.iter().all(|word| word == "yes" || word == "no");
+    if is_bare { content_words(question) } else { words }
 }
 
 /// The best-matching sentence for each sentence of the answer. The question breaks ties, since a short answer
@@ -40,10 +47,7 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
         .collect();
     let mut citations = Vec::new();
     for claim in sentences(answer) {
-        let mut claimed = content_words(claim);
-        if claimed.iter().all(|word| word == "yes" || word == "no") {
-            claimed = asked.clone();
-        }
+        let claimed = claimed_words(question, claim);
         let rank = |quote: &str, words: &HashSet<String>| {
             share(&claimed, words) + 0.5 * f64::from(holds_phrase(quote, claim)) + 0.25 * share(&asked, words)
         };
@@ -81,7 +85,8 @@ mod tests {
     #[test]
     fn an_invented_answer_has_no_citation_and_no_support() {
         assert_eq!(cite("When does bay 4 close?", "see appendix", &dock()), []);
-        assert_eq!(support("see appendix", &dock()), 0.0);
-        assert_eq!(support("The cafe burned", &dock()), 0.5);
+        assert_eq!(support("When?", "see appendix", &dock()), 0.0);
+        assert_eq!(support("When?", "The cafe burned", &dock()), 0.5);
+        assert_eq!(support("Is bay 4 wet?", "Yes.", &dock()), 2.0 / 3.0);
     }
 }

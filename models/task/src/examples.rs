@@ -11,8 +11,9 @@ use crate::text::{holds_phrase, sentences};
 use crate::{Passage, Random, citations};
 
 /// A tokenized example.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Example {
+    pub question: String,
     pub prompt: Vec<u32>,
     /// The right answer and the end token.
     pub target: Vec<u32>,
@@ -51,6 +52,13 @@ pub fn right_passage(question: &Question, candidates: &[Passage]) -> Option<usiz
     holding.iter().find(|&&n| from_source(&candidates[n])).or(holding.first()).copied()
 }
 
+/// The index of the best-ranked candidate among those that share the most words with the first answer.
+pub fn closest_passage(question: &Question, candidates: &[Passage]) -> Option<usize> {
+    let answer = question.answers.first().map_or("", String::as_str);
+    let support = |&n: &usize| citations::support(&question.question, answer, &candidates[n..=n]);
+    (0..candidates.len()).rev().max_by(|a, b| support(a).total_cmp(&support(b)))
+}
+
 fn holds_answer(question: &Question, passage: &Passage) -> bool {
     let text = passage.titled();
     question.answers.iter().any(|answer| holds_phrase(&text, answer))
@@ -68,9 +76,8 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
     };
     let Some(right) = right_passage(question, candidates) else {
         // An answer in the labeller's own words is trained as it stands, with the passage that it is closest to.
-        let support = |&n: &usize| citations::support(first_answer, &candidates[n..=n]);
         let mut passages = candidates.to_vec();
-        if let Some(closest) = (0..passages.len()).rev().max_by(|a, b| support(a).total_cmp(&support(b))) {
+        if let Some(closest) = closest_passage(question, candidates) {
             passages[..=closest].rotate_right(1);
             passages[0].score = f32::MAX;
         }

@@ -1,9 +1,9 @@
 //! A stage's whole state in one file: a line of JSON, then the adapter, both moments and any halfway adapter, as f32.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ragwell_weights::adapter::Adapter;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -41,5 +41,10 @@ pub fn restore<S: DeserializeOwned>(path: &Path, learner: &mut Learner) -> Resul
         learner.decoder.set_adapter(&learner.adapter)?;
         Ok((state, halfway))
     };
-    attempt().with_context(|| Broken(format!("cannot resume from {}; train again to start afresh", path.display())))
+    attempt().map_err(|error| match error.downcast_ref().map(std::io::Error::kind) {
+        None | Some(ErrorKind::UnexpectedEof | ErrorKind::InvalidData) => {
+            error.context(Broken(format!("{} is damaged; train again to start afresh", path.display())))
+        }
+        Some(_) => error.context(format!("cannot read {}", path.display())),
+    })
 }

@@ -46,7 +46,7 @@ pub fn layers_to_keep(backend: Backend, shape: &Architecture, needs: Needs, room
     ensure!(
         least <= room.limit,
         "training on {} tokens at a time needs {} MB, and {} MB are allowed; raise `train.memory_limit_mb` or free \
-         memory, lower `train.max_tokens` or `train.rank`, or use a smaller model",
+         memory, lower `train.max_tokens`, --threads or the stage's `samples`, or use a smaller model",
         needs.rows,
         least.div_ceil(1 << 20),
         room.limit >> 20

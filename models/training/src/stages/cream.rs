@@ -3,9 +3,10 @@
 use std::iter::zip;
 
 use anyhow::Result;
+use ragwell_task::examples::Example;
 use ragwell_task::prompt::is_refusal;
 use ragwell_task::sampling::Sampling;
-use ragwell_task::{Passage, citations, metrics};
+use ragwell_task::{citations, metrics};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
@@ -104,7 +105,7 @@ impl Cream<'_> {
         let before: Vec<f64> =
             learner.under(self.previous, |decoder| decoder.log_probs(&group))?.iter().map(mean).collect();
 
-        let merits: Vec<_> = zip(&distinct, &now).map(|(&n, &own)| merit(n, own, &texts, &example.passages)).collect();
+        let merits: Vec<_> = zip(&distinct, &now).map(|(&n, &own)| merit(n, own, &texts, example)).collect();
         let mut order: Vec<usize> = (0..distinct.len()).collect();
         order.sort_by(|&a, &b| merits[a].0.cmp(&merits[b].0).then(merits[a].1.total_cmp(&merits[b].1)));
         let reference = distinct.iter().map(|&n| total(&rollout.log_probs[n])).collect();
@@ -160,10 +161,13 @@ impl Stage for Cream<'_> {
 
 /// Whether an answer is supported, and then the sum of its mean probability, its support and its agreement with
 /// the other samples. A refusal claims nothing, so it stands at the threshold.
-fn merit(index: usize, mean_log_prob: f64, texts: &[String], passages: &[Passage]) -> (bool, f64) {
+fn merit(index: usize, mean_log_prob: f64, texts: &[String], example: &Example) -> (bool, f64) {
     let text = &texts[index];
-    let support =
-        if !text.trim().is_empty() && is_refusal(text) { SUPPORTED } else { citations::support(text, passages) };
+    let support = if !text.trim().is_empty() && is_refusal(text) {
+        SUPPORTED
+    } else {
+        citations::support(&example.question, text, &example.passages)
+    };
     let others = texts.iter().enumerate().filter(|&(other, _)| other != index);
     let agreement = others.map(|(_, other)| metrics::f1(text, other)).sum::<f64>() / (texts.len() - 1) as f64;
     (support >= SUPPORTED, mean_log_prob.exp() + support + agreement)
@@ -188,8 +192,11 @@ mod tests {
 
     #[test]
     fn a_confident_and_popular_invention_ranks_under_a_supported_answer() {
-        let passages = [Passage { text: "Bay 4 closes at 17:40.".into(), ..Passage::default() }];
+        let passages = vec![ragwell_task::Passage { text: "Bay 4 closes at 17:40.".into(), ..Default::default() }];
+        let example = Example { question: "Is bay 4 closed at 17:40?".into(), passages, ..Example::default() };
         let texts = ["noon", "noon", "noon", "17:40"].map(String::from);
-        assert!(merit(0, 0.0, &texts, &passages) < merit(3, -9.0, &texts, &passages));
+        assert!(merit(0, 0.0, &texts, &example) < merit(3, -9.0, &texts, &example));
+        let texts = ["Yes", "Yes", ragwell_task::prompt::REFUSAL].map(String::from);
+        assert!(merit(0, -1.0, &texts, &example) > merit(2, -1.0, &texts, &example));
     }
 }

@@ -20,8 +20,13 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn the_fast_decoder_agrees_with_the_plain_one(first in groups(), second in groups(), family in 0..2usize, threads in 1..5usize) {
-        let fixture = Fixture::open(FAMILIES[family]);
+    fn the_fast_decoder_agrees_with_the_plain_one(
+        first in groups(), second in groups(), family in 0..2usize, threads in 1..18usize, rank in 1..20usize,
+    ) {
+        let mut fixture = Fixture::open(FAMILIES[family]);
+        let mut adapter = Adapter::untrained(&fixture.model.architecture, rank, 4.0, 0);
+        adapter.values_mut().iter_mut().zip(fixture.adapter.values().iter().cycle()).for_each(|(to, from)| *to = *from);
+        fixture.adapter = adapter;
         let (loss, gradient) = fixture.gradient(&mut *fixture.decoder(PLAIN, &fixture.adapter), &second, &SUM);
         for backend in fast_backends() {
             let [kept, recomputed] = [2, 1].map(|kept_layers| {

@@ -12,19 +12,28 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
         let tokens = [&fixture.group.prompt[..], &fixture.group.answers[0][..7]].concat();
         let expected = fixture.in_adapter_layout("grad.");
         // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and its gradients by twice that.
-        for (backend, tolerance) in fast_backends().into_iter().map(|fast| (fast, 0.12)).chain([(PLAIN, 1e-4)]) {
-            let check = |found: &[f32], expected: &[f32], what: &str| {
+        let fast = fast_backends().into_iter().map(|fast| (fast, [0.06, 0.01, 0.12]));
+        for (backend, [for_logits, for_loss, for_gradients]) in fast.chain([(PLAIN, [1e-4; 3])]) {
+            let check = |found: &[f32], expected: &[f32], tolerance: f32, what: &str| {
                 assert!(distance(found, expected) < tolerance, "{backend:?}, {what}: {}", distance(found, expected));
             };
             let mut base = fixture.decoder(backend, &fixture.adapter.scaled(0.0));
-            check(&last_logits(&mut *base, &tokens, 8), &fixture.values("base_logits"), "base logits");
+            check(&last_logits(&mut *base, &tokens, 8), &fixture.values("base_logits"), for_logits, "base logits");
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
-            check(&last_logits(&mut *decoder, &tokens, 8), &fixture.values("logits"), "logits");
+            check(&last_logits(&mut *decoder, &tokens, 8), &fixture.values("logits"), for_logits, "logits");
             let (loss, gradient) = fixture.gradient(&mut *decoder, &fixture.group, &MEAN);
-            check(&[loss as f32], &fixture.values("loss"), "loss");
+            check(&[loss as f32], &fixture.values("loss"), for_loss, "loss");
+            // Rounding errors point every way, and a wrong factor would not.
+            let along: f32 = gradient.iter().zip(&expected).map(|(found, expected)| found * expected).sum();
+            check(
+                &[along],
+                &[expected.iter().map(|value| value * value).sum()],
+                2.0 * for_loss,
+                "the gradient's scale",
+            );
             for (layer, projection) in fixture.model.architecture.projections() {
                 for range in fixture.adapter.layout().ranges(layer, projection) {
-                    check(&gradient[range.clone()], &expected[range], &projection.module(layer));
+                    check(&gradient[range.clone()], &expected[range], for_gradients, &projection.module(layer));
                 }
             }
         }

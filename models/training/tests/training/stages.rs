@@ -55,7 +55,7 @@ impl Lesson {
             prompt: tokenizer.encode_text(&format!("Bay {letter}")).unwrap(),
             target: tokenizer.encode_answer(answer).unwrap(),
             references: vec![answer.into()],
-            passages: Vec::new(),
+            ..Example::default()
         };
         Self { examples: ('A'..).zip(answers.iter().map(AsRef::as_ref)).map(example).collect(), fixture, tokenizer }
     }
