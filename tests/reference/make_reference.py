@@ -5,6 +5,7 @@ MiniLM encoders and the SmolLM2 tokenizer.
 """
 
 import json
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,6 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 HERE = Path(__file__).resolve().parent
-SEEDS = {"llama": 1, "qwen2": 2}
 PROMPT_TOKENS = 16
 ANSWER_TOKENS = 8
 PROJECTIONS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
@@ -34,6 +34,64 @@ CHATML = (
 )
 
 
+@dataclass(frozen=True)
+class Fixture:
+    seed: int
+    tokenizer: str
+    config: dict[str, object]
+    shards: int = 1
+
+
+# Written out in the layout of the published checkpoints, which `save_pretrained` no longer produces.
+LLAMA: dict[str, object] = {
+    "architectures": ["LlamaForCausalLM"],
+    "model_type": "llama",
+    "vocab_size": 272,
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "hidden_act": "silu",
+    "max_position_embeddings": 2048,
+    "rms_norm_eps": 1e-5,
+    "rope_theta": 10_000.0,
+    "tie_word_embeddings": True,
+}
+LLAMA3 = LLAMA | {
+    "tie_word_embeddings": False,
+    # Of the eight wavelengths, 6.3 stays as it is, 19.9 is smoothed, and those from 62.8 up are stretched in full.
+    "rope_scaling": {
+        "factor": 8.0,
+        "low_freq_factor": 2.0,
+        "high_freq_factor": 6.0,
+        "original_max_position_embeddings": 64,
+        "rope_type": "llama3",
+    },
+}
+QWEN2 = LLAMA | {
+    "architectures": ["Qwen2ForCausalLM"],
+    "model_type": "qwen2",
+    "rms_norm_eps": 1e-6,
+    "rope_theta": 1_000_000.0,
+    "tie_word_embeddings": False,
+}
+QWEN3 = QWEN2 | {
+    "architectures": ["Qwen3ForCausalLM"],
+    "model_type": "qwen3",
+    "tie_word_embeddings": True,
+    # Not the hidden size over the head count, so a reader that derives it fails.
+    "head_dim": 32,
+    "attention_bias": False,
+}
+FIXTURES = {
+    "llama": Fixture(seed=1, tokenizer="llama", config=LLAMA),
+    "qwen2": Fixture(seed=2, tokenizer="qwen2", config=QWEN2),
+    "qwen3": Fixture(seed=3, tokenizer="qwen2", config=QWEN3, shards=3),
+    "llama3": Fixture(seed=4, tokenizer="llama", config=LLAMA3),
+}
+
+
 def write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -45,13 +103,14 @@ def byte_symbols() -> list[str]:
     return [chr(byte if byte in printable else next(substitutes)) for byte in range(256)]
 
 
-def write_tokenizer(arch: str, folder: Path) -> Any:
+def write_tokenizer(family: str, folder: Path) -> dict[str, object]:
+    """Write the tokenizer's files, and return the token ids that belong in config.json."""
     symbols = byte_symbols() + [left + right for left, right in MERGES]
     tokenizer = Tokenizer(models.BPE({symbol: index for index, symbol in enumerate(symbols)}, MERGES))
     tokenizer.add_special_tokens([END_OF_TEXT, TURN_START, TURN_END])
     tokenizer.decoder = decoders.ByteLevel()
     config: dict[str, object] = {"eos_token": TURN_END, "pad_token": TURN_END, "model_max_length": 2048}
-    if arch == "llama":
+    if family == "llama":
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
             [pre_tokenizers.Digits(individual_digits=True), pre_tokenizers.ByteLevel(add_prefix_space=False)]
         )
@@ -77,32 +136,26 @@ def write_tokenizer(arch: str, folder: Path) -> Any:
         (folder / "chat_template.jinja").write_text(CHATML, encoding="utf-8")
     tokenizer.save(str(folder / "tokenizer.json"))
     write_json(folder / "tokenizer_config.json", config)
-    return tokenizer
+    return {f"{role}_id": tokenizer.get_vocab().get(config[role]) for role in ["bos_token", "eos_token", "pad_token"]}
 
 
-def write_model(arch: str, folder: Path, tokenizer: Any, generator: Any) -> None:
-    llama = arch == "llama"
-    # Written out in the layout of the published checkpoints, which `save_pretrained` no longer produces.
-    config = {
-        "architectures": ["LlamaForCausalLM" if llama else "Qwen2ForCausalLM"],
-        "model_type": arch,
-        "vocab_size": 272,
-        "hidden_size": 64,
-        "intermediate_size": 96,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 4,
-        "num_key_value_heads": 2,
-        "hidden_act": "silu",
-        "max_position_embeddings": 2048,
-        "rms_norm_eps": 1e-5 if llama else 1e-6,
-        "rope_theta": 10_000.0 if llama else 1_000_000.0,
-        "tie_word_embeddings": llama,
-        "bos_token_id": tokenizer.token_to_id(END_OF_TEXT) if llama else None,
-        "eos_token_id": tokenizer.token_to_id(TURN_END),
-        "pad_token_id": tokenizer.token_to_id(TURN_END),
-        "torch_dtype": "bfloat16",
-    }
-    write_json(folder / "config.json", config)
+def write_weights(weights: dict[str, Any], folder: Path, shards: int) -> None:
+    if shards == 1:
+        save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+        return
+    # Dealt out in turn, so that every layer spans all the files.
+    files = [f"model-{number:05}-of-{shards:05}.safetensors" for number in range(1, shards + 1)]
+    weight_map = {name: files[index % shards] for index, name in enumerate(weights)}
+    for file in files:
+        shard = {name: value for name, value in weights.items() if weight_map[name] == file}
+        save_file(shard, folder / file, metadata={"format": "pt"})
+    metadata = {"total_size": sum(value.nbytes for value in weights.values())}
+    write_json(folder / "model.safetensors.index.json", {"metadata": metadata, "weight_map": weight_map})
+
+
+def write_model(fixture: Fixture, folder: Path, generator: Any) -> None:
+    token_ids = write_tokenizer(fixture.tokenizer, folder)
+    write_json(folder / "config.json", fixture.config | token_ids | {"torch_dtype": "bfloat16"})
 
     # A tied `lm_head` is not listed among the parameters, so it is not stored.
     skeleton = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder))
@@ -110,7 +163,7 @@ def write_model(arch: str, folder: Path, tokenizer: Any, generator: Any) -> None
     for name, parameter in sorted(skeleton.named_parameters()):
         noise = 0.15 * torch.randn(parameter.shape, generator=generator)
         weights[name] = (1 + noise if name.endswith("norm.weight") else noise).to(torch.bfloat16)
-    save_file(weights, folder / "model.safetensors", metadata={"format": "pt"})
+    write_weights(weights, folder, fixture.shards)
 
 
 def write_reference(folder: Path, generator: Any) -> None:
@@ -136,6 +189,15 @@ def write_reference(folder: Path, generator: Any) -> None:
     tensors = {"ids": ids, "base_logits": base_logits, "logits": logits, "loss": loss.reshape(1), **adapter}
     tensors |= {f"grad.{name}": value.grad for name, value in adapter.items()}
     save_file({name: value.detach().contiguous() for name, value in tensors.items()}, folder / "reference.safetensors")
+
+
+def write_fixtures() -> None:
+    for name, fixture in FIXTURES.items():
+        folder = HERE / name
+        folder.mkdir(exist_ok=True)
+        generator = torch.Generator().manual_seed(fixture.seed)
+        write_model(fixture, folder, generator)
+        write_reference(folder, generator)
 
 
 def write_encoders() -> None:
@@ -173,12 +235,7 @@ def write_prompt() -> None:
 def main() -> None:
     # One thread fixes the order of floating-point sums.
     torch.set_num_threads(1)
-    for arch, seed in SEEDS.items():
-        folder = HERE / arch
-        folder.mkdir(exist_ok=True)
-        generator = torch.Generator().manual_seed(seed)
-        write_model(arch, folder, write_tokenizer(arch, folder), generator)
-        write_reference(folder, generator)
+    write_fixtures()
     write_encoders()
     write_prompt()
     libraries = ["peft", "safetensors", "tokenizers", "torch", "transformers"]
