@@ -1,6 +1,7 @@
 //! What every actor is given: the settings, the folders, and the base model's read-only parts.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
@@ -10,6 +11,7 @@ use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::{BaseModel, Files};
+use ragwell_weights::card::Card;
 use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 
@@ -20,6 +22,8 @@ pub struct Environment {
     pub(crate) settings: Settings,
     pub(crate) data_dir: PathBuf,
     pub(crate) hub: Hub,
+    pub(crate) card: Mutex<Option<Arc<Option<Card>>>>,
+    pub(crate) generator_loaded: Arc<AtomicBool>,
     base: Mutex<Option<Arc<BaseModel>>>,
     tokenizer: Mutex<Option<Arc<ChatTokenizer>>>,
     gguf_tokenizer: Mutex<Option<Arc<GgufTokenizer>>>,
@@ -31,14 +35,23 @@ pub(crate) fn loaded<T>(slot: &mut Option<T>, load: impl FnOnce() -> Result<T>) 
     Ok(slot.insert(value))
 }
 
-fn shared<T>(slot: &Mutex<Option<Arc<T>>>, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+pub(crate) fn shared<T>(slot: &Mutex<Option<Arc<T>>>, load: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
     Ok(loaded(&mut lock(slot), || load().map(Arc::new))?.clone())
 }
 
 impl Environment {
     pub fn new(settings: Settings, data_dir: PathBuf, cache_dir: PathBuf) -> Self {
         let hub = Hub::from_environment(cache_dir);
-        Self { settings, data_dir, hub, base: None.into(), tokenizer: None.into(), gguf_tokenizer: None.into() }
+        Self {
+            settings,
+            data_dir,
+            hub,
+            card: None.into(),
+            generator_loaded: Arc::default(),
+            base: None.into(),
+            tokenizer: None.into(),
+            gguf_tokenizer: None.into(),
+        }
     }
 
     pub(crate) fn store(&self) -> Result<Store> {
@@ -46,7 +59,12 @@ impl Environment {
     }
 
     pub(crate) fn base(&self, call: &Call) -> Result<Arc<BaseModel>> {
-        shared(&self.base, || BaseModel::locate(&self.settings.model, &self.hub, &call.on_download()))
+        shared(&self.base, || {
+            if BaseModel::needs_fetching(&self.settings.model, &self.hub) {
+                self.check_answering_fits(call)?;
+            }
+            BaseModel::locate(&self.settings.model, &self.hub, &call.on_download())
+        })
     }
 
     /// Fails for a base that cannot be trained.

@@ -8,6 +8,7 @@ pub mod generator;
 pub mod improver;
 pub mod ingestor;
 mod passages;
+pub mod placement;
 mod process;
 mod progress;
 pub mod registry;
@@ -23,6 +24,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use environment::Environment;
+pub use process::peak_resident_bytes;
 pub use progress::Progress;
 
 use crate::answerer::Answerer;
@@ -55,6 +57,7 @@ pub struct Actors {
     pub improver: Address<Improver>,
     pub registry: Address<Registry>,
     pub supervision: Supervision,
+    pub environment: Arc<Environment>,
 }
 
 impl Actors {
@@ -68,7 +71,7 @@ impl Actors {
         let answerer =
             supervision.spawn("answerer", (environment.clone(), retriever.clone(), generator.clone()), Answerer::new);
         let curator = supervision.spawn("curator", (environment.clone(), retriever.clone()), Curator::new);
-        let trainer = supervision.spawn("trainer", environment.clone(), Trainer::new);
+        let trainer = supervision.spawn("trainer", (environment.clone(), generator.clone()), Trainer::new);
         let evaluator = supervision.spawn("evaluator", (environment.clone(), answerer.clone()), Evaluator::new);
         let team = improver::Team {
             curator,
@@ -78,7 +81,18 @@ impl Actors {
             generator: generator.clone(),
         };
         let improver = supervision.spawn("improver", (environment.clone(), team), Improver::new);
-        let registry = supervision.spawn("registry", environment, Registry::new);
-        Ok(Self { ingestor, retriever, generator, answerer, trainer, evaluator, improver, registry, supervision })
+        let registry = supervision.spawn("registry", environment.clone(), Registry::new);
+        Ok(Self {
+            ingestor,
+            retriever,
+            generator,
+            answerer,
+            trainer,
+            evaluator,
+            improver,
+            registry,
+            supervision,
+            environment,
+        })
     }
 }

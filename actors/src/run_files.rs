@@ -22,6 +22,13 @@ impl Environment {
         self.data_dir.join("checkpoints").join(format!("{run}.{position}"))
     }
 
+    /// It lies among the checkpoints, so that what a killed run leaves is deleted with them.
+    pub(crate) fn scratch_folder(&self) -> Result<tempfile::TempDir> {
+        let parent = self.data_dir.join("checkpoints");
+        std::fs::create_dir_all(&parent)?;
+        Ok(tempfile::tempdir_in(parent)?)
+    }
+
     /// Only with the run lock held.
     pub(crate) fn delete_checkpoints(&self) -> Result<()> {
         let folder = self.data_dir.join("checkpoints");

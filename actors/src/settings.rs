@@ -18,6 +18,7 @@ pub struct Settings {
     pub embedder: String,
     pub reranker: String,
     pub device: Device,
+    pub gpu_memory_mb: usize,
     pub threads: usize,
     pub seed: u64,
     pub context_tokens: usize,
@@ -83,6 +84,7 @@ impl Settings {
         }
         let context = self.context_tokens;
         within! {
+            gpu_memory_mb in 0, 1 << 30;
             threads in 0, 1024;
             context_tokens in 64, 1 << 20;
             timeout_seconds in 1, 1_000_000;

@@ -12,7 +12,7 @@ use ragwell_actors::ingestor::{Add, ListDocuments, Reindex, Remove};
 use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
 use ragwell_actors::retriever::Search;
 use ragwell_actors::supervision::{Address, Call, Handle, Request};
-use ragwell_actors::trainer::{Bench, BenchReport};
+use ragwell_actors::trainer::{Bench, BenchReport, Diagnosis, Examine};
 use ragwell_actors::{Actors, Environment};
 use ragwell_task::{Passage, questions};
 
@@ -25,9 +25,9 @@ use crate::{
 /// Models are downloaded and loaded when they are first needed.
 #[derive(Clone)]
 pub struct Ragwell {
-    actors: Arc<Actors>,
+    pub(crate) actors: Arc<Actors>,
     patience: Duration,
-    cancel: Cancel,
+    pub(crate) cancel: Cancel,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
 }
 
@@ -141,7 +141,11 @@ impl Ragwell {
         self.send(&self.actors.trainer, bench)
     }
 
-    fn send<M: Request, W: Handle<M>>(&self, actor: &Address<W>, message: M) -> Result<M::Reply> {
+    pub(crate) fn examine(&self, gpu: bool) -> Result<Diagnosis> {
+        self.send(&self.actors.trainer, Examine { gpu })
+    }
+
+    pub(crate) fn send<M: Request, W: Handle<M>>(&self, actor: &Address<W>, message: M) -> Result<M::Reply> {
         let (call, events) = Call::new(self.cancel.clone(), self.patience);
         actor.call_and_listen(message, &call, &events, &mut |progress| (self.listener)(progress)).map_err(Error::new)
     }

@@ -19,6 +19,7 @@ mod error;
 mod handle;
 mod replies;
 mod requests;
+mod serving_bench;
 
 pub use config::Config;
 pub use error::{Error, ErrorKind, Result};

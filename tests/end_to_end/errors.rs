@@ -54,8 +54,6 @@ fn bad_models_files_and_names_leave_the_library_whole() {
     desk.assert_fails(&["train", "--data", "rows.jsonl"], 1, &["rows.jsonl", "line 3"]);
     desk.assert_fails(&["eval", "absent.jsonl"], 1, &["absent.jsonl", "No such file"]);
     desk.assert_fails(&["remove", "docs/dock.md", "other.md"], 1, &["other.md", "nothing was removed"]);
-    #[cfg(not(feature = "cuda"))]
-    desk.assert_fails(&["ask", BAY_4, "--set", "device=cuda"], 1, &["--features cuda"]);
 
     let offline =
         desk.command(&["ask", BAY_4, "--model", "nobody/nothing"]).env("HF_HUB_OFFLINE", "1").output().unwrap();

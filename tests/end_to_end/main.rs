@@ -4,6 +4,7 @@ mod adapters;
 mod answers;
 mod documents;
 mod errors;
+mod gpu_path;
 mod library;
 mod training;
 

@@ -95,7 +95,8 @@ impl Improver {
             settings.timeout_seconds,
             settings.train.checkpoint_seconds,
             settings.train.memory_limit_mb,
-        ) = (0, 0, 0, 0);
+            settings.gpu_memory_mb,
+        ) = (0, 0, 0, 0, 0);
         let parts =
             (env!("CARGO_PKG_VERSION"), &order.questions, &order.stages, settings, start, self.store.revision()?);
         Ok(ragwell_task::digest(serde_json::to_vec(&parts)?))
@@ -118,19 +119,21 @@ impl Improver {
 
 impl Handle<Improve> for Improver {
     fn handle(&mut self, order: Improve, call: &Call) -> Result<RunReport> {
-        let (began, _lock, base) = (Instant::now(), self.lock()?, self.environment.base(call)?);
+        let (began, _lock) = (Instant::now(), self.lock()?);
         ensure!(!order.stages.is_empty(), "no stage was named; give --stages sft");
+        let check_fit = |start, examples| {
+            self.team.release_serving_models(call)?;
+            self.team.trainer.call(CheckFit { stages: order.stages.clone(), start, examples }, call)
+        };
+        // Before the weights are downloaded.
+        check_fit(None, Vec::new())?;
+        let base = self.environment.base(call)?;
         let live = self.store.live_adapter(&base.hash)?;
         let parent = self.parent(&base.hash, &live)?;
         ensure!(
             parent.is_some() || order.stages[0] != Stage::Cream,
             "`cream` needs an adapter to start from; train with `--stages sft` or `--stages sft,cream`"
         );
-        let check_fit = |examples| {
-            self.team.release_serving_models(call)?;
-            self.team.trainer.call(CheckFit { stages: order.stages.clone(), start: parent.clone(), examples }, call)
-        };
-        check_fit(Vec::new())?;
 
         let (fingerprint, open) = (self.fingerprint(&order, (&base.hash, &live, &parent))?, self.store.open_run()?);
         let saved: Option<State> = open.as_ref().and_then(|open| serde_json::from_str(open.state.as_deref()?).ok());
@@ -140,7 +143,7 @@ impl Handle<Improve> for Improver {
             .team
             .curator
             .call(Curate { questions: order.questions, seconds: CURATION_SHARE * order.seconds, rows }, call)?;
-        check_fit(dataset.examples.clone())?;
+        check_fit(parent.clone(), dataset.examples.clone())?;
 
         // Only now that the new run can start is an unfinished one given up.
         let (id, state) = match resumed {

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use ragwell_training::decoder::Backend;
 use ragwell_weights::architecture::Architecture;
+use ragwell_weights::device::Device;
 use serde::{Deserialize, Serialize};
 
 use super::{Size, Trainer, Workload};
@@ -16,6 +17,10 @@ pub struct Bench {
     pub prompt_tokens: usize,
 }
 
+impl Bench {
+    pub const PROMPT_TOKENS: usize = 496;
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct BenchReport {
     pub workload: Workload,
@@ -25,6 +30,10 @@ pub struct BenchReport {
     pub seconds_per_step: f64,
     pub tokens_per_second: f64,
     pub peak_rss_mb: usize,
+    /// By all programs on the card.
+    pub peak_gpu_mb: Option<usize>,
+    /// With the part that is kept for answering.
+    pub planned_gpu_mb: Option<usize>,
     pub recomputed_layers: usize,
     /// Of products with the layers' frozen weights, over the whole step's time, in 10⁹ a second.
     pub useful_gops: f64,
@@ -38,32 +47,29 @@ impl Request for Bench {
 
 impl Handle<Bench> for Trainer {
     fn handle(&mut self, Bench { workload, steps, prompt_tokens }: Bench, call: &Call) -> Result<BenchReport> {
-        let (settings, base, tokenizer) =
-            (&self.environment.settings, self.environment.base(call)?, self.environment.tokenizer(call)?);
-        let (shape, size) = (
-            &base.trainable()?.architecture,
-            Size { rows: prompt_tokens.saturating_add(workload.answer_rows()), answers: workload.answer_rows() },
-        );
+        let (settings, shape) = (&self.environment.settings, &self.shape(call)?);
+        let size = Size { rows: prompt_tokens.saturating_add(workload.answer_rows()), answers: workload.answer_rows() };
         ensure!(steps > 0, "there must be at least one step to time");
         ensure!(
             (1..=shape.max_positions).contains(&prompt_tokens),
             "the prompt must have from 1 to {} tokens",
             shape.max_positions
         );
+        self.plan(shape, settings.train.rank, size)?;
+        let (base, tokenizer) = (self.environment.base(call)?, self.environment.tokenizer(call)?);
         let (sft, cream, dapo) = (settings.sft, settings.cream, settings.dapo);
         let bench = ragwell_training::bench::Bench { workload, prompt_tokens, sft, cream, dapo, tokenizer: &tokenizer };
-        let (timing, kernels, kept_layers) = self.threads.install(|| {
-            let (mut learner, kept_layers) = self.learner(&base, None, size)?;
+        let run = || {
+            let (mut learner, plan) = self.learner(&base, None, size)?;
             let kernels = learner.decoder().name().into();
-            anyhow::Ok((
-                bench.run(learner, steps, |step| call.count("timing steps", step + 1, steps + 1))?,
-                kernels,
-                kept_layers,
-            ))
-        })?;
-        let peak_gops = match Backend::choose(&settings.train.kernels, settings.device, settings.quantization)? {
+            let timing = bench.run(learner, steps, |step| call.count("timing steps", step + 1, steps + 1))?;
+            anyhow::Ok((timing, kernels, plan))
+        };
+        let (result, peak_gpu_mb) = self.environment.watching_card(|| self.threads.install(run))?;
+        let (timing, kernels, plan) = result?;
+        let peak_gops = match plan.backend {
             Backend::Fast(isa, _) => Some(self.threads.broadcast(|_| isa.measure_peak()).iter().sum::<f64>() / 1e9),
-            Backend::Plain(_) => None,
+            Backend::Plain | Backend::Gpu(_) => None,
         };
         let tokens_per_second = timing.tokens as f64 / timing.seconds;
         Ok(BenchReport {
@@ -74,7 +80,9 @@ impl Handle<Bench> for Trainer {
             seconds_per_step: timing.seconds,
             tokens_per_second,
             peak_rss_mb: process::peak_resident_bytes() >> 20,
-            recomputed_layers: shape.layers - kept_layers,
+            peak_gpu_mb,
+            planned_gpu_mb: (plan.backend.device() != Device::Cpu).then_some(plan.bytes >> 20),
+            recomputed_layers: shape.layers - plan.kept_layers,
             useful_gops: tokens_per_second * operations_per_token(shape, workload) / 1e9,
             peak_gops,
         })

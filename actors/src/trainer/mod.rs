@@ -1,6 +1,8 @@
 //! The Trainer runs one stage at a time, on its own low-priority threads, and holds no model in between.
 
 mod bench;
+mod doctor;
+mod server;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +11,7 @@ use anyhow::{Context, Result};
 use ragwell_task::examples::Example;
 use ragwell_training::decoder::Backend;
 use ragwell_training::learner::Learner;
-use ragwell_training::memory::{self, Needs, Room};
+use ragwell_training::memory::{self, Needs, Plan, Room};
 use ragwell_training::optimizer::OptimizerSettings;
 use ragwell_training::stages::Data;
 use ragwell_training::stages::cream::Cream;
@@ -18,13 +20,17 @@ use ragwell_training::stages::sft::Sft;
 use ragwell_training::step_loop::{self, Allowance, Summary, Trained};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
+use ragwell_weights::architecture::Architecture;
 use ragwell_weights::base::BaseModel;
 use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchReport};
+pub use doctor::{Diagnosis, Examine};
 pub use ragwell_training::bench::Workload;
+use server::ThroughGenerator;
 
-use crate::supervision::{Call, Handle, Request};
+use crate::generator::Generator;
+use crate::supervision::{Address, Call, Handle, Request};
 use crate::{Environment, Progress, process};
 
 /// A stage of training.
@@ -95,6 +101,7 @@ impl Request for Train {
 
 pub struct Trainer {
     environment: Arc<Environment>,
+    generator: Address<Generator>,
     threads: rayon::ThreadPool,
 }
 
@@ -106,12 +113,12 @@ struct Size {
 }
 
 impl Trainer {
-    pub fn new(environment: Arc<Environment>) -> Result<Self> {
+    pub fn new((environment, generator): (Arc<Environment>, Address<Generator>)) -> Result<Self> {
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(environment.settings.threads())
             .thread_name(|index| format!("trainer-{index}"))
             .start_handler(|_| process::lower_thread_priority());
-        Ok(Self { threads: threads.build()?, environment })
+        Ok(Self { threads: threads.build()?, environment, generator })
     }
 
     fn size(&self, stage: Stage, examples: &[Example]) -> Size {
@@ -127,33 +134,43 @@ impl Trainer {
         }
     }
 
-    /// The backend, and the layers whose activations fit into memory.
-    fn plan(&self, base: &BaseModel, rank: usize, size: Size) -> Result<(Backend, usize)> {
-        let settings = &self.environment.settings;
-        settings.device.open()?;
-        let backend = Backend::choose(&settings.train.kernels, settings.device, settings.quantization)?;
+    /// Without downloading the weights.
+    fn shape(&self, call: &Call) -> Result<Architecture> {
+        match self.environment.shape(call)? {
+            Some(shape) => Ok(shape),
+            None => Ok(self.environment.base(call)?.trainable()?.architecture.clone()),
+        }
+    }
+
+    fn plan(&self, shape: &Architecture, rank: usize, size: Size) -> Result<Plan> {
+        let (settings, card) = (&self.environment.settings, self.environment.training_room(shape)?);
+        let candidates = Backend::candidates(&settings.train.kernels, settings.device, settings.quantization)?;
         process::return_freed_memory();
         let wanted = Some(settings.train.memory_limit_mb << 20).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
         let room = Room { limit: wanted.min(process::attainable_bytes()), used: process::resident_bytes() };
         let needs = Needs { rows: size.rows, answer_rows: size.answers, rank, threads: settings.threads() };
-        Ok((backend, memory::layers_to_keep(backend, &base.trainable()?.architecture, needs, room)?))
+        memory::plan(&candidates, shape, needs, room, card)
     }
 
-    /// With the number of layers that it keeps.
-    fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size) -> Result<(Learner, usize)> {
+    fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size) -> Result<(Learner, Plan)> {
         let (settings, model) = (&self.environment.settings, base.trainable()?);
         let adapter = match start {
             Some(id) => self.environment.load_adapter(id, base)?,
             None => Adapter::untrained(&model.architecture, settings.train.rank, settings.train.alpha, settings.seed),
         };
-        let (backend, kept_layers) = self.plan(base, adapter.layout().rank, size)?;
+        let plan = self.plan(&model.architecture, adapter.layout().rank, size)?;
         let optimizer = OptimizerSettings {
             weight_decay: settings.train.weight_decay,
             max_gradient_norm: settings.train.max_gradient_norm,
         };
-        let decoder = backend.load(model, kept_layers)?;
+        let decoder = plan.backend.load(model, plan.kept_layers)?;
         process::return_freed_memory();
-        Ok((Learner::new(decoder, adapter, optimizer)?, kept_layers))
+        let mut learner = Learner::new(decoder, adapter, optimizer)?;
+        if let Backend::Gpu(_) = plan.backend {
+            let server = ThroughGenerator::new(self.environment.clone(), self.generator.clone());
+            learner = learner.sampling_through(Box::new(server));
+        }
+        Ok((learner, plan))
     }
 
     /// The model before `id`: its last stage's halfway checkpoint or, for an imported one, itself at half strength.
@@ -188,6 +205,7 @@ impl Trainer {
         let observe = &mut |summary: &Summary, done, seconds_left| {
             let (stage, step) = (order.stage.to_string(), summary.steps);
             store.set_run_position(&order.run, &stage, step as u32)?;
+            environment.check_headroom_to_train()?;
             call.report(Progress::Step { stage, step, loss: summary.last_loss, done, seconds_left })
         };
         let data = Data { examples: &order.examples, seed: settings.seed };
@@ -208,13 +226,12 @@ impl Trainer {
 
 impl Handle<CheckFit> for Trainer {
     fn handle(&mut self, CheckFit { stages, start, examples }: CheckFit, call: &Call) -> Result<()> {
-        let (environment, base) = (&self.environment, self.environment.base(call)?);
-        environment.tokenizer(call)?;
+        let (environment, shape) = (&self.environment, self.shape(call)?);
         let rank = match start {
-            Some(id) => environment.load_adapter(&id, &base)?.layout().rank,
+            Some(id) => environment.load_adapter(&id, &*environment.base(call)?)?.layout().rank,
             None => environment.settings.train.rank,
         };
-        stages.into_iter().try_for_each(|stage| self.plan(&base, rank, self.size(stage, &examples)).map(drop))
+        stages.into_iter().try_for_each(|stage| self.plan(&shape, rank, self.size(stage, &examples)).map(drop))
     }
 }
 

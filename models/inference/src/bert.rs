@@ -40,8 +40,11 @@ impl Bert {
         let mut tokenizer = tokenizer::load_unlimited(&folder)?;
         // "[SEP]" in a document is text, not a separator.
         tokenizer.set_encode_special_tokens(true);
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        Ok(Self { model: BertModel::load(weights.clone(), &config)?, tokenizer, threads, folder, config, weights })
+        let model = BertModel::load(weights.clone(), &config)?;
+        // On a GPU each thread has a stream of its own, but all would share one cuBLAS handle and its workspace.
+        device.synchronize()?;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(if device.is_cpu() { threads } else { 1 }).build()?;
+        Ok(Self { model, tokenizer, threads, folder, config, weights })
     }
 
     /// Special tokens included.

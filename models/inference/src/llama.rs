@@ -34,14 +34,28 @@ pub fn system_info() -> &'static str {
 
 pub fn load_model(path: &Path, params: &LlamaModelParams) -> Result<LlamaModel> {
     LlamaModel::load_from_file(backend()?, path, params).with_context(|| {
-        format!("llama.cpp cannot load {}; if the file is damaged, delete it and try again", path.display())
+        format!(
+            "llama.cpp cannot load {}; either the file is damaged, and should be deleted, or memory is short",
+            path.display()
+        )
     })
 }
 
+/// Two adapters stay loaded, so that a question between a trainer's samples costs no reload.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Answering,
+    Sampling,
+}
+
+type AdapterPointer = NonNull<sys::llama_adapter_lora>;
+
 pub struct Session {
-    // Fields drop in this order: the context first, then the model, which frees the adapter.
+    // Fields drop in this order: the context first, then the model, which frees the adapters.
     context: LlamaContext<'static>,
-    adapter: Option<NonNull<sys::llama_adapter_lora>>,
+    adapters: [Option<AdapterPointer>; 2],
+    /// The one that the context refers to.
+    applied: Option<AdapterPointer>,
     model: Arc<LlamaModel>,
 }
 
@@ -53,7 +67,7 @@ impl Session {
         let lasting: &'static LlamaModel = unsafe { &*Arc::as_ptr(&model) };
         let context =
             lasting.new_context(backend()?, params).context("no memory for the context; lower `context_tokens`")?;
-        Ok(Self { context, adapter: None, model })
+        Ok(Self { context, adapters: [None; 2], applied: None, model })
     }
 
     pub fn model(&self) -> &LlamaModel {
@@ -64,12 +78,28 @@ impl Session {
         work(&mut self.context)
     }
 
-    /// Applies the adapter in a GGUF file, or none. The safe wrapper cannot load one while a context lives, and
-    /// never frees one.
-    pub fn set_adapter(&mut self, file: Option<&Path>) -> Result<()> {
-        if let Some(old) = self.adapter {
-            self.context.lora_adapter_remove(&mut wrap(old))?;
-            self.adapter = None;
+    /// Empties the cache, and computes with the slot's adapter from now on.
+    pub fn restart_with(&mut self, slot: Slot) -> Result<()> {
+        self.context.clear_kv_cache();
+        self.apply(self.adapters[slot as usize])
+    }
+
+    fn apply(&mut self, adapter: Option<AdapterPointer>) -> Result<()> {
+        // Setting an adapter replaces the last one.
+        match (self.applied, adapter) {
+            (old, Some(new)) if old != adapter => self.context.lora_adapter_set(&mut wrap(new), 1.0)?,
+            (Some(old), None) => self.context.lora_adapter_remove(&mut wrap(old))?,
+            _ => {}
+        }
+        self.applied = adapter;
+        Ok(())
+    }
+
+    /// Fills the slot with the adapter in a GGUF file, or with none. The safe wrapper cannot load one while a context
+    /// lives, and never frees one.
+    pub fn load_adapter(&mut self, slot: Slot, file: Option<&Path>) -> Result<()> {
+        self.apply(None)?;
+        if let Some(old) = self.adapters[slot as usize].take() {
             // SAFETY: it came from `llama_adapter_lora_init`, and the only context no longer refers to it.
             unsafe { sys::llama_adapter_lora_free(old.as_ptr()) };
         }
@@ -78,13 +108,12 @@ impl Session {
         // SAFETY: `LlamaModel` is a transparent wrapper of this pointer in the pinned version, and `&mut self`
         // means that nothing else is using the model.
         let loaded = unsafe { sys::llama_adapter_lora_init(transmute_copy(&*self.model), path.as_ptr()) };
-        let loaded = NonNull::new(loaded).context("llama.cpp refused the adapter")?;
-        self.adapter = Some(loaded);
-        Ok(self.context.lora_adapter_set(&mut wrap(loaded), 1.0)?)
+        self.adapters[slot as usize] = Some(NonNull::new(loaded).context("llama.cpp refused the adapter")?);
+        Ok(())
     }
 }
 
-fn wrap(adapter: NonNull<sys::llama_adapter_lora>) -> ManuallyDrop<LlamaLoraAdapter> {
+fn wrap(adapter: AdapterPointer) -> ManuallyDrop<LlamaLoraAdapter> {
     // SAFETY: `LlamaLoraAdapter` is a transparent wrapper of a non-null pointer in the pinned version.
-    ManuallyDrop::new(unsafe { std::mem::transmute::<NonNull<sys::llama_adapter_lora>, LlamaLoraAdapter>(adapter) })
+    ManuallyDrop::new(unsafe { std::mem::transmute::<AdapterPointer, LlamaLoraAdapter>(adapter) })
 }

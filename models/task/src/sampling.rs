@@ -1,10 +1,11 @@
 //! Choosing the next token from logits.
 
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use crate::Random;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sampling {
     pub temperature: f32,
     pub top_p: f32,
@@ -42,6 +43,35 @@ impl Sampling {
             left < 0.0
         });
         drawn.map_or_else(|| greedy(logits), |&(token, _)| token)
+    }
+}
+
+/// How to draw several answers to one prompt.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Sampler {
+    pub sampling: Sampling,
+    pub answers: usize,
+    pub max_tokens: usize,
+    pub end_token: u32,
+}
+
+/// A sampled answer. One that ended by itself includes its end token.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Drawn {
+    pub tokens: Vec<u32>,
+    /// The sampling model's own, whatever the temperature.
+    pub log_probs: Vec<f32>,
+}
+
+impl Sampler {
+    /// Adds a token to the answer, and returns it if the answer goes on.
+    pub fn extend(&self, answer: &mut Drawn, logits: &[f32], random: &mut Random) -> Option<u32> {
+        let (token, top) =
+            (self.sampling.draw(logits, random), logits.iter().copied().fold(f32::NEG_INFINITY, f32::max));
+        let total: f64 = logits.iter().map(|logit| f64::from((logit - top).exp())).sum();
+        answer.tokens.push(token);
+        answer.log_probs.push(logits[token as usize] - top - total.ln() as f32);
+        (token != self.end_token && answer.tokens.len() < self.max_tokens).then_some(token)
     }
 }
 

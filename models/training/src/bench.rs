@@ -51,6 +51,13 @@ pub struct Timing {
     pub tokens: usize,
 }
 
+/// Endless real prose, so that answers run as long as they would in use.
+pub fn prose(encoder: &dyn ChatEncoder) -> Result<impl Iterator<Item = u32> + use<>> {
+    let text: String =
+        ragwell_task::gate::anchors().iter().map(|anchor| format!("{} ", anchor.contexts[0].text)).collect();
+    Ok(encoder.encode_text(&text)?.into_iter().cycle())
+}
+
 impl Bench<'_> {
     /// The median of `steps` steps, after one to warm up. `observe` is told each step's number.
     pub fn run(
@@ -59,10 +66,7 @@ impl Bench<'_> {
         steps: usize,
         mut observe: impl FnMut(usize) -> Result<()>,
     ) -> Result<Timing> {
-        // Real prose, so that sampled answers run as long as they would in use.
-        let prose: String =
-            ragwell_task::gate::anchors().iter().map(|anchor| format!("{} ", anchor.contexts[0].text)).collect();
-        let mut text = self.tokenizer.encode_text(&prose)?.into_iter().cycle();
+        let mut text = prose(self.tokenizer)?;
         let mut group = |answers: usize| Group {
             prompt: text.by_ref().take(self.prompt_tokens).collect(),
             answers: (0..answers).map(|_| text.by_ref().take(ANSWER_TOKENS).collect()).collect(),
@@ -96,7 +100,7 @@ impl Bench<'_> {
     fn sampled_terms(&self, learner: &mut Learner, prompt: &[u32]) -> Result<Vec<Term>> {
         let settings = DapoSettings { samples: SAMPLES, sample_tokens: ANSWER_TOKENS, ..self.dapo };
         let mut random = ragwell_task::random(0, "bench", learner.steps() as u64);
-        let rollout = settings.sampler(self.tokenizer.end_token()).sample(learner.decoder(), prompt, &mut random)?;
+        let rollout = learner.sample(prompt, settings.sampler(self.tokenizer.end_token()), &mut random)?;
         let lengths = rollout.group.answers.iter().map(|answer| Ok(self.tokenizer.decode(answer)?.len() as f64));
         Ok(settings.terms(vec![Rewarded { rewards: lengths.collect::<Result<_>>()?, rollout }]))
     }

@@ -1,12 +1,17 @@
 //! An adapter being trained: its decoder, its optimizer and the one way it changes.
 
 use anyhow::{Result, ensure};
+use ragwell_task::Random;
+use ragwell_task::sampling::Sampler;
 use ragwell_weights::adapter::Adapter;
+use rand::RngExt;
+use rayon::prelude::*;
 
 use crate::Broken;
 use crate::decoder::{Decoder, Group};
 use crate::losses::Objective;
 use crate::optimizer::{self, AdamW, OptimizerSettings};
+use crate::rollout::{Rollout, Server};
 
 /// One prompt's part of a step's loss.
 pub struct Term {
@@ -26,13 +31,38 @@ pub struct Learner {
     pub(crate) adapter: Adapter,
     pub(crate) optimizer: AdamW,
     gradient: Vec<f32>,
+    /// With the step whose adapter it has.
+    server: Option<(Box<dyn Server>, Option<usize>)>,
 }
 
 impl Learner {
     pub fn new(mut decoder: Box<dyn Decoder>, adapter: Adapter, settings: OptimizerSettings) -> Result<Self> {
         decoder.set_adapter(&adapter)?;
         let length = adapter.values().len();
-        Ok(Self { decoder, adapter, optimizer: AdamW::new(length, settings), gradient: vec![0.0; length] })
+        Ok(Self {
+            decoder,
+            adapter,
+            optimizer: AdamW::new(length, settings),
+            gradient: vec![0.0; length],
+            server: None,
+        })
+    }
+
+    /// Answers will be sampled by `server`, and not by the decoder.
+    pub fn sampling_through(self, server: Box<dyn Server>) -> Self {
+        Self { server: Some((server, None)), ..self }
+    }
+
+    /// Samples under the adapter as it is now.
+    pub fn sample(&mut self, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
+        let Some((server, served_step)) = &mut self.server else {
+            return Rollout::sample(&mut *self.decoder, prompt, sampler, random);
+        };
+        if *served_step != Some(self.optimizer.steps) {
+            server.set_adapter(&self.adapter)?;
+            *served_step = Some(self.optimizer.steps);
+        }
+        Rollout::rescore(&mut *self.decoder, prompt, &server.sample(prompt, sampler, random.random())?)
     }
 
     pub fn steps(&self) -> usize {
@@ -53,11 +83,8 @@ impl Learner {
 
     /// One update, on the sum of the terms.
     pub fn step(&mut self, terms: &[Term], learning_rate: f64) -> Result<Step> {
-        self.gradient.fill(0.0);
-        let mut loss = 0.0;
-        for term in terms {
-            loss += self.decoder.add_gradient(&term.group, &*term.objective, &mut self.gradient)?;
-        }
+        self.gradient.par_chunks_mut(1 << 16).for_each(|chunk| chunk.fill(0.0));
+        let loss = self.decoder.add_gradients(terms, &mut self.gradient)?;
         let norm = optimizer::norm(&self.gradient);
         ensure!(
             loss.is_finite() && norm.is_finite(),

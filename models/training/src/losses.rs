@@ -72,9 +72,10 @@ impl Objective for Preference {
     }
 }
 
-/// DAPO: `−weight · Σ min(ρ·A, clip(ρ, low, high)·A)` over tokens, where `ρ = π / π_old`.
+/// DAPO: `−weight · Σ importance · min(ρ·A, clip(ρ, low, high)·A)` over tokens, where `ρ = π / π_old`.
 pub struct Clipped {
     pub old: Vec<Vec<f32>>,
+    pub importance: Vec<Vec<f32>>,
     /// One for each answer.
     pub advantages: Vec<f64>,
     pub low: f64,
@@ -85,14 +86,16 @@ pub struct Clipped {
 impl Objective for Clipped {
     fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
         let (mut value, mut slopes) = (0.0, Vec::new());
-        for ((new, old), advantage) in zip(zip(log_probs, &self.old), &self.advantages) {
-            let token = |(new, old): (&f32, &f32)| {
-                let ratio = f64::from(new - old).exp();
+        for ((new, old), (importance, advantage)) in
+            zip(zip(log_probs, &self.old), zip(&self.importance, &self.advantages))
+        {
+            let token = |((new, old), &importance): ((&f32, &f32), &f32)| {
+                let (ratio, weight) = (f64::from(new - old).exp(), self.weight * f64::from(importance));
                 let (free, clipped) = (ratio * advantage, ratio.clamp(self.low, self.high) * advantage);
-                value -= self.weight * if free > clipped { clipped } else { free };
-                if free > clipped { 0.0 } else { (-self.weight * free) as f32 }
+                value -= weight * if free > clipped { clipped } else { free };
+                if free > clipped { 0.0 } else { (-weight * free) as f32 }
             };
-            slopes.push(zip(new, old).map(token).collect());
+            slopes.push(zip(zip(new, old), importance).map(token).collect());
         }
         Loss { value, slopes }
     }
@@ -117,7 +120,8 @@ mod tests {
     }
 
     fn clipped(old: Vec<Vec<f32>>, advantages: Vec<f64>) -> Clipped {
-        Clipped { old, advantages, low: 0.8, high: 1.28, weight: 1.0 }
+        let importance = old.iter().map(|answer| vec![1.0; answer.len()]).collect();
+        Clipped { old, importance, advantages, low: 0.8, high: 1.28, weight: 1.0 }
     }
 
     #[test]
@@ -130,6 +134,8 @@ mod tests {
         near(preference(vec![-5.0, -5.0], 1.0).loss(&ahead), 0.513262 + 0.110944);
         near(clipped(vec![vec![0.0]], vec![1.0]).loss(&[vec![1.5f32.ln()]]), -1.28);
         near(clipped(vec![vec![0.0]], vec![-1.0]).loss(&[vec![0.5f32.ln()]]), 0.8);
+        let weighted = Clipped { importance: vec![vec![0.5, 2.0]], ..clipped(vec![vec![0.0; 2]], vec![1.0]) };
+        near(weighted.loss(&[vec![0.0, 1.5f32.ln()]]), -0.5 - 2.0 * 1.28);
     }
 
     #[test]
@@ -139,7 +145,7 @@ mod tests {
         let objectives: [&dyn Objective; 3] = [
             &CrossEntropy { weight: 0.25 },
             &preference(vec![-9.0, -2.0, -4.0], 0.7),
-            &clipped(old, vec![1.0, -0.5, 2.0]),
+            &Clipped { importance: vec![vec![0.7; 3], vec![2.0; 3], vec![1.0]], ..clipped(old, vec![1.0, -0.5, 2.0]) },
         ];
         for objective in objectives {
             let slopes = objective.loss(&at).slopes;

@@ -1,8 +1,9 @@
-//! Fits a run into a memory limit before anything is loaded.
+//! Fits a run into the memory of the host and of the card before anything is loaded.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use ragwell_weights::adapter::Layout;
 use ragwell_weights::architecture::Architecture;
+use ragwell_weights::device::Device;
 
 use crate::decoder::Backend;
 
@@ -34,22 +35,55 @@ pub struct Footprint {
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
     pub limit: usize,
-    /// Of the limit, what the process already uses.
+    /// Of the limit, what is already in use or set aside.
     pub used: usize,
 }
 
-/// How many layers' activations fit. Each layer that does not costs a second forward pass.
-pub fn layers_to_keep(backend: Backend, shape: &Architecture, needs: Needs, room: Room) -> Result<usize> {
-    let footprint = backend.footprint(shape, needs);
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub backend: Backend,
+    /// The layers whose activations fit. Each other layer costs a second forward pass.
+    pub kept_layers: usize,
+    /// On the backend's device, with what was in use or set aside there.
+    pub bytes: usize,
+}
+
+/// The first of `candidates` that fits. `card` is needed for those on a GPU.
+pub fn plan(
+    candidates: &[Backend],
+    shape: &Architecture,
+    needs: Needs,
+    host: Room,
+    card: Option<Room>,
+) -> Result<Plan> {
+    let none = Err(anyhow!("there is no decoder to train with"));
+    candidates.iter().fold(none, |found, &backend| found.or_else(|_| fit(backend, shape, needs, host, card)))
+}
+
+fn fit(backend: Backend, shape: &Architecture, needs: Needs, host: Room, card: Option<Room>) -> Result<Plan> {
+    let (footprint, card) = (backend.footprint(shape, needs), card.filter(|_| backend.device() != Device::Cpu));
     let adapter = 4 * shape.layers * Layout::new(shape, needs.rank).layer_length();
-    let least = room.used + footprint.least + ADAPTER_COPIES * adapter + MARGIN;
+    let decoder = backend.loading_bytes(shape, needs) + if card.is_none() { footprint.least } else { 0 };
+    let on_host = host.used + decoder + ADAPTER_COPIES * adapter + MARGIN;
     ensure!(
-        least <= room.limit,
+        on_host <= host.limit,
         "training on {} tokens at a time needs {} MB, and {} MB are allowed; raise `train.memory_limit_mb` or free \
          memory, lower `train.max_tokens`, --threads or the stage's `samples`, or use a smaller model",
         needs.rows,
-        least.div_ceil(1 << 20),
-        room.limit >> 20
+        on_host.div_ceil(1 << 20),
+        host.limit >> 20
     );
-    Ok(shape.layers.min(1 + (room.limit - least).checked_div(footprint.per_layer).unwrap_or(0)))
+    let (least, limit) = card.map_or((on_host, host.limit), |card| (card.used + footprint.least, card.limit));
+    ensure!(
+        least <= limit,
+        "training on {} tokens at a time needs {} MB of the GPU, beside {} MB for answering, and {} MB are allowed; \
+         raise `gpu_memory_mb` or free the card, set quantization=q4_0, lower `train.max_tokens`, `context_tokens` or \
+         the stage's `samples`, or use a smaller model",
+        needs.rows,
+        footprint.least.div_ceil(1 << 20),
+        (least - footprint.least).div_ceil(1 << 20),
+        limit >> 20
+    );
+    let more_layers = (limit - least).checked_div(footprint.per_layer).unwrap_or(0).min(shape.layers - 1);
+    Ok(Plan { backend, kept_layers: 1 + more_layers, bytes: least + more_layers * footprint.per_layer })
 }

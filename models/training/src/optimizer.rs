@@ -47,7 +47,9 @@ impl AdamW {
 }
 
 pub(crate) fn norm(gradient: &[f32]) -> f64 {
-    gradient.iter().map(|&slope| f64::from(slope).powi(2)).sum::<f64>().sqrt()
+    let squares = |chunk: &[f32]| chunk.iter().map(|&slope| f64::from(slope).powi(2)).sum::<f64>();
+    // Collected first, so that the order of the sum is fixed.
+    gradient.par_chunks(CHUNK).map(squares).collect::<Vec<_>>().iter().sum::<f64>().sqrt()
 }
 
 #[cfg(test)]

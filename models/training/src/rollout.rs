@@ -1,53 +1,81 @@
-//! Samples several answers to one prompt from the trainer's own model, with the prompt computed once.
+//! Several sampled answers to one prompt, from the trainer's own model or from the one that serves.
+
+use std::iter::zip;
 
 use anyhow::Result;
 use ragwell_task::Random;
-use ragwell_task::sampling::Sampling;
+use ragwell_task::sampling::{Drawn, Sampler};
+use ragwell_weights::adapter::Adapter;
 use serde::{Deserialize, Serialize};
 
 use crate::decoder::{Decoder, Group, Rows};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Sampler {
-    pub sampling: Sampling,
-    pub answers: usize,
-    pub max_tokens: usize,
-    pub end_token: u32,
+/// A token that the server all but overlooked must not outweigh the batch.
+const MAX_IMPORTANCE: f32 = 2.0;
+
+/// A model that samples faster than the trainer's, but rounds differently.
+pub trait Server {
+    fn set_adapter(&mut self, adapter: &Adapter) -> Result<()>;
+
+    fn sample(&mut self, prompt: &[u32], sampler: Sampler, seed: u64) -> Result<Vec<Drawn>>;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rollout {
     /// An answer that ended by itself includes its end token.
     pub group: Group,
-    /// The model's own, whatever the temperature.
+    /// The trainer's own, whatever the temperature and whoever sampled.
     pub log_probs: Vec<Vec<f32>>,
+    /// For each token, `min(π_trainer / π_sampler, 2)`.
+    pub importance: Vec<Vec<f32>>,
 }
 
-impl Sampler {
-    pub fn sample(&self, decoder: &mut dyn Decoder, prompt: &[u32], random: &mut Random) -> Result<Rollout> {
-        let (mut rows, mut known) = (Rows::new(prompt, self.answers)?, 0);
-        let (mut answers, mut log_probs) = (vec![Vec::new(); self.answers], vec![Vec::new(); self.answers]);
-        let mut open: Vec<usize> = (0..self.answers).collect();
+impl Rollout {
+    /// From the decoder itself, with the prompt computed once.
+    pub fn sample(decoder: &mut dyn Decoder, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Self> {
+        let (mut rows, mut known) = (Rows::new(prompt, sampler.answers)?, 0);
+        let (mut drawn, mut open) = (vec![Drawn::default(); sampler.answers], Vec::from_iter(0..sampler.answers));
         while !open.is_empty() {
             let tips: Vec<usize> = open.iter().map(|&answer| rows.tip(answer)).collect();
             let logits = decoder.next_logits(&rows, known, &tips)?;
             known = rows.count();
-            for (answer, logits) in std::mem::take(&mut open).into_iter().zip(logits) {
-                let token = self.sampling.draw(&logits, random);
-                answers[answer].push(token);
-                log_probs[answer].push(log_prob(&logits, token));
-                if token != self.end_token && answers[answer].len() < self.max_tokens {
+            for (answer, logits) in zip(std::mem::take(&mut open), logits) {
+                if let Some(token) = sampler.extend(&mut drawn[answer], &logits, random) {
                     rows.push(answer, token);
                     open.push(answer);
                 }
             }
         }
-        Ok(Rollout { group: Group { prompt: prompt.into(), answers }, log_probs })
+        let log_probs = drawn.iter().map(|answer| answer.log_probs.clone()).collect();
+        Ok(Self::weighted(group(prompt, &drawn), log_probs, &drawn))
+    }
+
+    /// From answers that another model drew.
+    pub fn rescore(decoder: &mut dyn Decoder, prompt: &[u32], drawn: &[Drawn]) -> Result<Self> {
+        let group = group(prompt, drawn);
+        let log_probs = decoder.log_probs(&group)?;
+        Ok(Self::weighted(group, log_probs, drawn))
+    }
+
+    fn weighted(group: Group, log_probs: Vec<Vec<f32>>, drawn: &[Drawn]) -> Self {
+        let ratio = |(own, sampler): (&f32, &f32)| (own - sampler).exp().min(MAX_IMPORTANCE);
+        let importance = zip(&log_probs, drawn).map(|(own, drawn)| zip(own, &drawn.log_probs).map(ratio).collect());
+        Self { importance: importance.collect(), group, log_probs }
     }
 }
 
-fn log_prob(logits: &[f32], token: u32) -> f32 {
-    let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    let total: f64 = logits.iter().map(|logit| f64::from((logit - top).exp())).sum();
-    logits[token as usize] - top - total.ln() as f32
+fn group(prompt: &[u32], drawn: &[Drawn]) -> Group {
+    Group { prompt: prompt.into(), answers: drawn.iter().map(|answer| answer.tokens.clone()).collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn importance_is_the_ratio_of_probabilities_up_to_two() {
+        let drawn = [Drawn { tokens: vec![1, 2, 3], log_probs: [0.4, 0.2, 0.1].map(f32::ln).into() }];
+        let rollout = Rollout::weighted(group(&[0], &drawn), vec![[0.1, 0.3, 0.9].map(f32::ln).into()], &drawn);
+        assert!(zip(&rollout.importance[0], [0.25, 1.5, 2.0]).all(|(found, expected)| (found - expected).abs() < 1e-6));
+    }
 }

@@ -3,10 +3,15 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use crate::rotary::Rotary;
+
+pub(crate) const REMEDY: &str = "use another model, or a ready-made GGUF file to answer without training";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
     Llama,
     Qwen2,
+    Qwen3,
 }
 
 impl Family {
@@ -15,6 +20,7 @@ impl Family {
         match self {
             Self::Llama => "llama",
             Self::Qwen2 => "qwen2",
+            Self::Qwen3 => "qwen3",
         }
     }
 }
@@ -70,7 +76,7 @@ pub struct Architecture {
     pub head_size: usize,
     pub max_positions: usize,
     pub norm_epsilon: f32,
-    pub rope_theta: f32,
+    pub rotary: Rotary,
     pub tied_embeddings: bool,
 }
 
@@ -79,10 +85,8 @@ impl Architecture {
         let family = match config["model_type"].as_str().context("config.json has no `model_type`")? {
             "llama" => Family::Llama,
             "qwen2" => Family::Qwen2,
-            other => bail!(
-                "its architecture `{other}` is not supported; use a llama or qwen2 model, or a ready-made GGUF file \
-                 to answer without training"
-            ),
+            "qwen3" => Family::Qwen3,
+            other => bail!("its architecture `{other}` is not llama, qwen2 or qwen3; {REMEDY}"),
         };
         refuse_variants(config)?;
         let size = |key: &str| {
@@ -90,7 +94,6 @@ impl Architecture {
             size.map(|size| size as usize).with_context(|| format!("config.json has no usable `{key}`"))
         };
         let (hidden, heads) = (size("hidden_size")?, size("num_attention_heads")?);
-        let theta = config["rope_parameters"]["rope_theta"].as_f64().or(config["rope_theta"].as_f64());
         let architecture = Self {
             family,
             vocabulary: size("vocab_size")?,
@@ -99,13 +102,17 @@ impl Architecture {
             layers: size("num_hidden_layers")?,
             heads,
             kv_heads: size("num_key_value_heads").unwrap_or(heads),
-            head_size: size("head_dim").unwrap_or(hidden / heads),
+            head_size: size("head_dim").unwrap_or(if family == Family::Qwen3 { 128 } else { hidden / heads }),
             max_positions: size("max_position_embeddings")?,
             norm_epsilon: config["rms_norm_eps"].as_f64().unwrap_or(1e-6) as f32,
-            rope_theta: theta.unwrap_or(10_000.0) as f32,
+            rotary: Rotary::from_config(config)?,
             tied_embeddings: config["tie_word_embeddings"].as_bool().unwrap_or(false),
         };
-        let Self { kv_heads, head_size, .. } = architecture;
+        let Self { kv_heads, head_size, layers, .. } = architecture;
+        ensure!(
+            layers <= 1024 && heads <= 1024 && head_size <= 1024,
+            "config.json has {layers} layers and {heads} heads of size {head_size}, and the limit for each is 1024"
+        );
         ensure!(
             heads % kv_heads == 0 && head_size > 0 && head_size % 2 == 0,
             "config.json's {heads} heads of size {head_size} with {kv_heads} key heads do not fit together"
@@ -128,6 +135,16 @@ impl Architecture {
         self.family == Family::Qwen2 && matches!(projection, Projection::Query | Projection::Key | Projection::Value)
     }
 
+    /// The names of the norms that each query head and each key head goes through; none for most families.
+    pub fn head_norms(&self, layer: usize) -> Vec<String> {
+        let names: &[&str] = if self.has_head_norms() { &["q_norm", "k_norm"] } else { &[] };
+        names.iter().map(|name| format!("model.layers.{layer}.self_attn.{name}.weight")).collect()
+    }
+
+    pub fn has_head_norms(&self) -> bool {
+        self.family == Family::Qwen3
+    }
+
     /// The name of the matrix that turns the last hidden state into logits.
     pub fn head(&self) -> &'static str {
         if self.tied_embeddings { EMBEDDING } else { "lm_head.weight" }
@@ -141,8 +158,7 @@ impl Architecture {
     /// The cosines and sines that rotate a head at `position`.
     pub fn rotation(&self, position: usize) -> impl Iterator<Item = (f32, f32)> {
         (0..self.head_size / 2).map(move |pair| {
-            let frequency = f64::from(self.rope_theta).powf(-2.0 * pair as f64 / self.head_size as f64);
-            let (sin, cos) = (position as f64 * frequency).sin_cos();
+            let (sin, cos) = (position as f64 * self.rotary.frequency(pair, self.head_size)).sin_cos();
             (cos as f32, sin as f32)
         })
     }
@@ -150,15 +166,10 @@ impl Architecture {
 
 /// These would load without complaint and then compute something else.
 fn refuse_variants(config: &Value) -> Result<()> {
-    let remedy = "use another model, or a ready-made GGUF file to answer without training";
-    for rope in [&config["rope_scaling"], &config["rope_parameters"]] {
-        let kind = rope["rope_type"].as_str().or(rope["type"].as_str()).unwrap_or("default");
-        ensure!(kind == "default", "its rotary scaling `{kind}` is not supported; {remedy}");
-    }
     for flag in ["attention_bias", "mlp_bias", "use_sliding_window"] {
-        ensure!(config[flag] != true, "its `{flag}` is not supported; {remedy}");
+        ensure!(config[flag] != true, "its `{flag}` is not supported; {REMEDY}");
     }
     let activation = config["hidden_act"].as_str().unwrap_or("silu");
-    ensure!(activation == "silu", "its activation `{activation}` is not supported; {remedy}");
+    ensure!(activation == "silu", "its activation `{activation}` is not supported; {REMEDY}");
     Ok(())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::architecture::Architecture;
 use crate::gguf::{self, Quantization};
 use crate::hub::{Hub, OnDownload};
-use crate::{files, tensors};
+use crate::{files, random, tensors};
 
 /// Raise it when conversion changes, so that cached files are made again.
 const CONVERSION_VERSION: u32 = 1;
@@ -41,14 +41,35 @@ impl ModelFolder {
 }
 
 impl BaseModel {
-    /// `name` is a hub name, a folder or a GGUF file.
+    /// The shape of the model `name`, without fetching its weights; `None` for a GGUF file.
+    pub fn shape(name: &str, hub: &Hub, progress: OnDownload) -> Result<Option<Architecture>> {
+        let attempt = || match name.strip_prefix(random::PREFIX) {
+            Some(shape) => Architecture::from_config(&random::config(shape)?).map(Some),
+            None if is_gguf(name) => Ok(None),
+            None => Architecture::from_config(&hub.config(name, progress)?).map(Some),
+        };
+        attempt().with_context(|| format!("cannot use the model `{name}`"))
+    }
+
+    /// Whether [`locate`](Self::locate) would have weights to download or to write.
+    pub fn needs_fetching(name: &str, hub: &Hub) -> bool {
+        match name.strip_prefix(random::PREFIX) {
+            Some(shape) => random::config(shape).is_ok_and(|config| !random::place(&config, &hub.cache).exists()),
+            None => !is_gguf(name) && hub.place(name).is_ok_and(|(_, is_complete)| !is_complete),
+        }
+    }
+
+    /// `name` is a hub name, a folder, a GGUF file, or `random:` and a shape.
     pub fn locate(name: &str, hub: &Hub, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
-            let (weights, files) = if name.to_lowercase().ends_with(".gguf") && !Path::new(name).is_dir() {
+            let (weights, files) = if is_gguf(name) {
                 ensure!(Path::new(name).is_file(), "there is no such file");
                 (vec![name.into()], Files::Gguf(name.into()))
             } else {
-                let folder = hub.folder(name, |config| Architecture::from_config(config).map(drop), progress)?;
+                let folder = match name.strip_prefix(random::PREFIX) {
+                    Some(shape) => random::folder(&random::config(shape)?, &hub.cache, progress)?,
+                    None => hub.folder(name, |config| Architecture::from_config(config).map(drop), progress)?,
+                };
                 (tensors::shard_paths(&folder)?, Files::Safetensors(ModelFolder::open(&folder)?))
             };
             Ok(Self { name: name.into(), hash: files::content_hash(&weights, &hub.cache)?, files })
@@ -88,4 +109,8 @@ impl BaseModel {
         }
         Ok(path)
     }
+}
+
+fn is_gguf(name: &str) -> bool {
+    name.to_lowercase().ends_with(".gguf") && !Path::new(name).is_dir()
 }

@@ -1,7 +1,9 @@
 //! The device setting, which reaches both candle and llama.cpp.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
+
+use crate::card::Card;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -11,16 +13,19 @@ pub enum Device {
 }
 
 impl Device {
-    /// Fails if this build or this machine has no such device.
+    /// `None` for the CPU. Fails if this build or this machine has no such GPU.
+    pub fn card(self) -> Result<Option<Card>> {
+        let Self::Cuda(ordinal) = self else { return Ok(None) };
+        Card::open(ordinal).map(Some)
+    }
+
     pub fn open(self) -> Result<candle_core::Device> {
-        let Self::Cuda(ordinal) = self else { return Ok(candle_core::Device::Cpu) };
-        ensure!(
-            cfg!(feature = "cuda"),
-            "`device` is cuda, but this build has no GPU support; build with `--features cuda`, or set device=cpu"
-        );
-        candle_core::Device::new_cuda(ordinal).with_context(|| {
-            format!("GPU {ordinal} cannot be used; check the driver with nvidia-smi, or set device=cpu")
-        })
+        self.card()?.map_or(Ok(candle_core::Device::Cpu), |card| card.for_candle())
+    }
+
+    /// Tries it, and frees the memory again.
+    pub fn can_allocate(self, bytes: usize) -> Result<bool> {
+        Ok(candle_core::Tensor::zeros(bytes, candle_core::DType::U8, &self.open()?).is_ok())
     }
 }
 

@@ -3,16 +3,18 @@
 use std::path::Path;
 
 use anyhow::Result;
-use candle_core::Tensor;
-use candle_core::quantized::gguf_file::{self, Value};
-use candle_core::quantized::{GgmlDType, QTensor};
+use candle_core::quantized::GgmlDType;
+use candle_core::quantized::gguf_file::Value;
+use candle_core::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::adapter::Adapter;
-use crate::architecture::{self, Architecture, Family, Projection};
+use crate::architecture::{Architecture, Family, Projection};
 use crate::base::ModelFolder;
-use crate::tensors::Checkpoint;
-use crate::{files, gguf_vocabulary};
+use crate::gguf_vocabulary;
+use crate::gguf_writer::{self, Entry};
+use crate::inventory::{self, Item, Role};
+use crate::tensors::{Checkpoint, ROWS_AT_ONCE};
 
 /// Only types with blocks of 32: the small models' rows are no multiple of the 256 that K-quants need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,45 +44,40 @@ impl Quantization {
     }
 }
 
+/// Holds a few hundred rows of one tensor at a time, whatever the model's size.
 pub fn convert(model: &ModelFolder, quantization: Quantization, path: &Path) -> Result<()> {
-    let (shape, checkpoint) = (&model.architecture, Checkpoint::open(&model.path)?);
+    let (shape, checkpoint) = (&model.architecture, &Checkpoint::open(&model.path)?);
     let metadata = [shape_metadata(shape), gguf_vocabulary::metadata(model)?].concat();
-    let mut tensors = Tensors::default();
+    let entry = |item: Item| Entry {
+        name: item.gguf_name.clone(),
+        shape: item.shape.clone(),
+        dtype: item.dtype(quantization),
+        rows: Box::new(move |rows| {
+            let block = checkpoint.read_rows(&item.name, &item.shape, rows)?;
+            if let Role::Weight(projection) = item.role { in_rotary_order(block, shape, projection) } else { Ok(block) }
+        }),
+    };
+    let mut entries: Vec<_> = inventory::of(shape).into_iter().map(entry).collect();
+    if shape.rotary.scaling.is_some() {
+        let slowdowns = (0..shape.head_size / 2).map(|pair| shape.rotary.slowdown(pair, shape.head_size) as f32);
+        entries.push(unrounded("rope_freqs.weight".into(), Tensor::from_iter(slowdowns, &Device::Cpu)?));
+    }
+    // Rows are reordered within a head, so a block holds whole ones.
+    gguf_writer::write(path, &metadata, &entries, ROWS_AT_ONCE.next_multiple_of(shape.head_size))
+}
 
-    let table = |name| checkpoint.read(name, &[shape.vocabulary, shape.hidden]);
-    tensors.push("token_embd.weight".into(), &table(architecture::EMBEDDING)?, quantization.at_least_8_bits())?;
-    if !shape.tied_embeddings {
-        tensors.push("output.weight".into(), &table(shape.head())?, quantization.at_least_8_bits())?;
-    }
-    let norm = |name: &str| checkpoint.read(name, &[shape.hidden]);
-    tensors.push("output_norm.weight".into(), &norm(architecture::FINAL_NORM)?, Quantization::F32)?;
-    for layer in 0..shape.layers {
-        for (from, to) in architecture::layer_norms(layer).iter().zip(["attn_norm", "ffn_norm"]) {
-            tensors.push(format!("blk.{layer}.{to}.weight"), &norm(from)?, Quantization::F32)?;
-        }
-    }
-    for (layer, projection) in shape.projections() {
-        let (from, to, size) = (projection.module(layer), projection.gguf_module(layer), shape.shape(projection));
-        let weight = in_rotary_order(checkpoint.read(&format!("{from}.weight"), &size)?, shape, projection)?;
-        tensors.push(format!("{to}.weight"), &weight, quantization)?;
-        if shape.has_bias(projection) {
-            tensors.push(
-                format!("{to}.bias"),
-                &checkpoint.read(&format!("{from}.bias"), &size[..1])?,
-                Quantization::F32,
-            )?;
-        }
-    }
-    tensors.write(&metadata, path)
+fn unrounded(name: String, tensor: Tensor) -> Entry<'static> {
+    let shape = tensor.dims().into();
+    let rows = move |rows: std::ops::Range<usize>| Ok(tensor.narrow(0, rows.start, rows.len())?.force_contiguous()?);
+    Entry { name, shape, dtype: GgmlDType::F32, rows: Box::new(rows) }
 }
 
 pub fn write_adapter(adapter: &Adapter, path: &Path) -> Result<()> {
-    let shape = adapter.architecture();
-    let mut tensors = Tensors::default();
+    let (shape, mut entries) = (adapter.architecture(), Vec::new());
     for (layer, projection) in shape.projections() {
         let (module, [a, b]) = (projection.gguf_module(layer), adapter.tensors(layer, projection)?);
-        tensors.push(format!("{module}.weight.lora_a"), &a, Quantization::F32)?;
-        tensors.push(format!("{module}.weight.lora_b"), &in_rotary_order(b, shape, projection)?, Quantization::F32)?;
+        entries.push(unrounded(format!("{module}.weight.lora_a"), a));
+        entries.push(unrounded(format!("{module}.weight.lora_b"), in_rotary_order(b, shape, projection)?));
     }
     let metadata = [
         ("general.type".into(), Value::String("adapter".into())),
@@ -88,7 +85,7 @@ pub fn write_adapter(adapter: &Adapter, path: &Path) -> Result<()> {
         ("adapter.type".into(), Value::String("lora".into())),
         ("adapter.lora.alpha".into(), Value::F32(adapter.alpha())),
     ];
-    tensors.write(&metadata, path)
+    gguf_writer::write(path, &metadata, &entries, ROWS_AT_ONCE)
 }
 
 /// For `llama`, llama.cpp rotates neighbouring rows of a head, where transformers pairs row i with row i + d/2.
@@ -115,26 +112,9 @@ fn shape_metadata(shape: &Architecture) -> Vec<(String, Value)> {
         ("attention.value_length", count(shape.head_size)),
         ("attention.layer_norm_rms_epsilon", Value::F32(shape.norm_epsilon)),
         ("rope.dimension_count", count(shape.head_size)),
-        ("rope.freq_base", Value::F32(shape.rope_theta)),
+        ("rope.freq_base", Value::F32(shape.rotary.theta)),
     ];
     let family = shape.family.name();
     let entries = entries.into_iter().map(|(key, value)| (format!("{family}.{key}"), value));
     std::iter::once(("general.architecture".into(), Value::String(family.into()))).chain(entries).collect()
-}
-
-#[derive(Default)]
-struct Tensors(Vec<(String, QTensor)>);
-
-impl Tensors {
-    fn push(&mut self, name: String, tensor: &Tensor, quantization: Quantization) -> Result<()> {
-        let dtype = quantization.dtype(tensor.dim(candle_core::D::Minus1)?);
-        self.0.push((name, QTensor::quantize(tensor, dtype)?));
-        Ok(())
-    }
-
-    fn write(&self, metadata: &[(String, Value)], path: &Path) -> Result<()> {
-        let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
-        let tensors: Vec<_> = self.0.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
-        files::write_whole(path, |file| Ok(gguf_file::write(file, &metadata, &tensors)?))
-    }
 }

@@ -41,7 +41,7 @@ pub fn metadata(model: &ModelFolder) -> Result<Vec<(String, Value)>> {
     });
     // Only other programs that load the file split text by this; ragwell hands llama.cpp token ids.
     let splitter = match model.architecture.family {
-        Family::Qwen2 => "qwen2",
+        Family::Qwen2 | Family::Qwen3 => "qwen2",
         Family::Llama if pre_tokenizer.contains("Digits") => "smollm",
         Family::Llama => "llama-bpe",
     };

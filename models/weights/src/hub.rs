@@ -45,13 +45,38 @@ impl Hub {
         }
     }
 
-    /// The folder of `name`, which is a path or a hub name. `accept` sees `config.json` before any weights
-    /// are fetched.
+    /// The `config.json` of `name`, which is a path or a hub name. Nothing else is fetched.
+    pub fn config(&self, name: &str, progress: OnDownload) -> Result<Value> {
+        let (folder, is_complete) = self.place(name)?;
+        if !is_complete {
+            Download { hub: self, agent: agent(), name, folder: &folder, progress }.required("config.json")?;
+        }
+        files::read_json(&folder.join("config.json"))
+    }
+
+    /// The folder of `name`. `accept` sees `config.json` before anything else is fetched.
     pub fn folder(&self, name: &str, accept: impl Fn(&Value) -> Result<()>, progress: OnDownload) -> Result<PathBuf> {
-        let check = |folder: &Path| accept(&files::read_json(&folder.join("config.json"))?);
+        accept(&self.config(name, progress)?)?;
+        let (folder, is_complete) = self.place(name)?;
+        if is_complete {
+            return Ok(folder);
+        }
+        let download = Download { hub: self, agent: agent(), name, folder: &folder, progress };
+        download.required("tokenizer.json")?;
+        for file in OPTIONAL_FILES {
+            download.optional(file)?;
+        }
+        for shard in tensors::shard_names(&folder)? {
+            download.required(&shard)?;
+        }
+        files::write_bytes(&folder.join(COMPLETE), b"")?;
+        Ok(folder)
+    }
+
+    /// Where the model is or will be, and whether it is all there.
+    pub(crate) fn place(&self, name: &str) -> Result<(PathBuf, bool)> {
         if Path::new(name).is_dir() {
-            check(Path::new(name))?;
-            return Ok(name.into());
+            return Ok((name.into(), true));
         }
         let is_part = |part: &str| {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -62,24 +87,12 @@ impl Hub {
             "there is no such folder, and it is not a hub name like `owner/model`"
         );
         let folder = self.cache.join("models").join(name);
-        if folder.join(COMPLETE).exists() {
-            check(&folder)?;
-            return Ok(folder);
-        }
-        ensure!(!self.offline, "it is not downloaded and HF_HUB_OFFLINE is set; unset that, or name a folder");
-
-        let download = Download { hub: self, agent: agent(), name, folder: &folder, progress };
-        download.required("config.json")?;
-        check(&folder)?;
-        download.required("tokenizer.json")?;
-        for file in OPTIONAL_FILES {
-            download.optional(file)?;
-        }
-        for shard in tensors::shard_names(&folder)? {
-            download.required(&shard)?;
-        }
-        files::write_bytes(&folder.join(COMPLETE), b"")?;
-        Ok(folder)
+        let is_complete = folder.join(COMPLETE).exists();
+        ensure!(
+            is_complete || !self.offline,
+            "it is not downloaded and HF_HUB_OFFLINE is set; unset that, or name a folder"
+        );
+        Ok((folder, is_complete))
     }
 }
 

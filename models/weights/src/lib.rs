@@ -1,14 +1,21 @@
-//! Model files: downloading, reading, converting to GGUF, and adapters.
+//! Model files: downloading, reading, converting to GGUF, and adapters; and the device that they are loaded on.
 
 pub mod adapter;
 pub mod adapter_files;
 pub mod architecture;
 pub mod base;
+pub mod card;
 pub mod chat;
+#[cfg_attr(not(feature = "cuda"), path = "no_cuda.rs")]
+mod cuda;
 pub mod device;
 pub mod files;
 pub mod gguf;
 mod gguf_vocabulary;
+mod gguf_writer;
 pub mod hub;
+pub mod inventory;
+pub mod random;
+pub mod rotary;
 pub mod tensors;
 pub mod tokenizer;

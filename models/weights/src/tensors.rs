@@ -1,8 +1,9 @@
-//! Reads a checkpoint one tensor at a time, so that no more than one is in memory.
+//! Reads a checkpoint a tensor or a few rows at a time, from whichever shard holds them.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -12,6 +13,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 use crate::files;
 
 pub const SHARD_INDEX: &str = "model.safetensors.index.json";
+/// Of a matrix, so that loading needs little more memory than its result.
+pub const ROWS_AT_ONCE: usize = 256;
 const MAX_HEADER_BYTES: u64 = 100 << 20;
 
 pub fn shard_names(folder: &Path) -> Result<Vec<String>> {
@@ -56,7 +59,12 @@ impl Checkpoint {
     }
 
     /// Some rows of the tensor, whose whole shape must be `shape`.
-    pub fn read_rows(&self, name: &str, shape: &[usize], rows: std::ops::Range<usize>) -> Result<Tensor> {
+    pub fn read_rows(&self, name: &str, shape: &[usize], rows: Range<usize>) -> Result<Tensor> {
+        Ok(self.read_stored(name, shape, rows)?.to_dtype(DType::F32)?)
+    }
+
+    /// The same rows in the type that they are stored in.
+    pub fn read_stored(&self, name: &str, shape: &[usize], rows: Range<usize>) -> Result<Tensor> {
         let Location { shard, data_start, info } =
             self.0.get(name).with_context(|| format!("the weights lack `{name}`"))?;
         ensure!(info.shape == shape, "`{name}` has the shape {:?}, but config.json implies {shape:?}", info.shape);
@@ -71,7 +79,7 @@ impl Checkpoint {
         file.seek(SeekFrom::Start(data_start + (info.data_offsets.0 + rows.start * row_bytes) as u64))?;
         file.read_exact(&mut bytes)?;
         let shape = [&[rows.len()], &shape[1..]].concat();
-        Ok(Tensor::from_raw_buffer(&bytes, dtype, &shape, &Device::Cpu)?.to_dtype(DType::F32)?)
+        Ok(Tensor::from_raw_buffer(&bytes, dtype, &shape, &Device::Cpu)?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use ragwell_actors::trainer::Workload;
+use ragwell_actors::trainer::{Bench, Workload};
 
 use crate::{Stage, Style};
 
@@ -42,7 +42,7 @@ pub struct Options {
     /// Change one setting; `ragwell settings` lists them
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
-    /// A hub name, a folder or a GGUF file
+    /// A hub name, a folder, a GGUF file, or random:SHAPE (such as random:qwen2.5-7b) for benchmarks
     #[arg(long, global = true, value_name = "NAME|PATH")]
     pub model: Option<String>,
     /// The seed of everything that is random in training
@@ -112,6 +112,12 @@ pub enum Command {
     Status,
     /// Print every setting, as a TOML file that --config reads
     Settings,
+    /// Check that training and answering compute the right numbers on this machine
+    Doctor {
+        /// Check the GPU against the CPU
+        #[arg(long)]
+        gpu: bool,
+    },
     /// Measure speed and memory
     #[command(subcommand)]
     Bench(Benchmark),
@@ -181,8 +187,23 @@ pub enum Benchmark {
         #[arg(long, default_value = "4", value_name = "N")]
         steps: NonZeroUsize,
         /// Each prompt's length; its answers have 16 tokens
-        #[arg(long, default_value_t = 496, value_name = "N")]
+        #[arg(long, default_value_t = Bench::PROMPT_TOKENS, value_name = "N")]
         prompt_tokens: usize,
+    },
+    /// Time the generator's answers, one after another
+    Serve {
+        /// Answers to time, after one to warm up
+        #[arg(long, default_value = "8", value_name = "N")]
+        requests: NonZeroUsize,
+        /// Each prompt's length
+        #[arg(long, default_value_t = Bench::PROMPT_TOKENS, value_name = "N")]
+        prompt_tokens: usize,
+        /// Each answer's longest length
+        #[arg(long, default_value = "64", value_name = "N")]
+        answer_tokens: NonZeroUsize,
+        /// Train meanwhile: sft, dpo or rl
+        #[arg(long, value_name = "WORKLOAD", value_parser = workload)]
+        while_training: Option<Workload>,
     },
 }
 

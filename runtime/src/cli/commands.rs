@@ -11,7 +11,8 @@ use serde_json::json;
 
 use super::arguments::{AdapterAction, Benchmark, Command, Eval};
 use super::output::Output;
-use super::{interrupt, wording};
+use super::{interrupt, measurements, wording};
+use crate::serving_bench::Load;
 use crate::{Config, Exam, Ragwell, Training};
 
 #[derive(Clone, Copy)]
@@ -69,7 +70,17 @@ impl Program<'_> {
             Command::Settings => output.result(config.values(), &config.values().to_string()),
             Command::Bench(Benchmark::Train { workload, steps, prompt_tokens }) => {
                 let report = ragwell.bench_training(Bench { workload, steps: steps.get(), prompt_tokens })?;
-                output.result(&report, &wording::bench(&report))
+                output.result(&report, &measurements::training(&report))
+            }
+            Command::Bench(Benchmark::Serve { requests, prompt_tokens, answer_tokens, while_training }) => {
+                let (requests, answer_tokens) = (requests.get(), answer_tokens.get());
+                let report = ragwell.bench_serving(Load { requests, prompt_tokens, answer_tokens, while_training })?;
+                output.result(&report, &measurements::serving(&report))
+            }
+            Command::Doctor { gpu } => {
+                let diagnosis = ragwell.examine(gpu)?;
+                output.result(&diagnosis, &measurements::diagnosis(&diagnosis))?;
+                return Ok(ExitCode::from(u8::from(!diagnosis.passed)));
             }
             Command::Ask { .. } | Command::Chat(_) => return self.run(command),
         }

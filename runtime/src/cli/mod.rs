@@ -5,6 +5,7 @@ mod candle_threads;
 mod commands;
 mod conversation;
 mod interrupt;
+mod measurements;
 mod output;
 mod progress;
 mod wording;

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use ragwell_actors::trainer::BenchReport;
-
 use crate::{
     AdapterInfo, Adapters, AddReport, Answer, Hit, RowCounts, RunReport, Scores, StageReport, Status, StoredDocument,
 };
@@ -120,16 +118,4 @@ pub fn status(status: &Status) -> String {
         format!("{}, at {} step {}, {state}.", run.id, run.stage, run.step)
     });
     actors.collect::<String>() + &run
-}
-
-pub fn bench(report: &BenchReport) -> String {
-    let BenchReport { model, kernels, seconds_per_step, tokens_per_second, peak_rss_mb, useful_gops, .. } = report;
-    let share = report.peak_gops.map(|peak| format!(", {:.0} % of the peak of {peak:.0}", 100.0 * useful_gops / peak));
-    format!(
-        "{model}, {kernels} kernels, {}\n{seconds_per_step:.2} s a step, {tokens_per_second:.0} tokens a second\n\
-         {useful_gops:.0} G operations a second{}\n{peak_rss_mb} MB at most, {} recomputed",
-        count(report.threads, "thread"),
-        share.unwrap_or_default(),
-        count(report.recomputed_layers, "layer")
-    )
 }

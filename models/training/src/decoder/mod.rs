@@ -1,23 +1,22 @@
 //! A frozen model with an adapter, as training sees it.
 
+mod backend;
 mod fast;
+mod gpu;
 mod plain;
 mod plain_ops;
 mod rows;
 
-use anyhow::{Context, Result};
-use ragwell_kernels::Isa;
+use anyhow::Result;
 use ragwell_weights::adapter::Adapter;
-use ragwell_weights::architecture::Architecture;
-use ragwell_weights::base::ModelFolder;
-use ragwell_weights::device::Device;
-use ragwell_weights::gguf::Quantization;
 use serde::{Deserialize, Serialize};
 
+pub use backend::Backend;
+pub use gpu::GpuOptions;
 pub use rows::Rows;
 
+use crate::learner::Term;
 use crate::losses::Objective;
-use crate::memory::{Footprint, Needs};
 
 /// One prompt and the answers that follow it. The prompt is computed once for all of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,51 +54,12 @@ pub trait Decoder: Send {
     /// Returns the loss, and adds its gradient to `gradient`, which has the adapter's layout.
     fn add_gradient(&mut self, group: &Group, objective: &dyn Objective, gradient: &mut [f32]) -> Result<f64>;
 
-    /// The logits after each of the rows `outputs`. The first `known` rows are those of the last call, and are not
-    /// computed again.
+    /// The same for the sum of a step's terms.
+    fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
+        terms.iter().map(|term| self.add_gradient(&term.group, &*term.objective, gradient)).sum()
+    }
+
+    /// The logits after each of the rows `outputs`. The first `known` rows are those of the last call, and need not
+    /// be computed again.
     fn next_logits(&mut self, rows: &Rows, known: usize, outputs: &[usize]) -> Result<Vec<Vec<f32>>>;
-}
-
-/// Which decoder runs.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Backend {
-    /// Candle in f32: the reference, and the way to a GPU.
-    Plain(Device),
-    /// 8-bit weights, rounded as the generator's are, and ragwell's own CPU kernels.
-    Fast(Isa, Quantization),
-}
-
-impl Backend {
-    /// `kernels` is `auto`, `f32` or the name of an instruction set.
-    pub fn choose(kernels: &str, device: Device, served_as: Quantization) -> Result<Self> {
-        let (available, kernels) = (Isa::available(), kernels.to_lowercase());
-        let isa = match kernels.as_str() {
-            "f32" => None,
-            "auto" => available.first(),
-            name => Some(available.iter().find(|isa| isa.name() == name).with_context(|| {
-                let names: String = available.iter().map(|isa| format!("{}, ", isa.name())).collect();
-                format!("`train.kernels` is `{name}`, which this CPU cannot run; use auto, {names}or f32")
-            })?),
-        };
-        Ok(match isa {
-            Some(&isa) if device == Device::Cpu => Self::Fast(isa, served_as),
-            _ => Self::Plain(device),
-        })
-    }
-
-    pub fn footprint(self, shape: &Architecture, needs: Needs) -> Footprint {
-        match self {
-            Self::Plain(device) => plain::footprint(shape, needs, device),
-            Self::Fast(..) => fast::footprint(shape, needs),
-        }
-    }
-
-    /// The activations of `kept_layers` layers wait for the backward pass, and the others are computed again.
-    /// The decoder must be loaded and used within one rayon pool.
-    pub fn load(self, model: &ModelFolder, kept_layers: usize) -> Result<Box<dyn Decoder>> {
-        Ok(match self {
-            Self::Plain(device) => Box::new(plain::PlainDecoder::load(model, &device.open()?)?),
-            Self::Fast(isa, served_as) => Box::new(fast::FastDecoder::load(model, isa, served_as, kept_layers)?),
-        })
-    }
 }

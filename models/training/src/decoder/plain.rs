@@ -1,4 +1,4 @@
-//! The decoder in plain candle and f32. It is the reference for the fast one, and the one that runs on a GPU.
+//! The decoder in plain candle and f32. It is the reference for the other two.
 //!
 //! The forward pass keeps only each layer's input. The backward pass builds one layer's graph at a time.
 
@@ -15,11 +15,8 @@ use super::{Decoder, Group, Rows};
 use crate::losses::Objective;
 use crate::memory::{Footprint, Needs};
 
-pub fn footprint(shape: &Architecture, needs: Needs, device: ragwell_weights::device::Device) -> Footprint {
+pub fn footprint(shape: &Architecture, needs: Needs) -> Footprint {
     let table = shape.vocabulary * shape.hidden;
-    if device != ragwell_weights::device::Device::Cpu {
-        return Footprint { least: 8 * table, per_layer: 0 };
-    }
     let weights: usize = shape.projections().map(|(_, one)| shape.shape(one).iter().product::<usize>()).sum();
     let tables = if shape.tied_embeddings { table } else { 2 * table };
     let adapter = shape.layers * Layout::new(shape, needs.rank).layer_length();
@@ -31,6 +28,8 @@ pub fn footprint(shape: &Architecture, needs: Needs, device: ragwell_weights::de
 
 struct Layer {
     norms: [Tensor; 2],
+    /// For queries and for keys, or none.
+    head_norms: Vec<Tensor>,
     /// Each projection's weight and bias.
     projections: Vec<(Tensor, Option<Tensor>)>,
     /// Each projection's A and B.
@@ -49,7 +48,6 @@ type Cache = Option<(Tensor, Tensor)>;
 
 pub struct PlainDecoder {
     shape: Architecture,
-    device: Device,
     embedding: Tensor,
     head: Tensor,
     final_norm: Tensor,
@@ -60,9 +58,9 @@ pub struct PlainDecoder {
 }
 
 impl PlainDecoder {
-    pub fn load(model: &ModelFolder, device: &Device) -> Result<Self> {
+    pub fn load(model: &ModelFolder) -> Result<Self> {
         let (shape, checkpoint) = (model.architecture.clone(), Checkpoint::open(&model.path)?);
-        let read = |name: &str, size: &[usize]| anyhow::Ok(checkpoint.read(name, size)?.to_device(device)?);
+        let read = |name: &str, size: &[usize]| checkpoint.read(name, size);
         let layer = |layer| {
             let projection = |projection: Projection| {
                 let (module, size) = (projection.module(layer), shape.shape(projection));
@@ -71,7 +69,9 @@ impl PlainDecoder {
             };
             let [first, second] = architecture::layer_norms(layer).map(|name| read(&name, &[shape.hidden]));
             let projections = Projection::ALL.into_iter().map(projection).collect::<Result<_>>()?;
-            Ok(Layer { norms: [first?, second?], projections, adapter: Vec::new() })
+            let head_norms =
+                shape.head_norms(layer).iter().map(|name| read(name, &[shape.head_size])).collect::<Result<_>>()?;
+            Ok(Layer { norms: [first?, second?], head_norms, projections, adapter: Vec::new() })
         };
         let table = [shape.vocabulary, shape.hidden];
         let embedding = read(architecture::EMBEDDING, &table)?;
@@ -82,7 +82,6 @@ impl PlainDecoder {
             layout: Layout::new(&shape, 0),
             scale: 0.0,
             caches: vec![None; shape.layers],
-            device: device.clone(),
             embedding,
             shape,
         })
@@ -93,10 +92,10 @@ impl PlainDecoder {
         let (new, all) = (rows.count() - first, rows.count());
         let (cos, sin): (Vec<f32>, Vec<f32>) =
             rows.positions[first..].iter().flat_map(|&at| self.shape.rotation(at)).unzip();
-        let angles = |values| Tensor::from_vec(values, (new, self.shape.head_size / 2), &self.device);
+        let angles = |values| Tensor::from_vec(values, (new, self.shape.head_size / 2), &Device::Cpu);
         let hidden = |row| (0..all).map(move |key| if rows.sees(row, key) { 0.0 } else { f32::NEG_INFINITY });
-        let mask = Tensor::from_vec((first..all).flat_map(hidden).collect(), (new, all), &self.device)?;
-        let embedded = self.embedding.index_select(&Tensor::new(&rows.tokens[first..], &self.device)?, 0)?;
+        let mask = Tensor::from_vec((first..all).flat_map(hidden).collect(), (new, all), &Device::Cpu)?;
+        let embedded = self.embedding.index_select(&Tensor::new(&rows.tokens[first..], &Device::Cpu)?, 0)?;
         Ok((Pass { cos: angles(cos)?, sin: angles(sin)?, mask }, embedded))
     }
 
@@ -116,7 +115,11 @@ impl PlainDecoder {
             bias.as_ref().map_or(Ok(out.clone()), |bias| out.broadcast_add(bias))
         };
         let normed = rms_norm(input, &layer.norms[0], norm_epsilon)?;
-        let by_head = |projection| project(&normed, projection)?.reshape((rows, (), head_size))?.transpose(0, 1);
+        let by_head = |projection: Projection| {
+            let heads = project(&normed, projection)?.reshape((rows, (), head_size))?.transpose(0, 1)?;
+            let norm = layer.head_norms.get(projection as usize);
+            norm.map_or(Ok(heads.clone()), |weight| rms_norm(&heads, weight, norm_epsilon))
+        };
         let queries = (rotate(&by_head(Projection::Query)?, &pass.cos, &pass.sin)? / (head_size as f64).sqrt())?;
         let mut keys = rotate(&by_head(Projection::Key)?, &pass.cos, &pass.sin)?;
         let mut values = by_head(Projection::Value)?.contiguous()?;
@@ -147,13 +150,13 @@ impl PlainDecoder {
     }
 
     fn logits(&self, hidden: &Tensor, rows: impl Iterator<Item = usize>) -> Result<Tensor> {
-        let chosen = hidden.index_select(&Tensor::from_iter(rows.map(|row| row as u32), &self.device)?, 0)?;
+        let chosen = hidden.index_select(&Tensor::from_iter(rows.map(|row| row as u32), &Device::Cpu)?, 0)?;
         Ok(frozen_product(&rms_norm(&chosen, &self.final_norm, self.shape.norm_epsilon)?, &self.head)?)
     }
 
     fn score(&self, hidden: &Tensor, targets: &[Target]) -> Result<Tensor> {
         let logits = self.logits(hidden, targets.iter().map(|target| target.row))?;
-        let tokens = Tensor::from_iter(targets.iter().map(|target| target.token), &self.device)?.unsqueeze(1)?;
+        let tokens = Tensor::from_iter(targets.iter().map(|target| target.token), &Device::Cpu)?.unsqueeze(1)?;
         Ok(candle_nn::ops::log_softmax(&logits, D::Minus1)?.gather(&tokens, 1)?.squeeze(1)?)
     }
 
@@ -190,11 +193,8 @@ impl Decoder for PlainDecoder {
     fn set_adapter(&mut self, adapter: &Adapter) -> Result<()> {
         (self.layout, self.scale) = (adapter.layout().clone(), adapter.scale().into());
         for (index, layer) in self.layers.iter_mut().enumerate() {
-            layer.adapter.clear();
-            for projection in Projection::ALL {
-                let [a, b] = adapter.tensors(index, projection)?;
-                layer.adapter.push([a.to_device(&self.device)?, b.to_device(&self.device)?]);
-            }
+            layer.adapter =
+                Projection::ALL.into_iter().map(|one| adapter.tensors(index, one)).collect::<Result<_>>()?;
         }
         Ok(())
     }
@@ -211,7 +211,7 @@ impl Decoder for PlainDecoder {
         let hidden = Var::from_tensor(&states[self.layers.len()])?;
         let log_probs = self.score(&hidden, &targets)?;
         let loss = objective.loss(&group.by_answer(&log_probs.to_vec1()?));
-        let gradients = (log_probs * Tensor::new(loss.slopes.concat(), &self.device)?)?.sum_all()?.backward()?;
+        let gradients = (log_probs * Tensor::new(loss.slopes.concat(), &Device::Cpu)?)?.sum_all()?.backward()?;
         let mut d_hidden = gradients.get(&hidden).context("a gradient was lost")?.detach();
         for index in (0..self.layers.len()).rev() {
             d_hidden = self.layer_backward(index, &states[index], &d_hidden, &pass, gradient)?;

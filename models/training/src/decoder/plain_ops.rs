@@ -1,7 +1,7 @@
 //! Differentiable pieces for the candle decoder. Candle's fused norm, softmax and rotation cut the gradient silently.
 
 use candle_core::backend::BackendStorage;
-use candle_core::{CpuStorage, CudaStorage, CustomOp2, D, Layout, Result, Shape, Tensor};
+use candle_core::{CpuStorage, CustomOp2, D, Layout, Result, Shape, Tensor};
 
 /// `input · weightᵀ`. Candle's own product would also compute, and keep, the weight's gradient.
 pub fn frozen_product(input: &Tensor, weight: &Tensor) -> Result<Tensor> {
@@ -18,16 +18,6 @@ impl CustomOp2 for Frozen {
     }
 
     fn cpu_fwd(&self, _: &CpuStorage, _: &Layout, product: &CpuStorage, at: &Layout) -> Result<(CpuStorage, Shape)> {
-        Ok((product.try_clone(at)?, at.shape().clone()))
-    }
-
-    fn cuda_fwd(
-        &self,
-        _: &CudaStorage,
-        _: &Layout,
-        product: &CudaStorage,
-        at: &Layout,
-    ) -> Result<(CudaStorage, Shape)> {
         Ok((product.try_clone(at)?, at.shape().clone()))
     }
 
@@ -63,16 +53,6 @@ impl CustomOp2 for Softmax {
     }
 
     fn cpu_fwd(&self, _: &CpuStorage, _: &Layout, weights: &CpuStorage, at: &Layout) -> Result<(CpuStorage, Shape)> {
-        Ok((weights.try_clone(at)?, at.shape().clone()))
-    }
-
-    fn cuda_fwd(
-        &self,
-        _: &CudaStorage,
-        _: &Layout,
-        weights: &CudaStorage,
-        at: &Layout,
-    ) -> Result<(CudaStorage, Shape)> {
         Ok((weights.try_clone(at)?, at.shape().clone()))
     }
 

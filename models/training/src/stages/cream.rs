@@ -5,7 +5,7 @@ use std::iter::zip;
 use anyhow::Result;
 use ragwell_task::examples::Example;
 use ragwell_task::prompt::is_refusal;
-use ragwell_task::sampling::Sampling;
+use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_task::{citations, metrics};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::tokenizer::ChatTokenizer;
@@ -15,7 +15,6 @@ use super::Data;
 use crate::decoder::Group;
 use crate::learner::{Learner, Term};
 use crate::losses::{Preference, total};
-use crate::rollout::Sampler;
 use crate::step_loop::{Stage, Summary, Work};
 
 /// Sampling and scoring stop at this share of the stage's time, to leave the rest for steps.
@@ -91,7 +90,7 @@ impl Cream<'_> {
         let sampler = Sampler { sampling, answers: samples, max_tokens: sample_tokens, end_token };
         let example = self.data.at("cream", position);
         let mut random = ragwell_task::random(self.data.seed, "cream samples", position as u64);
-        let rollout = sampler.sample(learner.decoder(), &example.prompt, &mut random)?;
+        let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
         let texts: Vec<String> =
             rollout.group.answers.iter().map(|answer| self.tokenizer.decode(answer)).collect::<Result<_>>()?;
         let distinct: Vec<usize> = (0..samples).filter(|&n| !texts[..n].contains(&texts[n])).collect();

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use ragwell_task::metrics::Outcome;
 use ragwell_task::prompt::is_refusal;
-use ragwell_task::sampling::Sampling;
+use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
 use super::Data;
 use crate::learner::{Learner, Term};
 use crate::losses::Clipped;
-use crate::rollout::{Rollout, Sampler};
+use crate::rollout::Rollout;
 use crate::step_loop::{Stage, Summary, Work};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -37,8 +37,8 @@ impl DapoSettings {
     pub(crate) fn terms(&self, batch: Vec<Rewarded>) -> Vec<Term> {
         let weight = 1.0 / batch.iter().map(|one| one.rollout.group.answer_tokens()).sum::<usize>() as f64;
         let term = |Rewarded { rollout, rewards }| {
-            let (old, advantages) = (rollout.log_probs, advantages(&rewards));
-            let objective = Clipped { old, advantages, low: self.clip_low, high: self.clip_high, weight };
+            let (old, importance, advantages) = (rollout.log_probs, rollout.importance, advantages(&rewards));
+            let objective = Clipped { old, importance, advantages, low: self.clip_low, high: self.clip_high, weight };
             Term { group: rollout.group, objective: Box::new(objective) }
         };
         batch.into_iter().map(term).collect()
@@ -76,7 +76,7 @@ impl Dapo<'_> {
         let example = self.data.at("dapo", position);
         let mut random = ragwell_task::random(self.data.seed, "dapo samples", position as u64);
         let sampler = self.settings.sampler(self.tokenizer.end_token());
-        let rollout = sampler.sample(learner.decoder(), &example.prompt, &mut random)?;
+        let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
         let reward = |answer: &Vec<u32>| {
             Ok(reward(&self.tokenizer.decode(answer)?, &example.references, self.settings.reward_threshold))
         };

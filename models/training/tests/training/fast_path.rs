@@ -2,16 +2,16 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_task::sampling::Sampling;
+use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_training::losses::CrossEntropy;
-use ragwell_training::memory::{Needs, Room, layers_to_keep};
-use ragwell_training::rollout::Sampler;
+use ragwell_training::memory::{Needs, Room, plan};
+use ragwell_training::rollout::Rollout;
 
 use crate::*;
 
-const SUM: CrossEntropy = CrossEntropy { weight: 1.0 };
+pub const SUM: CrossEntropy = CrossEntropy { weight: 1.0 };
 
-fn groups() -> impl Strategy<Value = Group> {
+pub fn groups() -> impl Strategy<Value = Group> {
     let tokens = |longest: usize| prop::collection::vec(0..256u32, 1..longest);
     (tokens(110), prop::collection::vec(tokens(24), 1..5)).prop_map(|(prompt, answers)| Group { prompt, answers })
 }
@@ -21,7 +21,7 @@ proptest! {
 
     #[test]
     fn the_fast_decoder_agrees_with_the_plain_one(
-        first in groups(), second in groups(), family in 0..2usize, threads in 1..18usize, rank in 1..20usize,
+        first in groups(), second in groups(), family in 0..FAMILIES.len(), threads in 1..18usize, rank in 1..20usize,
     ) {
         let mut fixture = Fixture::open(FAMILIES[family]);
         let mut adapter = Adapter::untrained(&fixture.model.architecture, rank, 4.0, 0);
@@ -65,7 +65,7 @@ proptest! {
         let sampler = Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 5, max_tokens: 40, end_token: 7 };
         for backend in fast_backends().into_iter().chain([PLAIN]) {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
-            let rollout = sampler.sample(&mut *decoder, &group.prompt, &mut ragwell_task::random(seed, "", 0)).unwrap();
+            let rollout = Rollout::sample(&mut *decoder, &group.prompt, sampler, &mut ragwell_task::random(seed, "", 0)).unwrap();
             prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < 1e-5);
         }
     }
@@ -75,8 +75,10 @@ proptest! {
 fn a_tight_limit_keeps_fewer_layers_and_an_impossible_one_says_what_to_change() {
     let shape = ragwell_weights::architecture::Architecture { layers: 30, ..Fixture::open("llama").model.architecture };
     let needs = Needs { rows: 4096, answer_rows: 16, rank: 4, threads: 2 };
-    let keep =
-        |megabytes: usize| layers_to_keep(fast_backends()[0], &shape, needs, Room { limit: megabytes << 20, used: 0 });
+    let keep = |megabytes: usize| {
+        plan(&fast_backends(), &shape, needs, Room { limit: megabytes << 20, used: 0 }, None)
+            .map(|plan| plan.kept_layers)
+    };
     assert_eq!(keep(1000).unwrap(), 30);
     assert!((2..30).contains(&keep(200).unwrap()));
     assert!(keep(50).unwrap_err().to_string().contains("train.memory_limit_mb"));

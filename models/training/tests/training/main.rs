@@ -1,6 +1,7 @@
 //! The trainer against Transformers and PEFT, against llama.cpp, and against itself, on small random models.
 
 mod fast_path;
+mod gpu_path;
 mod reference;
 mod serving;
 mod stages;
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use candle_core::Tensor;
 use ragwell_kernels::Isa;
-use ragwell_training::decoder::{Backend, Decoder, Group, Rows};
+use ragwell_training::decoder::{Backend, Decoder, GpuOptions, Group, Rows};
 use ragwell_training::losses::Objective;
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files::tensor_names;
@@ -18,8 +19,12 @@ use ragwell_weights::base::ModelFolder;
 use ragwell_weights::device::Device;
 use ragwell_weights::gguf::Quantization;
 
-const FAMILIES: [&str; 2] = ["llama", "qwen2"];
-const PLAIN: Backend = Backend::Plain(Device::Cpu);
+const FAMILIES: [&str; 4] = ["llama", "llama3", "qwen2", "qwen3"];
+const PLAIN: Backend = Backend::Plain;
+/// With pieces so small that attention and the loss both take many.
+const GPU_IN_F32: GpuOptions =
+    GpuOptions { device: Device::Cpu, bf16: false, quantized: None, packed_rows: 200, piece: 1500 };
+const GPU_IN_BF16: GpuOptions = GpuOptions { bf16: true, ..GPU_IN_F32 };
 
 fn fast_backends() -> Vec<Backend> {
     Isa::available().into_iter().map(|isa| Backend::Fast(isa, Quantization::Q8_0)).collect()

@@ -13,7 +13,11 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
         let expected = fixture.in_adapter_layout("grad.");
         // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and its gradients by twice that.
         let fast = fast_backends().into_iter().map(|fast| (fast, [0.06, 0.01, 0.12]));
-        for (backend, [for_logits, for_loss, for_gradients]) in fast.chain([(PLAIN, [1e-4; 3])]) {
+        for (backend, [for_logits, for_loss, for_gradients]) in fast.chain([
+            (PLAIN, [1e-4; 3]),
+            (Backend::Gpu(GPU_IN_F32), [1e-4; 3]),
+            (Backend::Gpu(GPU_IN_BF16), [0.04, 0.01, 0.1]),
+        ]) {
             let check = |found: &[f32], expected: &[f32], tolerance: f32, what: &str| {
                 assert!(distance(found, expected) < tolerance, "{backend:?}, {what}: {}", distance(found, expected));
             };

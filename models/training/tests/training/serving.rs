@@ -3,7 +3,11 @@
 use ragwell_inference::{Generator, GeneratorOptions, GgufTokenizer};
 use ragwell_task::Passage;
 use ragwell_task::prompt::{self, Limits, Request};
+use ragwell_task::sampling::{Drawn, Sampler, Sampling};
 use ragwell_task::style::Style;
+use ragwell_training::learner::{Learner, Term};
+use ragwell_training::optimizer::OptimizerSettings;
+use ragwell_training::rollout::{Rollout, Server};
 use ragwell_weights::architecture::{Family, Projection};
 use ragwell_weights::gguf;
 use ragwell_weights::tokenizer::ChatTokenizer;
@@ -102,5 +106,62 @@ fn trainer_and_generator_build_the_same_prompt_with_at_most_one_start_token() {
             .ids;
         assert_eq!(trained, served);
         assert_eq!(trained.iter().filter(|&&id| id == 264).count(), start_tokens);
+    }
+}
+
+#[test]
+fn llama_cpp_samples_under_its_own_adapter_and_the_importance_weight_tells_the_difference() {
+    let (fixture, sampling) = (Fixture::open("qwen3"), Sampling { temperature: 1.0, top_p: 1.0 });
+    let ((mut generator, folder), prompt) = (fixture.generator(), &fixture.group.prompt);
+    generator.set_adapter(Some(&fixture.adapter.scaled(-1.0)), folder.path()).unwrap();
+    let answered = generator.logits(prompt).unwrap();
+    gguf::write_adapter(&fixture.adapter, &folder.path().join("draft")).unwrap();
+    generator.set_sampling_adapter(&folder.path().join("draft")).unwrap();
+    // More answers than run side by side, and then more tokens than the context holds at once.
+    for (answers, max_tokens) in [(19, 6), (5, 100)] {
+        let sampler = Sampler { sampling, answers, max_tokens, end_token: 7 };
+        let drawn = generator.sample(prompt, sampler, &mut ragwell_task::random(1, "", 0)).unwrap();
+        assert!(drawn.len() == answers && drawn[0] != drawn[1]);
+        assert!(drawn.iter().all(|one| one.tokens.len() == max_tokens || one.tokens.last() == Some(&7)));
+        let weights = |adapter: &Adapter| {
+            Rollout::rescore(&mut *fixture.decoder(PLAIN, adapter), prompt, &drawn).unwrap().importance.concat()
+        };
+        assert!(weights(&fixture.adapter).iter().all(|weight| (weight - 1.0).abs() < 0.03));
+        let other = weights(&fixture.adapter.scaled(0.0));
+        assert!(other.contains(&2.0) && other.iter().any(|&weight| weight < 0.5));
+        assert_eq!(generator.logits(prompt).unwrap(), answered);
+    }
+}
+
+struct Llama(Generator, TempDir);
+
+impl Server for Llama {
+    fn set_adapter(&mut self, adapter: &Adapter) -> anyhow::Result<()> {
+        gguf::write_adapter(adapter, &self.1.path().join("draft"))?;
+        self.0.set_sampling_adapter(&self.1.path().join("draft"))
+    }
+
+    fn sample(&mut self, prompt: &[u32], sampler: Sampler, seed: u64) -> anyhow::Result<Vec<Drawn>> {
+        self.0.sample(prompt, sampler, &mut ragwell_task::random(seed, "", 0))
+    }
+}
+
+#[test]
+fn the_sampler_follows_the_learner_s_steps() {
+    let (fixture, sampling) = (Fixture::open("llama3"), Sampling { temperature: 1.0, top_p: 1.0 });
+    let sampler = Sampler { sampling, answers: 4, max_tokens: 8, end_token: 7 };
+    let (decoder, (generator, folder)) =
+        (fixture.decoder(Backend::Gpu(GPU_IN_F32), &fixture.adapter), fixture.generator());
+    let settings = OptimizerSettings { weight_decay: 0.0, max_gradient_norm: 1.0 };
+    let learner = Learner::new(decoder, fixture.adapter.clone(), settings).unwrap();
+    let mut learner = learner.sampling_through(Box::new(Llama(generator, folder)));
+    for step in 0..3 {
+        let rollout = learner.sample(&fixture.group.prompt, sampler, &mut ragwell_task::random(0, "", step)).unwrap();
+        assert!(
+            rollout.importance.concat().iter().all(|weight| (weight - 1.0).abs() < 0.03),
+            "{:?}",
+            rollout.importance
+        );
+        learner.step(&[Term { group: rollout.group, objective: Box::new(fast_path::SUM) }], 0.02).unwrap();
     }
 }

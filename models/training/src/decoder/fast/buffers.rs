@@ -5,8 +5,8 @@ use std::ops::Range;
 use ragwell_kernels::{Aligned, AttentionScratch, Bf16, Packed, Quantized, TILE_ROWS, zeros};
 use ragwell_weights::adapter::Layout;
 use ragwell_weights::architecture::{Architecture, Projection};
+use ragwell_weights::tensors::ROWS_AT_ONCE;
 
-use super::weights::ROWS_AT_ONCE;
 use crate::memory::{Footprint, Needs};
 
 /// A matrix with room for a tile's rows.
@@ -35,6 +35,8 @@ impl<T: Clone + Default> TileBuffer<T> {
 
 /// What one layer's backward pass needs from its forward pass, for one tile.
 pub struct Kept {
+    /// The queries and the keys before their heads' norms, if there are such.
+    pub unnormed: Vec<TileBuffer>,
     pub queries: TileBuffer,
     pub attended: TileBuffer,
     pub log_sums: Vec<[f32; TILE_ROWS]>,
@@ -49,6 +51,7 @@ pub struct Kept {
 impl Kept {
     pub fn new(shape: &Architecture, rank: usize) -> Self {
         Self {
+            unnormed: unnormed_widths(shape).into_iter().map(TileBuffer::new).collect(),
             queries: TileBuffer::new(shape.heads * shape.head_size),
             attended: TileBuffer::new(shape.heads * shape.head_size),
             log_sums: vec![[0.0; TILE_ROWS]; shape.heads],
@@ -58,6 +61,11 @@ impl Kept {
             low: std::array::from_fn(|_| TileBuffer::new(rank)),
         }
     }
+}
+
+fn unnormed_widths(shape: &Architecture) -> Vec<usize> {
+    let heads: &[usize] = if shape.has_head_norms() { &[shape.heads, shape.kv_heads] } else { &[] };
+    heads.iter().map(|heads| heads * shape.head_size).collect()
 }
 
 /// Some consecutive rows, which one thread takes through a half of a layer at a time.
@@ -161,7 +169,8 @@ pub fn footprint(shape: &Architecture, needs: Needs) -> Footprint {
     let adapter_layer = Layout::new(shape, needs.rank).layer_length();
 
     let rows = needs.rows.div_ceil(TILE_ROWS).next_multiple_of(needs.threads) * TILE_ROWS;
-    let per_layer = 4 * rows * (2 * queries + shape.heads + hidden + intermediate + 7 * needs.rank);
+    let unnormed: usize = unnormed_widths(shape).iter().sum();
+    let per_layer = 4 * rows * (unnormed + 2 * queries + shape.heads + hidden + intermediate + 7 * needs.rank);
     let flowing = 4 * rows * (2 * hidden + queries + layers * hidden + 2 * shape.head_size);
     let cached = 4 * needs.rows.next_multiple_of(128) * shared * (layers + needs.threads);
     let scratch = TILE_ROWS * (2 * hidden + 2 * queries + 4 * intermediate + vocabulary * 3 / 2 + 6 * rows);

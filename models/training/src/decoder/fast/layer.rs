@@ -31,14 +31,16 @@ impl Layer<'_> {
     /// Computes the tile's queries, keys and values.
     pub fn open(&self, tile: &mut Tile, [keys, values]: [&mut [f32]; 2], worker: &mut Worker) {
         let (count, needed) = (tile.rows.len(), self.is_needed(tile));
-        let (Kept { queries, low, .. }, linear) = (&mut tile.kept[self.slot], &mut worker.linear);
+        let (Kept { unnormed, queries, low, .. }, linear) = (&mut tile.kept[self.slot], &mut worker.linear);
         let normed = self.norm(0, tile.hidden.rows(count), &mut worker.normed);
         linear.quantized.fill(self.weights.isa, normed, self.weights.shape.hidden);
         self.project(Key, normed, low, linear, Write::Replace, keys);
         self.project(Value, normed, low, linear, Write::Replace, values);
+        self.norm_heads(Key, keys, unnormed, count);
         self.rotate(keys, &tile.rows, 1.0);
         if needed {
             self.project(Query, normed, low, linear, Write::Replace, queries.rows_mut(count));
+            self.norm_heads(Query, queries.rows_mut(count), unnormed, count);
             self.rotate(queries.rows_mut(count), &tile.rows, 1.0);
         }
     }
@@ -46,7 +48,7 @@ impl Layer<'_> {
     /// Attention and the MLP; the tile's hidden state becomes the layer's output.
     pub fn close(&self, tile: &mut Tile, cache: &KeysAndValues, worker: &mut Worker) {
         let (isa, shape, count) = (self.weights.isa, &self.weights.shape, tile.rows.len());
-        let (Kept { queries, attended, log_sums, middle, gate, up, low }, linear) =
+        let (Kept { queries, attended, log_sums, middle, gate, up, low, .. }, linear) =
             (&mut tile.kept[self.slot], &mut worker.linear);
         let (hidden, attended) = (tile.hidden.rows_mut(count), attended.rows_mut(count));
         self.attention(&tile.rows, queries, cache).forward(attended, log_sums, &mut worker.attention);
@@ -111,12 +113,14 @@ impl Layer<'_> {
             d_caches.iter().for_each(|d_cache| self.weights.isa.add(&d_cache.0[part][start..][..d_out.len()], d_out));
             if projection == Key {
                 self.rotate(d_out, &tile.rows, -1.0);
+                self.norm_heads_backward(Key, kept, d_out, worker.d_attended.rows_mut(count), count);
             }
             self.project_backward(projection, normed, kept, d_out, linear, passes_on.then_some((write, d_normed)));
         }
         if needed {
             let d_queries = tile.d_queries.rows_mut(count);
             self.rotate(d_queries, &tile.rows, -1.0);
+            self.norm_heads_backward(Query, kept, d_queries, worker.d_attended.rows_mut(count), count);
             self.project_backward(Query, normed, kept, d_queries, linear, passes_on.then_some((Write::Add, d_normed)));
         }
         if passes_on {
@@ -199,6 +203,33 @@ impl Layer<'_> {
     fn norm_backward(&self, which: usize, input: &[f32], d_out: &mut [f32], d_input: &mut [f32]) {
         let Weights { isa, shape, layers, .. } = self.weights;
         isa.rms_norm_backward(input, &layers[self.index].norms[which], shape.norm_epsilon, d_out, d_input);
+    }
+
+    /// In place, for the families that norm each head.
+    fn norm_heads(&self, projection: Projection, heads: &mut [f32], unnormed: &mut [TileBuffer], count: usize) {
+        let Weights { isa, shape, layers, .. } = self.weights;
+        if let Some(weight) = layers[self.index].head_norms.get(projection as usize) {
+            let input = unnormed[projection as usize].rows_mut(count);
+            input.copy_from_slice(heads);
+            isa.rms_norm(input, weight, shape.norm_epsilon, heads);
+        }
+    }
+
+    fn norm_heads_backward(
+        &self,
+        projection: Projection,
+        kept: &Kept,
+        d_heads: &mut [f32],
+        spare: &mut [f32],
+        count: usize,
+    ) {
+        let Weights { isa, shape, layers, .. } = self.weights;
+        if let Some(weight) = layers[self.index].head_norms.get(projection as usize) {
+            let (input, d_out) = (kept.unnormed[projection as usize].rows(count), &mut spare[..d_heads.len()]);
+            d_out.copy_from_slice(d_heads);
+            d_heads.fill(0.0);
+            isa.rms_norm_backward(input, weight, shape.norm_epsilon, d_out, d_heads);
+        }
     }
 
     fn rotate(&self, heads: &mut [f32], rows: &std::ops::Range<usize>, direction: f32) {

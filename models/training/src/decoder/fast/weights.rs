@@ -7,11 +7,8 @@ use ragwell_weights::adapter::{Adapter, Layout};
 use ragwell_weights::architecture::{self, Architecture, Projection};
 use ragwell_weights::base::ModelFolder;
 use ragwell_weights::gguf::Quantization;
-use ragwell_weights::tensors::Checkpoint;
+use ragwell_weights::tensors::{Checkpoint, ROWS_AT_ONCE};
 use rayon::prelude::*;
-
-/// Read at once, so that loading needs little more memory than its result.
-pub const ROWS_AT_ONCE: usize = 256;
 
 pub struct Linear {
     pub forward: Packed,
@@ -22,6 +19,8 @@ pub struct Linear {
 
 pub struct LayerWeights {
     pub norms: [Vec<f32>; 2],
+    /// For queries and for keys, or none.
+    pub head_norms: Vec<Vec<f32>>,
     pub projections: Vec<Linear>,
 }
 
@@ -48,7 +47,9 @@ impl Weights {
             };
             let [first, second] = architecture::layer_norms(layer).map(|name| vector(&name, shape.hidden));
             let projections = Projection::ALL.into_iter().map(projection).collect::<Result<_>>()?;
-            Ok(LayerWeights { norms: [first?, second?], projections })
+            let head_norms =
+                shape.head_norms(layer).iter().map(|name| vector(name, shape.head_size)).collect::<Result<_>>()?;
+            Ok(LayerWeights { norms: [first?, second?], head_norms, projections })
         };
         let table = |name| pack(&checkpoint, name, [shape.vocabulary, shape.hidden], isa, served_as.at_least_8_bits());
         let embedding = if shape.tied_embeddings { None } else { Some(table(architecture::EMBEDDING)?.forward) };

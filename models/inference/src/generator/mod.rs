@@ -1,5 +1,8 @@
 //! Greedy, streaming generation from a quantized model.
 
+mod footprint;
+mod sampling;
+
 use std::num::NonZeroU32;
 use std::path::Path;
 
@@ -13,10 +16,12 @@ use ragwell_weights::adapter::Adapter;
 use ragwell_weights::device::Device;
 use serde::{Deserialize, Serialize};
 
-use crate::llama::{self, Session};
+use crate::llama::{self, Session, Slot};
 use crate::utf8::Utf8Stream;
 
 const BATCH_TOKENS: u32 = 512;
+/// Answers that are sampled side by side.
+const SAMPLES_AT_ONCE: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub struct GeneratorOptions {
@@ -57,6 +62,9 @@ impl Generator {
             .with_n_ctx(NonZeroU32::new(context_tokens as u32))
             .with_n_batch(BATCH_TOKENS)
             .with_n_ubatch(BATCH_TOKENS)
+            // Sequence 0 holds the prompt, which the sampled answers share.
+            .with_n_seq_max(1 + SAMPLES_AT_ONCE as u32)
+            .with_kv_unified(true)
             .with_n_threads(options.threads as i32)
             .with_n_threads_batch(options.threads as i32)
             .with_op_offload(options.device != Device::Cpu);
@@ -65,12 +73,12 @@ impl Generator {
 
     /// Swaps the adapter; the base stays loaded. It reaches llama.cpp through a short-lived file in `scratch`.
     pub fn set_adapter(&mut self, adapter: Option<&Adapter>, scratch: &Path) -> Result<()> {
-        let Some(adapter) = adapter else { return self.session.set_adapter(None) };
+        let Some(adapter) = adapter else { return self.session.load_adapter(Slot::Answering, None) };
         adapter.check_finite()?;
         let folder = tempfile::tempdir_in(scratch)?;
         let file = folder.path().join("adapter.gguf");
         ragwell_weights::gguf::write_adapter(adapter, &file)?;
-        self.session.set_adapter(Some(&file))
+        self.session.load_adapter(Slot::Answering, Some(&file))
     }
 
     /// `on_text` gets whole characters, and is called for every token; an error from it stops the generation.
@@ -102,9 +110,13 @@ impl Generator {
 
     /// The logits for the token after `prompt`. Nothing cached by an earlier prompt or adapter is used.
     pub fn logits(&mut self, prompt: &[u32]) -> Result<Vec<f32>> {
+        self.begin(prompt, Slot::Answering)
+    }
+
+    fn begin(&mut self, prompt: &[u32], slot: Slot) -> Result<Vec<f32>> {
         ensure!(!prompt.is_empty(), "the prompt is empty");
         self.check_fits(prompt.len())?;
-        self.session.with_context(|context| context.clear_kv_cache());
+        self.session.restart_with(slot)?;
         self.feed(prompt, 0)
     }
 

@@ -1,0 +1,54 @@
+//! How Qwen2.5-7B shares cards of several sizes.
+
+use ragwell_actors::placement::training_room;
+use ragwell_actors::settings::Settings;
+use ragwell_training::decoder::{Backend, GpuOptions};
+use ragwell_training::memory::{Needs, Plan, Room, plan};
+use ragwell_weights::architecture::Architecture;
+use ragwell_weights::device::Device;
+use ragwell_weights::gguf::Quantization;
+use ragwell_weights::{inventory, random};
+
+fn shape() -> Architecture {
+    Architecture::from_config(&random::config("Qwen2.5-7B").unwrap()).unwrap()
+}
+
+fn plan_on(
+    free_mb: usize,
+    gpu_memory_mb: usize,
+    quantization: Quantization,
+    rows: usize,
+) -> anyhow::Result<(GpuOptions, Plan)> {
+    let defaults = toml::from_str(include_str!("../../configs/defaults.toml")).unwrap();
+    let settings = Settings { context_tokens: 8192, gpu_memory_mb, quantization, ..defaults };
+    let (needs, host) = (Needs { rows, answer_rows: 384, rank: 16, threads: 16 }, Room { limit: 3 << 30, used: 0 });
+    let card = training_room(&settings, &shape(), free_mb << 20);
+    let plan = plan(&Backend::candidates("auto", Device::Cuda(0), quantization)?, &shape(), needs, host, Some(card))?;
+    let Backend::Gpu(options) = plan.backend else { panic!("{plan:?} is not on the GPU") };
+    Ok((options, plan))
+}
+
+#[test]
+fn the_built_in_shape_has_the_published_number_of_weights() {
+    assert_eq!(inventory::of(&shape()).iter().map(|item| item.values()).sum::<usize>(), 7_615_616_512);
+}
+
+#[test]
+fn a_smaller_card_gets_recomputation_and_then_a_quantized_base() {
+    let (options, plan) = plan_on(80_000, 0, Quantization::Q8_0, 4480).unwrap();
+    assert_eq!((options.quantized, plan.kept_layers), (None, 28));
+    let (options, plan) = plan_on(32_000, 0, Quantization::Q8_0, 4480).unwrap();
+    assert!(options.quantized.is_none() && plan.kept_layers < 28 && plan.bytes <= 32_000 << 20);
+    // A card of 24 GB, and a larger one that is held to as much.
+    for (free_mb, gpu_memory_mb) in [(23_500, 0), (80_000, 23_500)] {
+        let (options, plan) = plan_on(free_mb, gpu_memory_mb, Quantization::Q8_0, 4480).unwrap();
+        assert!(options.quantized == Some(Quantization::Q8_0) && plan.bytes <= 23_500 << 20);
+    }
+}
+
+#[test]
+fn a_card_that_is_too_small_is_refused_with_a_remedy_that_works() {
+    let error = plan_on(15_800, 0, Quantization::Q8_0, 1024).unwrap_err().to_string();
+    assert!(error.contains("15800 MB are allowed") && error.contains("quantization=q4_0"), "{error}");
+    assert_eq!(plan_on(15_800, 0, Quantization::Q4_0, 1024).unwrap().0.quantized, Some(Quantization::Q4_0));
+}

@@ -1,0 +1,72 @@
+//! The memory plan against what is really allocated. It is a program of its own, since it counts every allocation.
+
+use peak_alloc::PeakAlloc;
+use ragwell_training::decoder::{Backend, GpuOptions, Group};
+use ragwell_training::learner::Term;
+use ragwell_training::losses::CrossEntropy;
+use ragwell_training::memory::Needs;
+use ragwell_weights::adapter::Adapter;
+use ragwell_weights::base::ModelFolder;
+use ragwell_weights::device::Device;
+use ragwell_weights::gguf::{self, Quantization};
+use ragwell_weights::random;
+use serde_json::json;
+
+#[global_allocator]
+static ALLOCATOR: PeakAlloc = PeakAlloc;
+
+fn peak_of(work: impl FnOnce()) -> usize {
+    let before = ALLOCATOR.current_usage();
+    ALLOCATOR.reset_peak_usage();
+    work();
+    ALLOCATOR.peak_usage() - before
+}
+
+/// One step on two groups of `rows` rows, of which `answers` are scored.
+fn step_peak(model: &ModelFolder, options: GpuOptions, kept_layers: usize, rows: usize, answers: usize) -> usize {
+    let adapter = Adapter::untrained(&model.architecture, 16, 32.0, 0);
+    let terms = [0, 1].map(|token| Term {
+        group: Group { prompt: vec![token; rows - answers + 1], answers: vec![vec![2; answers]] },
+        objective: Box::new(CrossEntropy { weight: 1.0 }),
+    });
+    let mut gradient = vec![0.0; adapter.values().len()];
+    peak_of(|| {
+        let mut decoder = Backend::Gpu(options).load(model, kept_layers).unwrap();
+        decoder.set_adapter(&adapter).unwrap();
+        decoder.add_gradients(&terms, &mut gradient).unwrap();
+    })
+}
+
+#[test]
+fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = json!({
+        "model_type": "qwen3", "vocab_size": 16384, "hidden_size": 256, "intermediate_size": 1280, "head_dim": 64,
+        "num_hidden_layers": 3, "num_attention_heads": 4, "num_key_value_heads": 1, "max_position_embeddings": 4096,
+    });
+    random::write(&config, folder.path(), &|_, _, _| Ok(())).unwrap();
+    let model = ModelFolder::open(folder.path()).unwrap();
+
+    let converting = peak_of(|| gguf::convert(&model, Quantization::F32, &folder.path().join("base.gguf")).unwrap());
+    assert!(converting < 4 * 16384 * 256 / 2, "{converting}");
+
+    let bf16 = GpuOptions { packed_rows: 0, piece: 1 << 18, ..GpuOptions::new(Device::Cpu) };
+    let f32 = GpuOptions { bf16: false, ..bf16 };
+    // The products' own buffers are allocated once for each thread, on first use.
+    step_peak(&model, f32, 1, 512, 16);
+    for (options, kept_layers, rows, answers) in [
+        (f32, 1, 1536, 16),
+        (f32, 3, 512, 16),
+        (f32, 1, 256, 250),
+        (GpuOptions { packed_rows: 1024, ..f32 }, 2, 512, 16),
+        (GpuOptions { piece: 1 << 24, ..f32 }, 1, 2048, 16),
+        (GpuOptions { quantized: Some(Quantization::Q4_0), ..f32 }, 1, 512, 16),
+        (bf16, 3, 1024, 16),
+    ] {
+        let needs = Needs { rows, answer_rows: answers, rank: 16, threads: 1 };
+        let footprint = Backend::Gpu(options).footprint(&model.architecture, needs);
+        let planned = footprint.least + (kept_layers - 1) * footprint.per_layer;
+        let share = step_peak(&model, options, kept_layers, rows, answers) as f64 / planned as f64;
+        assert!((0.65..=1.0).contains(&share), "{options:?}, {rows} rows: {share} of the plan");
+    }
+}

@@ -1,0 +1,51 @@
+//! Benchmarks and the doctor's checks, in words.
+
+use ragwell_actors::trainer::{BenchReport, Diagnosis};
+
+use super::wording::count;
+use crate::serving_bench::{Percentiles, ServingReport};
+
+fn memory(host: usize, card: Option<usize>) -> String {
+    format!("{host} MB at most{}", card.map(|card| format!(", and {card} MB on the GPU")).unwrap_or_default())
+}
+
+pub fn training(report: &BenchReport) -> String {
+    let BenchReport { model, kernels, seconds_per_step, tokens_per_second, useful_gops, .. } = report;
+    let share = report.peak_gops.map(|peak| format!(", {:.0} % of the peak of {peak:.0}", 100.0 * useful_gops / peak));
+    format!(
+        "{model}, {kernels} kernels, {}\n{seconds_per_step:.2} s a step, {tokens_per_second:.0} tokens a second\n\
+         {useful_gops:.0} G operations a second{}\n{}, {} recomputed",
+        count(report.threads, "thread"),
+        share.unwrap_or_default(),
+        memory(report.peak_rss_mb, report.peak_gpu_mb),
+        count(report.recomputed_layers, "layer")
+    )
+}
+
+pub fn serving(report: &ServingReport) -> String {
+    let spread = |Percentiles { p50, p95 }: &Percentiles| format!("{p50:.3} s (median), {p95:.3} s (95th percentile)");
+    format!(
+        "{}{}\nFirst token: {}\nWhole answer: {}\n{:.0} tokens a second read{}\n{}",
+        count(report.requests, "answer"),
+        report.training_steps.map(|steps| format!(", beside {}", count(steps, "training step"))).unwrap_or_default(),
+        spread(&report.first_token_seconds),
+        spread(&report.answer_seconds),
+        report.prompt_tokens_per_second,
+        report.tokens_per_second.map(|rate| format!(", {rate:.1} written")).unwrap_or_default(),
+        memory(report.peak_rss_mb, report.peak_gpu_mb)
+    )
+}
+
+pub fn diagnosis(Diagnosis { passed, device, llama_cpp, checks }: &Diagnosis) -> String {
+    let mut words = format!("Device: {device}\nllama.cpp: {llama_cpp}\n\n{:8}{:>9}{:>8}\n", "", "error", "limit");
+    for check in checks {
+        let verdict = if check.passed { "ok" } else { "FAILED" };
+        words += &format!("{verdict:8}{:>9.1e}{:>8}  {}\n", check.error, check.limit, check.name);
+    }
+    words
+        + if *passed {
+            "\nEvery check passed."
+        } else {
+            "\nDo not train with the kernels that failed; see `train.kernels`."
+        }
+}

@@ -1,0 +1,116 @@
+//! Times answers one after another, alone or while the trainer runs.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use ragwell_actors::generator::TimeAnswer;
+use ragwell_actors::trainer::{Bench, Workload};
+use serde::Serialize;
+
+use crate::{Cancel, Error, ErrorKind, Progress, Ragwell, Result};
+
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub requests: usize,
+    pub prompt_tokens: usize,
+    pub answer_tokens: usize,
+    pub while_training: Option<Workload>,
+}
+
+#[derive(Serialize)]
+pub struct ServingReport {
+    pub requests: usize,
+    pub first_token_seconds: Percentiles,
+    pub answer_seconds: Percentiles,
+    pub prompt_tokens_per_second: f64,
+    /// After each answer's first token; `None` if none had a second.
+    pub tokens_per_second: Option<f64>,
+    /// Those that ended during the answers.
+    pub training_steps: Option<usize>,
+    pub peak_rss_mb: usize,
+    pub peak_gpu_mb: Option<usize>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Percentiles {
+    pub p50: f64,
+    pub p95: f64,
+}
+
+impl Percentiles {
+    /// By nearest rank.
+    fn of(values: impl Iterator<Item = f64>) -> Self {
+        let mut values: Vec<f64> = values.collect();
+        values.sort_by(f64::total_cmp);
+        let [p50, p95] = [50, 95].map(|percent| values[(percent * values.len()).div_ceil(100) - 1]);
+        Self { p50, p95 }
+    }
+}
+
+impl Ragwell {
+    pub(crate) fn bench_serving(&self, load: Load) -> Result<ServingReport> {
+        let Load { requests, prompt_tokens, answer_tokens, while_training } = load;
+        let answer = |index| self.send(&self.actors.generator, TimeAnswer { index, prompt_tokens, answer_tokens });
+        let answers = || (1..=requests).map(answer).collect::<Result<Vec<_>>>();
+        let measure = || {
+            // This one also loads the model.
+            answer(0)?;
+            match while_training {
+                Some(workload) => self.beside_training(workload, answers).map(|(times, steps)| (times, Some(steps))),
+                None => Ok((answers()?, None)),
+            }
+        };
+        let (measured, peak_gpu_mb) = self.actors.environment.watching_card(measure).map_err(Error::new)?;
+        let (times, training_steps) = measured?;
+        let (firsts, lasts) = (times.iter().map(|one| one[0]), times.iter().map(|one| one[one.len() - 1]));
+        let (reading, later_tokens) =
+            (firsts.clone().sum::<f64>(), times.iter().map(|one| one.len() - 1).sum::<usize>());
+        Ok(ServingReport {
+            requests,
+            prompt_tokens_per_second: (requests * prompt_tokens) as f64 / reading,
+            tokens_per_second: (later_tokens > 0).then(|| later_tokens as f64 / (lasts.clone().sum::<f64>() - reading)),
+            first_token_seconds: Percentiles::of(firsts),
+            answer_seconds: Percentiles::of(lasts),
+            training_steps,
+            peak_rss_mb: ragwell_actors::peak_resident_bytes() >> 20,
+            peak_gpu_mb,
+        })
+    }
+
+    /// Runs `work` once the trainer has taken its first step, and counts the steps that it takes meanwhile.
+    fn beside_training<T>(&self, workload: Workload, work: impl FnOnce() -> Result<T>) -> Result<(T, usize)> {
+        let (stop, steps, (stepped, first_step)) = (Cancel::default(), Arc::new(AtomicUsize::new(0)), mpsc::channel());
+        let counter = steps.clone();
+        let trainer = self.with_cancel(&stop).with_progress(move |progress| {
+            if matches!(progress, Progress::Count { .. }) && counter.fetch_add(1, Ordering::Relaxed) == 0 {
+                let _ = stepped.send(());
+            }
+        });
+        std::thread::scope(|scope| {
+            let endless = Bench { workload, steps: u32::MAX as usize, prompt_tokens: Bench::PROMPT_TOKENS };
+            let training = scope.spawn(move || trainer.bench_training(endless));
+            // The channel closes if the trainer fails.
+            let is_pending =
+                || first_step.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout);
+            while is_pending() && !self.cancel.is_cancelled() {}
+            let result = work().map(|result| (result, steps.load(Ordering::Relaxed).saturating_sub(1)));
+            stop.cancel();
+            match training.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                Err(error) if error.kind() != ErrorKind::Cancelled => Err(error),
+                _ => result,
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_are_by_nearest_rank() {
+        assert_eq!(Percentiles::of((1..=20).rev().map(f64::from)), Percentiles { p50: 10.0, p95: 19.0 });
+        assert_eq!(Percentiles::of([3.0].into_iter()), Percentiles { p50: 3.0, p95: 3.0 });
+    }
+}
