@@ -1,19 +1,31 @@
 # The build is tuned to this CPU, so each kind of CPU has its own target folder, outside the checkout.
 CPU := $(shell grep -m1 -E '^(flags|Features)' /proc/cpuinfo | cksum | cut -d' ' -f1)
 export CARGO_TARGET_DIR ?= $(HOME)/.cache/ragwell/target-$(CPU)
+# The GPU generation that a CUDA build is for: this machine's first card, or else an H100.
+export CUDA_ARCH ?= $(or $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -m1 -xE '[0-9]+\.[0-9]' | tr -d .),90)
 export PATH := $(HOME)/.cargo/bin:$(PATH)
 
+# A CUDA build has other flags, and so shares nothing with the plain one.
+ifeq ($(FEATURES),cuda)
+TARGET := $(CARGO_TARGET_DIR)/sm_$(CUDA_ARCH)
+CARGO := scripts/cuda.sh env CARGO_TARGET_DIR=$(TARGET) cargo
+else
+TARGET := $(CARGO_TARGET_DIR)
+CARGO := cargo
+endif
+
 PREFIX ?= $(HOME)/.local
-PROGRAM := $(CARGO_TARGET_DIR)/release/ragwell
+PROGRAM := $(TARGET)/release/ragwell
 LINTERS := $(HOME)/.cache/ragwell/linters
+PYTHON := --config tests/reference/pyproject.toml tests/reference scripts
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install demo lint test
+.PHONY: build setup install demo clippy lint test check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
-	cargo build $(PACKAGES) --bins --examples
+	$(CARGO) build $(PACKAGES) --bins --examples
 
 setup:
 	scripts/setup.sh
@@ -24,14 +36,26 @@ install: build
 demo: build
 	scripts/demo.sh $(PROGRAM)
 
+clippy:
+	$(CARGO) clippy $(PACKAGES) --all-targets -- -D warnings
+
 lint:
 	scripts/setup.sh $(LINTERS)
 	cargo fmt --all --check
-	cargo clippy $(PACKAGES) --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*.sh
-	$(LINTERS)/bin/ruff check tests/reference
-	$(LINTERS)/bin/ruff format --check tests/reference
-	$(LINTERS)/bin/mypy --config-file tests/reference/pyproject.toml tests/reference
+	$(MAKE) clippy
+	shellcheck .ci/run scripts/*.sh packaging/gpu/*.sh
+	$(LINTERS)/bin/ruff check $(PYTHON)
+	$(LINTERS)/bin/ruff format --check $(PYTHON)
+	$(LINTERS)/bin/mypy --config-file tests/reference/pyproject.toml tests/reference scripts
 
 test: lint
-	cargo test $(PACKAGES) --no-fail-fast
+	$(CARGO) test $(PACKAGES) --no-fail-fast
+
+check-cuda:
+	$(MAKE) FEATURES=cuda build clippy
+
+gpu-bundle:
+	$(MAKE) FEATURES=cuda bundle
+
+bundle: build
+	packaging/gpu/bundle.sh $(PROGRAM) dist/ragwell-sm_$(CUDA_ARCH).tar.xz
