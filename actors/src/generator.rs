@@ -87,7 +87,8 @@ impl Generator {
                 threads: settings.threads(),
                 context_tokens: settings.context_tokens,
             };
-            let gguf = environment.base(call)?.gguf(settings.quantization, &environment.hub.cache)?;
+            let progress = |done, total| call.count("converting the model", done, total);
+            let gguf = environment.base(call)?.gguf(settings.quantization, &environment.hub.cache, &progress)?;
             let inner = ragwell_inference::Generator::load(&gguf, options)?;
             Ok(Model { inner, answering: None, sampling: None, _resident: environment.generator_is_resident() })
         })

@@ -19,7 +19,7 @@ use crate::{Environment, process};
 const ENCODERS: usize = 512 << 20;
 /// llama.cpp's scratch pool and cuBLAS's workspaces. llama.cpp aborts the process if it cannot have them.
 const WORKSPACES: usize = 512 << 20;
-/// The trainer's own workspaces, the gaps in its pool, and the context of a second process that asks a question.
+/// The trainer's own workspaces, the gaps in its pool, and the CUDA context of a second process.
 const BESIDE_THE_TRAINER: usize = 1280 << 20;
 
 /// With less free than this, an answer could abort the process. A run stops at twice as much, so that it gives way first.
@@ -38,9 +38,9 @@ fn generator_bytes(settings: &Settings, shape: &Architecture) -> usize {
     Generator::footprint(shape, settings.quantization, settings.context_tokens, settings.train.rank)
 }
 
-/// What a trainer has on a card with this much free memory.
-pub fn training_room(settings: &Settings, shape: &Architecture, free_bytes: usize) -> Room {
-    let used = generator_bytes(settings, shape) + ENCODERS + WORKSPACES + BESIDE_THE_TRAINER;
+/// What a trainer has on a card with this much free memory, if this many processes are to have their generators there.
+pub fn training_room(settings: &Settings, shape: &Architecture, free_bytes: usize, generators: usize) -> Room {
+    let used = generators * (generator_bytes(settings, shape) + WORKSPACES) + ENCODERS + BESIDE_THE_TRAINER;
     Room { limit: card_limit(settings, free_bytes), used }
 }
 
@@ -68,11 +68,11 @@ impl Environment {
     }
 
     /// `None` on the CPU.
-    pub(crate) fn training_room(&self, shape: &Architecture) -> Result<Option<Room>> {
+    pub(crate) fn training_room(&self, shape: &Architecture, generators: usize) -> Result<Option<Room>> {
         let Some(card) = &*self.card()? else { return Ok(None) };
         let is_loaded = self.generator_loaded.load(Ordering::Relaxed);
         let own = if is_loaded { generator_bytes(&self.settings, shape) } else { 0 };
-        Ok(Some(training_room(&self.settings, shape, card.free_bytes()? + own)))
+        Ok(Some(training_room(&self.settings, shape, card.free_bytes()? + own, generators)))
     }
 
     pub(crate) fn check_headroom_to_answer(&self) -> Result<()> {

@@ -22,7 +22,7 @@ fn plan_on(
     let defaults = toml::from_str(include_str!("../../configs/defaults.toml")).unwrap();
     let settings = Settings { context_tokens: 8192, gpu_memory_mb, quantization, ..defaults };
     let (needs, host) = (Needs { rows, answer_rows: 384, rank: 16, threads: 16 }, Room { limit: 3 << 30, used: 0 });
-    let card = training_room(&settings, &shape(), free_mb << 20);
+    let card = training_room(&settings, &shape(), free_mb << 20, 1);
     let plan = plan(&Backend::candidates("auto", Device::Cuda(0), quantization)?, &shape(), needs, host, Some(card))?;
     let Backend::Gpu(options) = plan.backend else { panic!("{plan:?} is not on the GPU") };
     Ok((options, plan))

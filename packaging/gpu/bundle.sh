@@ -4,6 +4,11 @@ set -euo pipefail
 program=$1 archive=$2
 limit=60000000
 
+if [[ $(readelf --dynamic "$program") != *libcublas.so.13* ]]; then
+    echo "$program is not built against CUDA 13; run \`make gpu-bundle\` with no other nvcc on the PATH" >&2
+    exit 1
+fi
+
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 root=$stage/ragwell

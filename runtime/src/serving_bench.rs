@@ -57,7 +57,9 @@ impl Ragwell {
             // This one also loads the model.
             answer(0)?;
             match while_training {
-                Some(workload) => self.beside_training(workload, answers).map(|(times, steps)| (times, Some(steps))),
+                Some(workload) => {
+                    self.beside_training(workload, prompt_tokens, answers).map(|(times, steps)| (times, Some(steps)))
+                }
                 None => Ok((answers()?, None)),
             }
         };
@@ -79,7 +81,12 @@ impl Ragwell {
     }
 
     /// Runs `work` once the trainer has taken its first step, and counts the steps that it takes meanwhile.
-    fn beside_training<T>(&self, workload: Workload, work: impl FnOnce() -> Result<T>) -> Result<(T, usize)> {
+    fn beside_training<T>(
+        &self,
+        workload: Workload,
+        prompt_tokens: usize,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, usize)> {
         let (stop, steps, (stepped, first_step)) = (Cancel::default(), Arc::new(AtomicUsize::new(0)), mpsc::channel());
         let counter = steps.clone();
         let trainer = self.with_cancel(&stop).with_progress(move |progress| {
@@ -88,7 +95,7 @@ impl Ragwell {
             }
         });
         std::thread::scope(|scope| {
-            let endless = Bench { workload, steps: u32::MAX as usize, prompt_tokens: Bench::PROMPT_TOKENS };
+            let endless = Bench { workload, steps: u32::MAX as usize, prompt_tokens };
             let training = scope.spawn(move || trainer.bench_training(endless));
             // The channel closes if the trainer fails.
             let is_pending =

@@ -31,7 +31,7 @@ fn a_missing_gpu_or_too_large_a_model_is_refused_before_any_download() {
     desk.write("dock.md", DOCK);
     desk.write_lesson("lesson.jsonl", "aft");
     let mut config: Value = serde_json::from_str(include_str!("../../configs/shapes/qwen2.5-7b.json")).unwrap();
-    (config["intermediate_size"], config["num_hidden_layers"]) = (4_000_000.into(), 1000.into());
+    (config["intermediate_size"], config["num_hidden_layers"]) = (4_000_000.into(), 500.into());
     let (address, paths) = hub(config);
     let message = |arguments: &[&str]| {
         let mut command = desk.command(arguments);
@@ -99,6 +99,8 @@ fn every_stage_runs_in_bf16_with_llama_cpp_sampling() {
     let settings = settings.map(|setting| format!("--set={setting}"));
     let mut arguments = vec!["train", "--data=lesson.jsonl", "--stages=sft,cream,dapo"];
     arguments.extend(settings.iter().map(String::as_str));
+    desk.assert_fails(&[&arguments[..], &["--set=dapo.sample_tokens=1000"]].concat(), 1, &["`sample_tokens`"]);
+    assert!(desk.json(&["status"])["run"].is_null(), "the run began");
     let report = desk.json(&arguments);
     let [sft, cream, dapo] = list(&report["stages"]) else { panic!("{report}") };
     assert!(number(&sft["last_loss"]) < number(&sft["first_loss"]) / 2.0, "{report}");

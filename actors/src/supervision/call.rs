@@ -60,6 +60,11 @@ impl Call {
     }
 
     pub(crate) fn on_download(&self) -> impl Fn(&str, u64, u64) -> Result<()> {
-        |name, done, total| self.report(Progress::Download { name: name.into(), done, total })
+        |name, done, total| match name {
+            ragwell_weights::random::PREFIX => {
+                self.count("writing megabytes of random weights", (done >> 20) as usize, (total >> 20) as usize)
+            }
+            _ => self.report(Progress::Download { name: name.into(), done, total }),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Times the trainer.
 
 use anyhow::{Result, ensure};
+use ragwell_training::bench::ANSWER_TOKENS;
 use ragwell_training::decoder::Backend;
 use ragwell_weights::architecture::Architecture;
 use ragwell_weights::device::Device;
@@ -15,10 +16,6 @@ pub struct Bench {
     pub workload: Workload,
     pub steps: usize,
     pub prompt_tokens: usize,
-}
-
-impl Bench {
-    pub const PROMPT_TOKENS: usize = 496;
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,7 +45,12 @@ impl Request for Bench {
 impl Handle<Bench> for Trainer {
     fn handle(&mut self, Bench { workload, steps, prompt_tokens }: Bench, call: &Call) -> Result<BenchReport> {
         let (settings, shape) = (&self.environment.settings, &self.shape(call)?);
-        let size = Size { rows: prompt_tokens.saturating_add(workload.answer_rows()), answers: workload.answer_rows() };
+        let (rows, answers) = (prompt_tokens.saturating_add(workload.answer_rows()), workload.answer_rows());
+        let size = Size {
+            rows,
+            answers,
+            sampled: (workload == Workload::Rl).then(|| prompt_tokens.saturating_add(ANSWER_TOKENS)),
+        };
         ensure!(steps > 0, "there must be at least one step to time");
         ensure!(
             (1..=shape.max_positions).contains(&prompt_tokens),
@@ -60,9 +62,10 @@ impl Handle<Bench> for Trainer {
         let (sft, cream, dapo) = (settings.sft, settings.cream, settings.dapo);
         let bench = ragwell_training::bench::Bench { workload, prompt_tokens, sft, cream, dapo, tokenizer: &tokenizer };
         let run = || {
-            let (mut learner, plan) = self.learner(&base, None, size)?;
+            let (mut learner, plan) = self.learner(&base, None, size, call)?;
             let kernels = learner.decoder().name().into();
-            let timing = bench.run(learner, steps, |step| call.count("timing steps", step + 1, steps + 1))?;
+            let timing =
+                bench.run(learner, steps, |step| call.count("timing steps", step + 1, steps.saturating_add(1)))?;
             anyhow::Ok((timing, kernels, plan))
         };
         let (result, peak_gpu_mb) = self.environment.watching_card(|| self.threads.install(run))?;

@@ -167,7 +167,7 @@ impl<'a> Patient<'a> {
 
     fn check_generator(&mut self, options: GeneratorOptions) -> Result<()> {
         let (folder, prompt) = (self.model.path.clone(), self.terms[0].group.prompt.clone());
-        gguf::convert(&self.model, Quantization::Q8_0, &folder.join("base.gguf"))?;
+        gguf::convert(&self.model, Quantization::Q8_0, &folder.join("base.gguf"), &|_, _| Ok(()))?;
         gguf::write_adapter(&self.adapter, &folder.join("adapter.gguf"))?;
         let mut generator = Generator::load(&folder.join("base.gguf"), options)?;
         generator.set_adapter(Some(&self.adapter), &folder)?;

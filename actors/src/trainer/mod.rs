@@ -2,6 +2,7 @@
 
 mod bench;
 mod doctor;
+mod planning;
 mod server;
 
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use anyhow::{Context, Result};
 use ragwell_task::examples::Example;
 use ragwell_training::decoder::Backend;
 use ragwell_training::learner::Learner;
-use ragwell_training::memory::{self, Needs, Plan, Room};
+use ragwell_training::memory::Plan;
 use ragwell_training::optimizer::OptimizerSettings;
 use ragwell_training::stages::Data;
 use ragwell_training::stages::cream::Cream;
@@ -20,12 +21,12 @@ use ragwell_training::stages::sft::Sft;
 use ragwell_training::step_loop::{self, Allowance, Summary, Trained};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
-use ragwell_weights::architecture::Architecture;
 use ragwell_weights::base::BaseModel;
 use serde::{Deserialize, Serialize};
 
 pub use bench::{Bench, BenchReport};
 pub use doctor::{Diagnosis, Examine};
+use planning::{Placed, Size};
 pub use ragwell_training::bench::Workload;
 use server::ThroughGenerator;
 
@@ -105,13 +106,6 @@ pub struct Trainer {
     threads: rayon::ThreadPool,
 }
 
-/// The rows of the largest pass.
-#[derive(Clone, Copy)]
-struct Size {
-    rows: usize,
-    answers: usize,
-}
-
 impl Trainer {
     pub fn new((environment, generator): (Arc<Environment>, Address<Generator>)) -> Result<Self> {
         let threads = rayon::ThreadPoolBuilder::new()
@@ -121,44 +115,17 @@ impl Trainer {
         Ok(Self { threads: threads.build()?, environment, generator })
     }
 
-    fn size(&self, stage: Stage, examples: &[Example]) -> Size {
-        let (dapo, cream) = (self.environment.settings.dapo, self.environment.settings.cream);
-        let answers = |example: &Example| match stage {
-            Stage::Sft => example.target.len(),
-            Stage::Dapo => dapo.samples * dapo.sample_tokens,
-            Stage::Cream => cream.samples * cream.sample_tokens,
-        };
-        Size {
-            rows: examples.iter().map(|example| example.prompt.len() + answers(example)).max().unwrap_or(1),
-            answers: examples.iter().map(answers).max().unwrap_or(1),
-        }
-    }
-
-    /// Without downloading the weights.
-    fn shape(&self, call: &Call) -> Result<Architecture> {
-        match self.environment.shape(call)? {
-            Some(shape) => Ok(shape),
-            None => Ok(self.environment.base(call)?.trainable()?.architecture.clone()),
-        }
-    }
-
-    fn plan(&self, shape: &Architecture, rank: usize, size: Size) -> Result<Plan> {
-        let (settings, card) = (&self.environment.settings, self.environment.training_room(shape)?);
-        let candidates = Backend::candidates(&settings.train.kernels, settings.device, settings.quantization)?;
-        process::return_freed_memory();
-        let wanted = Some(settings.train.memory_limit_mb << 20).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        let room = Room { limit: wanted.min(process::attainable_bytes()), used: process::resident_bytes() };
-        let needs = Needs { rows: size.rows, answer_rows: size.answers, rank, threads: settings.threads() };
-        memory::plan(&candidates, shape, needs, room, card)
-    }
-
-    fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size) -> Result<(Learner, Plan)> {
+    fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size, call: &Call) -> Result<(Learner, Plan)> {
         let (settings, model) = (&self.environment.settings, base.trainable()?);
         let adapter = match start {
             Some(id) => self.environment.load_adapter(id, base)?,
             None => Adapter::untrained(&model.architecture, settings.train.rank, settings.train.alpha, settings.seed),
         };
-        let plan = self.plan(&model.architecture, adapter.layout().rank, size)?;
+        let Placed { plan, shuts_out_others } = self.plan(&model.architecture, adapter.layout().rank, size)?;
+        if shuts_out_others {
+            let note = "while this stage samples, the GPU has no room for another ragwell process to answer";
+            call.report(Progress::Note(note.into()))?;
+        }
         let optimizer = OptimizerSettings {
             weight_decay: settings.train.weight_decay,
             max_gradient_norm: settings.train.max_gradient_norm,
@@ -193,7 +160,7 @@ impl Trainer {
             _ => None,
         };
         let size = self.size(order.stage, &order.examples);
-        let (learner, _) = self.learner(base, order.start.as_deref(), size)?;
+        let (learner, _) = self.learner(base, order.start.as_deref(), size, call)?;
 
         let max_steps = if settings.train.max_steps == 0 { usize::MAX } else { settings.train.max_steps };
         let allowance = Allowance {

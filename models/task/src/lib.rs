@@ -29,7 +29,8 @@ pub struct Passage {
 impl Passage {
     /// The passage under its headings, which is what every model reads.
     pub fn titled(&self) -> String {
-        if self.title.is_empty() { self.text.clone() } else { format!("{}: {}", self.title, self.text) }
+        let (title, text) = (self.title.trim(), self.text.trim());
+        if title.is_empty() { text.into() } else { format!("{title}: {text}") }
     }
 }
 

@@ -61,7 +61,8 @@ pub fn summarise(outcomes: &[Outcome]) -> Scores {
 
 /// Lower case, without ASCII punctuation and English articles.
 fn normalise(text: &str) -> Vec<String> {
-    let plain: String = text.to_lowercase().chars().filter(|c| !c.is_ascii_punctuation()).collect();
+    let plain: String =
+        crate::text::canonical(text).to_lowercase().chars().filter(|c| !c.is_ascii_punctuation()).collect();
     // SQuAD finds articles at any word boundary, which includes marks such as an en dash.
     let mut kept = String::new();
     for piece in plain.split_inclusive(|c: char| !c.is_alphanumeric()) {

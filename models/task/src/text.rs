@@ -3,15 +3,22 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 const FUNCTION_WORDS: &str = "a an and are as at be been but by did do does for from had has have he her his how in \
     is it its of on or s she that the their there they this to was were what when where which who why with";
 const ABBREVIATIONS: &[&str] = &["Mr", "Mrs", "Ms", "Dr", "Prof", "St", "No", "Fig", "vs", "approx", "e.g", "i.e"];
 
+/// One spelling for what looks the same: accents joined to their letters, and no-break spaces as plain ones.
+/// Models and comparisons get this; stored text and quotes stay as they were.
+pub fn canonical(text: &str) -> String {
+    text.nfc().map(|c| if matches!(c, '\u{a0}' | '\u{202f}') { ' ' } else { c }).collect()
+}
+
 /// Lower-case words and numbers, without punctuation.
 pub fn words(text: &str) -> Vec<String> {
-    text.unicode_words().flat_map(|word| word.split(['\'', '’'])).map(str::to_lowercase).collect()
+    canonical(text).unicode_words().flat_map(|word| word.split(['\'', '’'])).map(str::to_lowercase).collect()
 }
 
 /// The distinct words that carry meaning.
@@ -64,6 +71,7 @@ mod tests {
     #[test]
     fn a_phrase_matches_whole_words_only() {
         assert!(holds_phrase("It is Warsaw's (old) town.", "warsaw"));
+        assert!(holds_phrase("Zoe\u{308} has 12\u{202f}berths.", "Zoë has 12 berths"));
         assert!(!holds_phrase("a network", "two"));
         assert!(!holds_phrase("anything", "?"));
     }

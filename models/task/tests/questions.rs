@@ -38,6 +38,7 @@ fn a_bad_line_is_named_by_its_number() {
             format!("{good}\n{{\"question\":\"a\",\"answers\":[],\"style\":\"long\"}}"),
             "line 2: `long` is not a style",
         ),
+        ("a.json", format!("[\n{good},\n{good},,\n]"), "line 3 is not valid JSON"),
         ("a.jsonl", "[".repeat(100_000), "line 1 is not valid JSON"),
         ("a.csv", "question,answer\r\n\r\na,b\r\nc,d,e\r\n".into(), "line 4: it has 3 cells"),
         ("a.csv", "question,answer\n\"a,b\nc,d\n".into(), "line 2: a quote opens"),

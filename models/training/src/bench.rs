@@ -14,7 +14,7 @@ use crate::stages::cream::{CreamSettings, Ranked};
 use crate::stages::dapo::{DapoSettings, Rewarded};
 use crate::stages::sft::{self, SftSettings};
 
-const ANSWER_TOKENS: usize = 16;
+pub const ANSWER_TOKENS: usize = 16;
 const PROMPTS: usize = 4;
 const SAMPLES: usize = 8;
 

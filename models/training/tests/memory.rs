@@ -47,7 +47,8 @@ fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
     random::write(&config, folder.path(), &|_, _, _| Ok(())).unwrap();
     let model = ModelFolder::open(folder.path()).unwrap();
 
-    let converting = peak_of(|| gguf::convert(&model, Quantization::F32, &folder.path().join("base.gguf")).unwrap());
+    let converting =
+        peak_of(|| gguf::convert(&model, Quantization::F32, &folder.path().join("base.gguf"), &|_, _| Ok(())).unwrap());
     assert!(converting < 4 * 16384 * 256 / 2, "{converting}");
 
     let bf16 = GpuOptions { packed_rows: 0, piece: 1 << 18, ..GpuOptions::new(Device::Cpu) };

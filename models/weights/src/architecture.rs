@@ -93,6 +93,7 @@ impl Architecture {
             let size = config[key].as_u64().filter(|size| (1..1 << 24).contains(size));
             size.map(|size| size as usize).with_context(|| format!("config.json has no usable `{key}`"))
         };
+        let size_or = |key: &str, default| if config[key].is_null() { Ok(default) } else { size(key) };
         let (hidden, heads) = (size("hidden_size")?, size("num_attention_heads")?);
         let architecture = Self {
             family,
@@ -101,17 +102,22 @@ impl Architecture {
             intermediate: size("intermediate_size")?,
             layers: size("num_hidden_layers")?,
             heads,
-            kv_heads: size("num_key_value_heads").unwrap_or(heads),
-            head_size: size("head_dim").unwrap_or(if family == Family::Qwen3 { 128 } else { hidden / heads }),
+            kv_heads: size_or("num_key_value_heads", heads)?,
+            head_size: size_or("head_dim", if family == Family::Qwen3 { 128 } else { hidden / heads })?,
             max_positions: size("max_position_embeddings")?,
-            norm_epsilon: config["rms_norm_eps"].as_f64().unwrap_or(1e-6) as f32,
+            norm_epsilon: positive(config, "rms_norm_eps")?.unwrap_or(1e-6) as f32,
             rotary: Rotary::from_config(config)?,
             tied_embeddings: config["tie_word_embeddings"].as_bool().unwrap_or(false),
         };
         let Self { kv_heads, head_size, layers, .. } = architecture;
+        // llama.cpp aborts on more layers.
         ensure!(
-            layers <= 1024 && heads <= 1024 && head_size <= 1024,
-            "config.json has {layers} layers and {heads} heads of size {head_size}, and the limit for each is 1024"
+            layers <= 512 && heads <= 512 && head_size <= 512,
+            "config.json has {layers} layers and {heads} heads of size {head_size}, and the limit for each is 512"
+        );
+        ensure!(
+            family != Family::Qwen2 || heads * head_size == hidden,
+            "its `head_dim` is not `hidden_size` over its heads, which llama.cpp requires of qwen2; use another model"
         );
         ensure!(
             heads % kv_heads == 0 && head_size > 0 && head_size % 2 == 0,
@@ -164,12 +170,50 @@ impl Architecture {
     }
 }
 
+/// `None` if it is left out.
+pub(crate) fn positive(config: &Value, key: &str) -> Result<Option<f64>> {
+    let number = config[key].as_f64().filter(|&number| number > 0.0 && (number as f32).is_normal());
+    ensure!(number.is_some() || config[key].is_null(), "config.json's `{key}` is {}, and must be above 0", config[key]);
+    Ok(number)
+}
+
 /// These would load without complaint and then compute something else.
 fn refuse_variants(config: &Value) -> Result<()> {
     for flag in ["attention_bias", "mlp_bias", "use_sliding_window"] {
         ensure!(config[flag] != true, "its `{flag}` is not supported; {REMEDY}");
     }
+    for part in [config, &config["rope_parameters"]] {
+        let share = positive(part, "partial_rotary_factor")?;
+        ensure!(share.is_none_or(|share| share == 1.0), "its `partial_rotary_factor` is not supported; {REMEDY}");
+    }
     let activation = config["hidden_act"].as_str().unwrap_or("silu");
     ensure!(activation == "silu", "its activation `{activation}` is not supported; {REMEDY}");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_that_would_abort_or_mislead_is_refused_by_name() {
+        for (key, value, expected) in [
+            ("num_hidden_layers", json!(513), "513 layers"),
+            ("rms_norm_eps", json!(-1), "`rms_norm_eps` is -1"),
+            ("rope_theta", json!(0), "`rope_theta` is 0"),
+            ("rope_theta", json!(1e300), "`rope_theta`"),
+            ("head_dim", json!(64), "`head_dim`"),
+            ("num_key_value_heads", json!(0), "`num_key_value_heads`"),
+            ("partial_rotary_factor", json!(0.5), "`partial_rotary_factor`"),
+            ("rope_scaling", json!({ "type": "yarn" }), "`yarn`"),
+            ("rope_scaling", json!({ "rope_type": "llama3" }), "`low_freq_factor`"),
+        ] {
+            let mut config = crate::random::config("qwen2.5-7b").unwrap();
+            config[key] = value;
+            let error = Architecture::from_config(&config).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
 }

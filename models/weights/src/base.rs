@@ -89,7 +89,7 @@ impl BaseModel {
     }
 
     /// The file that llama.cpp loads, converted on first use.
-    pub fn gguf(&self, quantization: Quantization, cache: &Path) -> Result<PathBuf> {
+    pub fn gguf(&self, quantization: Quantization, cache: &Path, progress: gguf::OnTensor) -> Result<PathBuf> {
         let folder = match &self.files {
             Files::Safetensors(folder) => folder,
             Files::Gguf(path) => return Ok(path.clone()),
@@ -104,8 +104,9 @@ impl BaseModel {
         );
         let path = cache.join("gguf").join(format!("{}.gguf", &ragwell_task::digest(key)[..24]));
         if !path.exists() {
-            tracing::info!("converting {} to GGUF", self.name);
-            gguf::convert(folder, quantization, &path).with_context(|| format!("cannot convert `{}`", self.name))?;
+            files::sweep(&cache.join("gguf"));
+            gguf::convert(folder, quantization, &path, progress)
+                .with_context(|| format!("cannot convert `{}`", self.name))?;
         }
         Ok(path)
     }

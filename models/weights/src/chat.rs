@@ -45,7 +45,7 @@ impl ChatTemplate {
     }
 
     fn disarm(&self, text: &str) -> String {
-        let mut text = text.to_string();
+        let mut text = ragwell_task::text::canonical(text);
         for control in &self.controls {
             if let Some((second, _)) = control.char_indices().nth(1).filter(|_| text.contains(control)) {
                 text = text.replace(control, &format!("{}{SEAM}{}", &control[..second], &control[second..]));

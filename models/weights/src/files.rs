@@ -23,6 +23,19 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Res
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Deletes what killed processes left half-written in a folder of the cache. An hour's rest shows that it is abandoned.
+pub fn sweep(folder: &Path) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let rested =
+            entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+        if entry.file_name().as_encoded_bytes().starts_with(b".tmp") && rested.is_some_and(|time| time.as_secs() > 3600)
+        {
+            // What cannot be deleted only wastes space.
+            let _ = std::fs::remove_file(entry.path()).or_else(|_| std::fs::remove_dir_all(entry.path()));
+        }
+    }
+}
+
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     write_whole(path, |file| Ok(std::io::Write::write_all(file, bytes)?))
 }
@@ -70,4 +83,23 @@ pub fn content_hash(paths: &[PathBuf], cache: &Path) -> Result<String> {
         }
     }
     Ok(ragwell_task::digest(hashes))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn only_abandoned_temporary_files_are_swept() {
+        let folder = tempfile::tempdir().unwrap();
+        let files =
+            [(".tmpA", SystemTime::UNIX_EPOCH), (".tmpB", SystemTime::now()), ("a.gguf", SystemTime::UNIX_EPOCH)];
+        for (name, time) in files {
+            File::create(folder.path().join(name)).unwrap().set_modified(time).unwrap();
+        }
+        sweep(folder.path());
+        assert_eq!(files.map(|(name, _)| folder.path().join(name).exists()), [false, true, true]);
+    }
 }

@@ -44,20 +44,28 @@ impl Quantization {
     }
 }
 
+/// Told the tensors that are done and their total. An error from it stops the conversion.
+pub type OnTensor<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
+
 /// Holds a few hundred rows of one tensor at a time, whatever the model's size.
-pub fn convert(model: &ModelFolder, quantization: Quantization, path: &Path) -> Result<()> {
+pub fn convert(model: &ModelFolder, quantization: Quantization, path: &Path, progress: OnTensor) -> Result<()> {
     let (shape, checkpoint) = (&model.architecture, &Checkpoint::open(&model.path)?);
     let metadata = [shape_metadata(shape), gguf_vocabulary::metadata(model)?].concat();
-    let entry = |item: Item| Entry {
+    let items = inventory::of(shape);
+    let total = items.len();
+    let entry = |(index, item): (usize, Item)| Entry {
         name: item.gguf_name.clone(),
         shape: item.shape.clone(),
         dtype: item.dtype(quantization),
         rows: Box::new(move |rows| {
+            if rows.start == 0 {
+                progress(index, total)?;
+            }
             let block = checkpoint.read_rows(&item.name, &item.shape, rows)?;
             if let Role::Weight(projection) = item.role { in_rotary_order(block, shape, projection) } else { Ok(block) }
         }),
     };
-    let mut entries: Vec<_> = inventory::of(shape).into_iter().map(entry).collect();
+    let mut entries: Vec<_> = items.into_iter().enumerate().map(entry).collect();
     if shape.rotary.scaling.is_some() {
         let slowdowns = (0..shape.head_size / 2).map(|pair| shape.rotary.slowdown(pair, shape.head_size) as f32);
         entries.push(unrounded("rope_freqs.weight".into(), Tensor::from_iter(slowdowns, &Device::Cpu)?));

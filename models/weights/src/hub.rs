@@ -62,6 +62,7 @@ impl Hub {
             return Ok(folder);
         }
         let download = Download { hub: self, agent: agent(), name, folder: &folder, progress };
+        files::sweep(&folder);
         download.required("tokenizer.json")?;
         for file in OPTIONAL_FILES {
             download.optional(file)?;

@@ -47,6 +47,7 @@ pub fn folder(config: &Value, cache: &Path, progress: OnDownload) -> Result<Path
     let (parent, folder) = (cache.join(FOLDER), place(config, cache));
     if !folder.exists() {
         std::fs::create_dir_all(&parent).with_context(|| format!("cannot write {}", parent.display()))?;
+        files::sweep(&parent);
         let unfinished = tempfile::tempdir_in(&parent)?;
         write(config, unfinished.path(), progress)?;
         // Another process may have been quicker, with the same result.
@@ -68,7 +69,7 @@ pub fn write(config: &Value, folder: &Path, progress: OnDownload) -> Result<()> 
     }
     let (total, mut done, mut places) = (size(&shards.concat()), 0, Map::new());
     for (index, shard) in shards.iter().enumerate() {
-        progress("random weights", done as u64, total as u64)?;
+        progress(PREFIX, done as u64, total as u64)?;
         let name = format!("model-{:05}-of-{:05}.safetensors", index + 1, shards.len());
         safetensors::serialize_to_file(shard.iter().map(|&item| (&item.0.name, item)), None, &folder.join(&name))
             .with_context(|| format!("cannot write {} MB of random weights to {}", total >> 20, folder.display()))?;

@@ -5,6 +5,8 @@ use std::f64::consts::TAU;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use crate::architecture::{REMEDY, positive};
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rotary {
     pub theta: f32,
@@ -25,11 +27,9 @@ impl Rotary {
     pub fn from_config(config: &Value) -> Result<Self> {
         let rope =
             if config["rope_scaling"].is_object() { &config["rope_scaling"] } else { &config["rope_parameters"] };
-        let theta = config["rope_parameters"]["rope_theta"].as_f64().or(config["rope_theta"].as_f64());
-        let number = |key: &str| {
-            let positive = rope[key].as_f64().filter(|&value| value > 0.0);
-            positive.with_context(|| format!("config.json's rotary scaling has no usable `{key}`"))
-        };
+        let theta = positive(&config["rope_parameters"], "rope_theta")?.or(positive(config, "rope_theta")?);
+        let number =
+            |key: &str| positive(rope, key)?.with_context(|| format!("config.json's rotary scaling has no `{key}`"));
         let scaling = match rope["rope_type"].as_str().or(rope["type"].as_str()).unwrap_or("default") {
             "default" => None,
             "llama3" => {
@@ -38,7 +38,7 @@ impl Rotary {
                 let original_positions = number("original_max_position_embeddings")?;
                 Some(Llama3Scaling { factor: number("factor")?, low_turns, high_turns, original_positions })
             }
-            other => bail!("its rotary scaling `{other}` is not supported; {}", crate::architecture::REMEDY),
+            other => bail!("its rotary scaling `{other}` is not supported; {REMEDY}"),
         };
         Ok(Self { theta: theta.unwrap_or(10_000.0) as f32, scaling })
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use ragwell_actors::trainer::{Bench, Workload};
+use ragwell_actors::trainer::Workload;
 
 use crate::{Stage, Style};
 
@@ -187,7 +187,7 @@ pub enum Benchmark {
         #[arg(long, default_value = "4", value_name = "N")]
         steps: NonZeroUsize,
         /// Each prompt's length; its answers have 16 tokens
-        #[arg(long, default_value_t = Bench::PROMPT_TOKENS, value_name = "N")]
+        #[arg(long, default_value_t = 496, value_name = "N")]
         prompt_tokens: usize,
     },
     /// Time the generator's answers, one after another
@@ -196,7 +196,7 @@ pub enum Benchmark {
         #[arg(long, default_value = "8", value_name = "N")]
         requests: NonZeroUsize,
         /// Each prompt's length
-        #[arg(long, default_value_t = Bench::PROMPT_TOKENS, value_name = "N")]
+        #[arg(long, default_value_t = 496, value_name = "N")]
         prompt_tokens: usize,
         /// Each answer's longest length
         #[arg(long, default_value = "64", value_name = "N")]

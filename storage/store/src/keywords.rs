@@ -18,8 +18,9 @@ impl Store {
 
     /// `among` is a JSON array.
     fn matches(&self, query: &str, among: Option<String>, limit: usize) -> Result<Vec<i64>> {
+        // An accent that is typed apart from its letter belongs to the word, as it does in the index.
         let mut terms: Vec<String> = query
-            .split(|c: char| !c.is_alphanumeric())
+            .split(|c: char| !c.is_alphanumeric() && !('\u{300}'..='\u{36f}').contains(&c))
             .filter(|term| !term.is_empty())
             .map(|term| format!("\"{term}\""))
             .collect();

@@ -23,7 +23,7 @@ fn a_question_is_never_search_syntax() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     put(&store, "/a", "Valve K-12 needs 9 Nm", [1.0, 0.0]);
-    for query in ["valve: K-12 (torque", "\"valve", "NOT valve*", "valves\0"] {
+    for query in ["valve: K-12 (torque", "\"valve", "NOT valve*", "valves\0", "va\u{301}lve"] {
         assert_eq!(texts(&store, store.search_keywords(query, 5)), ["Valve K-12 needs 9 Nm"], "{query}");
     }
     assert!(store.search_keywords("^^^", 5).unwrap().is_empty());

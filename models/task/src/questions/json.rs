@@ -18,7 +18,9 @@ pub fn parse_json(text: &str) -> Result<Vec<Question>> {
         line += text[counted..start].matches('\n').count();
         counted = start;
         let Some(value) = values.next() else { return Ok(questions) };
-        match value.map_err(|error| anyhow!("line {line} is not valid JSON ({error}); {SHAPE}"))? {
+        match value.map_err(|error| {
+            anyhow!("{} is not valid JSON ({error}); {SHAPE}", culprit(&text[start..], line, &error))
+        })? {
             Value::Object(mut file)
                 if file.get("data").is_some_and(Value::is_array) && !file.contains_key("question") =>
             {
@@ -34,6 +36,12 @@ pub fn parse_json(text: &str) -> Result<Vec<Question>> {
             row => questions.push(question(row, line).with_context(|| format!("line {line}"))?),
         }
     }
+}
+
+/// A row that is cut short shows only on the next line, but an indented file's first line is not at fault.
+fn culprit(value: &str, line: usize, error: &serde_json::Error) -> String {
+    let is_indented = value.lines().next().is_some_and(|first| matches!(first.trim(), "{" | "["));
+    format!("line {}", if is_indented { error.line() } else { line })
 }
 
 fn question(row: Value, number: usize) -> Result<Question> {

@@ -19,7 +19,7 @@ impl Fixture {
     pub fn generator(&self) -> (Generator, TempDir) {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("base.gguf");
-        gguf::convert(&self.model, Quantization::F32, &path).unwrap();
+        gguf::convert(&self.model, Quantization::F32, &path, &|_, _| Ok(())).unwrap();
         let options = GeneratorOptions { device: Device::Cpu, threads: 1, context_tokens: 256 };
         (Generator::load(&path, options).unwrap(), folder)
     }
@@ -164,4 +164,17 @@ fn the_sampler_follows_the_learner_s_steps() {
         );
         learner.step(&[Term { group: rollout.group, objective: Box::new(fast_path::SUM) }], 0.02).unwrap();
     }
+}
+
+#[test]
+fn accents_and_spaces_that_look_the_same_give_the_same_prompt_and_score() {
+    let tokenizer = ChatTokenizer::load(&Fixture::open("llama").model.path).unwrap();
+    let [typed, pasted] = ["Zoë runs bay 4", " Zoe\u{308} runs bay\u{a0}4 "];
+    let [first, second] = [typed, pasted].map(|text| {
+        let limits = Limits { context: 512, answer: 16, passages: 200 };
+        let request = Request { question: text, history: &[], style: Style::Auto, limits };
+        prompt::build(&tokenizer, request, &[Passage { text: text.into(), ..Passage::default() }]).unwrap().ids
+    });
+    assert_eq!(first, second);
+    assert_eq!(ragwell_task::metrics::f1(typed, pasted), 1.0);
 }

@@ -31,9 +31,6 @@ use super::{Decoder, Group, Rows};
 use crate::learner::Term;
 use crate::losses::Objective;
 
-const TROUBLE: &str = "the trainer failed on its device; if a GPU ran out of memory, stop the other programs that use \
-                       it, or lower `gpu_memory_mb`";
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct GpuOptions {
     pub device: Device,
@@ -50,6 +47,17 @@ pub struct GpuOptions {
 impl GpuOptions {
     pub fn new(device: Device) -> Self {
         Self { device, bf16: true, quantized: None, packed_rows: 2560, piece: 1 << 24 }
+    }
+
+    /// Candle's errors on a GPU are the driver's, and nearly always about memory.
+    fn explain(self, error: anyhow::Error) -> anyhow::Error {
+        if self.device == Device::Cpu || !error.is::<candle_core::Error>() {
+            return error;
+        }
+        error.context(
+            "the trainer failed on the GPU; if that ran out of memory, stop the other programs that use it, or lower \
+             `gpu_memory_mb`",
+        )
     }
 
     fn dtype(self) -> DType {
@@ -77,7 +85,7 @@ struct Job<'a> {
 impl GpuDecoder {
     pub fn load(model: &ModelFolder, options: GpuOptions, kept_layers: usize) -> Result<Self> {
         let _hold = options.device.card()?.map(|card| card.hold_freed_memory()).transpose()?;
-        let weights = Weights::load(model, options).context(TROUBLE)?;
+        let weights = Weights::load(model, options).map_err(|error| options.explain(error))?;
         Ok(Self { options, kept_layers, weights, adapter: None, _hold })
     }
 
@@ -183,21 +191,21 @@ impl Decoder for GpuDecoder {
 
     fn set_adapter(&mut self, adapter: &Adapter) -> Result<()> {
         self.adapter = None;
-        self.adapter = Some(LoadedAdapter::new(adapter, &self.weights).context(TROUBLE)?);
+        self.adapter = Some(LoadedAdapter::new(adapter, &self.weights).map_err(|error| self.options.explain(error))?);
         Ok(())
     }
 
     fn log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
-        self.score(group).context(TROUBLE)
+        self.score(group).map_err(|error| self.options.explain(error))
     }
 
     fn add_gradient(&mut self, group: &Group, objective: &dyn Objective, gradient: &mut [f32]) -> Result<f64> {
-        self.train_in_passes(&[(group, objective)], gradient).context(TROUBLE)
+        self.train_in_passes(&[(group, objective)], gradient).map_err(|error| self.options.explain(error))
     }
 
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
         let terms: Vec<_> = terms.iter().map(|term| (&term.group, &*term.objective)).collect();
-        self.train_in_passes(&terms, gradient).context(TROUBLE)
+        self.train_in_passes(&terms, gradient).map_err(|error| self.options.explain(error))
     }
 
     /// It keeps no cache, because llama.cpp samples for it.
