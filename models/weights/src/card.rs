@@ -26,8 +26,10 @@ impl Card {
         let ((name, generation), (_, total_bytes)) = (context.describe()?, context.free_and_total()?);
         // llama.cpp would abort the process at its first kernel.
         if let Some(built_for) = option_env!("CUDA_COMPUTE_CAP").and_then(|number| number.parse::<u32>().ok()) {
+            // From sm_90 on, candle's kernels are built for exactly one generation.
+            let last = if built_for < 90 { built_for / 10 * 10 + 9 } else { built_for };
             ensure!(
-                generation / 10 == built_for / 10 && generation >= built_for,
+                (built_for..=last).contains(&generation),
                 "this build is for sm_{built_for}, and the {name} is sm_{generation}; build with CUDA_ARCH={generation}"
             );
         }
