@@ -4,6 +4,7 @@
 //! has eight groups of four bytes for each output, and then each output's f32 scale.
 
 use crate::quantized::{BLOCK, Block};
+use crate::simd::Packing;
 use crate::{Aligned, Isa, Matrix, zeros};
 
 /// A slab's bytes for one output.
@@ -21,7 +22,7 @@ pub struct Packed {
 impl Packed {
     /// All zeros.
     pub fn new(isa: Isa, outputs: usize, inputs: usize) -> Self {
-        let (lanes, offset) = isa.packing();
+        let Packing { lanes, weight_offset: offset, .. } = isa.packing();
         let bytes = zeros(outputs.next_multiple_of(2 * lanes) * inputs.div_ceil(BLOCK) * SLAB_BYTES);
         Self { isa, outputs, inputs, bytes, panel: 2 * lanes, offset }
     }
@@ -46,7 +47,7 @@ impl Packed {
                         for (index, value) in values.iter_mut().take(weights.columns - column).enumerate() {
                             *value = weights.at(row, column + index);
                         }
-                        self.put(first_output + row, (first_input + column) / BLOCK, Block::round(&values));
+                        self.put(first_output + row, (first_input + column) / BLOCK, Block::round(&values, false));
                     }
                 }
             },

@@ -15,7 +15,7 @@ const SLABS_AT_ONCE: usize = 18;
 impl Packed {
     /// `input · weightsᵀ`; `out` holds a row of outputs for each row of the input.
     pub fn multiply(&self, input: &Quantized, write: Write, out: &mut [f32]) {
-        assert_eq!(input.columns, self.inputs);
+        assert_eq!((input.columns, input.isa), (self.inputs, Some(self.isa)));
         let rows = input.blocks.len() / self.inputs.div_ceil(BLOCK);
         assert_eq!(out.len(), rows * self.outputs);
         self.isa.run(Product { weights: self, input, rows, write, out });

@@ -44,10 +44,11 @@ fn assert_gradient(isa: Isa, gradient: &[f32], input: &[f32], d_out: &[f32], fun
     assert_close(isa, &places.iter().map(|&place| gradient[place]).collect::<Vec<_>>(), &slopes, 1e-4);
 }
 
-/// GGML's Q8_0 rounding of each row.
-fn rounded(values: &[f32], columns: usize) -> Vec<f64> {
+/// GGML's Q8_0 rounding of each row. With `in_pairs`, the sums of pairs must fit into a byte too.
+fn rounded(values: &[f32], columns: usize, in_pairs: bool) -> Vec<f64> {
     let round = |block: &[f32]| {
-        let largest = block.iter().fold(0.0f32, |largest, value| largest.max(value.abs()));
+        let sums = block.chunks(2).filter(|_| in_pairs).map(|pair| pair.iter().sum());
+        let largest = block.iter().copied().chain(sums).fold(0.0f32, |largest, value| largest.max(value.abs()));
         let (scale, inverse) = (f64::from(largest) / 127.0, f64::from(127.0 / largest));
         wide(block).into_iter().map(move |value| (value * inverse).round_ties_even() * scale)
     };
@@ -92,7 +93,7 @@ fn the_largest_bytes_do_not_saturate_and_a_nan_is_not_hidden() {
         packed.fill(0, 0, Matrix::new(&[1.0; 64], 64));
         input.fill(isa, [[1.0; 64], [-1.0; 64], [f32::NAN; 64]].as_flattened(), 64);
         packed.multiply(&input, Write::Replace, &mut out);
-        assert_close(isa, &out[..2], &[64.0, -64.0], 1e-6);
+        assert_close(isa, &out[..2], &[64.0, -64.0], 0.01);
         assert!(out[2].is_nan());
     }
 }
@@ -124,10 +125,11 @@ proptest! {
     fn quantized_products(seed: u32, rows in 1..11usize, inputs in 1..700usize, outputs in 1..70usize, add: bool) {
         let seed = u64::from(seed);
         let (input, weights, old) = (noise(seed, rows * inputs), noise(seed + 1, outputs * inputs), noise(seed + 2, rows * outputs));
-        let (rounded_input, rounded_weights) = (rounded(&input, inputs), rounded(&weights, inputs));
-        let products = rounded_input.chunks(inputs).flat_map(|row| rounded_weights.chunks(inputs).map(|weights| dot(row, weights)));
-        let expected: Vec<f64> = products.zip(&old).map(|(sum, &old)| sum + if add { old.into() } else { 0.0 }).collect();
+        let rounded_weights = rounded(&weights, inputs, false);
         for isa in Isa::available() {
+            let rounded_input = rounded(&input, inputs, ["avx512", "avx2"].contains(&isa.name()));
+            let products = rounded_input.chunks(inputs).flat_map(|row| rounded_weights.chunks(inputs).map(|weights| dot(row, weights)));
+            let expected: Vec<f64> = products.zip(&old).map(|(sum, &old)| sum + if add { old.into() } else { 0.0 }).collect();
             let (mut packed, mut quantized, mut out) = (Packed::new(isa, outputs, inputs), Quantized::default(), old.clone());
             for first in (0..inputs).step_by(96) {
                 packed.fill(0, first, Matrix::new(&weights, inputs).columns(first..inputs.min(first + 96)));

@@ -17,6 +17,9 @@ pub(crate) trait Simd {
     const REGISTERS: usize;
     /// What packing adds to each weight, for a `dot` that takes its weights unsigned.
     const WEIGHT_OFFSET: u8;
+    /// Whether `dot` first adds neighbouring products in 16 bits, which holds them only if the two inputs' sum is
+    /// within ±128.
+    const SUMS_PAIRS: bool = false;
     type Floats: Copy;
     type Ints: Copy;
 
@@ -54,6 +57,8 @@ pub struct Isa(Kind);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     #[cfg(target_arch = "x86_64")]
+    Avx512Vnni,
+    #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
     Avx2,
@@ -67,6 +72,8 @@ impl Isa {
     /// Fastest first. Empty on a CPU that has none.
     pub fn available() -> Vec<Self> {
         let kinds = [
+            #[cfg(target_arch = "x86_64")]
+            (Kind::Avx512Vnni, x86::has_avx512() && is_x86_feature_detected!("avx512vnni")),
             #[cfg(target_arch = "x86_64")]
             (Kind::Avx512, x86::has_avx512()),
             #[cfg(target_arch = "x86_64")]
@@ -82,7 +89,9 @@ impl Isa {
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => "avx512-vnni",
+            Kind::Avx512Vnni => "avx512-vnni",
+            #[cfg(target_arch = "x86_64")]
+            Kind::Avx512 => "avx512",
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2 => "avx2",
             #[cfg(target_arch = "aarch64")]
@@ -97,6 +106,8 @@ impl Isa {
         // SAFETY: an `Isa` is made only for a set that `available` found on this CPU.
         unsafe {
             match self.0 {
+                #[cfg(target_arch = "x86_64")]
+                Kind::Avx512Vnni => x86::with_avx512_vnni(kernel),
                 #[cfg(target_arch = "x86_64")]
                 Kind::Avx512 => x86::with_avx512(kernel),
                 #[cfg(target_arch = "x86_64")]
@@ -124,18 +135,24 @@ impl Isa {
         self.run(Plain(work))
     }
 
-    /// `Simd::LANES` and `Simd::WEIGHT_OFFSET`.
-    pub(crate) fn packing(self) -> (usize, u8) {
-        struct Packing;
-        impl Kernel for Packing {
-            type Output = (usize, u8);
+    pub(crate) fn packing(self) -> Packing {
+        struct Constants;
+        impl Kernel for Constants {
+            type Output = Packing;
 
-            unsafe fn run<S: Simd>(self) -> (usize, u8) {
-                (S::LANES, S::WEIGHT_OFFSET)
+            unsafe fn run<S: Simd>(self) -> Packing {
+                Packing { lanes: S::LANES, weight_offset: S::WEIGHT_OFFSET, sums_pairs: S::SUMS_PAIRS }
             }
         }
-        self.run(Packing)
+        self.run(Constants)
     }
+}
+
+/// The constants of [`Simd`] that decide how the two sides of a product are stored.
+pub(crate) struct Packing {
+    pub lanes: usize,
+    pub weight_offset: u8,
+    pub sums_pairs: bool,
 }
 
 /// Writes `Simd` methods whose bodies are intrinsics. Each is sound under the trait's contract, which its caller upholds.

@@ -1,4 +1,4 @@
-//! AVX-512 with VNNI, and AVX2.
+//! AVX-512 with and without VNNI, and AVX2.
 
 use std::arch::x86_64::*;
 
@@ -13,7 +13,6 @@ pub fn has_avx512() -> bool {
         && is_x86_feature_detected!("avx512bw")
         && is_x86_feature_detected!("avx512dq")
         && is_x86_feature_detected!("avx512vl")
-        && is_x86_feature_detected!("avx512vnni")
 }
 
 #[target_feature(enable = "avx2,fma")]
@@ -22,18 +21,25 @@ pub fn with_avx2<K: Kernel>(kernel: K) -> K::Output {
     unsafe { kernel.run::<Avx2>() }
 }
 
-#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
 pub fn with_avx512<K: Kernel>(kernel: K) -> K::Output {
     // SAFETY: this function runs only where its target features are present.
-    unsafe { kernel.run::<Avx512>() }
+    unsafe { kernel.run::<Avx512<false>>() }
 }
 
-struct Avx512;
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+pub fn with_avx512_vnni<K: Kernel>(kernel: K) -> K::Output {
+    // SAFETY: this function runs only where its target features are present.
+    unsafe { kernel.run::<Avx512<true>>() }
+}
 
-impl Simd for Avx512 {
+struct Avx512<const VNNI: bool>;
+
+impl<const VNNI: bool> Simd for Avx512<VNNI> {
     const LANES: usize = 16;
     const REGISTERS: usize = 32;
     const WEIGHT_OFFSET: u8 = 128;
+    const SUMS_PAIRS: bool = !VNNI;
     type Floats = __m512;
     type Ints = __m512i;
 
@@ -50,7 +56,11 @@ impl Simd for Avx512 {
         fn splat_int(value: i32) -> __m512i { _mm512_set1_epi32(value) }
         fn load_ints(from: *const u8) -> __m512i { _mm512_loadu_si512(from.cast()) }
         fn dot(sums: __m512i, weights: __m512i, inputs: __m512i) -> __m512i {
-            _mm512_dpbusd_epi32(sums, weights, inputs)
+            if VNNI {
+                _mm512_dpbusd_epi32(sums, weights, inputs)
+            } else {
+                _mm512_add_epi32(sums, _mm512_madd_epi16(_mm512_maddubs_epi16(weights, inputs), _mm512_set1_epi16(1)))
+            }
         }
         fn to_floats(values: __m512i) -> __m512 { _mm512_cvtepi32_ps(values) }
         fn prefetch(address: *const u8) { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
@@ -67,7 +77,8 @@ struct Avx2;
 impl Simd for Avx2 {
     const LANES: usize = 8;
     const REGISTERS: usize = 16;
-    const WEIGHT_OFFSET: u8 = 0;
+    const WEIGHT_OFFSET: u8 = 128;
+    const SUMS_PAIRS: bool = true;
     type Floats = __m256;
     type Ints = __m256i;
 
@@ -84,9 +95,7 @@ impl Simd for Avx2 {
         fn splat_int(value: i32) -> __m256i { _mm256_set1_epi32(value) }
         fn load_ints(from: *const u8) -> __m256i { _mm256_loadu_si256(from.cast()) }
         fn dot(sums: __m256i, weights: __m256i, inputs: __m256i) -> __m256i {
-            // Offset weights would saturate the 16-bit sums, so the weights' signs move to the inputs instead.
-            let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8(inputs, weights));
-            _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
+            _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_maddubs_epi16(weights, inputs), _mm256_set1_epi16(1)))
         }
         fn to_floats(values: __m256i) -> __m256 { _mm256_cvtepi32_ps(values) }
         fn prefetch(address: *const u8) { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
