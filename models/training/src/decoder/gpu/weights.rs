@@ -16,7 +16,7 @@ use super::ops::Norm;
 
 pub enum Frozen {
     Full(Tensor),
-    Quantized(QTensor),
+    Quantized(Box<QTensor>),
 }
 
 impl Frozen {
@@ -70,7 +70,9 @@ impl Weights {
                 let (module, size) = (projection.module(layer), shape.shape(projection));
                 let bias = shape.has_bias(projection).then(|| loader.full(&format!("{module}.bias"), &size[..1]));
                 let weight = match block_type(options, size[1]) {
-                    Some(blocks) => Frozen::Quantized(loader.quantized(&format!("{module}.weight"), &size, blocks)?),
+                    Some(blocks) => {
+                        Frozen::Quantized(loader.quantized(&format!("{module}.weight"), &size, blocks)?.into())
+                    }
                     None => Frozen::Full(loader.full(&format!("{module}.weight"), &size)?),
                 };
                 Ok(Linear { weight, bias: bias.transpose()? })
