@@ -28,15 +28,15 @@ pub struct Placed {
 impl Trainer {
     pub(super) fn size(&self, stage: Stage, examples: &[Example]) -> Size {
         let (dapo, cream) = (self.environment.settings.dapo, self.environment.settings.cream);
-        let answers = |example: &Example| match stage {
-            Stage::Sft => example.target.len(),
-            Stage::Dapo => dapo.samples * dapo.sample_tokens,
-            Stage::Cream => cream.samples * cream.sample_tokens,
+        let sampling = match stage {
+            Stage::Sft => None,
+            Stage::Dapo => Some((dapo.samples, dapo.sample_tokens)),
+            Stage::Cream => Some((cream.samples, cream.sample_tokens)),
         };
-        let sample_tokens = [None, Some(dapo.sample_tokens), Some(cream.sample_tokens)][stage as usize];
+        let answers = |example: &Example| sampling.map_or(example.target.len(), |(samples, tokens)| samples * tokens);
         let longest_prompt = examples.iter().map(|example| example.prompt.len()).max().unwrap_or(1);
         Size {
-            sampled: sample_tokens.map(|tokens| longest_prompt + tokens),
+            sampled: sampling.map(|(_, tokens)| longest_prompt + tokens),
             rows: examples.iter().map(|example| example.prompt.len() + answers(example)).max().unwrap_or(1),
             answers: examples.iter().map(answers).max().unwrap_or(1),
         }

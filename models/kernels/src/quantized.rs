@@ -48,7 +48,7 @@ pub struct Quantized {
 impl Quantized {
     pub fn fill(&mut self, isa: Isa, values: &[f32], columns: usize) {
         assert_eq!(values.len() % columns, 0);
-        let (per_row, sums_pairs) = (columns.div_ceil(BLOCK), isa.packing().sums_pairs);
+        let (per_row, sums_pairs) = (columns.div_ceil(BLOCK), isa.sums_pairs());
         (self.columns, self.isa) = (columns, Some(isa));
         self.blocks.resize(values.len() / columns * per_row, Block::default());
         isa.vectorised(

@@ -93,7 +93,9 @@ fn the_largest_bytes_do_not_saturate_and_a_nan_is_not_hidden() {
         packed.fill(0, 0, Matrix::new(&[1.0; 64], 64));
         input.fill(isa, [[1.0; 64], [-1.0; 64], [f32::NAN; 64]].as_flattened(), 64);
         packed.multiply(&input, Write::Replace, &mut out);
-        assert_close(isa, &out[..2], &[64.0, -64.0], 0.01);
+        // In pairs, each 1 is 63.5 steps of 2/127, and rounds up to the largest sum that 16 bits hold.
+        let sum = if isa.sums_pairs() { 64.0 * 128.0 / 127.0 } else { 64.0 };
+        assert_close(isa, &out[..2], &[sum, -sum], 1e-6);
         assert!(out[2].is_nan());
     }
 }
@@ -127,7 +129,7 @@ proptest! {
         let (input, weights, old) = (noise(seed, rows * inputs), noise(seed + 1, outputs * inputs), noise(seed + 2, rows * outputs));
         let rounded_weights = rounded(&weights, inputs, false);
         for isa in Isa::available() {
-            let rounded_input = rounded(&input, inputs, ["avx512", "avx2"].contains(&isa.name()));
+            let rounded_input = rounded(&input, inputs, isa.sums_pairs());
             let products = rounded_input.chunks(inputs).flat_map(|row| rounded_weights.chunks(inputs).map(|weights| dot(row, weights)));
             let expected: Vec<f64> = products.zip(&old).map(|(sum, &old)| sum + if add { old.into() } else { 0.0 }).collect();
             let (mut packed, mut quantized, mut out) = (Packed::new(isa, outputs, inputs), Quantized::default(), old.clone());

@@ -135,6 +135,11 @@ impl Isa {
         self.run(Plain(work))
     }
 
+    /// Whether a product's inputs are rounded so that each pair's sum fits a byte too.
+    pub fn sums_pairs(self) -> bool {
+        self.packing().sums_pairs
+    }
+
     pub(crate) fn packing(self) -> Packing {
         struct Constants;
         impl Kernel for Constants {
