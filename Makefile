@@ -34,7 +34,7 @@ install: build
 	install -D $(PROGRAM) $(PREFIX)/bin/ragwell
 
 demo: build
-	scripts/demo.sh $(PROGRAM)
+	scripts/demo.sh $(PROGRAM) "$$DOCS"
 
 clippy:
 	$(CARGO) clippy $(PACKAGES) --all-targets -- -D warnings

@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# The whole loop on the sample handbook, in a data folder that is deleted afterwards. Takes the program's path.
+# The whole loop, in a data folder that is deleted afterwards. Takes the program's path, and a folder of documents to
+# use instead of the sample handbook.
 set -euo pipefail
 program=$(realpath "$1")
-cd "$(dirname "$0")/.."
+# A shell may leave the tilde in `make demo DOCS=~/notes` as it is.
+docs=${2:+${2/#\~\//$HOME/}}
+sample=$(realpath --relative-to=. "$(dirname "$0")/../tests/sample")
 
 RAGWELL_DATA_DIR=$(mktemp -d)
 trap 'rm -rf "$RAGWELL_DATA_DIR"' EXIT
@@ -17,17 +20,26 @@ ragwell() {
     "$program" "$@"
 }
 
-# None of these is among the training questions.
-questions() {
-    ragwell ask "When does bay 4 close?"
-    ragwell ask "When is the boiler serviced?"
-    ragwell ask "Who painted the Mona Lisa?"
-}
+# A file that cannot be read is reported, and the others are enough to go on with.
+ragwell add "${docs:-$sample/docs}" || [[ -n $docs ]]
+if [[ -z $docs ]]; then
+    ragwell improve --budget 15m --exclude "$sample/test.jsonl"
+    questions=("When does bay 4 close?" "When is the boiler serviced?")
+else
+    ragwell improve --budget 15m
+    # Two of the gate's questions, which were not trained on.
+    mapfile -t questions < <(
+        "$program" data list --status accepted |
+            awk -v RS= -F '\n' '$NF ~ /, gate\)$/ && shown++ < 2 { sub(/^[0-9]+\. /, "", $1); print $1 }'
+    )
+fi
 
-ragwell add tests/sample/docs
-questions
-ragwell train --data tests/sample/train.jsonl --stages sft --budget 10m
-questions
-ragwell eval tests/sample/test.jsonl --adapter base
-ragwell eval tests/sample/test.jsonl
-ragwell adapters list
+for question in "${questions[@]}"; do
+    ragwell ask "$question" --adapter base
+    ragwell ask "$question"
+done
+ragwell ask "Who painted the Mona Lisa?"
+if [[ -z $docs ]]; then
+    ragwell eval "$sample/test.jsonl" --adapter base
+    ragwell eval "$sample/test.jsonl"
+fi

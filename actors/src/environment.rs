@@ -5,13 +5,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use ragwell_inference::{Embedder, GgufTokenizer, Reranker};
+use ragwell_inference::{Embedder, EncoderOptions, Entailment, GgufTokenizer, Reader, Reranker};
 use ragwell_store::Store;
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::{BaseModel, Files};
 use ragwell_weights::card::Card;
+use ragwell_weights::device::Device;
 use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 
@@ -67,6 +68,13 @@ impl Environment {
         })
     }
 
+    pub(crate) fn writer(&self, call: &Call) -> Result<Arc<BaseModel>> {
+        match self.settings.writer.as_str() {
+            "" => self.base(call),
+            name => Ok(BaseModel::locate(name, &self.hub, &call.on_download())?.into()),
+        }
+    }
+
     /// Fails for a base that cannot be trained.
     pub(crate) fn tokenizer(&self, call: &Call) -> Result<Arc<ChatTokenizer>> {
         shared(&self.tokenizer, || ChatTokenizer::load(&self.base(call)?.trainable()?.path))
@@ -79,14 +87,41 @@ impl Environment {
         })
     }
 
+    fn encoder_options(&self, device: Device) -> EncoderOptions {
+        EncoderOptions { device, threads: self.settings.threads(), rounded: true }
+    }
+
+    /// Unrounded, so that its stored vectors are the same on every machine.
     pub(crate) fn embedder(&self, call: &Call) -> Result<Embedder> {
-        let settings = &self.settings;
-        Embedder::load(&settings.embedder, &self.hub, settings.device, settings.threads(), &call.on_download())
+        let options = EncoderOptions { rounded: false, ..self.encoder_options(self.settings.device) };
+        Embedder::load(&self.settings.embedder, &self.hub, options, &call.on_download())
     }
 
     pub(crate) fn reranker(&self, call: &Call) -> Result<Reranker> {
-        let settings = &self.settings;
-        Reranker::load(&settings.reranker, &self.hub, settings.device, settings.threads(), &call.on_download())
+        Reranker::load(
+            &self.settings.reranker,
+            &self.hub,
+            self.encoder_options(self.settings.device),
+            &call.on_download(),
+        )
+    }
+
+    /// This and the entailment model stay on the CPU, so that a card's memory goes to the generator and the trainer.
+    pub(crate) fn reader(&self, call: &Call) -> Result<Reader> {
+        Reader::load(&self.settings.reader, &self.hub, self.encoder_options(Device::Cpu), &call.on_download())
+    }
+
+    pub(crate) fn entailment(&self, call: &Call) -> Result<Entailment> {
+        Entailment::load(&self.settings.entailment, &self.hub, self.encoder_options(Device::Cpu), &call.on_download())
+    }
+
+    /// Threads that give way to those that answer.
+    pub(crate) fn background_threads(&self, name: &'static str) -> Result<rayon::ThreadPool> {
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.settings.threads())
+            .thread_name(move |index| format!("{name}-{index}"))
+            .start_handler(|_| crate::process::lower_thread_priority());
+        Ok(threads.build()?)
     }
 
     pub(crate) fn adapter_path(&self, id: &str) -> PathBuf {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use ragwell_store::Store;
-use ragwell_task::citations::Citation;
+use ragwell_task::citations::{self, Citation};
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Outcome, Scores, summarise};
 use ragwell_task::prompt;
@@ -13,7 +13,8 @@ use ragwell_task::questions::Question;
 use ragwell_task::style::{self, Style};
 use serde::{Deserialize, Serialize};
 
-use crate::answerer::{Answer, Answerer, Ask};
+use crate::answerer::{Answer, Answerer, Ask, Asker, Choose};
+use crate::checker::{Checker, Read};
 use crate::supervision::{Address, Call, Fault, Handle, Request};
 use crate::{Environment, passages};
 
@@ -22,6 +23,10 @@ pub struct Evaluate {
     pub questions: Vec<Question>,
     pub adapter: Option<String>,
 }
+
+/// Scores the reader, which labels the examples that `improve` trains on, with the passages that `ask` would show.
+#[derive(Serialize, Deserialize)]
+pub struct EvaluateReader(pub Vec<Question>);
 
 /// Scores as many of the questions as the time allows, and remembers the outcomes.
 #[derive(Serialize, Deserialize)]
@@ -36,6 +41,9 @@ pub struct Score {
 #[derive(Serialize, Deserialize)]
 pub struct Judge {
     pub questions: Vec<Question>,
+    pub pins: Vec<Question>,
+    /// The questions that the first look takes, which a short budget makes fewer.
+    pub first_look: usize,
     pub live: Option<String>,
     pub candidate: String,
     pub seconds: f64,
@@ -83,6 +91,10 @@ impl Request for Evaluate {
     type Reply = Evaluation;
 }
 
+impl Request for EvaluateReader {
+    type Reply = Evaluation;
+}
+
 impl Request for Score {
     type Reply = Scored;
 }
@@ -95,18 +107,21 @@ pub struct Evaluator {
     environment: Arc<Environment>,
     store: Store,
     answerer: Address<Answerer>,
+    checker: Address<Checker>,
 }
 
 impl Evaluator {
-    pub fn new((environment, answerer): (Arc<Environment>, Address<Answerer>)) -> Result<Self> {
-        Ok(Self { store: environment.store()?, environment, answerer })
+    pub fn new(
+        (environment, answerer, checker): (Arc<Environment>, Address<Answerer>, Address<Checker>),
+    ) -> Result<Self> {
+        Ok(Self { store: environment.store()?, environment, answerer, checker })
     }
 
     fn grade(&self, question: &Question, adapter: &Option<String>, call: &Call) -> Result<(Answer, Outcome)> {
         let unlabelled = Question { answers: Vec::new(), source: None, ..question.clone() };
         let answer = match self
             .answerer
-            .call(Ask { question: unlabelled, adapter: adapter.clone(), source: None, from_person: false }, call)
+            .call(Ask { question: unlabelled, adapter: adapter.clone(), source: None, asker: Asker::Evaluator }, call)
         {
             Err(error) if error.is::<Fault>() => return Err(error),
             other => other.with_context(|| format!("cannot answer question `{}`", question.id))?,
@@ -120,7 +135,14 @@ impl Evaluator {
     /// Everything besides the question and the adapter that an answer depends on.
     fn circumstances(&self, call: &Call) -> Result<String> {
         let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
-        let models = (&base.hash, settings.quantization, settings.device, &settings.embedder, &settings.reranker);
+        let models = (
+            &base.hash,
+            settings.quantization,
+            settings.device,
+            &settings.embedder,
+            &settings.reranker,
+            &settings.entailment,
+        );
         let limits = (settings.context_tokens, settings.retrieval, settings.answer);
         let probe = gate::anchors().swap_remove(0);
         let request = passages::request(&probe, probe.style, settings);
@@ -129,16 +151,33 @@ impl Evaluator {
     }
 }
 
+fn evaluate(questions: &[Question], call: &Call, reply: impl Fn(&Question) -> Result<Answer>) -> Result<Evaluation> {
+    let (mut outcomes, mut predictions) = (Vec::new(), Vec::new());
+    for question in questions {
+        call.count("answering", outcomes.len(), questions.len())?;
+        let Answer { answer, refused, citations, .. } = reply(question)?;
+        outcomes.push(Outcome::score(&answer, refused, &question.answers));
+        predictions.push(Prediction { id: question.id.clone(), answer, refused, citations });
+    }
+    Ok(Evaluation { scores: summarise(&outcomes), predictions })
+}
+
 impl Handle<Evaluate> for Evaluator {
     fn handle(&mut self, Evaluate { questions, adapter }: Evaluate, call: &Call) -> Result<Evaluation> {
-        let (mut outcomes, mut predictions) = (Vec::new(), Vec::new());
-        for question in &questions {
-            call.count("answering", outcomes.len(), questions.len())?;
-            let (Answer { answer, refused, citations, .. }, outcome) = self.grade(question, &adapter, call)?;
-            outcomes.push(outcome);
-            predictions.push(Prediction { id: question.id.clone(), answer, refused, citations });
-        }
-        Ok(Evaluation { scores: summarise(&outcomes), predictions })
+        evaluate(&questions, call, |question| Ok(self.grade(question, &adapter, call)?.0))
+    }
+}
+
+impl Handle<EvaluateReader> for Evaluator {
+    fn handle(&mut self, EvaluateReader(questions): EvaluateReader, call: &Call) -> Result<Evaluation> {
+        evaluate(&questions, call, |question| {
+            let shown = self.answerer.call(Choose(question.clone()), call)?;
+            let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
+            let spans = self.checker.call(Read(vec![(question.question.clone(), text.clone())]), call)?;
+            let answer = Some(spans[0].of(&text)).filter(|answer| !answer.is_empty()).unwrap_or(prompt::REFUSAL);
+            let citations = citations::cite(&question.question, answer, &shown);
+            Ok(Answer { answer: answer.into(), refused: prompt::is_refusal(answer), citations, ..Answer::default() })
+        })
     }
 }
 
@@ -166,8 +205,8 @@ impl Handle<Score> for Evaluator {
 }
 
 impl Handle<Judge> for Evaluator {
-    fn handle(&mut self, Judge { questions, live, candidate, seconds }: Judge, call: &Call) -> Result<Judgement> {
-        let start = Instant::now();
+    fn handle(&mut self, order: Judge, call: &Call) -> Result<Judgement> {
+        let (start, Judge { questions, pins, first_look, live, candidate, seconds }) = (Instant::now(), order);
         // Both adapters' outcomes, on as many of the questions as there is time for.
         let mut pair = |questions: &[Question], name: &str| -> Result<[Vec<Outcome>; 2]> {
             let mut score = |questions: &[Question], adapter, share: f64, who: &str| {
@@ -180,16 +219,21 @@ impl Handle<Judge> for Evaluator {
             before.truncate(after.len());
             Ok([before, after])
         };
+        let [live_pins, candidate_pins] = pair(&pins, "pinned")?;
+        let veto = gate::broken_pin(&pins, Paired { live: &live_pins, candidate: &candidate_pins });
         let all_anchors = gate::anchors();
         let [live_anchors, candidate_anchors] = pair(&all_anchors, "anchor")?;
         let anchors = Paired { live: &live_anchors, candidate: &candidate_anchors };
-        let mut looks = LOOKS.into_iter().peekable();
+        let mut looks = [first_look, LOOKS[1], LOOKS[2]].into_iter().peekable();
         loop {
             let look = looks.next().unwrap_or_default();
             let [before, after] = pair(&questions[..look.min(questions.len())], "held-out")?;
-            let mut verdict = gate::judge(Paired { live: &before, candidate: &after }, anchors);
-            if verdict.decision == Decision::Promoted && candidate_anchors.len() < all_anchors.len() {
-                let reason = "inconclusive: the budget ran out before the anchor questions were answered; give a larger --budget";
+            let mut verdict =
+                veto.clone().unwrap_or_else(|| gate::judge(Paired { live: &before, candidate: &after }, anchors));
+            if verdict.decision == Decision::Promoted
+                && candidate_anchors.len() + candidate_pins.len() < all_anchors.len() + pins.len()
+            {
+                let reason = "inconclusive: the budget ran out before the anchor and pinned questions were answered; give a larger --budget";
                 verdict = Verdict { decision: Decision::Inconclusive, reason: reason.into() };
             }
             if verdict.decision != Decision::Inconclusive || after.len() < look || looks.peek().is_none() {

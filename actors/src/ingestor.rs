@@ -8,12 +8,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use ragwell_documents::{Chunker, Document, Format, Found, Section};
 use ragwell_inference::{Embedder, TooLong};
-use ragwell_store::{Chunk, EmbedderId, Store, VectorIndex};
+use ragwell_store::{Chunk, Dependents, EmbedderId, Store, VectorIndex};
 use ragwell_task::Passage;
 use serde::{Deserialize, Serialize};
 
-use crate::Environment;
 use crate::supervision::{Call, Fault, Handle, Request};
+use crate::{Environment, Progress};
 
 const EMBEDDED_AT_ONCE: usize = 32;
 
@@ -146,13 +146,26 @@ impl Ingestor {
         Ok(if stored.is_some() { Change::Updated } else { Change::Added })
     }
 
-    fn erase(&self, sources: BTreeSet<String>) -> Result<usize> {
-        let sources = Vec::from_iter(sources);
-        self.store.remove_documents(&sources)?;
+    fn erase(&self, sources: BTreeSet<String>, call: &Call) -> Result<usize> {
+        let deleted = self.store.remove_documents(&Vec::from_iter(sources.clone()))?;
         // A paused run's checkpoints hold passages, and it could not resume on another library anyway.
         if let Some(_lock) = self.environment.try_run_lock()?.filter(|_| !sources.is_empty()) {
             self.store.abandon_run()?;
             self.environment.delete_checkpoints()?;
+        }
+        note_dependents(deleted, "were deleted with their documents", call)?;
+        let mut marked = Vec::new();
+        for adapter in self.store.adapters()?.into_iter().filter(|_| !sources.is_empty()) {
+            if self.store.removed_sources(&adapter.id)?.iter().any(|source| sources.contains(source)) {
+                marked.push(adapter.id);
+            }
+        }
+        if !marked.is_empty() {
+            let note = format!(
+                "these adapters learned from what was removed: {}; `ragwell improve --forget` trains without it",
+                marked.join(", ")
+            );
+            call.report(Progress::Note(note))?;
         }
         Ok(sources.len())
     }
@@ -166,6 +179,13 @@ impl Ingestor {
         let under = |path: &PathBuf| self.store.sources_under(&path.to_string_lossy());
         Ok(ragwell_documents::spellings(path).iter().map(under).collect::<Result<Vec<_>>>()?.concat())
     }
+}
+
+fn note_dependents(Dependents { corrections, pins }: Dependents, fate: &str, call: &Call) -> Result<()> {
+    if corrections + pins == 0 {
+        return Ok(());
+    }
+    call.report(Progress::Note(format!("corrections ({corrections}) and pins ({pins}) {fate}")))
 }
 
 fn embed<'a>(embedder: &Embedder, chunks: impl Iterator<Item = &'a Chunk>) -> Result<Vec<Vec<f32>>> {
@@ -230,14 +250,19 @@ impl Handle<Add> for Ingestor {
                 self.sources_under(folder)?.into_iter().filter(|source| matches!(std::fs::exists(source), Ok(false))),
             );
         }
-        report.removed = self.erase(gone)?;
+        report.removed = self.erase(gone, call)?;
+        if report.updated > 0 {
+            let fate =
+                "rest on passages that have changed, and are not used; see `ragwell corrections` and `ragwell pins`";
+            note_dependents(self.store.flagged()?, fate, call)?;
+        }
         embedder.map(|embedder| self.save_index(&embedder)).transpose()?;
         Ok(report)
     }
 }
 
 impl Handle<Remove> for Ingestor {
-    fn handle(&mut self, Remove(paths): Remove, _: &Call) -> Result<usize> {
+    fn handle(&mut self, Remove(paths): Remove, call: &Call) -> Result<usize> {
         let mut sources = BTreeSet::new();
         for path in paths {
             let found = if path.as_os_str().is_empty() { Vec::new() } else { self.sources_under(&path)? };
@@ -248,7 +273,7 @@ impl Handle<Remove> for Ingestor {
             );
             sources.extend(found);
         }
-        self.erase(sources)
+        self.erase(sources, call)
     }
 }
 

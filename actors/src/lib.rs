@@ -1,14 +1,17 @@
 //! The actors. Each is a plain struct that handles serde messages, run on its own thread under supervision.
 
 pub mod answerer;
+pub mod checker;
 pub mod curator;
 mod environment;
 pub mod evaluator;
 pub mod generator;
 pub mod improver;
 pub mod ingestor;
+pub mod notebook;
 mod passages;
 pub mod placement;
+mod pool;
 mod process;
 mod progress;
 pub mod registry;
@@ -17,6 +20,7 @@ mod run_files;
 pub mod settings;
 pub mod supervision;
 pub mod trainer;
+pub mod writer;
 
 use std::sync::Arc;
 
@@ -28,15 +32,18 @@ pub use process::peak_resident_bytes;
 pub use progress::Progress;
 
 use crate::answerer::Answerer;
+use crate::checker::Checker;
 use crate::curator::Curator;
 use crate::evaluator::Evaluator;
 use crate::generator::Generator;
 use crate::improver::Improver;
 use crate::ingestor::Ingestor;
+use crate::notebook::Notebook;
 use crate::registry::Registry;
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Request, Supervision};
 use crate::trainer::Trainer;
+use crate::writer::Writer;
 
 /// Asks an actor to drop its models, to make room. It loads them again when it next needs them.
 #[derive(Serialize, Deserialize)]
@@ -52,6 +59,9 @@ pub struct Actors {
     pub retriever: Address<Retriever>,
     pub generator: Address<Generator>,
     pub answerer: Address<Answerer>,
+    pub checker: Address<Checker>,
+    pub notebook: Address<Notebook>,
+    pub curator: Address<Curator>,
     pub trainer: Address<Trainer>,
     pub evaluator: Address<Evaluator>,
     pub improver: Address<Improver>,
@@ -68,13 +78,25 @@ impl Actors {
         let ingestor = supervision.spawn("ingestor", environment.clone(), Ingestor::new);
         let retriever = supervision.spawn("retriever", environment.clone(), Retriever::new);
         let generator = supervision.spawn("generator", environment.clone(), Generator::new);
-        let answerer =
-            supervision.spawn("answerer", (environment.clone(), retriever.clone(), generator.clone()), Answerer::new);
-        let curator = supervision.spawn("curator", (environment.clone(), retriever.clone()), Curator::new);
+        let checker = supervision.spawn("checker", environment.clone(), Checker::new);
+        let team =
+            answerer::Team { retriever: retriever.clone(), generator: generator.clone(), checker: checker.clone() };
+        let answerer = supervision.spawn("answerer", (environment.clone(), team), Answerer::new);
+        let notebook = supervision.spawn("notebook", (environment.clone(), retriever.clone()), Notebook::new);
+        let writer = supervision.spawn("writer", environment.clone(), Writer::new);
+        let team = curator::Team {
+            retriever: retriever.clone(),
+            answerer: answerer.clone(),
+            checker: checker.clone(),
+            writer,
+        };
+        let curator = supervision.spawn("curator", (environment.clone(), team), Curator::new);
         let trainer = supervision.spawn("trainer", (environment.clone(), generator.clone()), Trainer::new);
-        let evaluator = supervision.spawn("evaluator", (environment.clone(), answerer.clone()), Evaluator::new);
+        let evaluator =
+            supervision.spawn("evaluator", (environment.clone(), answerer.clone(), checker.clone()), Evaluator::new);
         let team = improver::Team {
-            curator,
+            curator: curator.clone(),
+            checker: checker.clone(),
             trainer: trainer.clone(),
             evaluator: evaluator.clone(),
             retriever: retriever.clone(),
@@ -87,6 +109,9 @@ impl Actors {
             retriever,
             generator,
             answerer,
+            checker,
+            notebook,
+            curator,
             trainer,
             evaluator,
             improver,

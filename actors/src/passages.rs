@@ -1,36 +1,50 @@
 //! Steps on the way from a question to its prompt that answering and training must take alike.
 
-use anyhow::Result;
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use ragwell_documents::{Chunker, Section};
+use ragwell_store::{Asked, Excerpt, Store, StoredChunk};
 use ragwell_task::Passage;
 use ragwell_task::prompt::{ChatEncoder, Request, passage_tokens};
 use ragwell_task::questions::Question;
 use ragwell_task::style::{self, Style};
-use ragwell_task::text::words;
 
 use crate::settings::Settings;
-
-const POINTS_BACK: &[&str] =
-    &["it", "its", "they", "them", "their", "he", "him", "his", "she", "her", "that", "this", "these", "those", "then"];
 
 pub fn request<'a>(question: &'a Question, style: Style, settings: &Settings) -> Request<'a> {
     let style = style::for_question(style, &question.question);
     Request { question: &question.question, history: &question.history, style, limits: settings.limits(style) }
 }
 
-/// A follow-up that points back is searched together with the end of the question before it.
-pub fn search_query(question: &Question) -> String {
-    let asked = words(&question.question);
-    let follows = asked.iter().any(|word| POINTS_BACK.contains(&word.as_str()))
-        || asked.first().is_some_and(|word| word == "and")
-        || asked.get(1).is_some_and(|word| word == "about");
-    match question.history.iter().rfind(|turn| turn.role == "user").filter(|_| follows) {
-        Some(earlier) => {
-            let earlier: Vec<&str> = earlier.content.split_whitespace().collect();
-            format!("{} {}", earlier[earlier.len().saturating_sub(30)..].join(" "), question.question)
-        }
-        None => question.question.clone(),
+pub fn stored(StoredChunk { source, chunk, .. }: StoredChunk) -> Passage {
+    Passage { source, page: chunk.page, title: chunk.title, text: chunk.text, score: 0.0 }
+}
+
+pub fn excerpt(passage: &Passage) -> Excerpt<'_> {
+    Excerpt { source: &passage.source, text: &passage.text }
+}
+
+/// The chunks of a file or folder, in reading order.
+pub fn ids_under(store: &Store, path: &Path) -> Result<Vec<i64>> {
+    let (mut ids, mut seen) = (Vec::new(), HashSet::new());
+    for spelling in ragwell_documents::spellings(path) {
+        ids.extend(store.chunks_under(&spelling.to_string_lossy())?.into_iter().filter(|id| seen.insert(*id)));
     }
+    ensure!(!ids.is_empty(), "`{}` is not in the library; `ragwell docs` lists what is", path.display());
+    Ok(ids)
+}
+
+/// A recorded question, to be asked again.
+pub fn question_of(asked: &Asked) -> Result<Question> {
+    let style = asked.style.as_deref().and_then(|name| name.parse().ok()).unwrap_or_default();
+    Ok(Question {
+        question: asked.question.clone(),
+        history: serde_json::from_str(&asked.history)?,
+        style,
+        ..Question::default()
+    })
 }
 
 /// The passages that came with the question.

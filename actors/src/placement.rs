@@ -67,6 +67,12 @@ impl Environment {
         Resident(self.generator_loaded.clone())
     }
 
+    pub(crate) fn host_room(&self) -> Room {
+        process::return_freed_memory();
+        let wanted = Some(self.settings.train.memory_limit_mb << 20).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
+        Room { limit: wanted.min(process::attainable_bytes()), used: process::resident_bytes() }
+    }
+
     /// `None` on the CPU.
     pub(crate) fn training_room(&self, shape: &Architecture, generators: usize) -> Result<Option<Room>> {
         let Some(card) = &*self.card()? else { return Ok(None) };

@@ -65,6 +65,8 @@ pub struct AdapterInfo {
     pub base: String,
     /// Whether that is another model than the one now selected.
     pub retired: bool,
+    /// The documents that it learned from and that have since been removed.
+    pub removed_sources: Vec<String>,
 }
 
 /// A training run that has not ended.
@@ -118,15 +120,21 @@ impl Registry {
             return Ok(Adapters::default());
         }
         let base = self.environment.base(call)?;
-        let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| AdapterInfo {
-            id,
-            parent,
-            promoted: standing == Standing::Promoted,
-            reason,
-            base: base_name,
-            retired: base_hash != base.hash,
+        let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| {
+            Ok(AdapterInfo {
+                removed_sources: self.store.removed_sources(&id)?,
+                id,
+                parent,
+                promoted: standing == Standing::Promoted,
+                reason,
+                base: base_name,
+                retired: base_hash != base.hash,
+            })
         };
-        Ok(Adapters { active: self.store.live_adapter(&base.hash)?, adapters: records.into_iter().map(info).collect() })
+        Ok(Adapters {
+            active: self.store.live_adapter(&base.hash)?,
+            adapters: records.into_iter().map(info).collect::<Result<_>>()?,
+        })
     }
 }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Release};
+use crate::{Environment, Release, passages};
 
 /// The constant of reciprocal rank fusion.
 const FUSION_OFFSET: f32 = 60.0;
@@ -38,6 +38,14 @@ pub struct Search {
 pub struct Rank {
     pub query: String,
     pub passages: Vec<Passage>,
+}
+
+/// Replies with the reranker's logit for each question and its passage.
+#[derive(Serialize, Deserialize)]
+pub struct Relevance(pub Vec<(String, Passage)>);
+
+impl Request for Relevance {
+    type Reply = Vec<f32>;
 }
 
 impl Request for Search {
@@ -70,14 +78,7 @@ impl Retriever {
 
     fn fused(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
         let (environment, store) = (&self.environment, &self.store);
-        let chunks_under = |path: &PathBuf| -> Result<Vec<i64>> {
-            let under = |path: &PathBuf| store.chunks_under(&path.to_string_lossy());
-            Ok(ragwell_documents::spellings(path).iter().map(under).collect::<Result<Vec<_>>>()?.concat())
-        };
-        let within = search.source.as_ref().map(chunks_under).transpose()?;
-        if let (Some(path), Some(ids)) = (&search.source, &within) {
-            ensure!(!ids.is_empty(), "`{}` is not in the library; `ragwell docs` lists what is", path.display());
-        }
+        let within = search.source.as_ref().map(|path| passages::ids_under(store, path)).transpose()?;
         let (embedder, index) = loaded(&mut self.vectors, || {
             let embedder = environment.embedder(call)?;
             let index = VectorIndex::new(embedder.dimensions())?;
@@ -99,13 +100,7 @@ impl Retriever {
         let mut ids: Vec<i64> = scores.keys().copied().collect();
         ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(a.cmp(b)));
         ids.truncate(wanted);
-        let passage = |StoredChunk { id, source, chunk }| Passage {
-            source,
-            page: chunk.page,
-            title: chunk.title,
-            text: chunk.text,
-            score: scores[&id],
-        };
+        let passage = |stored: StoredChunk| Passage { score: scores[&stored.id], ..passages::stored(stored) };
         Ok(store.chunks(&ids)?.into_iter().map(passage).collect())
     }
 }
@@ -139,33 +134,42 @@ impl Handle<Search> for Retriever {
 }
 
 impl Handle<Rank> for Retriever {
-    /// A passage that is too long for the reranker scores as its best part.
     fn handle(&mut self, Rank { query, mut passages }: Rank, call: &Call) -> Result<Vec<Passage>> {
-        let reranker = &*loaded(&mut self.reranker, || self.environment.reranker(call))?;
-        let (asked, limit) = (reranker.count_tokens(&query, "")?, reranker.max_tokens());
-        ensure!(
-            asked + 32 <= limit,
-            "the question takes {asked} tokens, and the reranker's limit is {}; shorten it",
-            limit - 32
-        );
-        let count_tokens = |text: &str| reranker.count_tokens("", text).unwrap_or(usize::MAX);
-        let chunker = Chunker { max_tokens: limit - asked, overlap: 32, count_tokens: &count_tokens };
-        let (mut owners, mut parts) = (Vec::new(), Vec::new());
-        for (index, passage) in passages.iter_mut().enumerate() {
-            let text = passage.titled();
-            if count_tokens(&text) <= chunker.max_tokens {
-                parts.push(text);
-            } else {
-                parts.extend(chunker.split(&Section { title: String::new(), text })?.into_iter().map(|part| part.text));
-            }
-            owners.resize(parts.len(), index);
-            passage.score = f32::MIN;
-        }
-        for (owner, score) in owners.into_iter().zip(reranker.score(&query, &parts)?) {
-            passages[owner].score = passages[owner].score.max(score);
-        }
+        let scores =
+            self.handle(Relevance(passages.iter().map(|passage| (query.clone(), passage.clone())).collect()), call)?;
+        passages.iter_mut().zip(scores).for_each(|(passage, score)| passage.score = score);
         passages.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(passages)
+    }
+}
+
+impl Handle<Relevance> for Retriever {
+    /// A passage that is too long for the reranker scores as its best part.
+    fn handle(&mut self, Relevance(pairs): Relevance, call: &Call) -> Result<Vec<f32>> {
+        let reranker = &*loaded(&mut self.reranker, || self.environment.reranker(call))?;
+        let count_tokens = |text: &str| reranker.count_tokens("", text).unwrap_or(usize::MAX);
+        let (mut owners, mut parts) = (Vec::new(), Vec::new());
+        for (index, (query, passage)) in pairs.iter().enumerate() {
+            let (asked, limit, text) = (reranker.count_tokens(query, "")?, reranker.max_tokens(), passage.titled());
+            ensure!(
+                asked + 32 <= limit,
+                "the question takes {asked} tokens, and the reranker's limit is {}; shorten it",
+                limit - 32
+            );
+            let chunker = Chunker { max_tokens: limit - asked, overlap: 32, count_tokens: &count_tokens };
+            if count_tokens(&text) <= chunker.max_tokens {
+                parts.push((query.as_str(), text));
+            } else {
+                let pieces = chunker.split(&Section { title: String::new(), text })?;
+                parts.extend(pieces.into_iter().map(|part| (query.as_str(), part.text)));
+            }
+            owners.resize(parts.len(), index);
+        }
+        let mut scores = vec![f32::MIN; pairs.len()];
+        for (owner, score) in owners.into_iter().zip(reranker.score(&parts)?) {
+            scores[owner] = scores[owner].max(score);
+        }
+        Ok(scores)
     }
 }
 

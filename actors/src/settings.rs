@@ -1,6 +1,7 @@
 //! Every setting. `configs/defaults.toml` gives their values and meanings.
 
 use anyhow::{Result, ensure};
+use ragwell_task::examples::Mix;
 use ragwell_task::prompt::Limits;
 use ragwell_task::style::Style;
 use ragwell_training::stages::cream::CreamSettings;
@@ -17,6 +18,10 @@ pub struct Settings {
     pub quantization: Quantization,
     pub embedder: String,
     pub reranker: String,
+    pub reader: String,
+    pub reader_language: String,
+    pub entailment: String,
+    pub writer: String,
     pub device: Device,
     pub gpu_memory_mb: usize,
     pub threads: usize,
@@ -55,6 +60,7 @@ pub struct Retrieval {
 pub struct Answers {
     pub short_tokens: usize,
     pub full_tokens: usize,
+    pub sections: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +72,7 @@ pub struct Training {
     pub max_gradient_norm: f32,
     pub max_tokens: usize,
     pub max_steps: usize,
+    pub questions: usize,
     pub refusals: f64,
     pub full_answers: f64,
     pub checkpoint_seconds: u64,
@@ -98,6 +105,7 @@ impl Settings {
             retrieval.refusal_threshold in -1e6, 1e6;
             answer.short_tokens in 1, context - 1;
             answer.full_tokens in 1, context - 1;
+            answer.sections in 1, 10_000;
             train.rank in 1, 1024;
             train.alpha in 0.001, 1e6;
             train.weight_decay in 0.0, 1.0;
@@ -134,6 +142,10 @@ impl Settings {
 
     pub(crate) fn threads(&self) -> usize {
         if self.threads > 0 { self.threads } else { std::thread::available_parallelism().map_or(1, usize::from) }
+    }
+
+    pub(crate) fn mix(&self) -> Mix {
+        Mix { passages: self.retrieval.passages, refusals: self.train.refusals, full_answers: self.train.full_answers }
     }
 
     pub(crate) fn limits(&self, style: Style) -> Limits {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use ragwell_actors::answerer::Ask;
-use ragwell_actors::evaluator::Evaluate;
-use ragwell_actors::improver::Improve;
+use ragwell_actors::answerer::{Ask, Asker};
+use ragwell_actors::checker::CheckRows;
+use ragwell_actors::evaluator::{Evaluate, EvaluateReader};
+use ragwell_actors::improver::{Improve, Material};
 use ragwell_actors::ingestor::{Add, ListDocuments, Reindex, Remove};
 use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
 use ragwell_actors::retriever::Search;
@@ -17,8 +18,8 @@ use ragwell_actors::{Actors, Environment};
 use ragwell_task::{Passage, questions};
 
 use crate::{
-    Adapters, AddReport, Answer, Cancel, Config, Error, Evaluation, Exam, Hit, Progress, Question, Result, RunReport,
-    Status, StoredDocument, Style, Training,
+    Adapters, AddReport, Answer, Cancel, Checked, Config, Error, Evaluation, Exam, Hit, Progress, Question, Result,
+    RunReport, Status, StoredDocument, Training,
 };
 
 /// A library of documents with its adapters. Clones share the actors, which stop when the last one is dropped.
@@ -85,26 +86,33 @@ impl Ragwell {
     /// Answers from the documents with quotes, or says that they do not hold the answer.
     pub fn ask(&self, question: &Question) -> Result<Answer> {
         let Question { asked, adapter, source } = question.clone();
+        let asker = if adapter.is_some() { Asker::PersonComparing } else { Asker::Person };
         let adapter = self.send(&self.actors.registry, Resolve(adapter))?;
-        self.send(&self.actors.answerer, Ask { question: asked, adapter, source, from_person: true })
+        self.send(&self.actors.answerer, Ask { question: asked, adapter, source, asker })
+    }
+
+    /// Scores answers from elsewhere against their own passages. The file has lines of
+    /// `{id, question, contexts, answer}`.
+    pub fn check(&self, file: impl AsRef<Path>) -> Result<Vec<Checked>> {
+        self.send(&self.actors.checker, CheckRows(questions::read_answers(file.as_ref()).map_err(Error::new)?))
     }
 
     /// Trains an adapter, and makes it live if it passes the gate. The same call resumes a run that was stopped.
     pub fn train(&self, training: &Training) -> Result<RunReport> {
         let questions = questions::read(&training.data).map_err(Error::new)?;
-        let (stages, seconds) = (training.stages.clone(), training.budget.as_secs_f64());
-        self.send(&self.actors.improver, Improve { questions, stages, seconds })
+        let material = Material::Labelled { questions, stages: training.stages.clone() };
+        self.send(&self.actors.improver, Improve { material, seconds: training.budget.as_secs_f64() })
     }
 
     /// Answers labelled questions as [`ask`](Self::ask) would, and scores the replies.
     pub fn evaluate(&self, exam: &Exam) -> Result<Evaluation> {
-        let mut questions = questions::read(&exam.file).map_err(Error::new)?;
-        questions.truncate(exam.limit);
-        if exam.style != Style::Auto {
-            questions.iter_mut().for_each(|question| question.style = exam.style);
-        }
-        let adapter = self.send(&self.actors.registry, Resolve(exam.adapter.clone()))?;
+        let (questions, adapter) =
+            (exam.questions()?, self.send(&self.actors.registry, Resolve(exam.adapter.clone()))?);
         self.send(&self.actors.evaluator, Evaluate { questions, adapter })
+    }
+
+    pub(crate) fn evaluate_reader(&self, exam: &Exam) -> Result<Evaluation> {
+        self.send(&self.actors.evaluator, EvaluateReader(exam.questions()?))
     }
 
     /// Every adapter, and which is live.

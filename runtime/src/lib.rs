@@ -20,16 +20,19 @@ mod handle;
 mod replies;
 mod requests;
 mod serving_bench;
+mod teaching;
 
 pub use config::Config;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::Ragwell;
 pub use ragwell_actors::Progress;
 pub use ragwell_actors::answerer::Answer;
-pub use ragwell_actors::curator::RowCounts;
+pub use ragwell_actors::checker::Checked;
+pub use ragwell_actors::curator::{Curation, RowCounts};
 pub use ragwell_actors::evaluator::{Evaluation, Prediction};
 pub use ragwell_actors::improver::{RunReport, StageReport};
 pub use ragwell_actors::ingestor::{AddReport, FileProblem, StoredDocument};
+pub use ragwell_actors::notebook::Vouched;
 pub use ragwell_actors::registry::{AdapterInfo, Adapters, RunStatus};
 pub use ragwell_actors::supervision::{ActorStatus, Cancel};
 pub use ragwell_actors::trainer::Stage;
@@ -37,7 +40,7 @@ pub use ragwell_task::citations::Citation;
 pub use ragwell_task::metrics::Scores;
 pub use ragwell_task::style::Style;
 pub use replies::{Hit, Status};
-pub use requests::{Exam, Question, Training};
+pub use requests::{Exam, Feedback, Improvement, Question, Training};
 
 /// The `ragwell` program's entry point; not part of the library's interface.
 #[doc(hidden)]

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ragwell_task::Turn;
+use ragwell_task::{Turn, questions};
 
-use crate::{Stage, Style};
+use crate::{Error, Result, Stage, Style};
 
 /// A question for [`Ragwell::ask`](crate::Ragwell::ask).
 #[derive(Clone, Debug)]
 pub struct Question {
-    pub(crate) asked: ragwell_task::questions::Question,
+    pub(crate) asked: questions::Question,
     pub(crate) adapter: Option<String>,
     pub(crate) source: Option<PathBuf>,
 }
@@ -18,7 +18,7 @@ pub struct Question {
 impl Question {
     /// Asks the live adapter, about the whole library, in the style that the wording suggests.
     pub fn new(text: impl Into<String>) -> Self {
-        let asked = ragwell_task::questions::Question { question: text.into(), ..Default::default() };
+        let asked = questions::Question { question: text.into(), ..Default::default() };
         Self { asked, adapter: None, source: None }
     }
 
@@ -70,6 +70,55 @@ impl Training {
     }
 }
 
+/// A run for [`Ragwell::improve`](crate::Ragwell::improve).
+#[derive(Clone, Debug)]
+pub struct Improvement {
+    pub(crate) budget: Duration,
+    pub(crate) exclude: Option<PathBuf>,
+    pub(crate) forget: bool,
+}
+
+impl Improvement {
+    /// The budget bounds the whole run's wall time, the gate included.
+    pub fn within(budget: Duration) -> Self {
+        Self { budget, exclude: None, forget: false }
+    }
+
+    /// Trains on nothing that resembles the questions of this file, so that they stay a fair test.
+    pub fn exclude(self, questions: impl Into<PathBuf>) -> Self {
+        Self { exclude: Some(questions.into()), ..self }
+    }
+
+    /// Goes back first to an adapter that learned from no removed document, or to the base model.
+    pub fn forget(self) -> Self {
+        Self { forget: true, ..self }
+    }
+}
+
+/// What a person makes of an answer, for [`Ragwell::feedback`](crate::Ragwell::feedback).
+#[derive(Clone, Debug)]
+pub struct Feedback {
+    pub(crate) liked: bool,
+    pub(crate) correction: Option<String>,
+}
+
+impl Feedback {
+    /// The answer is right.
+    pub fn up() -> Self {
+        Self { liked: true, correction: None }
+    }
+
+    /// The answer is wrong.
+    pub fn down() -> Self {
+        Self { liked: false, correction: None }
+    }
+
+    /// Gives the answer that the question gets from now on.
+    pub fn correction(self, text: impl Into<String>) -> Self {
+        Self { correction: Some(text.into()), ..self }
+    }
+}
+
 /// A file of labelled questions for [`Ragwell::evaluate`](crate::Ragwell::evaluate).
 #[derive(Clone, Debug)]
 pub struct Exam {
@@ -98,5 +147,14 @@ impl Exam {
     /// Asks every question in this style. With `Auto`, a row's own style counts.
     pub fn style(self, style: Style) -> Self {
         Self { style, ..self }
+    }
+
+    pub(crate) fn questions(&self) -> Result<Vec<questions::Question>> {
+        let mut questions = questions::read(&self.file).map_err(Error::new)?;
+        questions.truncate(self.limit);
+        if self.style != Style::Auto {
+            questions.iter_mut().for_each(|question| question.style = self.style);
+        }
+        Ok(questions)
     }
 }

@@ -27,15 +27,26 @@ fn chat_answers_each_line_and_goes_on_after_an_error() {
     let desk = Desk::new();
     desk.add_handbook();
     let input = format!("{BAY_4}\n\n{}\n/new\nWhen is the boiler serviced?\n/quit\n{BAY_4}\n", "word ".repeat(2000));
-    let output = desk.run(&["chat", "--json"], &input);
-    let replies: Vec<Value> =
-        serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect();
-    assert_eq!((replies.len(), output.status.code()), (3, Some(1)));
+    let (replies, status) = desk.chat(&input);
+    assert_eq!((replies.len(), status), (3, Some(1)));
     assert!(
         text(&replies[0]["answer"]).contains("17:40") && text(&replies[2]["answer"]).contains("March"),
         "{replies:?}"
     );
     assert!(text(&replies[1]["error"]).contains("shorten it"));
+}
+
+#[test]
+fn a_follow_up_is_searched_with_the_conversation_in_view() {
+    let desk = Desk::new();
+    desk.write("docs/boiler.txt", "The boiler burns wood pellets. The boiler is serviced every March.");
+    desk.write("docs/crane.txt", "The crane lifts nine tonnes. The crane is serviced every October.");
+    desk.json(&["add", "docs"]);
+    for (first, file) in [("What does the boiler burn?", "boiler.txt"), ("What does the crane lift?", "crane.txt")] {
+        let (replies, _) = desk.chat(&format!("{first}\nWhen is it serviced?\nWho painted the Mona Lisa?\n"));
+        assert!(text(&replies[1]["citations"][0]["source"]).ends_with(file), "{replies:?}");
+        assert_eq!(replies[2]["refused"], true);
+    }
 }
 
 #[test]
@@ -71,5 +82,6 @@ fn eval_scores_replies_and_writes_them() {
             && list(&rows[0]["citations"]).iter().any(|citation| citation["quote"] == "Bay 4 closes at 17:40.")
             && rows[1]["refused"] == true
     );
+    assert_eq!(desk.json(&["eval", "exam.csv", "--limit=2", "--reader"])["f1"], 100.0);
     desk.assert_fails(&["eval", "exam.csv", "--predictions", "./exam.csv"], 1, &["would overwrite"]);
 }

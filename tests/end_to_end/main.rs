@@ -4,7 +4,10 @@ mod adapters;
 mod answers;
 mod documents;
 mod errors;
+mod feedback;
 mod gpu_path;
+mod honesty;
+mod improving;
 mod library;
 mod training;
 
@@ -105,6 +108,13 @@ impl Desk {
 
     fn json(&self, arguments: &[&str]) -> Value {
         self.json_with_status(arguments, 0)
+    }
+
+    /// What `chat` replies to the lines, and its exit status.
+    fn chat(&self, lines: &str) -> (Vec<Value>, Option<i32>) {
+        let output = self.run(&["chat", "--json"], lines);
+        let replies = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect();
+        (replies, output.status.code())
     }
 
     #[track_caller]

@@ -1,7 +1,7 @@
 """Write the values from PyTorch, Transformers and PEFT that the Rust tests compare against.
 
-Run `python make_reference.py` with the libraries in versions.json. It rewrites the files beside it, and downloads two
-MiniLM encoders and the SmolLM2 tokenizer.
+Run `python make_reference.py` with the libraries in versions.json. It rewrites the files beside it, and downloads the
+four default encoders and the SmolLM2 tokenizer.
 """
 
 import json
@@ -14,7 +14,14 @@ import torch
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import save_file
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
-from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+)
 
 HERE = Path(__file__).resolve().parent
 PROMPT_TOKENS = 16
@@ -224,6 +231,32 @@ def write_encoders() -> None:
     )
 
 
+def write_judges() -> None:
+    passage = "The café beside the loading bays opens at 06:15, serves hot breakfasts until 11:30 and closes at 19:00."
+    questions = ["When does the café open?", "Where is the café?", "What does the café serve?"]
+    statements = ["The café closes at 19:00.", "The café never serves breakfast.", "The café is popular."]
+    reader = "distilbert/distilbert-base-cased-distilled-squad"
+    entailment = "cross-encoder/nli-MiniLM2-L6-H768"
+    spans, inferences = [], []
+    with torch.no_grad():
+        model = AutoModelForQuestionAnswering.from_pretrained(reader).eval()
+        for question in questions:
+            batch = AutoTokenizer.from_pretrained(reader)(question, passage, return_tensors="pt")
+            inside = [index for index, segment in enumerate(batch.sequence_ids()) if segment == 1]
+            output = model(input_ids=batch["input_ids"])
+            chances = torch.outer(output.start_logits[0, inside].softmax(0), output.end_logits[0, inside].softmax(0))
+            first, last = divmod(int(chances.triu().argmax()), len(inside))
+            text = passage[batch.token_to_chars(inside[first]).start : batch.token_to_chars(inside[last]).end]
+            spans.append([question, text, float(chances[first, last])])
+
+        model = AutoModelForSequenceClassification.from_pretrained(entailment).eval()
+        classes = [model.config.label2id[label] for label in ["entailment", "contradiction"]]
+        for statement in statements:
+            batch = AutoTokenizer.from_pretrained(entailment)(passage, statement, return_tensors="pt")
+            inferences.append([statement, *model(**batch).logits[0].softmax(0)[classes].tolist()])
+    write_json(HERE / "judges.json", {"passage": passage, "spans": spans, "inferences": inferences})
+
+
 def write_prompt() -> None:
     content = "Context:\nBay 4 closes at 17:40.\nThe café charges £3.50 — 渡し船 ⛴.\n\nQuestion: When does bay 4 close?"
     messages = [{"role": "user", "content": content}]
@@ -237,6 +270,7 @@ def main() -> None:
     torch.set_num_threads(1)
     write_fixtures()
     write_encoders()
+    write_judges()
     write_prompt()
     libraries = ["peft", "safetensors", "tokenizers", "torch", "transformers"]
     write_json(HERE / "versions.json", {name: version(name) for name in libraries})

@@ -1,21 +1,28 @@
 //! The Improver drives a run from data to verdict, one run at a time, and resumes one that was stopped.
 
+mod plan;
 mod report;
 mod run;
+mod start;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use ragwell_store::{Standing, Store};
+use ragwell_store::{Basis, Store};
+use ragwell_task::examples::Example;
+use ragwell_task::gate::{self, LOOKS};
 use ragwell_task::questions::Question;
 use ragwell_training::Broken;
 use serde::{Deserialize, Serialize};
 
+use plan::Plan;
 pub use report::{RunReport, StageReport};
-use run::{Run, State};
+use run::{Run, Schedule, State};
+use start::Start;
 
-use crate::curator::{Curate, Curator};
+use crate::checker::Checker;
+use crate::curator::{Curate, Curator, Dataset};
 use crate::evaluator::Evaluator;
 use crate::generator::Generator;
 use crate::retriever::Retriever;
@@ -28,9 +35,24 @@ const CURATION_SHARE: f64 = 0.2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Improve {
-    pub questions: Vec<Question>,
-    pub stages: Vec<Stage>,
+    pub material: Material,
     pub seconds: f64,
+}
+
+/// What a run learns from.
+#[derive(Serialize, Deserialize)]
+pub enum Material {
+    Labelled {
+        questions: Vec<Question>,
+        stages: Vec<Stage>,
+    },
+    /// The documents and the feedback.
+    Library {
+        /// Questions that no example may resemble.
+        excluded: Vec<String>,
+        /// Go back first to an adapter that learned from no removed document.
+        forget: bool,
+    },
 }
 
 impl Request for Improve {
@@ -44,12 +66,14 @@ pub struct Team {
     pub evaluator: Address<Evaluator>,
     pub retriever: Address<Retriever>,
     pub generator: Address<Generator>,
+    pub checker: Address<Checker>,
 }
 
 impl Team {
     /// Training and serving then need the larger of their memories, not the sum, until a question comes.
     fn release_serving_models(&self, call: &Call) -> Result<()> {
         self.retriever.call(Release, call)?;
+        self.checker.call(Release, call)?;
         self.generator.call(Release, call)
     }
 }
@@ -76,19 +100,13 @@ impl Improver {
         bail!("another run is training in this data folder; wait for it (see `ragwell status`), or stop it")
     }
 
-    /// The live adapter or, if the gate could not decide between that and the last candidate, the candidate.
-    fn parent(&self, base_hash: &str, live: &Option<String>) -> Result<Option<String>> {
-        let judged = self
-            .store
-            .adapters()?
-            .into_iter()
-            .rfind(|one| one.base_hash == base_hash && one.standing != Standing::Imported);
-        let undecided = judged.filter(|last| last.standing == Standing::Inconclusive && last.rival == *live);
-        Ok(undecided.map(|last| last.id).or(live.clone()))
+    fn check_fit(&self, stages: &[Stage], start: Option<String>, examples: &[Example], call: &Call) -> Result<()> {
+        self.team.release_serving_models(call)?;
+        self.team.trainer.call(CheckFit { stages: stages.into(), start, examples: examples.into() }, call)
     }
 
     /// Of all that decides the result. What only changes its speed may differ when a run resumes.
-    fn fingerprint(&self, order: &Improve, start: impl Serialize) -> Result<String> {
+    fn fingerprint(&self, material: &Material, start: impl Serialize) -> Result<String> {
         let mut settings = self.environment.settings.clone();
         (
             settings.threads,
@@ -97,8 +115,11 @@ impl Improver {
             settings.train.memory_limit_mb,
             settings.gpu_memory_mb,
         ) = (0, 0, 0, 0, 0);
-        let parts =
-            (env!("CARGO_PKG_VERSION"), &order.questions, &order.stages, settings, start, self.store.revision()?);
+        let data = match material {
+            Material::Labelled { .. } => serde_json::to_value(material)?,
+            Material::Library { excluded, .. } => serde_json::json!([excluded, self.store.retractions()?]),
+        };
+        let parts = (env!("CARGO_PKG_VERSION"), data, settings, start, self.store.revision()?);
         Ok(ragwell_task::digest(serde_json::to_vec(&parts)?))
     }
 
@@ -115,70 +136,125 @@ impl Improver {
         }
         self.environment.delete_checkpoints()
     }
+
+    /// The pins whose passages have not been edited.
+    fn pins(&self) -> Result<Vec<Question>> {
+        let current = self.store.pins()?.into_iter().filter(|pin| !matches!(pin.basis, Basis::Edited(_)));
+        Ok(current.map(|pin| gate::pinned(&pin.question, pin.answer.as_deref())).collect())
+    }
+
+    /// Resumes the paused run, or gives it up for a new one.
+    fn open(&self, resumed: Option<(String, State)>, fingerprint: &str, call: &Call) -> Result<(String, State)> {
+        if let Some((id, state)) = resumed {
+            call.report(Progress::Note(format!("resuming {id}")))?;
+            return Ok((id, state));
+        }
+        let paused = self.store.open_run()?;
+        if let Some(paused) = &paused {
+            let note =
+                format!("giving up the paused {}, which had other data, stages, settings or documents", paused.id);
+            call.report(Progress::Note(note))?;
+        }
+        let id = self.store.start_run(fingerprint)?;
+        self.tidy(&paused.as_ref().map(State::of).unwrap_or_default().made)?;
+        Ok((id, State::default()))
+    }
+}
+
+/// What a run has before it is opened.
+enum Prepared {
+    Ready(Dataset, Schedule),
+    Planned(Plan, Vec<String>),
 }
 
 impl Handle<Improve> for Improver {
-    fn handle(&mut self, order: Improve, call: &Call) -> Result<RunReport> {
-        let (began, _lock) = (Instant::now(), self.lock()?);
-        ensure!(!order.stages.is_empty(), "no stage was named; give --stages sft");
-        let check_fit = |start, examples| {
-            self.team.release_serving_models(call)?;
-            self.team.trainer.call(CheckFit { stages: order.stages.clone(), start, examples }, call)
+    fn handle(&mut self, Improve { material, seconds }: Improve, call: &Call) -> Result<RunReport> {
+        let _lock = self.lock()?;
+        let (stages, forgets) = match &material {
+            Material::Labelled { stages, .. } => (stages.clone(), false),
+            Material::Library { forget, .. } => (vec![Stage::Sft], *forget),
         };
+        ensure!(!stages.is_empty(), "no stage was named; give --stages sft");
         // Before the weights are downloaded.
-        check_fit(None, Vec::new())?;
-        let base = self.environment.base(call)?;
-        let live = self.store.live_adapter(&base.hash)?;
-        let parent = self.parent(&base.hash, &live)?;
+        self.check_fit(&stages, None, &[], call)?;
+        let (base, mut began) = (self.environment.base(call)?, Instant::now());
+        let Start { live, parent } = self.start(&base.hash, forgets, call)?;
         ensure!(
-            parent.is_some() || order.stages[0] != Stage::Cream,
+            parent.is_some() || stages[0] != Stage::Cream,
             "`cream` needs an adapter to start from; train with `--stages sft` or `--stages sft,cream`"
         );
 
-        let (fingerprint, open) = (self.fingerprint(&order, (&base.hash, &live, &parent))?, self.store.open_run()?);
-        let saved: Option<State> = open.as_ref().and_then(|open| serde_json::from_str(open.state.as_deref()?).ok());
-        let resumed = open.clone().filter(|open| open.fingerprint == fingerprint).zip(saved.clone());
-        let (total, rows) = (order.questions.len(), resumed.as_ref().map(|(_, state)| state.rows));
-        let dataset = self
-            .team
-            .curator
-            .call(Curate { questions: order.questions, seconds: CURATION_SHARE * order.seconds, rows }, call)?;
-        check_fit(parent.clone(), dataset.examples.clone())?;
-
-        // Only now that the new run can start is an unfinished one given up.
-        let (id, state) = match resumed {
-            Some((open, state)) => {
-                call.report(Progress::Note(format!("resuming {}", open.id)))?;
-                (open.id, state)
+        let fingerprint = self.fingerprint(&material, (&base.hash, &live, &parent))?;
+        let resumed = self
+            .store
+            .open_run()?
+            .filter(|open| open.fingerprint == fingerprint)
+            .map(|open| (open.id.clone(), State::of(&open)));
+        let saved = resumed.as_ref().map(|(id, _)| self.environment.load_dataset(id)).transpose()?.flatten();
+        let check_fit = |dataset: &Dataset, schedule: &Schedule| {
+            schedule
+                .stages
+                .iter()
+                .try_for_each(|&(stage, _)| self.check_fit(&[stage], parent.clone(), dataset.for_stage(stage), call))
+        };
+        let prepared = match (saved, material) {
+            (Some((dataset, schedule)), _) => Prepared::Ready(dataset, schedule),
+            (None, Material::Labelled { questions, .. }) => {
+                let dataset = self.team.curator.call(Curate { questions, seconds: CURATION_SHARE * seconds }, call)?;
+                Prepared::Ready(
+                    dataset,
+                    Schedule { stages: stages.iter().map(|&stage| (stage, 1.0)).collect(), first_look: LOOKS[0] },
+                )
             }
-            None => {
-                if let Some(open) = open {
-                    call.report(Progress::Note(format!(
-                        "giving up the paused {}, which had other data, stages, settings or documents",
-                        open.id
-                    )))?;
-                }
-                let id = self.store.start_run(&fingerprint)?;
-                self.tidy(&saved.unwrap_or_default().made)?;
-                (id, State { rows: total - dataset.counts.not_reached, ..State::default() })
+            (None, Material::Library { excluded, .. }) => {
+                Prepared::Planned(self.plan(&live, &mut began, seconds, call)?, excluded)
             }
         };
-        if let Some(undecided) = parent.as_ref().filter(|_| parent != live) {
-            call.report(Progress::Note(format!(
-                "going on from {undecided}, which the gate left undecided; `ragwell adapters use {}` sets it aside",
-                live.as_deref().unwrap_or("base")
-            )))?;
+        if let Prepared::Ready(dataset, schedule) = &prepared {
+            check_fit(dataset, schedule)?;
         }
-        let (store, team, stages, budget) = (&self.store, &self.team, &order.stages, order.seconds);
-        let mut run = Run { id, state, store, team, call, base: &base, live, parent, dataset, stages, began, budget };
-        let result = run.complete();
+
+        // Only now that the new run can start is an unfinished one given up.
+        let (id, state) = self.open(resumed, &fingerprint, call)?;
+        let mut made = state.made.clone();
+        let complete = || {
+            let (dataset, schedule) = match prepared {
+                Prepared::Ready(dataset, schedule) => (dataset, schedule),
+                Prepared::Planned(plan, excluded) => {
+                    let (dataset, schedule) = self.gather(&plan, parent.as_deref(), excluded, began, call)?;
+                    check_fit(&dataset, &schedule)?;
+                    (dataset, schedule)
+                }
+            };
+            self.environment.save_dataset(&id, &(&dataset, &schedule))?;
+            let (id, store, team, pins, parent) = (id.clone(), &self.store, &self.team, self.pins()?, parent.clone());
+            let mut run = Run {
+                id,
+                state,
+                store,
+                team,
+                call,
+                base: &base,
+                live,
+                parent,
+                dataset,
+                pins,
+                schedule,
+                began,
+                budget: seconds,
+            };
+            let result = run.complete();
+            made = run.state.made;
+            result
+        };
+        let result = complete();
         match &result {
-            Err(error) if error.is::<Broken>() => self.store.fail_run(&run.id, &format!("{error:#}"))?,
+            Err(error) if error.is::<Broken>() => self.store.fail_run(&id, &format!("{error:#}"))?,
             // A full disk or a lack of memory can be put right, so the work is kept.
-            Err(_) => return result.with_context(|| format!("{} is paused, and the same command resumes it", run.id)),
+            Err(_) => return result.with_context(|| format!("{id} is paused, and the same command resumes it")),
             Ok(_) => {}
         }
-        self.tidy(&run.state.made)?;
+        self.tidy(&made)?;
         result
     }
 }

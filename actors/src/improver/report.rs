@@ -4,7 +4,7 @@ use ragwell_task::metrics::Scores;
 use ragwell_training::step_loop::Summary;
 use serde::{Deserialize, Serialize};
 
-use crate::curator::RowCounts;
+use crate::curator::{Curation, RowCounts};
 use crate::trainer::Stage;
 
 /// The result of a training run. An adapter that was not promoted is a result, not an error.
@@ -27,6 +27,8 @@ pub struct RunReport {
     pub stages: Vec<StageReport>,
     /// What became of the data's rows.
     pub rows: RowCounts,
+    /// Where they came from, if not from a file.
+    pub examples: Option<Curation>,
 }
 
 /// What one stage did.

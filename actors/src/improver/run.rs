@@ -1,9 +1,10 @@
 //! One run's steps: the baseline, each stage, then the gate, all within one budget.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
-use ragwell_store::{AdapterRecord, Standing, Store};
+use ragwell_store::{AdapterRecord, Learned, OpenRun, Standing, Store};
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Scores, summarise};
 use ragwell_task::questions::Question;
@@ -18,20 +19,32 @@ use crate::trainer::{Stage, Train};
 
 /// Of the budget, at most, for the live model's first answers, and for looks of the gate beyond its first.
 const BASELINE_SHARE: f64 = 0.25;
-const GATE_SHARE: f64 = 0.3;
+pub const GATE_SHARE: f64 = 0.3;
 /// Kept back for loading models and writing files.
 const SPARE_SECONDS: f64 = 3.0;
 
 /// Saved after each stage. Within a stage, the trainer's checkpoint takes over.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct State {
-    /// The rows that were prepared.
-    pub rows: usize,
     pub stages: Vec<StageReport>,
     /// The result of the last stage that was kept.
     pub candidate: Option<String>,
     /// Every stage's result.
     pub made: Vec<String>,
+}
+
+impl State {
+    pub fn of(run: &OpenRun) -> Self {
+        run.state.as_deref().and_then(|state| serde_json::from_str(state).ok()).unwrap_or_default()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Schedule {
+    /// Each with its weight in the sharing of time.
+    pub stages: Vec<(Stage, f64)>,
+    /// The held-out questions that time is kept back for in any case.
+    pub first_look: usize,
 }
 
 pub struct Run<'a> {
@@ -44,7 +57,8 @@ pub struct Run<'a> {
     pub live: Option<String>,
     pub parent: Option<String>,
     pub dataset: Dataset,
-    pub stages: &'a [Stage],
+    pub pins: Vec<Question>,
+    pub schedule: Schedule,
     pub began: Instant,
     pub budget: f64,
 }
@@ -52,6 +66,7 @@ pub struct Run<'a> {
 /// The live model's first answers.
 struct Baseline {
     scores: Scores,
+    anchor_seconds: f64,
     answer_seconds: f64,
     /// Questions of the gate's first look that it had no time for.
     unanswered: usize,
@@ -61,19 +76,19 @@ impl Run<'_> {
     pub fn complete(&mut self) -> Result<RunReport> {
         self.save()?;
         let baseline = self.baseline()?;
-        for position in self.state.stages.len()..self.stages.len() {
-            let seconds =
-                (self.seconds_left() - self.reserve(&baseline, position)) / (self.stages.len() - position) as f64;
+        for position in self.state.stages.len()..self.schedule.stages.len() {
+            let ahead = &self.schedule.stages[position..];
+            let share = ahead[0].1 / ahead.iter().map(|(_, weight)| weight).sum::<f64>();
+            let seconds = share * (self.seconds_left() - self.reserve(&baseline, position));
             self.stage(position, seconds)?;
             self.save()?;
         }
         self.store.set_run_position(&self.id, "gate", 0)?;
         let judgement = match self.state.candidate.clone() {
             Some(candidate) => {
-                let (questions, live) = (self.dataset.gate.clone(), self.live.clone());
-                self.team
-                    .evaluator
-                    .call(Judge { questions, live, candidate, seconds: self.seconds_left() }, self.call)?
+                let (questions, pins, live) = (self.dataset.gate.clone(), self.pins.clone(), self.live.clone());
+                let (first_look, seconds) = (self.schedule.first_look, self.seconds_left());
+                self.team.evaluator.call(Judge { questions, pins, first_look, live, candidate, seconds }, self.call)?
             }
             None => {
                 let cause =
@@ -106,27 +121,34 @@ impl Run<'_> {
     /// The gate needs these answers anyway; giving them first also shows how long an answer takes.
     fn baseline(&self) -> Result<Baseline> {
         let anchors = gate::anchors();
-        let questions = [&anchors, &self.dataset.gate[..LOOKS[0].min(self.dataset.gate.len())]].concat();
+        let questions =
+            [&anchors, &self.dataset.gate[..self.schedule.first_look.min(self.dataset.gate.len())]].concat();
         let Scored { outcomes, seconds } =
             self.score(&questions, &self.live, BASELINE_SHARE * self.budget, "scoring the live model")?;
-        // The first answer also loads the models, and held-out questions, which need retrieval, take longest.
-        let typical = [anchors.len() + 1, 1, 0].into_iter().find(|&skipped| skipped < seconds.len());
-        let typical = &seconds[typical.unwrap_or(0)..];
+        // The first answer of each kind also loads its models.
+        let typical = |seconds: &[f64]| {
+            let later = if seconds.len() > 1 { &seconds[1..] } else { seconds };
+            later.iter().sum::<f64>() / later.len().max(1) as f64
+        };
+        let (of_anchors, of_held_out) = seconds.split_at(anchors.len().min(seconds.len()));
         Ok(Baseline {
             scores: summarise(outcomes.get(anchors.len()..).unwrap_or_default()),
-            answer_seconds: typical.iter().sum::<f64>() / typical.len().max(1) as f64,
+            anchor_seconds: typical(of_anchors),
+            answer_seconds: typical(if of_held_out.is_empty() { of_anchors } else { of_held_out }),
             unanswered: questions.len() - outcomes.len(),
         })
     }
 
     /// The seconds that judging will need once the stage at `position` has run.
-    fn reserve(&self, &Baseline { answer_seconds, unanswered, .. }: &Baseline, position: usize) -> f64 {
-        let [first, second, _] = LOOKS.map(|look| look.min(self.dataset.gate.len()));
-        let validations = if self.stages.len() > 1 { self.stages.len() - position.saturating_sub(1) } else { 0 };
-        let answers = unanswered + gate::anchors().len() + first + validations * self.validation().len();
-        let needed = answer_seconds * answers as f64;
-        let wanted = needed + answer_seconds * (2 * (second - first)) as f64;
-        (wanted.min(GATE_SHARE * self.budget).max(1.1 * needed) + SPARE_SECONDS).min(0.6 * self.seconds_left())
+    fn reserve(&self, &Baseline { anchor_seconds, answer_seconds, unanswered, .. }: &Baseline, position: usize) -> f64 {
+        let [first, second] = [self.schedule.first_look, LOOKS[1]].map(|look| look.min(self.dataset.gate.len()));
+        let stages = self.schedule.stages.len();
+        let validations = if stages > 1 { stages - position.saturating_sub(1) } else { 0 };
+        let answers = unanswered + 2 * self.pins.len() + first + validations * self.validation().len();
+        let needed = anchor_seconds * gate::anchors().len() as f64 + answer_seconds * answers as f64;
+        // The gain over the bare base is settled at the first look, if there is one.
+        let wanted = needed + if self.live.is_some() { answer_seconds * (2 * (second - first)) as f64 } else { 0.0 };
+        (wanted.min(GATE_SHARE * self.budget).max(1.1 * needed) + SPARE_SECONDS).min(0.7 * self.seconds_left())
     }
 
     fn validation(&self) -> &[Question] {
@@ -134,7 +156,7 @@ impl Run<'_> {
     }
 
     fn stage(&mut self, position: usize, seconds: f64) -> Result<()> {
-        let (stage, start) = (self.stages[position], self.state.candidate.clone().or(self.parent.clone()));
+        let (stage, start) = (self.schedule.stages[position].0, self.state.candidate.clone().or(self.parent.clone()));
         if stage == Stage::Cream && start.is_none() {
             let note = Some("no stage before it made an adapter".into());
             self.state.stages.push(StageReport { note, ..StageReport::new(stage, Default::default()) });
@@ -142,8 +164,14 @@ impl Run<'_> {
         }
         self.store.set_run_position(&self.id, &stage.to_string(), 0)?;
         self.team.release_serving_models(self.call)?;
-        let order =
-            Train { run: self.id.clone(), position, stage, start, examples: self.dataset.examples.clone(), seconds };
+        let order = Train {
+            run: self.id.clone(),
+            position,
+            stage,
+            start,
+            examples: self.dataset.for_stage(stage).into(),
+            seconds,
+        };
         let result = self.team.trainer.call(order, self.call)?;
         let mut report = StageReport::new(stage, result.summary);
         self.state.made.extend(result.adapter.clone());
@@ -171,6 +199,20 @@ impl Run<'_> {
         Ok(gate::harm(Paired { live: &before, candidate: &after }))
     }
 
+    fn learned(&self, judged: usize) -> Result<Learned> {
+        let Dataset { examples, prompts, gate, curation, newest_example, .. } = &self.dataset;
+        let shown = examples.iter().chain(prompts).flat_map(|example| &example.passages);
+        // A context that came with its row is named by its title, and is no document.
+        let sources: BTreeSet<&String> =
+            shown.map(|passage| &passage.source).filter(|source| source.starts_with('/')).collect();
+        let written = gate.iter().take(judged).filter(|_| curation.is_some() && self.state.candidate.is_some());
+        Ok(Learned {
+            sources: sources.into_iter().cloned().collect(),
+            newest_example: *newest_example,
+            judged_by: written.map(|question| question.id.parse()).collect::<Result<_, _>>()?,
+        })
+    }
+
     fn finish(&self, Judgement { mut verdict, before, after }: Judgement) -> Result<RunReport> {
         if verdict.decision == Decision::Promoted && self.store.live_adapter(&self.base.hash)? != self.live {
             let reason =
@@ -192,6 +234,7 @@ impl Run<'_> {
                 },
                 reason: verdict.reason.clone(),
             });
+        let learned = self.learned(after.count)?;
         let report = RunReport {
             run: self.id.clone(),
             adapter: self.state.candidate.clone(),
@@ -201,8 +244,9 @@ impl Run<'_> {
             after,
             stages: self.state.stages.clone(),
             rows: self.dataset.counts.clone(),
+            examples: self.dataset.curation.clone(),
         };
-        self.store.finish_run(&self.id, &serde_json::to_string(&report)?, record.as_ref())?;
+        self.store.finish_run(&self.id, &serde_json::to_string(&report)?, record.as_ref(), &learned)?;
         Ok(report)
     }
 }

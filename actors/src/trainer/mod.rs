@@ -108,11 +108,7 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn new((environment, generator): (Arc<Environment>, Address<Generator>)) -> Result<Self> {
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(environment.settings.threads())
-            .thread_name(|index| format!("trainer-{index}"))
-            .start_handler(|_| process::lower_thread_priority());
-        Ok(Self { threads: threads.build()?, environment, generator })
+        Ok(Self { threads: environment.background_threads("trainer")?, environment, generator })
     }
 
     fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size, call: &Call) -> Result<(Learner, Plan)> {
@@ -186,7 +182,7 @@ impl Trainer {
             (Stage::Dapo, _) => {
                 step_loop::run(&Dapo { data, settings: settings.dapo, tokenizer }, learner, allowance, observe)
             }
-            _ => step_loop::run(&Sft { data, settings: settings.sft, max_steps }, learner, allowance, observe),
+            _ => step_loop::run(&Sft::new(data, settings.sft, tokenizer, max_steps), learner, allowance, observe),
         }
     }
 }

@@ -3,11 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use ragwell_task::examples::Example;
 use ragwell_training::decoder::Backend;
-use ragwell_training::memory::{self, Needs, Plan, Room};
+use ragwell_training::memory::{self, Needs, Plan};
+use ragwell_training::stages::{bundles, sft};
 use ragwell_weights::architecture::Architecture;
 
 use super::{Stage, Trainer};
-use crate::process;
 use crate::supervision::Call;
 
 /// The rows of the largest pass.
@@ -28,18 +28,30 @@ pub struct Placed {
 impl Trainer {
     pub(super) fn size(&self, stage: Stage, examples: &[Example]) -> Size {
         let (dapo, cream) = (self.environment.settings.dapo, self.environment.settings.cream);
-        let sampling = match stage {
-            Stage::Sft => None,
+        let sampling = |example: &Example| match stage {
+            Stage::Sft => example.target.is_empty().then_some((sft::SAMPLES, sft::SAMPLE_TOKENS)),
             Stage::Dapo => Some((dapo.samples, dapo.sample_tokens)),
             Stage::Cream => Some((cream.samples, cream.sample_tokens)),
         };
-        let answers = |example: &Example| sampling.map_or(example.target.len(), |(samples, tokens)| samples * tokens);
-        let longest_prompt = examples.iter().map(|example| example.prompt.len()).max().unwrap_or(1);
-        Size {
-            sampled: sampling.map(|(_, tokens)| longest_prompt + tokens),
-            rows: examples.iter().map(|example| example.prompt.len() + answers(example)).max().unwrap_or(1),
-            answers: examples.iter().map(answers).max().unwrap_or(1),
+        let mut size = Size { rows: 1, answers: 1, sampled: None };
+        let mut admit = |prompt: usize, answers: usize| {
+            (size.rows, size.answers) = (size.rows.max(prompt + answers), size.answers.max(answers));
+        };
+        for (group, _) in bundles::of(examples).into_iter().map(bundles::join).filter(|_| stage == Stage::Sft) {
+            admit(group.prompt.len(), group.answer_tokens());
         }
+        for example in examples {
+            let rated = example.disliked.as_ref().map_or(0, Vec::len)
+                + if example.preferred { example.target.len() } else { 0 };
+            let drawn = sampling(example).map(|(samples, tokens)| samples * tokens + rated);
+            admit(example.prompt.len(), drawn.unwrap_or(0));
+        }
+        size.sampled = examples.iter().filter_map(|example| Some(example.prompt.len() + sampling(example)?.1)).max();
+        // With no examples yet, the stage's settings alone must fit.
+        if examples.is_empty() && stage != Stage::Sft {
+            size.sampled = sampling(&Example::default()).map(|(_, tokens)| 1 + tokens);
+        }
+        size
     }
 
     /// Without downloading the weights.
@@ -65,9 +77,7 @@ impl Trainer {
              lower the stage's `sample_tokens`",
             sampled.unwrap_or(0)
         );
-        process::return_freed_memory();
-        let wanted = Some(settings.train.memory_limit_mb << 20).filter(|&limit| limit > 0).unwrap_or(usize::MAX);
-        let host = Room { limit: wanted.min(process::attainable_bytes()), used: process::resident_bytes() };
+        let host = environment.host_room();
         let needs = Needs { rows: size.rows, answer_rows: size.answers, rank, threads: settings.threads() };
         let beside =
             |generators| memory::plan(&candidates, shape, needs, host, environment.training_room(shape, generators)?);

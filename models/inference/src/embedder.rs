@@ -1,11 +1,10 @@
 //! Sentence embeddings.
 
 use anyhow::{Context, Result, ensure};
-use ragwell_weights::device::Device;
 use ragwell_weights::hub::{Hub, OnDownload};
 use ragwell_weights::{files, tensors};
 
-use crate::bert::Bert;
+use crate::bert::{Bert, EncoderOptions};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the text takes {length} tokens, and the embedder's limit is {limit}; shorten it")]
@@ -26,9 +25,9 @@ pub struct Embedder {
 }
 
 impl Embedder {
-    pub fn load(name: &str, hub: &Hub, device: Device, threads: usize, progress: OnDownload) -> Result<Self> {
+    pub fn load(name: &str, hub: &Hub, options: EncoderOptions, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
-            let bert = Bert::load(name, hub, device, threads, progress)?;
+            let bert = Bert::load(name, hub, options, progress)?;
             let described = |file| files::read_optional_json(&bert.folder.join(file));
             let trained_length = described("sentence_bert_config.json")?["max_seq_length"].as_u64().unwrap_or(u64::MAX);
             // The E5 family was trained with these prefixes, and its files do not say so.
@@ -68,7 +67,7 @@ impl Embedder {
             let encoding = self.bert.tokenize(format!("{prefix}{text}"))?;
             let (length, limit) = (encoding.len(), self.max_tokens);
             ensure!(length <= limit, TooLong { length, limit });
-            let hidden = self.bert.encode(&encoding)?;
+            let hidden = self.bert.encode(&encoding, length)?;
             let pooled = if self.pools_first_token { hidden.get(0)? } else { hidden.mean(0)? };
             Ok(pooled.broadcast_div(&pooled.sqr()?.sum_all()?.sqrt()?)?.to_vec1()?)
         })

@@ -1,27 +1,21 @@
-//! A cross-encoder that scores how well a passage answers a query. It runs in candle, because llama.cpp gives
-//! both texts the same segment id.
+//! A cross-encoder that scores how well a passage answers a query. It does not run in llama.cpp, which gives both
+//! texts the same segment id.
 
 use anyhow::{Context, Result, ensure};
-use candle_nn::{Linear, Module, linear};
-use ragwell_weights::device::Device;
 use ragwell_weights::hub::{Hub, OnDownload};
 
-use crate::bert::Bert;
+use crate::bert::{Bert, Classifier, EncoderOptions};
 
 pub struct Reranker {
     bert: Bert,
-    pooler: Linear,
-    classifier: Linear,
+    classifier: Classifier,
 }
 
 impl Reranker {
-    pub fn load(name: &str, hub: &Hub, device: Device, threads: usize, progress: OnDownload) -> Result<Self> {
+    pub fn load(name: &str, hub: &Hub, options: EncoderOptions, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
-            let bert = Bert::load(name, hub, device, threads, progress)?;
-            let hidden = bert.config.hidden_size;
-            let head =
-                |outputs, name| linear(hidden, outputs, bert.weights.pp(name)).context("it is not a cross-encoder");
-            Ok(Self { pooler: head(hidden, "bert.pooler.dense")?, classifier: head(1, "classifier")?, bert })
+            let bert = Bert::load(name, hub, options, progress)?;
+            Ok(Self { classifier: bert.classifier(1)?, bert })
         };
         attempt().with_context(|| format!("cannot use the reranker `{name}`"))
     }
@@ -35,14 +29,13 @@ impl Reranker {
         Ok(self.bert.tokenize((query, passage))?.len())
     }
 
-    /// A logit for each passage.
-    pub fn score(&self, query: &str, passages: &[String]) -> Result<Vec<f32>> {
-        self.bert.map(passages, |passage| {
-            let encoding = self.bert.tokenize((query, passage))?;
+    /// A logit for each query and passage.
+    pub fn score(&self, pairs: &[(&str, String)]) -> Result<Vec<f32>> {
+        self.bert.map(pairs, |(query, passage)| {
+            let encoding = self.bert.tokenize((*query, passage.as_str()))?;
             let (length, limit) = (encoding.len(), self.max_tokens());
             ensure!(length <= limit, "query and passage take {length} tokens, and the reranker's limit is {limit}");
-            let pooled = self.pooler.forward(&self.bert.encode(&encoding)?.narrow(0, 0, 1)?)?.tanh()?;
-            Ok(self.classifier.forward(&pooled)?.reshape(())?.to_scalar()?)
+            Ok(self.classifier.logits(&self.bert, &encoding)?[0])
         })
     }
 }

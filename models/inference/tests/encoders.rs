@@ -1,14 +1,17 @@
-//! The real embedder, reranker and chat template against values from Transformers.
+//! The real encoders and chat template against values from Transformers.
 
 use std::path::{Path, PathBuf};
 
-use ragwell_inference::{Embedder, Reranker};
+use ragwell_inference::{Embedder, EncoderOptions, Entailment, Reader, Reranker};
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::base::BaseModel;
 use ragwell_weights::device::Device;
 use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::de::DeserializeOwned;
+
+const EXACT: EncoderOptions = EncoderOptions { device: Device::Cpu, threads: 2, rounded: false };
+const ROUNDED: EncoderOptions = EncoderOptions { rounded: true, ..EXACT };
 
 fn hub() -> Hub {
     Hub::from_environment(PathBuf::from(std::env::var("HOME").unwrap()).join(".cache/ragwell"))
@@ -19,22 +22,25 @@ fn expected<T: DeserializeOwned>(file: &str, key: &str) -> T {
     serde_json::from_value(ragwell_weights::files::read_json(&path).unwrap()[key].take()).unwrap()
 }
 
-fn assert_near(found: &[f32], expected: &[f32]) {
+#[track_caller]
+fn assert_near(found: &[f32], expected: &[f32], tolerance: f32) {
     assert!(
-        found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3),
+        found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() < tolerance),
         "{found:?}"
     );
 }
 
 #[test]
 fn embeddings_agree_and_input_over_the_limit_is_refused() {
-    let load = |name| Embedder::load(name, &hub(), Device::Cpu, 2, &|_, _, _| Ok(())).unwrap();
-    let embedder = load("sentence-transformers/all-MiniLM-L6-v2");
-    let vectors = embedder.embed_passages(&expected::<Vec<String>>("encoders.json", "passages")).unwrap();
-    let starts: Vec<f32> = vectors.iter().flat_map(|vector| &vector[..16]).copied().collect();
-    assert_near(&starts, &expected::<Vec<Vec<f32>>>("encoders.json", "embeddings").concat());
+    let load = |name, options| Embedder::load(name, &hub(), options, &|_, _, _| Ok(())).unwrap();
+    for (options, tolerance) in [(EXACT, 1e-3), (ROUNDED, 1e-2)] {
+        let embedder = load("sentence-transformers/all-MiniLM-L6-v2", options);
+        let vectors = embedder.embed_passages(&expected::<Vec<String>>("encoders.json", "passages")).unwrap();
+        let starts: Vec<f32> = vectors.iter().flat_map(|vector| &vector[..16]).copied().collect();
+        assert_near(&starts, &expected::<Vec<Vec<f32>>>("encoders.json", "embeddings").concat(), tolerance);
+    }
 
-    let embedder = load("intfloat/e5-small-v2");
+    let embedder = load("intfloat/e5-small-v2", EXACT);
     let of_length =
         |tokens: usize| embedder.embed_passages(&["a ".repeat(tokens - embedder.count_tokens("").unwrap())]);
     assert!(of_length(511).is_ok() && of_length(512).is_ok());
@@ -43,15 +49,50 @@ fn embeddings_agree_and_input_over_the_limit_is_refused() {
 
 #[test]
 fn reranker_scores_agree_and_input_over_the_limit_is_refused() {
-    let reranker =
-        Reranker::load("cross-encoder/ms-marco-MiniLM-L6-v2", &hub(), Device::Cpu, 2, &|_, _, _| Ok(())).unwrap();
     let (query, passages): (String, Vec<String>) =
         (expected("encoders.json", "query"), expected("encoders.json", "passages"));
-    assert_near(&reranker.score(&query, &passages).unwrap(), &expected::<Vec<f32>>("encoders.json", "logits"));
+    let pairs: Vec<_> = passages.into_iter().map(|passage| (query.as_str(), passage)).collect();
+    for (options, tolerance) in [(EXACT, 1e-3), (ROUNDED, 0.15)] {
+        let reranker =
+            Reranker::load("cross-encoder/ms-marco-MiniLM-L6-v2", &hub(), options, &|_, _, _| Ok(())).unwrap();
+        assert_near(&reranker.score(&pairs).unwrap(), &expected::<Vec<f32>>("encoders.json", "logits"), tolerance);
 
-    let of_length = |tokens: usize| reranker.score("a", &["a ".repeat(tokens - 4)]);
-    assert!(of_length(511).is_ok() && of_length(512).is_ok());
-    assert!(of_length(513).unwrap_err().to_string().contains("513 tokens, and the reranker's limit is 512"));
+        let of_length = |tokens: usize| reranker.score(&[("a", "a ".repeat(tokens - 4))]);
+        assert!(of_length(511).is_ok() && of_length(512).is_ok());
+        assert!(of_length(513).unwrap_err().to_string().contains("513 tokens, and the reranker's limit is 512"));
+    }
+}
+
+#[test]
+fn the_reader_s_spans_agree_and_it_reads_past_its_window() {
+    let (passage, spans): (String, Vec<(String, String, f32)>) =
+        (expected("judges.json", "passage"), expected("judges.json", "spans"));
+    for (options, tolerance) in [(EXACT, 1e-3), (ROUNDED, 0.03)] {
+        let reader =
+            Reader::load("distilbert/distilbert-base-cased-distilled-squad", &hub(), options, &|_, _, _| Ok(()))
+                .unwrap();
+        let read = |question: &str, text: &str| reader.read(&[(question.into(), text.into())]).unwrap().remove(0);
+        for (question, answer, confidence) in &spans {
+            let span = read(question, &passage);
+            assert_eq!(span.of(&passage), answer);
+            assert_near(&[span.confidence as f32], &[*confidence], tolerance);
+        }
+        let long = "The ramp is greased and swept. ".repeat(80) + &passage;
+        assert_eq!(read(&spans[0].0, &long).of(&long), spans[0].1);
+    }
+}
+
+#[test]
+fn the_entailment_model_s_chances_agree() {
+    let (passage, inferences): (String, Vec<(String, f32, f32)>) =
+        (expected("judges.json", "passage"), expected("judges.json", "inferences"));
+    for (options, tolerance) in [(EXACT, 1e-3), (ROUNDED, 0.03)] {
+        let model = Entailment::load("cross-encoder/nli-MiniLM2-L6-H768", &hub(), options, &|_, _, _| Ok(())).unwrap();
+        for (statement, entails, contradicts) in &inferences {
+            let found = model.infer(&[(passage.clone(), statement.clone())]).unwrap()[0];
+            assert_near(&[found.entails as f32, found.contradicts as f32], &[*entails, *contradicts], tolerance);
+        }
+    }
 }
 
 #[test]

@@ -1,7 +1,8 @@
-//! The trainer's CPU kernels. Each works on a few rows on one thread; the caller spreads rows over the cores.
+//! CPU kernels for the trainer and the encoders. Each works on a few rows on one thread; the caller spreads rows over the cores.
 
 mod attention;
 mod elementwise;
+mod encoder;
 mod matmul;
 mod matrix;
 mod packed;

@@ -204,6 +204,43 @@ proptest! {
     }
 
     #[test]
+    fn layer_norm_and_softmax(seed: u32, width in 2..100usize, count in 1..4usize, spread in 1.0..40.0f32) {
+        let rows: Vec<f32> = noise(seed.into(), count * width).iter().map(|value| value * spread).collect();
+        let [weight, bias] = [1, 2].map(|n| noise(u64::from(seed) + n, width));
+        let (mut normed, mut chances) = (Vec::new(), Vec::new());
+        for row in wide(&rows).chunks(width) {
+            let mean = row.iter().sum::<f64>() / width as f64;
+            let deviation = (row.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / width as f64 + 1e-5).sqrt();
+            normed.extend((0..width).map(|n| (row[n] - mean) / deviation * f64::from(weight[n]) + f64::from(bias[n])));
+            let total: f64 = row.iter().map(|value| (0.5 * value).exp()).sum();
+            chances.extend(row.iter().map(|value| (0.5 * value).exp() / total));
+        }
+        for isa in Isa::available() {
+            let (mut first, mut second) = (rows.clone(), rows.clone());
+            isa.layer_norm(&mut first, &weight, &bias, 1e-5);
+            isa.softmax(&mut second, width, 0.5);
+            assert_close(isa, &first, &normed, 1e-4);
+            assert_close(isa, &second, &chances, 1e-5);
+        }
+    }
+
+    #[test]
+    fn gelu(seed: u32, length in 1..70usize, spread in 1.0..20.0f32) {
+        let values: Vec<f32> = noise(seed.into(), length).iter().map(|value| value * spread).collect();
+        // The normal distribution's integral, by the midpoint rule.
+        let below = |x: f64| {
+            let heights = (0..2000).map(|n| (-0.5 * (x * (f64::from(n) + 0.5) / 2000.0).powi(2)).exp());
+            0.5 + heights.sum::<f64>() * x / 2000.0 / std::f64::consts::TAU.sqrt()
+        };
+        let expected: Vec<f64> = wide(&values).into_iter().map(|x| x * below(x)).collect();
+        for isa in Isa::available() {
+            let mut found = values.clone();
+            isa.gelu(&mut found);
+            assert_close(isa, &found, &expected, 1e-5);
+        }
+    }
+
+    #[test]
     fn cross_entropy(seed: u32, length in 1..300usize, spread in 1.0..60.0f32) {
         let logits: Vec<f32> = noise(seed.into(), length).iter().map(|logit| logit * spread).collect();
         let target = seed as usize % length;

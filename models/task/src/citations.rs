@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::Passage;
-use crate::text::{content_words, holds_phrase, sentences};
+use crate::text::{content_words, holds_phrase, sentences, share};
 
 /// A sentence is cited only if it has this share of the claim's words.
 const MIN_SHARE: f64 = 0.3;
@@ -23,7 +23,7 @@ pub struct Citation {
 }
 
 /// The share of the answer's content words that the passages hold.
-pub fn support(question: &str, answer: &str, passages: &[Passage]) -> f64 {
+pub fn overlap(question: &str, answer: &str, passages: &[Passage]) -> f64 {
     let known = passages.iter().flat_map(|passage| content_words(&passage.titled())).collect();
     share(&claimed_words(question, answer), &known)
 }
@@ -63,10 +63,6 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
     citations
 }
 
-fn share(words: &HashSet<String>, among: &HashSet<String>) -> f64 {
-    words.intersection(among).count() as f64 / words.len().max(1) as f64
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -85,8 +81,8 @@ mod tests {
     #[test]
     fn an_invented_answer_has_no_citation_and_no_support() {
         assert_eq!(cite("When does bay 4 close?", "see appendix", &dock()), []);
-        assert_eq!(support("When?", "see appendix", &dock()), 0.0);
-        assert_eq!(support("When?", "The cafe burned", &dock()), 0.5);
-        assert_eq!(support("Is bay 4 wet?", "Yes.", &dock()), 2.0 / 3.0);
+        assert_eq!(overlap("When?", "see appendix", &dock()), 0.0);
+        assert_eq!(overlap("When?", "The cafe burned", &dock()), 0.5);
+        assert_eq!(overlap("Is bay 4 wet?", "Yes.", &dock()), 2.0 / 3.0);
     }
 }

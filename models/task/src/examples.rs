@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::prompt::REFUSAL;
 use crate::questions::Question;
 use crate::style::{self, Style};
-use crate::text::{holds_phrase, sentences};
+use crate::text::{holds_phrase, one_line, sentences};
 use crate::{Passage, Random, citations};
 
 /// A tokenized example.
@@ -15,9 +15,13 @@ use crate::{Passage, Random, citations};
 pub struct Example {
     pub question: String,
     pub prompt: Vec<u32>,
-    /// The right answer and the end token.
+    /// The right answer and the end token; empty for a person's question that has no label.
     pub target: Vec<u32>,
-    /// Every right answer; none when the right reply is a refusal.
+    /// Whether a person gave or approved the target.
+    pub preferred: bool,
+    /// An answer that a person turned down.
+    pub disliked: Option<Vec<u32>>,
+    /// Every right answer; none when the right reply is a refusal. Without a label: the reader's answer, if it has one.
     pub references: Vec<String>,
     pub passages: Vec<Passage>,
 }
@@ -55,7 +59,7 @@ pub fn right_passage(question: &Question, candidates: &[Passage]) -> Option<usiz
 /// The index of the best-ranked candidate among those that share the most words with the first answer.
 pub fn closest_passage(question: &Question, candidates: &[Passage]) -> Option<usize> {
     let answer = question.answers.first().map_or("", String::as_str);
-    let support = |&n: &usize| citations::support(&question.question, answer, &candidates[n..=n]);
+    let support = |&n: &usize| citations::overlap(&question.question, answer, &candidates[n..=n]);
     (0..candidates.len()).rev().max_by(|a, b| support(a).total_cmp(&support(b)))
 }
 
@@ -108,9 +112,13 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
 
 fn sentence_holding(question: &str, answer: &str, passage: &Passage) -> Option<String> {
     let quote = citations::cite(question, answer, std::slice::from_ref(passage)).into_iter().next()?.quote;
-    let whole = quote.ends_with(['.', '!']) && !quote.starts_with(char::is_lowercase) && sentences(&quote).len() == 1;
-    let words: Vec<&str> = quote.split_whitespace().collect();
-    (whole && words.len() <= 50 && holds_phrase(&quote, answer)).then(|| words.join(" "))
+    (is_fit_to_answer(&quote) && holds_phrase(&quote, answer)).then(|| one_line(&quote))
+}
+
+/// Whether it is a whole sentence of moderate length.
+pub(crate) fn is_fit_to_answer(text: &str) -> bool {
+    let whole = text.ends_with(['.', '!']) && !text.starts_with(char::is_lowercase) && sentences(text).len() == 1;
+    whole && text.split_whitespace().count() <= 50
 }
 
 #[cfg(test)]

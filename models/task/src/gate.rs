@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::metrics::Outcome;
 use crate::questions::{self, Question};
+use crate::text::stems;
 
 /// The numbers of questions after which the gate looks at the gain.
 pub const LOOKS: [usize; 3] = [50, 150, 300];
@@ -39,6 +40,28 @@ pub struct Paired<'a> {
 /// Built-in, model-labelled questions that are never trained on, because a run's own labels may be wrong.
 pub fn anchors() -> Vec<Question> {
     questions::parse_json(include_str!("anchors.jsonl")).expect("a test parses the built-in anchors")
+}
+
+/// A question that no adapter may get worse on. The words of its answer that the question lacks count as right too,
+/// so that "17:40" is as good as "Bay 4 closes at 17:40."
+pub fn pinned(question: &str, answer: Option<&str>) -> Question {
+    let asked = stems(question);
+    let core = |answer: &str| {
+        let tokens: Vec<&str> = answer.split_whitespace().collect();
+        let is_news = |token: &&str| !stems(token).is_subset(&asked);
+        Some(tokens[tokens.iter().position(is_news)?..=tokens.iter().rposition(is_news)?].join(" "))
+    };
+    let answers = answer.into_iter().flat_map(|answer| std::iter::once(answer.into()).chain(core(answer))).collect();
+    Question { id: question.into(), question: question.into(), answers, ..Question::default() }
+}
+
+/// The veto of the first pinned question that was right and is now wrong.
+pub fn broken_pin(pins: &[Question], pairs: Paired) -> Option<Verdict> {
+    let is_right = |outcome: &Outcome| outcome.contains == 1.0;
+    let broken =
+        std::iter::zip(pairs.live, pairs.candidate).position(|(live, new)| is_right(live) && !is_right(new))?;
+    let reason = format!("rejected: the pinned question \"{}\" was right and is now wrong", pins[broken].question);
+    Some(Verdict { decision: Decision::Rejected, reason })
 }
 
 type Measure = fn(&Outcome) -> Option<f64>;
@@ -185,6 +208,22 @@ mod tests {
         let verdict = judge(Paired { live: &bad, candidate: &good }, Paired { live: &good, candidate: &bad });
         assert_eq!(verdict.decision, Decision::Rejected);
         assert!(verdict.reason.contains("anchor"), "{}", verdict.reason);
+    }
+
+    #[test]
+    fn a_pin_vetoes_only_a_right_answer_that_turns_wrong() {
+        let pins = [pinned("When does bay 4 close?", Some("Bay 4 closes at 17:40."))];
+        let vetoes = |replies: [&str; 2]| {
+            let [live, candidate] = replies.map(|reply| [Outcome::score(reply, false, &pins[0].answers)]);
+            broken_pin(&pins, Paired { live: &live, candidate: &candidate }).is_some()
+        };
+        let pairs = [
+            ["17:40", "18:10"],
+            ["17:40", "Bay 4 closes at 18:10."],
+            ["It closes at 17:40.", "17:40"],
+            ["noon", "18:10"],
+        ];
+        assert_eq!(pairs.map(vetoes), [true, true, false, false]);
     }
 
     #[test]

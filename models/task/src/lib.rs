@@ -1,15 +1,22 @@
 //! What the task is, apart from any model: questions, passages, the prompt, scores and the gate's statistics.
 
 pub mod citations;
+pub mod duplicates;
 pub mod examples;
+pub mod follow_up;
 pub mod gate;
 pub mod holdout;
+pub mod lessons;
 pub mod metrics;
 pub mod prompt;
+pub mod quality;
 pub mod questions;
+pub mod reach;
 pub mod sampling;
 pub mod style;
+pub mod support;
 pub mod text;
+pub mod writing;
 
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
@@ -31,6 +38,19 @@ impl Passage {
     pub fn titled(&self) -> String {
         let (title, text) = (self.title.trim(), self.text.trim());
         if title.is_empty() { text.into() } else { format!("{title}: {text}") }
+    }
+}
+
+/// The part of a text that the reader takes for the answer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub bytes: std::ops::Range<usize>,
+    pub confidence: f64,
+}
+
+impl Span {
+    pub fn of<'a>(&self, text: &'a str) -> &'a str {
+        text.get(self.bytes.clone()).unwrap_or_default().trim()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::reach::{self, Reach};
 use crate::text::words;
 
 /// The form of an answer. It is part of the prompt, so tuning one form does not destroy the other.
@@ -31,7 +32,7 @@ impl std::str::FromStr for Style {
     }
 }
 
-const ASKS_FOR_PROSE: &[&str] = &["why", "explain", "describe", "summarise", "summarize", "compare", "tell", "list"];
+const ASKS_FOR_PROSE: &[&str] = &["why", "explain", "describe", "compare", "tell", "list"];
 const AFTER_HOW: &[&str] = &["do", "does", "can", "could", "should", "would", "to"];
 
 /// `style`, with `Auto` settled by the question.
@@ -39,8 +40,11 @@ pub fn for_question(style: Style, question: &str) -> Style {
     if style != Style::Auto {
         return style;
     }
-    let words = words(question);
-    let words: Vec<&str> = words.iter().map(String::as_str).skip_while(|word| *word == "please").collect();
+    if let Reach::Summary = reach::of(question) {
+        return Style::Full;
+    }
+    let words = words(reach::without_courtesy(question));
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
     match words[..] {
         [first, ..] if ASKS_FOR_PROSE.contains(&first) => Style::Full,
         ["how", second, ..] if AFTER_HOW.contains(&second) => Style::Full,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -23,7 +24,32 @@ pub fn words(text: &str) -> Vec<String> {
 
 /// The distinct words that carry meaning.
 pub fn content_words(text: &str) -> HashSet<String> {
-    words(text).into_iter().filter(|word| !FUNCTION_WORDS.split(' ').any(|common| common == word)).collect()
+    words(text).into_iter().filter(|word| !is_function_word(word)).collect()
+}
+
+pub(crate) fn is_function_word(word: &str) -> bool {
+    FUNCTION_WORDS.split(' ').any(|common| common == word)
+}
+
+/// The content words without their English endings.
+pub fn stems(text: &str) -> HashSet<String> {
+    let stemmer = Stemmer::create(Algorithm::English);
+    content_words(text).iter().map(|word| stemmer.stem(word).into()).collect()
+}
+
+/// The share of `words` that are in `among`; 0 if there are none.
+pub fn share(words: &HashSet<String>, among: &HashSet<String>) -> f64 {
+    words.intersection(among).count() as f64 / words.len().max(1) as f64
+}
+
+/// With single spaces and no line breaks.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The English name of the text's language, if that is clear.
+pub fn language(text: &str) -> Option<&'static str> {
+    whatlang::detect(text).filter(whatlang::Info::is_reliable).map(|found| found.lang().eng_name())
 }
 
 /// Whether `phrase` occurs in `text` as whole words.

@@ -75,11 +75,13 @@ impl Bench<'_> {
         for step in 0..=steps {
             let start = Instant::now();
             let (terms, learning_rate) = match self.workload {
-                Workload::Sft => (sft::terms((0..PROMPTS).map(|_| group(1)).collect()), self.sft.learning_rate),
+                Workload::Sft => {
+                    (sft::terms((0..PROMPTS).map(|_| (group(1), vec![0])).collect()), self.sft.learning_rate)
+                }
                 Workload::Dpo => {
                     let rank = |decoder: &mut dyn Decoder, group: Group| {
                         let reference = decoder.log_probs(&group)?.iter().map(|answer| total(answer)).collect();
-                        Ok(Ranked { group, reference, chosen: 0, rejected: 1 })
+                        Ok(Ranked { group, reference, chosen: 0, rejected: 1, from_person: false })
                     };
                     let pairs: Vec<_> =
                         learner.under(&reference, |decoder| (0..PROMPTS).map(|_| rank(decoder, group(2))).collect())?;

@@ -2,6 +2,7 @@
 
 pub mod bench;
 mod checkpoint;
+pub mod continuation;
 pub mod decoder;
 pub mod learner;
 pub mod losses;

@@ -31,6 +31,24 @@ impl Objective for CrossEntropy {
     }
 }
 
+/// `−weight · Σ mean log π` over answers, each from its token `starts[answer]` on. What comes before is its question.
+pub struct AnswerMeans {
+    pub weight: f64,
+    pub starts: Vec<usize>,
+}
+
+impl Objective for AnswerMeans {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        let (mut value, mut slopes) = (0.0, Vec::new());
+        for (tokens, &start) in zip(log_probs, &self.starts) {
+            let weight = self.weight / (tokens.len() - start) as f64;
+            value -= weight * total(&tokens[start..]);
+            slopes.push((0..tokens.len()).map(|index| if index < start { 0.0 } else { -weight as f32 }).collect());
+        }
+        Loss { value, slopes }
+    }
+}
+
 /// CREAM's DPO: `C·softplus(−Δ) + (1 − C)·softplus(Δ) + kl_weight·KL(p_π ‖ p_ref)`, where
 /// `Δ = β·(gain(chosen) − gain(rejected))`, `gain = log π − log π_ref`, and `p` is the softmax of `β·log π` over the
 /// answers. It is ln 2 while the policy is the reference.
@@ -128,6 +146,7 @@ mod tests {
     fn worked_values() {
         let near = |loss: Loss, expected: f64| assert!((loss.value - expected).abs() < 1e-6, "{}", loss.value);
         let ahead = [vec![-1.0, -1.0], vec![-12.0]];
+        near(AnswerMeans { weight: 0.5, starts: vec![1, 0] }.loss(&[vec![-9.0, -1.0, -3.0], vec![-4.0]]), 3.0);
         near(preference(vec![-5.0, -5.0], 0.0).loss(&ahead), 0.513262);
         near(preference(vec![-2.0, -12.0], 0.1).loss(&ahead), std::f64::consts::LN_2);
         // The KL from (0.731059, 0.268941) to a half each is 0.110944.
@@ -142,7 +161,8 @@ mod tests {
     fn slopes_match_finite_differences() {
         let at = vec![vec![-0.5, -1.0, -2.0], vec![-0.2, -1.0, -3.0], vec![-1.5]];
         let old = vec![vec![-1.0; 3], vec![-1.1; 3], vec![-1.4]];
-        let objectives: [&dyn Objective; 3] = [
+        let objectives: [&dyn Objective; 4] = [
+            &AnswerMeans { weight: 0.5, starts: vec![1, 2, 0] },
             &CrossEntropy { weight: 0.25 },
             &preference(vec![-9.0, -2.0, -4.0], 0.7),
             &Clipped { importance: vec![vec![0.7; 3], vec![2.0; 3], vec![1.0]], ..clipped(old, vec![1.0, -0.5, 2.0]) },

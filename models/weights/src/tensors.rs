@@ -53,6 +53,10 @@ impl Checkpoint {
         Ok(Self(locations))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     /// The tensor in f32, on the CPU.
     pub fn read(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
         self.read_rows(name, shape, 0..shape[0])

@@ -7,13 +7,14 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use ragwell_actors::trainer::Workload;
 
+use super::teaching::Teach;
 use crate::{Stage, Style};
 
 const AFTER_HELP: &str = "\
 Examples:
   ragwell add ~/handbook
   ragwell ask \"When is the boiler serviced?\"
-  ragwell train --data questions.jsonl --budget 30m
+  ragwell improve --budget 30m
 
 Environment:
   RAGWELL_CACHE_DIR  Where models are kept [default: ~/.cache/ragwell]
@@ -89,6 +90,25 @@ pub enum Command {
     },
     /// Answer one question after another, a line each
     Chat(Manner),
+    /// Learn from the documents and your feedback, and switch to the result if it is measurably better
+    Improve {
+        /// The whole run's wall time, like 20m or 2h
+        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = budget)]
+        budget: Duration,
+        /// Train on nothing that resembles this file's questions, so that they stay a fair test
+        #[arg(long, value_name = "FILE")]
+        exclude: Option<PathBuf>,
+        /// Leave the adapters that learned from removed documents, and train without those
+        #[arg(long)]
+        forget: bool,
+    },
+    #[command(flatten)]
+    Teach(Teach),
+    /// Score answers from elsewhere against their passages
+    Check {
+        /// Lines of {"id", "question", "contexts", "answer"}
+        file: PathBuf,
+    },
     /// Fine-tune on labelled questions, and switch to the result if it is measurably better
     Train {
         /// JSON Lines, SQuAD JSON or CSV
@@ -131,7 +151,7 @@ pub struct Manner {
     /// Answer with this adapter, or with none [default: the live one]
     #[arg(long, value_name = "ID|base")]
     pub adapter: Option<String>,
-    /// Look only in this file or folder
+    /// Look only in this file or folder; a summary or a list goes through it section by section
     #[arg(long, value_name = "PATH")]
     pub source: Option<PathBuf>,
 }
@@ -143,6 +163,9 @@ pub struct Eval {
     /// Score this adapter, or none [default: the live one]
     #[arg(long, value_name = "ID|base")]
     pub adapter: Option<String>,
+    /// Score the reader that teaches `improve`, in place of the model
+    #[arg(long, conflicts_with = "adapter")]
+    pub reader: bool,
     /// Take only the first N questions
     #[arg(long, value_name = "N")]
     pub limit: Option<NonZeroUsize>,

@@ -11,9 +11,11 @@ use serde_json::json;
 
 use super::arguments::{AdapterAction, Benchmark, Command, Eval};
 use super::output::Output;
+use super::review::DataAction;
+use super::teaching::Teach;
 use super::{interrupt, measurements, wording};
 use crate::serving_bench::Load;
-use crate::{Config, Exam, Ragwell, Training};
+use crate::{Config, Exam, Improvement, Ragwell, Training};
 
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -28,6 +30,9 @@ impl Program<'_> {
             // These wait for input, when a signal should end them at once.
             Command::Ask { question, manner } => self.ask(&question, &manner).map(|()| ExitCode::SUCCESS),
             Command::Chat(manner) => self.chat(&manner),
+            Command::Teach(review @ Teach::Data { action: Some(DataAction::Review { .. }) }) => {
+                self.teach(review).map(|()| ExitCode::SUCCESS)
+            }
             other => interrupt::allow(self.ragwell, |ragwell| Program { ragwell, ..*self }.run_to_its_end(other)),
         }
     }
@@ -61,6 +66,15 @@ impl Program<'_> {
                 let report = ragwell.train(&Training { data, stages, budget })?;
                 output.result(&report, &wording::run(&report))
             }
+            Command::Improve { budget, exclude, forget } => {
+                let report = ragwell.improve(&Improvement { budget, exclude, forget })?;
+                output.result(&report, &wording::run(&report))
+            }
+            Command::Teach(command) => self.teach(command),
+            Command::Check { file } => {
+                let results = ragwell.check(file)?;
+                output.result(json!({ "results": results }), &wording::checked(&results))
+            }
             Command::Eval(eval) => self.evaluate(eval),
             Command::Adapters { action } => self.manage_adapters(action.unwrap_or(AdapterAction::List)),
             Command::Status => {
@@ -87,7 +101,7 @@ impl Program<'_> {
         .map(|()| ExitCode::SUCCESS)
     }
 
-    fn evaluate(&self, Eval { file, adapter, limit, style, predictions }: Eval) -> Result<()> {
+    fn evaluate(&self, Eval { file, adapter, reader, limit, style, predictions }: Eval) -> Result<()> {
         let cannot_write = |path: &Path| format!("cannot write the predictions to {}", path.display());
         // A path that cannot be written is reported before the work, and an old file is kept until the work is done.
         if let Some(path) = &predictions {
@@ -96,7 +110,8 @@ impl Program<'_> {
             ensure!(!is_input, "--predictions would overwrite the questions; name another file");
         }
         let limit = limit.map_or(usize::MAX, usize::from);
-        let evaluation = self.ragwell.evaluate(&Exam { file, adapter, limit, style })?;
+        let exam = Exam { file, adapter, limit, style };
+        let evaluation = if reader { self.ragwell.evaluate_reader(&exam) } else { self.ragwell.evaluate(&exam) }?;
         if let Some(path) = &predictions {
             let mut lines = Vec::new();
             for prediction in &evaluation.predictions {

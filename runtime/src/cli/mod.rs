@@ -8,6 +8,8 @@ mod interrupt;
 mod measurements;
 mod output;
 mod progress;
+mod review;
+mod teaching;
 mod wording;
 
 use std::io::IsTerminal;

@@ -31,6 +31,10 @@ impl Output {
         Self { json, state: Arc::default() }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn progress(&self, progress: Progress) {
         let mut state = self.state();
         match progress {

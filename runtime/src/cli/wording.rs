@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use ragwell_task::text::one_line;
+
 use crate::{
-    AdapterInfo, Adapters, AddReport, Answer, Hit, RowCounts, RunReport, Scores, StageReport, Status, StoredDocument,
+    AdapterInfo, Adapters, AddReport, Answer, Checked, Curation, Hit, RowCounts, RunReport, Scores, StageReport,
+    Status, StoredDocument, Vouched,
 };
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -12,10 +15,6 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn clock(seconds: f64) -> String {
     humantime::format_duration(Duration::from_secs(seconds.round() as u64)).to_string()
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Those of `counts` that are not zero, each after a comma.
@@ -48,16 +47,48 @@ pub fn hits(hits: &[Hit]) -> String {
 }
 
 /// What follows an answer's text.
-pub fn sources(answer: &Answer) -> String {
-    let quotes = answer.citations.iter().map(|one| format!("\n  \"{}\"\n  {}\n", one_line(&one.quote), one.source));
-    let left_out = |number, noun| (number > 0).then(|| format!("{} did not fit into the prompt", count(number, noun)));
+pub fn sources(answer: &Answer, has_source: bool) -> String {
+    let by_file = answer.citations.chunk_by(|a, b| a.source == b.source).map(|cited| {
+        let quotes: String = cited.iter().map(|one| format!("  \"{}\"\n", one_line(&one.quote))).collect();
+        format!("\n{quotes}  {}\n", cited[0].source)
+    });
+    let left_out = |number, noun| (number > 0).then(|| format!("{} did not fit", count(number, noun)));
+    let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
     let notes = [
-        (!answer.refused && answer.citations.is_empty()).then(|| "no passage supports this answer".into()),
+        answer.corrected.then(|| "a correction that was given for this question".into()),
+        answer.partial.then(|| {
+            format!("drawn from only {}, so it may be incomplete{remedy}", count(answer.passages_read, "passage"))
+        }),
         answer.truncated.then(|| "cut short at the length limit".into()),
         left_out(answer.passages_left_out, "passage"),
         left_out(answer.turns_left_out, "earlier turn"),
     ];
-    quotes.chain(notes.into_iter().flatten().map(|note| format!("  ({note})\n"))).collect()
+    let notes = notes.into_iter().flatten().map(|note| format!("  ({note})\n"));
+    by_file.chain([unsupported(&answer.unsupported)]).chain(notes).collect()
+}
+
+fn unsupported(sentences: &[String]) -> String {
+    sentences
+        .iter()
+        .map(|sentence| format!("  ! not supported by the passages: \"{}\"\n", one_line(sentence)))
+        .collect()
+}
+
+pub fn checked(results: &[Checked]) -> String {
+    results
+        .iter()
+        .map(|one| format!("{}: support {:.2}\n{}", one.id, one.support, unsupported(&one.unsupported)))
+        .collect()
+}
+
+pub fn vouched(list: &[Vouched], if_none: &str) -> String {
+    let entry = |Vouched { id, question, answer, source, flagged, .. }: &Vouched| {
+        let flag =
+            if *flagged { " (not in use: its passage has changed; give it again if it still holds)" } else { "" };
+        let source = source.as_ref().map_or(String::new(), |source| format!("   {source}{flag}\n"));
+        format!("{id}. {}\n   {}\n{source}", one_line(question), one_line(answer))
+    };
+    if list.is_empty() { if_none.into() } else { list.iter().map(entry).collect() }
 }
 
 pub fn scores(rows: &[(&str, &Scores)]) -> String {
@@ -82,11 +113,18 @@ pub fn run(report: &RunReport) -> String {
         None => "What answers has not changed.".into(),
     };
     format!(
-        "Rows: {training} for training, {held_out} held out{skipped}.\n{}\n{}\nGate: {}.\n{outcome}",
+        "{}Rows: {training} for training, {held_out} held out{skipped}.\n{}\n{}\nGate: {}.\n{outcome}",
+        report.examples.as_ref().map(curation).unwrap_or_default(),
         report.stages.iter().map(stage).collect::<String>(),
         scores(&[("before", &report.before), ("after", &report.after)]),
         report.reason
     )
+}
+
+fn curation(&Curation { written, accepted, doubtful, new, replayed, rated, asked, .. }: &Curation) -> String {
+    let review = if_any(&[(doubtful, "wait for `ragwell data review`")]);
+    let others = if_any(&[(replayed, "from earlier runs"), (rated, "that you rated"), (asked, "that you asked")]);
+    format!("Questions: {written} written, {accepted} accepted{review}.\nTrained on {new} new{others}.\n")
 }
 
 fn stage(stage: &StageReport) -> String {
@@ -101,10 +139,12 @@ fn stage(stage: &StageReport) -> String {
 }
 
 pub fn adapters(Adapters { active, adapters, .. }: &Adapters) -> String {
-    let line = |AdapterInfo { id, parent, reason, base, retired, .. }: &AdapterInfo| {
+    let line = |AdapterInfo { id, parent, reason, base, retired, removed_sources, .. }: &AdapterInfo| {
         let mark = if active.as_ref() == Some(id) { '*' } else { ' ' };
         let retired = if *retired { format!(" (for {base})") } else { String::new() };
-        format!("{mark} {id}  from {}{retired}  {reason}\n", parent.as_deref().unwrap_or("base"))
+        let removed: String =
+            removed_sources.iter().map(|source| format!("    learned from the removed {source}\n")).collect();
+        format!("{mark} {id}  from {}{retired}  {reason}\n{removed}", parent.as_deref().unwrap_or("base"))
     };
     let live = active.as_ref().map_or("The base model".into(), |id| format!("Adapter {id}"));
     format!("{}{live} answers.", adapters.iter().map(line).collect::<String>())
@@ -114,7 +154,7 @@ pub fn status(status: &Status) -> String {
     let actors =
         status.actors.iter().map(|one| format!("{:10} {}, {}\n", one.name, one.state, count(one.restarts, "restart")));
     let run = status.run.as_ref().map_or("No training run is open.".into(), |run| {
-        let state = if run.running { "is running" } else { "is paused; the same `train` command resumes it" };
+        let state = if run.running { "is running" } else { "is paused; the same command resumes it" };
         format!("{}, at {} step {}, {state}.", run.id, run.stage, run.step)
     });
     actors.collect::<String>() + &run

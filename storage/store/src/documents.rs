@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use rusqlite::params;
+use sha2::{Digest, Sha256};
 
 use crate::{Store, vectors};
 
@@ -10,6 +11,14 @@ pub struct Chunk {
     pub page: Option<u32>,
     pub title: String,
     pub text: String,
+}
+
+impl Chunk {
+    /// The same however the lines are wrapped.
+    pub fn digest(&self) -> String {
+        let [title, text] = [&self.title, &self.text].map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+        hex::encode(&Sha256::digest(format!("{title}\n{text}"))[..16])
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,10 +34,10 @@ pub struct EmbedderId<'a> {
     pub hash: &'a str,
 }
 
-const SELECT_CHUNKS: &str =
+pub(crate) const SELECT_CHUNKS: &str =
     "SELECT chunks.id, source, page, title, text FROM chunks JOIN documents ON documents.id = chunks.document";
 
-fn stored_chunk(row: &rusqlite::Row) -> rusqlite::Result<StoredChunk> {
+pub(crate) fn stored_chunk(row: &rusqlite::Row) -> rusqlite::Result<StoredChunk> {
     let chunk = Chunk { page: row.get(2)?, title: row.get(3)?, text: row.get(4)? };
     Ok(StoredChunk { id: row.get(0)?, source: row.get(1)?, chunk })
 }
@@ -43,6 +52,10 @@ impl Store {
         Ok(self.value::<i64>("SELECT id FROM chunks LIMIT 1", [])?.is_none())
     }
 
+    pub fn chunk_count(&self) -> Result<usize> {
+        Ok(self.value::<u32>("SELECT count(*) FROM chunks", [])?.unwrap_or(0) as usize)
+    }
+
     /// Each source with its number of chunks, in name order.
     pub fn documents(&self) -> Result<Vec<(String, u32)>> {
         let sql =
@@ -53,13 +66,13 @@ impl Store {
     /// The source `path` itself, and those in the folder `path`.
     pub fn sources_under(&self, path: &str) -> Result<Vec<String>> {
         // '0' is the character after '/'.
-        let sql = "SELECT source FROM documents WHERE source = ?1 OR (source >= ?1 || '/' AND source < ?1 || '0')";
+        let sql = "SELECT source FROM documents WHERE source = ?1 OR (source >= ?1 || '/' AND source < ?1 || '0') ORDER BY source";
         self.rows(sql, [path.trim_end_matches('/')], |row| row.get(0))
     }
 
-    /// The ids of the chunks of those sources.
+    /// The ids of the chunks of those sources, in reading order.
     pub fn chunks_under(&self, path: &str) -> Result<Vec<i64>> {
-        let sql = "SELECT chunks.id FROM chunks JOIN documents ON documents.id = chunks.document WHERE source = ?";
+        let sql = "SELECT chunks.id FROM chunks JOIN documents ON documents.id = chunks.document WHERE source = ? ORDER BY chunks.id";
         let of_source = |source: &String| self.rows(sql, [source], |row| row.get(0));
         Ok(self.sources_under(path)?.iter().map(of_source).collect::<Result<Vec<_>>>()?.concat())
     }
@@ -91,14 +104,24 @@ impl Store {
     ) -> Result<()> {
         self.write(|transaction| {
             self.check_embedder(embedder)?;
-            transaction.execute("DELETE FROM documents WHERE source = ?", [source])?;
+            let replaced = self.delete_document(source)?;
             transaction.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
             let document = transaction.last_insert_rowid();
-            let mut insert = transaction
-                .prepare_cached("INSERT INTO chunks (document, page, title, text, vector) VALUES (?, ?, ?, ?, ?)")?;
+            let mut insert = transaction.prepare_cached(
+                "INSERT INTO chunks (document, page, title, text, digest, vector) VALUES (?, ?, ?, ?, ?, ?)",
+            )?;
             for (chunk, vector) in chunks {
-                insert.execute(params![document, chunk.page, chunk.title, chunk.text, vectors::to_bytes(vector)])?;
+                insert.execute(params![
+                    document,
+                    chunk.page,
+                    chunk.title,
+                    chunk.text,
+                    chunk.digest(),
+                    vectors::to_bytes(vector)
+                ])?;
             }
+            self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
+            self.retire_examples(&replaced)?;
             self.record_change(embedder)
         })
     }
@@ -110,25 +133,11 @@ impl Store {
         Ok(())
     }
 
-    /// Erases documents from the tables, the journal and the vector file, with the answers drawn from them.
-    pub fn remove_documents(&self, sources: &[String]) -> Result<()> {
-        if sources.is_empty() {
-            return Ok(());
-        }
-        self.write(|transaction| {
-            for source in sources {
-                transaction.execute(
-                    "DELETE FROM answers WHERE id IN (SELECT answer FROM answer_sources WHERE source = ?)",
-                    [source],
-                )?;
-                transaction.execute("DELETE FROM documents WHERE source = ?", [source])?;
-            }
-            Ok(transaction.execute_batch(
-                "UPDATE library SET revision = revision + 1, erasures = erasures + 1; DELETE FROM outcomes",
-            )?)
-        })?;
-        vectors::delete_file(&self.folder)?;
-        Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    /// One of the chunks with this digest.
+    pub(crate) fn chunk_with(&self, digest: &str) -> Result<Option<StoredChunk>> {
+        Ok(self
+            .rows(&format!("{SELECT_CHUNKS} WHERE digest = ? ORDER BY chunks.id LIMIT 1"), [digest], stored_chunk)?
+            .pop())
     }
 
     /// The chunks that still exist among `ids`, in that order.

@@ -3,7 +3,11 @@
 mod adapters;
 mod answers;
 mod documents;
+mod erasure;
+mod examples;
+mod feedback;
 mod keywords;
+mod recutting;
 mod runs;
 mod vectors;
 
@@ -15,8 +19,12 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 pub use adapters::{AdapterRecord, Standing};
+pub use answers::{Asked, Excerpt};
 pub use documents::{Chunk, EmbedderId, StoredChunk};
-pub use runs::OpenRun;
+pub use erasure::Dependents;
+pub use examples::{Example, Review, StoredExample};
+pub use feedback::{Basis, Pin, Rating};
+pub use runs::{Learned, OpenRun};
 pub use vectors::VectorIndex;
 
 /// Applied in order; `user_version` counts those done. A released one is never edited.

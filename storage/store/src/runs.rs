@@ -15,6 +15,16 @@ pub struct OpenRun {
     pub state: Option<String>,
 }
 
+/// What a run drew on.
+#[derive(Clone, Debug, Default)]
+pub struct Learned {
+    /// The documents that its examples showed.
+    pub sources: Vec<String>,
+    pub newest_example: i64,
+    /// The examples that the gate asked.
+    pub judged_by: Vec<i64>,
+}
+
 impl Store {
     pub fn open_run(&self) -> Result<Option<OpenRun>> {
         let runs =
@@ -60,10 +70,11 @@ impl Store {
     }
 
     /// Ends the run, records its adapter and, if that was promoted, makes it live: all or nothing.
-    pub fn finish_run(&self, id: &str, report: &str, adapter: Option<&AdapterRecord>) -> Result<()> {
+    pub fn finish_run(&self, id: &str, report: &str, adapter: Option<&AdapterRecord>, learned: &Learned) -> Result<()> {
         self.write(|transaction| {
             if let Some(adapter) = adapter {
                 self.add_adapter(adapter)?;
+                self.record_lineage(adapter, learned)?;
                 if adapter.standing == Standing::Promoted {
                     ensure!(
                         self.live_adapter(&adapter.base_hash)? == adapter.rival,
@@ -72,8 +83,29 @@ impl Store {
                     self.activate(&adapter.base_hash, Some(&adapter.id))?;
                 }
             }
+            for example in &learned.judged_by {
+                transaction.execute("UPDATE examples SET gate_uses = gate_uses + 1 WHERE id = ?", [example])?;
+            }
             transaction.execute("UPDATE runs SET status = 'finished', record = ? WHERE id = ?", [report, id])?;
             Ok(())
         })
+    }
+
+    fn record_lineage(&self, AdapterRecord { id, parent, .. }: &AdapterRecord, learned: &Learned) -> Result<()> {
+        let newest = learned.newest_example.max(self.newest_example_of(parent.as_deref())?);
+        self.connection.execute("UPDATE adapters SET newest_example = ? WHERE id = ?", params![newest, id])?;
+        for source in &learned.sources {
+            let sql = "INSERT OR IGNORE INTO adapter_sources
+                 SELECT ?1, ?2, hash, hash IS NULL FROM (SELECT max(hash) AS hash FROM documents WHERE source = ?2)";
+            self.connection.execute(sql, [id, source])?;
+        }
+        let sql = "INSERT OR IGNORE INTO adapter_sources SELECT ?, source, hash, removed FROM adapter_sources WHERE adapter = ?";
+        self.connection.execute(sql, params![id, parent])?;
+        Ok(())
+    }
+
+    /// Examples with higher ids are new to it. 0 for the base.
+    pub fn newest_example_of(&self, adapter: Option<&str>) -> Result<i64> {
+        Ok(self.value("SELECT newest_example FROM adapters WHERE id = ?", [adapter])?.unwrap_or(0))
     }
 }

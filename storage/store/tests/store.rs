@@ -2,13 +2,44 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_store::{AdapterRecord, Chunk, EmbedderId, Standing, Store, VectorIndex};
+use ragwell_store::*;
 
 const EMBEDDER: EmbedderId = EmbedderId { name: "first", hash: "1" };
 
 fn put(store: &Store, source: &str, text: &str, vector: [f32; 2]) {
     let chunk = Chunk { page: None, title: String::new(), text: text.into() };
     store.put_document(source, text, &[(chunk, vector.into())], EMBEDDER).unwrap();
+}
+
+/// Records an answer that was drawn from the text, and returns its id.
+fn answer(store: &Store, question: &str, source: &str, text: &str) -> (String, Asked) {
+    let asked = Asked { question: question.into(), history: "[]".into(), style: None, key: question.into() };
+    (store.record_answer(&asked, text, None, &[Excerpt { source, text }]).unwrap(), asked)
+}
+
+/// Gives the document's passage an example, a correction and a pin.
+fn build_on(store: &Store, source: &str, text: &str) {
+    let (question, excerpt) = (format!("What about {text}?"), Some(Excerpt { source, text }));
+    let example = Example { sentence: text.into(), question: question.clone(), answer: text.into(), marks: [8.0; 3] };
+    store.put_examples(&[(&Chunk { page: None, title: String::new(), text: text.into() }, vec![example])]).unwrap();
+    let (id, asked) = answer(store, &question, source, text);
+    store.put_correction(&id, &asked, false, text, excerpt).unwrap();
+    store.put_pin(&question, &question, Some(text), excerpt).unwrap();
+}
+
+fn promote(store: &Store, id: &str, rival: Option<&str>, learned: &Learned) -> anyhow::Result<()> {
+    let (run, rival) = (store.start_run(id).unwrap(), rival.map(String::from));
+    let record = AdapterRecord {
+        id: id.into(),
+        base_hash: "base".into(),
+        base_name: "name".into(),
+        parent: rival.clone(),
+        rival,
+        run: Some(run.clone()),
+        standing: Standing::Promoted,
+        reason: String::new(),
+    };
+    store.finish_run(&run, "{}", Some(&record), learned)
 }
 
 fn texts(store: &Store, ids: anyhow::Result<Vec<i64>>) -> Vec<String> {
@@ -35,10 +66,12 @@ fn a_removed_document_is_in_no_index_and_no_file() {
     let (store, mut index) = (Store::open(folder.path()).unwrap(), VectorIndex::new(2).unwrap());
     put(&store, "/d/dock.md", "zanzibar closes", [1.0, 0.0]);
     put(&store, "/d2/cafe.md", "tea", [0.0, 1.0]);
-    store.record_answer("What closes?", "zanzibar", None, &["/d/dock.md"]).unwrap();
+    build_on(&store, "/d/dock.md", "zanzibar closes");
+    assert!(store.put_thumb(&answer(&store, "Is zanzibar open?", "/d/dock.md", "zanzibar").0, true).unwrap());
     assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], 5)), ["zanzibar closes", "tea"]);
 
-    store.remove_documents(&store.sources_under("/d").unwrap()).unwrap();
+    let deleted = store.remove_documents(&store.sources_under("/d").unwrap()).unwrap();
+    assert_eq!(deleted, Dependents { corrections: 1, pins: 1 });
     assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], 5)), ["tea"]);
     assert!(store.search_keywords("zanzibar", 5).unwrap().is_empty());
     for file in std::fs::read_dir(folder.path()).unwrap() {
@@ -95,20 +128,7 @@ fn a_document_that_is_added_during_a_reindex_is_embedded_too() {
 fn promotion_is_atomic_and_rollback_retraces_activations() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
-    let promote = |id: &str, rival: Option<&str>| {
-        let (run, rival) = (store.start_run(id).unwrap(), rival.map(String::from));
-        let record = AdapterRecord {
-            id: id.into(),
-            base_hash: "base".into(),
-            base_name: "name".into(),
-            parent: rival.clone(),
-            rival,
-            run: Some(run.clone()),
-            standing: Standing::Promoted,
-            reason: String::new(),
-        };
-        store.finish_run(&run, "{}", Some(&record))
-    };
+    let promote = |id, rival| promote(&store, id, rival, &Learned::default());
     promote("a", None).unwrap();
     promote("b", Some("a")).unwrap();
     assert!(promote("c", Some("a")).is_err());
@@ -119,6 +139,74 @@ fn promotion_is_atomic_and_rollback_retraces_activations() {
         assert_eq!(store.live_adapter("base").unwrap().as_deref(), expected);
     }
     assert!(store.roll_back("base").is_err());
+}
+
+#[test]
+fn what_rests_on_a_passage_follows_a_rename_and_is_flagged_by_an_edit() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    put(&store, "/old", "closes at 17:40", [1.0, 0.0]);
+    build_on(&store, "/old", "closes at 17:40");
+    put(&store, "/new", "closes at\n17:40", [1.0, 0.0]);
+    assert_eq!(store.remove_documents(&["/old".into()]).unwrap(), Dependents::default());
+    assert_eq!(store.examples().unwrap()[0].passage.source, "/new");
+    assert_eq!(store.flagged().unwrap(), Dependents::default());
+
+    put(&store, "/new", "closes at 18:10", [1.0, 0.0]);
+    assert!(store.examples().unwrap().is_empty());
+    assert_eq!(store.flagged().unwrap(), Dependents { corrections: 1, pins: 1 });
+    assert_eq!(store.pins().unwrap()[0].basis, Basis::Edited("/new".into()));
+}
+
+#[test]
+fn what_rests_on_unchanged_text_outlives_a_new_cut() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let chunk = |text: &str| (Chunk { page: None, title: String::new(), text: text.into() }, vec![1.0, 0.0]);
+    store.put_document("/a", "", &["Tea is free.", "Bay 4 closes at 17:40."].map(chunk), EMBEDDER).unwrap();
+    build_on(&store, "/a", "Bay 4 closes at 17:40.");
+    put(&store, "/a", "Tea is free. Bay 4 closes at 17:40.", [1.0, 0.0]);
+    assert_eq!((store.examples().unwrap().len(), store.flagged().unwrap().pins), (1, 0));
+    put(&store, "/a", "Tea is free. Bay 4 closes at 17:40. From May, it closes at 18:10.", [1.0, 0.0]);
+    assert_eq!((store.examples().unwrap().len(), store.flagged().unwrap().pins), (0, 1));
+}
+
+#[test]
+fn a_removed_document_marks_the_adapters_that_learned_from_it_and_their_children() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let mut parent = None;
+    for (id, source) in [("a", "/tea"), ("b", "/cake"), ("c", "/tea")] {
+        put(&store, source, source, [1.0, 0.0]);
+        promote(&store, id, parent.replace(id), &Learned { sources: vec![source.into()], ..Learned::default() })
+            .unwrap();
+    }
+    store.remove_documents(&["/cake".into()]).unwrap();
+    assert_eq!(["a", "b", "c"].map(|id| store.removed_sources(id).unwrap().concat()), ["", "/cake", "/cake"]);
+    put(&store, "/cake", "redacted", [1.0, 0.0]);
+    assert_eq!(store.removed_sources("c").unwrap(), ["/cake"]);
+    put(&store, "/renamed", "/cake", [1.0, 0.0]);
+    put(&store, "/tea moved", "/tea", [1.0, 0.0]);
+    store.remove_documents(&["/tea".into()]).unwrap();
+    put(&store, "/tea moved", "edited", [1.0, 0.0]);
+    assert!(store.removed_sources("c").unwrap().is_empty());
+}
+
+#[test]
+fn a_thumb_replaces_a_thumb_and_only_a_correction_replaces_a_correction() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    put(&store, "/a", "tea", [1.0, 0.0]);
+    let [(first, asked), (second, _)] = [(); 2].map(|()| answer(&store, "What?", "/a", "tea"));
+    assert!(store.put_thumb(&first, true).unwrap() && store.put_thumb(&first, false).unwrap());
+    assert_eq!(store.ratings().unwrap().iter().map(|rating| rating.liked).collect::<Vec<_>>(), [false]);
+
+    let correction = || store.correction("What?").unwrap().and_then(|rating| rating.correction);
+    store.put_correction(&first, &asked, false, "cake", None).unwrap();
+    assert!(!store.put_thumb(&first, true).unwrap() && correction().unwrap() == "cake");
+    store.put_correction(&second, &asked, false, "toast", None).unwrap();
+    assert_eq!(correction().unwrap(), "toast");
+    assert!(store.withdraw_feedback(&second).unwrap() && correction().is_none());
 }
 
 proptest! {

@@ -8,32 +8,61 @@ use super::{Context, Question};
 use crate::Turn;
 
 const SHAPE: &str = r#"each line should be like {"question": "…", "answers": ["…"]}"#;
+const ANSWER_SHAPE: &str = r#"each line should be like {"id": "…", "question": "…", "contexts": ["…"], "answer": "…"}"#;
 
 pub fn parse_json(text: &str) -> Result<Vec<Question>> {
     let mut questions = Vec::new();
+    each_row(text, SHAPE, |row, number| {
+        match row {
+            Value::Object(mut file)
+                if file.get("data").is_some_and(Value::is_array) && !file.contains_key("question") =>
+            {
+                questions.extend(squad(file["data"].take()).context("it is not in SQuAD's layout")?);
+            }
+            row => questions.push(question(row, number)?),
+        }
+        Ok(())
+    })?;
+    Ok(questions)
+}
+
+/// Rows of `{id, question, contexts, answer}`. The question may be left out.
+pub(super) fn parse_answers(text: &str) -> Result<Vec<Question>> {
+    let mut rows = Vec::new();
+    each_row(text, ANSWER_SHAPE, |row, number| {
+        let mut row = fields(row, ANSWER_SHAPE)?;
+        let mut take = |names: &[&str]| names.iter().find_map(|name| row.remove(*name));
+        let mut text_of = |name: &str| take(&[name]).map(|value| scalar(value, name)).transpose();
+        let (id, question) =
+            (text_of("id")?.unwrap_or_else(|| number.to_string()), text_of("question")?.unwrap_or_default());
+        let answer = text_of("answer")?.with_context(|| format!("`answer` is missing; {ANSWER_SHAPE}"))?;
+        let contexts =
+            take(&["contexts", "context"]).with_context(|| format!("`contexts` is missing; {ANSWER_SHAPE}"))?;
+        let contexts = list(Some(contexts)).into_iter().map(context).collect::<Result<_>>()?;
+        rows.push(Question { id, question, answers: vec![answer], contexts, ..Question::default() });
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// Gives `take` each value, or each item of an array, with its number.
+fn each_row(text: &str, shape: &str, mut take: impl FnMut(Value, usize) -> Result<()>) -> Result<()> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
     let (mut line, mut counted) = (1, 0);
     loop {
         let start = text.len() - text[values.byte_offset()..].trim_start().len();
         line += text[counted..start].matches('\n').count();
         counted = start;
-        let Some(value) = values.next() else { return Ok(questions) };
+        let Some(value) = values.next() else { return Ok(()) };
         match value.map_err(|error| {
-            anyhow!("{} is not valid JSON ({error}); {SHAPE}", culprit(&text[start..], line, &error))
+            anyhow!("{} is not valid JSON ({error}); {shape}", culprit(&text[start..], line, &error))
         })? {
-            Value::Object(mut file)
-                if file.get("data").is_some_and(Value::is_array) && !file.contains_key("question") =>
-            {
-                questions.extend(squad(file["data"].take()).context("it is not in SQuAD's layout")?);
-            }
             Value::Array(rows) => {
                 for (number, row) in (1..).zip(rows) {
-                    questions.push(
-                        question(row, number).with_context(|| format!("item {number} of the array at line {line}"))?,
-                    );
+                    take(row, number).with_context(|| format!("item {number} of the array at line {line}"))?;
                 }
             }
-            row => questions.push(question(row, line).with_context(|| format!("line {line}"))?),
+            row => take(row, line).with_context(|| format!("line {line}"))?,
         }
     }
 }
@@ -44,13 +73,17 @@ fn culprit(value: &str, line: usize, error: &serde_json::Error) -> String {
     format!("line {}", if is_indented { error.line() } else { line })
 }
 
-fn question(row: Value, number: usize) -> Result<Question> {
-    let Value::Object(row) = row else { bail!("it is not an object; {SHAPE}") };
-    let mut row: Map<String, Value> = row
+fn fields(row: Value, shape: &str) -> Result<Map<String, Value>> {
+    let Value::Object(row) = row else { bail!("it is not an object; {shape}") };
+    Ok(row
         .into_iter()
         .filter(|(_, value)| !value.is_null())
         .map(|(key, value)| (key.trim().to_lowercase(), value))
-        .collect();
+        .collect())
+}
+
+fn question(row: Value, number: usize) -> Result<Question> {
+    let mut row = fields(row, SHAPE)?;
     let mut take = |names: &[&str]| names.iter().find_map(|name| row.remove(*name));
 
     let question = scalar(take(&["question"]).with_context(|| format!("`question` is missing; {SHAPE}"))?, "question")?;

@@ -41,8 +41,18 @@ pub fn read(path: &Path) -> Result<Vec<Question>> {
     read_file(path).with_context(|| format!("cannot read questions from {}", path.display()))
 }
 
-fn read_file(path: &Path) -> Result<Vec<Question>> {
-    ensure!(!path.is_dir(), "it is a folder; name a JSON Lines, SQuAD JSON or CSV file");
+/// Answers from elsewhere, each with its question and its contexts.
+pub fn read_answers(path: &Path) -> Result<Vec<Question>> {
+    let attempt = || {
+        let rows = json::parse_answers(&read_text(path, "a JSON Lines file")?)?;
+        ensure!(!rows.is_empty(), "it holds no answers");
+        Ok(rows)
+    };
+    attempt().with_context(|| format!("cannot read answers from {}", path.display()))
+}
+
+fn read_text(path: &Path, wanted: &str) -> Result<String> {
+    ensure!(!path.is_dir(), "it is a folder; name {wanted}");
     let file = std::fs::File::open(path)?;
     ensure!(file.metadata()?.len() <= MAX_FILE_BYTES, "it is over the limit of 1 GiB; split it");
     let mut bytes = Vec::new();
@@ -51,7 +61,11 @@ fn read_file(path: &Path) -> Result<Vec<Question>> {
     if let Some(bad) = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
         bail!("line {} is not UTF-8 text; save it as UTF-8", 1 + text[..bad].matches('\n').count());
     }
+    Ok(text.into_owned())
+}
 
+fn read_file(path: &Path) -> Result<Vec<Question>> {
+    let text = read_text(path, "a JSON Lines, SQuAD JSON or CSV file")?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let questions = match extension.as_str() {
         "csv" | "tsv" => table::parse(&text)?,

@@ -1,7 +1,9 @@
 //! The stages of the recipe. Each is a [`Stage`](crate::step_loop::Stage) for the one step loop.
 
+pub mod bundles;
 pub mod cream;
 pub mod dapo;
+mod merit;
 pub mod sft;
 
 use ragwell_task::examples::Example;
@@ -15,11 +17,19 @@ pub struct Data<'a> {
 }
 
 impl<'a> Data<'a> {
-    /// The example at `position` in an endless run of shuffled epochs.
-    fn at(&self, stage: &str, position: usize) -> &'a Example {
-        let count = self.examples.len();
+    /// The order of `count` items in one epoch.
+    fn order(&self, stage: &str, count: usize, epoch: usize) -> Vec<usize> {
         let mut order: Vec<usize> = (0..count).collect();
-        order.shuffle(&mut ragwell_task::random(self.seed, stage, (position / count) as u64));
-        &self.examples[order[position % count]]
+        order.shuffle(&mut ragwell_task::random(self.seed, stage, epoch as u64));
+        order
+    }
+
+    /// The item at `position` in an endless run of shuffled epochs.
+    fn item<T>(&self, stage: &str, items: &'a [T], position: usize) -> &'a T {
+        &items[self.order(stage, items.len(), position / items.len())[position % items.len()]]
+    }
+
+    fn at(&self, stage: &str, position: usize) -> &'a Example {
+        self.item(stage, self.examples, position)
     }
 }

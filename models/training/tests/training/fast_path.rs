@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_training::continuation::Continuer;
 use ragwell_training::losses::CrossEntropy;
 use ragwell_training::memory::{Needs, Room, plan};
 use ragwell_training::rollout::Rollout;
@@ -82,4 +83,27 @@ fn a_tight_limit_keeps_fewer_layers_and_an_impossible_one_says_what_to_change() 
     assert_eq!(keep(1000).unwrap(), 30);
     assert!((2..30).contains(&keep(200).unwrap()));
     assert!(keep(50).unwrap_err().to_string().contains("train.memory_limit_mb"));
+}
+
+#[test]
+fn texts_that_are_continued_side_by_side_do_not_see_each_other() {
+    let (fixture, beginning) = (Fixture::open("llama"), vec![5, 6, 7]);
+    let mut continuer = Continuer::new(fixture.decoder(fast_backends()[0], &fixture.adapter), beginning.clone());
+    let sampler =
+        Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 1, max_tokens: 4, end_token: 0 };
+    let (mut alone, mut random) =
+        (fixture.decoder(fast_backends()[0], &fixture.adapter), ragwell_task::random(0, "", 0));
+    // The second call finds the beginning already computed.
+    for texts in [vec![vec![vec![10, 11], vec![12]], vec![vec![20]]], vec![vec![vec![30]], vec![vec![40, 41, 42]]]] {
+        for (cues, lines) in texts.iter().zip(continuer.draw(&texts, sampler, &mut random).unwrap()) {
+            let mut prompt = beginning.clone();
+            assert_eq!(cues.len(), lines.len());
+            for (cue, line) in cues.iter().zip(lines) {
+                prompt.extend(cue);
+                let expected = alone.log_probs(&Group { prompt: prompt.clone(), answers: vec![line.tokens.clone()] });
+                assert!(distance(&line.log_probs, &expected.unwrap()[0]) < 0.01);
+                prompt.extend(line.tokens);
+            }
+        }
+    }
 }

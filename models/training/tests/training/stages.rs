@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ragwell_task::Passage;
 use ragwell_task::examples::Example;
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_training::learner::{Learner, Term};
@@ -74,11 +75,8 @@ impl Lesson {
     }
 
     fn sft(&self, epochs: usize) -> Sft<'_> {
-        Sft {
-            data: self.data(),
-            settings: SftSettings { learning_rate: 5e-3, warmup_steps: 3, batch: 4, epochs },
-            max_steps: usize::MAX,
-        }
+        let settings = SftSettings { learning_rate: 5e-3, warmup_steps: 3, batch: 4, epochs };
+        Sft::new(self.data(), settings, &self.tokenizer, usize::MAX)
     }
 
     /// Stops the stage after every `every` pieces of work and resumes it from its file. Returns the losses too.
@@ -190,6 +188,49 @@ fn dapo_makes_right_answers_likelier() {
     );
     let (before, after) = (lesson.chance_of_being_right(&weak.adapter), lesson.chance_of_being_right(&trained.adapter));
     assert!(after > before + 0.1, "{before} to {after}");
+}
+
+#[test]
+fn cream_follows_a_person_s_pairs_whatever_the_model_prefers() {
+    let mut lesson = digits();
+    let (start, _) = lesson.train(&lesson.sft(3), &lesson.untrained(), usize::MAX);
+    for example in &mut lesson.examples {
+        let liked = lesson.tokenizer.encode_answer("7").unwrap();
+        (example.disliked, example.preferred) = (Some(std::mem::replace(&mut example.target, liked)), true);
+    }
+    let stage = Cream { data: lesson.data(), settings: CREAM, tokenizer: &lesson.tokenizer, previous: &start.adapter };
+    let (trained, _) = lesson.train(&stage, &start.adapter, usize::MAX);
+    let [before, after] = [&start, &trained].map(|one| lesson.chance_of_being_right(&one.adapter));
+    assert!(trained.summary.steps == 12 && after > 1.5 * before, "{before} to {after}");
+}
+
+#[test]
+fn sft_trains_on_its_own_answer_only_if_the_passage_and_the_reader_agree() {
+    let mut lesson = Lesson::new(&["aft"; 8]);
+    let (start, _) = lesson.train(&lesson.sft(40), &lesson.untrained(), usize::MAX);
+    for (passage, reader_s, steps) in [("It is aft.", "aft", 2), ("It is aft.", "It", 0), ("It is lost.", "aft", 0)] {
+        for example in &mut lesson.examples {
+            (example.target, example.references) = (Vec::new(), vec![reader_s.into()]);
+            example.passages = vec![Passage { text: passage.into(), ..Passage::default() }];
+        }
+        let (trained, _) = lesson.train(&lesson.sft(1), &start.adapter, usize::MAX);
+        assert_eq!(trained.summary.steps, steps, "{passage} {reader_s}");
+    }
+}
+
+#[test]
+fn examples_that_share_their_passages_have_the_same_loss_for_fewer_tokens() {
+    let mut lesson = Lesson::new(&["aft", "on the bridge", "17:40", "no"]);
+    let first_step = |lesson: &Lesson| {
+        let (trained, _) = lesson.train(&lesson.sft(1), &lesson.fixture.adapter, usize::MAX);
+        (trained.summary.first_loss.unwrap(), trained.summary.tokens, trained.summary.steps)
+    };
+    let (alone, tokens_alone, _) = first_step(&lesson);
+    for (n, example) in lesson.examples.iter_mut().enumerate() {
+        example.passages = vec![Passage { text: (n / 2).to_string(), ..Passage::default() }];
+    }
+    let (shared, tokens_shared, steps) = first_step(&lesson);
+    assert!(steps == 1 && (alone - shared).abs() < 1e-4 && tokens_shared < tokens_alone, "{alone} and {shared}");
 }
 
 #[test]

@@ -1,12 +1,14 @@
--- One row. `revision` rises with every change to the passages, and `erasures` with every removal.
+-- One row. `revision` rises with every change to the passages, `erasures` with every removal, and
+-- `retractions` whenever a person takes back something that could be trained on.
 CREATE TABLE library (
     id TEXT NOT NULL,
     revision INTEGER NOT NULL,
     erasures INTEGER NOT NULL,
+    retractions INTEGER NOT NULL,
     embedder_name TEXT,
     embedder_hash TEXT
 ) STRICT;
-INSERT INTO library VALUES (hex(randomblob(16)), 0, 0, NULL, NULL);
+INSERT INTO library VALUES (hex(randomblob(16)), 0, 0, 0, NULL, NULL);
 
 CREATE TABLE documents (
     id INTEGER PRIMARY KEY,
@@ -15,6 +17,7 @@ CREATE TABLE documents (
     hash TEXT NOT NULL,
     added_at INTEGER NOT NULL DEFAULT (unixepoch())
 ) STRICT;
+CREATE INDEX documents_by_hash ON documents (hash);
 
 CREATE TABLE chunks (
     -- Never reused, because it is the key in the vector index.
@@ -23,10 +26,13 @@ CREATE TABLE chunks (
     page INTEGER,
     title TEXT NOT NULL,
     text TEXT NOT NULL,
+    -- Of the title and the text. Every `passage` column holds one: it outlives a rename, and an edit elsewhere in the file.
+    digest TEXT NOT NULL,
     -- Little-endian f32.
     vector BLOB NOT NULL
 ) STRICT;
 CREATE INDEX chunks_by_document ON chunks (document);
+CREATE INDEX chunks_by_digest ON chunks (digest);
 
 CREATE VIRTUAL TABLE chunk_words USING fts5 (
     title, text, content = chunks, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
@@ -42,18 +48,70 @@ END;
 CREATE TABLE answers (
     id TEXT PRIMARY KEY,
     question TEXT NOT NULL,
+    -- The earlier turns, as JSON.
+    history TEXT NOT NULL,
+    -- Null if the answer was put together from many prompts.
+    style TEXT CHECK (style IN ('short', 'full')),
+    -- Equal for two askings of one question.
+    key TEXT NOT NULL,
     answer TEXT NOT NULL,
     adapter TEXT,
     asked_at INTEGER NOT NULL DEFAULT (unixepoch())
 ) STRICT;
 
--- The documents that were in an answer's prompt.
-CREATE TABLE answer_sources (
+-- The passages that were in an answer's prompt, the one that it quoted first.
+CREATE TABLE answer_passages (
     answer TEXT NOT NULL REFERENCES answers ON DELETE CASCADE,
+    position INTEGER NOT NULL,
     source TEXT NOT NULL,
-    PRIMARY KEY (answer, source)
+    passage TEXT,
+    PRIMARY KEY (answer, position)
 ) STRICT;
-CREATE INDEX answers_by_source ON answer_sources (source);
+CREATE INDEX answers_by_source ON answer_passages (source);
+
+-- It repeats the question, because a correction outlives an answer that was also shown a removed document.
+CREATE TABLE feedback (
+    answer TEXT PRIMARY KEY,
+    question TEXT NOT NULL,
+    history TEXT NOT NULL,
+    style TEXT CHECK (style IN ('short', 'full')),
+    key TEXT NOT NULL,
+    liked INTEGER NOT NULL,
+    correction TEXT,
+    -- What it rests on, if anything.
+    source TEXT,
+    passage TEXT,
+    given_at INTEGER NOT NULL DEFAULT (unixepoch())
+) STRICT;
+CREATE INDEX feedback_by_key ON feedback (key);
+
+CREATE TABLE pins (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    question TEXT NOT NULL,
+    key TEXT NOT NULL UNIQUE,
+    -- Null if the right reply is a refusal.
+    answer TEXT,
+    source TEXT,
+    passage TEXT
+) STRICT;
+
+-- Questions written about the passages, with the reader's answers and three scores from 0 to 10.
+CREATE TABLE examples (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    passage TEXT NOT NULL,
+    sentence TEXT NOT NULL,
+    question TEXT NOT NULL,
+    answer TEXT NOT NULL,
+    factual REAL NOT NULL,
+    language REAL NOT NULL,
+    relevance REAL NOT NULL,
+    review TEXT CHECK (review IN ('accepted', 'fixed', 'rejected')),
+    gate_uses INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX examples_by_passage ON examples (passage);
+
+-- How often the writer has been through each passage.
+CREATE TABLE written (passage TEXT PRIMARY KEY, rounds INTEGER NOT NULL) STRICT;
 
 -- The gate's cache. It holds scores, not text.
 CREATE TABLE outcomes (key TEXT PRIMARY KEY, outcome TEXT NOT NULL) STRICT;
@@ -68,7 +126,19 @@ CREATE TABLE adapters (
     run TEXT,
     verdict TEXT NOT NULL CHECK (verdict IN ('promoted', 'rejected', 'inconclusive', 'set aside', 'imported')),
     reason TEXT NOT NULL,
+    -- The examples up to this id were there when it, or an ancestor, was trained.
+    newest_example INTEGER NOT NULL DEFAULT 0,
     created_at INTEGER NOT NULL DEFAULT (unixepoch())
+) STRICT;
+
+-- The documents that an adapter or its ancestors were shown in training, with their hashes at that time.
+CREATE TABLE adapter_sources (
+    adapter TEXT NOT NULL REFERENCES adapters,
+    source TEXT NOT NULL,
+    hash TEXT,
+    -- Another file under the same name does not undo this.
+    removed INTEGER NOT NULL,
+    UNIQUE (adapter, source, hash)
 ) STRICT;
 
 -- A stack for each base: the last row is live, and a rollback deletes it. A null adapter is the bare base.

@@ -1,23 +1,23 @@
-//! The Curator turns labelled questions into training examples and held-out questions.
+//! Training examples and held-out questions from a file of labelled questions.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use ragwell_task::examples::{self, Example, Mix};
+use ragwell_task::examples::{self, Example};
 use ragwell_task::holdout::{HeldOutGrams, Side, side_of};
 use ragwell_task::questions::Question;
 use ragwell_task::style::Style;
 use ragwell_task::text::words;
-use ragwell_task::{Passage, prompt};
+use ragwell_task::{Passage, follow_up, prompt};
 use ragwell_weights::tokenizer::ChatTokenizer;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::retriever::{Retriever, Search};
-use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, passages};
+use super::{Curator, Dataset};
+use crate::passages;
+use crate::retriever::Search;
+use crate::supervision::{Call, Handle, Request};
 
 const BORROWED: usize = 4;
 
@@ -26,48 +26,13 @@ pub struct Curate {
     pub questions: Vec<Question>,
     /// Rows that are not reached in this time are left for another run.
     pub seconds: f64,
-    /// For a resumed run, the rows that it reached the first time; it then takes as long as they need.
-    pub rows: Option<usize>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Dataset {
-    pub examples: Vec<Example>,
-    pub validation: Vec<Question>,
-    pub gate: Vec<Question>,
-    pub counts: RowCounts,
-}
-
-/// What became of each row of the data.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct RowCounts {
-    /// Made into training examples.
-    pub training: usize,
-    /// Kept to judge the result.
-    pub held_out: usize,
-    /// Skipped, because prompt and answer do not fit the token limit.
-    pub too_long: usize,
-    /// Skipped, because the question repeats a held-out one, or shares eight words in a row with it.
-    pub overlapping: usize,
-    /// Skipped, because the budget left no time to prepare them.
-    pub not_reached: usize,
 }
 
 impl Request for Curate {
     type Reply = Dataset;
 }
 
-pub struct Curator {
-    environment: Arc<Environment>,
-    retriever: Address<Retriever>,
-}
-
 impl Curator {
-    pub fn new((environment, retriever): (Arc<Environment>, Address<Retriever>)) -> Result<Self> {
-        Ok(Self { environment, retriever })
-    }
-
     /// `None` if the question leaves no room for any.
     fn candidates(&self, question: &Question, tokenizer: &ChatTokenizer, call: &Call) -> Result<Option<Vec<Passage>>> {
         let settings = &self.environment.settings;
@@ -76,8 +41,8 @@ impl Curator {
         };
         let mut found = passages::given(question);
         if found.is_empty() {
-            let (query, limit) = (passages::search_query(question), settings.retrieval.candidates);
-            found = match self.retriever.call(Search { query, limit, rerank: false, source: None }, call) {
+            let (query, limit) = (follow_up::search_query(question), settings.retrieval.candidates);
+            found = match self.team.retriever.call(Search { query, limit, rerank: false, source: None }, call) {
                 Err(error) if error.is::<ragwell_inference::TooLong>() => return Ok(None),
                 other => other?,
             };
@@ -94,37 +59,31 @@ impl Curator {
         tokenizer: &ChatTokenizer,
     ) -> Result<Option<Example>> {
         let settings = &self.environment.settings;
-        let mix = Mix {
-            passages: settings.retrieval.passages,
-            refusals: settings.train.refusals,
-            full_answers: settings.train.full_answers,
-        };
-        let draft =
-            examples::draft(question, candidates, mix, &mut ragwell_task::random(settings.seed, "example", row as u64));
-        let prompt = prompt::build(tokenizer, passages::request(question, draft.style, settings), &draft.passages)?;
-        let target = tokenizer.encode_answer(&draft.target)?;
-        let fits = prompt.ids.len() + target.len() <= settings.train.max_tokens.min(settings.context_tokens);
-        Ok(fits.then_some(Example {
-            question: question.question.clone(),
-            prompt: prompt.ids,
-            target,
-            references: draft.references,
-            passages: prompt.passages,
-        }))
+        let draft = examples::draft(
+            question,
+            candidates,
+            settings.mix(),
+            &mut ragwell_task::random(settings.seed, "example", row as u64),
+        );
+        let example = self.tokenize(
+            &Question { style: draft.style, ..question.clone() },
+            &draft.passages,
+            Some(&draft.target),
+            tokenizer,
+        )?;
+        Ok(example.map(|example| Example { references: draft.references, ..example }))
     }
 }
 
 impl Handle<Curate> for Curator {
-    fn handle(&mut self, Curate { mut questions, seconds, rows }: Curate, call: &Call) -> Result<Dataset> {
+    fn handle(&mut self, Curate { mut questions, seconds }: Curate, call: &Call) -> Result<Dataset> {
         let (tokenizer, total) = (self.environment.tokenizer(call)?, questions.len());
         questions.shuffle(&mut ragwell_task::random(self.environment.settings.seed, "rows", 0));
         let (mut dataset, mut held_out, mut drafted, mut start) =
             (Dataset::default(), HeldOutGrams::default(), Vec::new(), None);
         let (mut distinct, mut lent) = (HashSet::new(), Vec::new());
         for (row, question) in questions.into_iter().enumerate() {
-            if rows
-                .map_or(start.is_some_and(|start: Instant| start.elapsed().as_secs_f64() > seconds), |rows| row == rows)
-            {
+            if start.is_some_and(|start: Instant| start.elapsed().as_secs_f64() > seconds) {
                 dataset.counts.not_reached = total - row;
                 break;
             }

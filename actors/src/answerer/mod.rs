@@ -1,0 +1,221 @@
+//! The Answerer takes one question through retrieval, the prompt and generation, and cites or refuses.
+
+mod choosing;
+mod sweep;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use ragwell_store::{Asked, Basis, Store};
+use ragwell_task::citations::{self, Citation};
+use ragwell_task::prompt::{self, REFUSAL};
+use ragwell_task::questions::Question;
+use ragwell_task::reach::{self, Reach};
+use ragwell_task::style::{self, Style};
+use ragwell_task::{Passage, follow_up};
+use serde::{Deserialize, Serialize};
+
+pub use choosing::Choose;
+
+use crate::checker::{Check, Checker};
+use crate::generator::{Generate, Generator};
+use crate::retriever::Retriever;
+use crate::supervision::{Address, Call, Handle, Request};
+use crate::{Environment, Progress, passages};
+
+/// Counting the tokens of anything longer would only delay the refusal.
+const MAX_QUESTION_BYTES: usize = 1 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Ask {
+    pub question: Question,
+    /// `None` is the bare base.
+    pub adapter: Option<String>,
+    /// Only from this file or folder.
+    pub source: Option<PathBuf>,
+    pub asker: Asker,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Asker {
+    /// The answer is streamed and recorded, and a correction takes its place.
+    Person,
+    /// The same, but the person named an adapter, and wants that adapter's own answer.
+    PersonComparing,
+    /// Only an answer in full sentences is checked for support.
+    Evaluator,
+}
+
+/// A reply, and where it came from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The id that it is recorded under, for feedback.
+    pub id: String,
+    /// The text, without citation marks.
+    pub answer: String,
+    /// Whether it says that the documents do not hold the answer.
+    pub refused: bool,
+    /// The sentences that it matches.
+    pub citations: Vec<Citation>,
+    /// How well the passages support every sentence of it, from 0 to 1. A refusal has 0.
+    pub support: f64,
+    /// Its sentences that the passages probably do not support.
+    pub unsupported: Vec<String>,
+    /// Whether it is a person's correction of an earlier answer, and not the model's.
+    pub corrected: bool,
+    /// Whether a summary or a whole list was asked for, and only some of the passages were read.
+    pub partial: bool,
+    /// The passages that the model read.
+    pub passages_read: usize,
+    /// Passages that did not fit into the prompt.
+    pub passages_left_out: usize,
+    /// Earlier turns of the conversation that did not fit into the prompt.
+    pub turns_left_out: usize,
+    /// Whether the token limit cut it short.
+    pub truncated: bool,
+    /// The adapter that answered; `None` for the base model.
+    pub adapter: Option<String>,
+}
+
+impl Answer {
+    fn refusal() -> Self {
+        Self { answer: REFUSAL.into(), refused: true, ..Self::default() }
+    }
+}
+
+impl Request for Ask {
+    type Reply = Answer;
+}
+
+#[derive(Clone)]
+pub struct Team {
+    pub retriever: Address<Retriever>,
+    pub generator: Address<Generator>,
+    pub checker: Address<Checker>,
+}
+
+pub struct Answerer {
+    environment: Arc<Environment>,
+    store: Store,
+    team: Team,
+}
+
+/// An answer, with the passages that the model was shown.
+type Drawn = (Answer, Vec<Passage>);
+
+impl Answerer {
+    pub fn new((environment, team): (Arc<Environment>, Team)) -> Result<Self> {
+        Ok(Self { store: environment.store()?, environment, team })
+    }
+
+    fn correction(&self, ask: &Ask, call: &Call) -> Result<Option<Answer>> {
+        for key in keys(&ask.question, ask.source.as_deref()) {
+            let Some(rating) = self.store.correction(&key)? else { continue };
+            let passages = match rating.basis {
+                Basis::Edited(source) => {
+                    let note =
+                        format!("correction {} is not used, because its passage in {source} has changed", rating.id);
+                    call.report(Progress::Note(note))?;
+                    continue;
+                }
+                Basis::Current(chunk) => vec![passages::stored(chunk)],
+                Basis::None => Vec::new(),
+            };
+            let text = rating.correction.unwrap_or_default();
+            let answer = match prompt::is_refusal(&text) {
+                true => Answer::refusal(),
+                false => self.grounded(&ask.question.question, text, &passages, true, call)?,
+            };
+            return Ok(Some(Answer { id: rating.id, corrected: true, adapter: ask.adapter.clone(), ..answer }));
+        }
+        Ok(None)
+    }
+
+    /// The text with its citations and, if `checked`, its support.
+    fn grounded(&self, question: &str, text: String, shown: &[Passage], checked: bool, call: &Call) -> Result<Answer> {
+        let mut answer =
+            Answer { citations: citations::cite(question, &text, shown), answer: text, ..Answer::default() };
+        if checked {
+            let check = Check { question: question.into(), answer: answer.answer.clone(), passages: shown.into() };
+            let checked = self.team.checker.call(check, call)?;
+            (answer.support, answer.unsupported) = (checked.support, checked.unsupported);
+        }
+        Ok(answer)
+    }
+
+    fn in_one_prompt(&self, ask: &Ask, call: &Call) -> Result<Drawn> {
+        let (encoder, from_person) = (self.environment.encoder(call)?, ask.asker != Asker::Evaluator);
+        let request = passages::request(&ask.question, ask.question.style, &self.environment.settings);
+        let chosen = self.choose(&ask.question, ask.source.as_deref(), call)?;
+        let prompt = prompt::build(&*encoder, request, &chosen)?;
+        let mut answer = Answer::refusal();
+        if !prompt.passages.is_empty() {
+            let (max_tokens, adapter) = (request.limits.answer, ask.adapter.clone());
+            let generation = self
+                .team
+                .generator
+                .call(Generate { prompt: prompt.ids, max_tokens, adapter, stream: from_person }, call)?;
+            if !prompt::is_refusal(&generation.text) {
+                let (text, checked) = (generation.text.trim().into(), from_person || request.style == Style::Full);
+                answer = self.grounded(request.question, text, &prompt.passages, checked, call)?;
+                answer.truncated = generation.truncated;
+            }
+        }
+        (answer.passages_left_out, answer.turns_left_out) = (prompt.passages_left_out, prompt.turns_left_out);
+        answer.passages_read = prompt.passages.len();
+        let is_sweeping = reach::of(request.question) != Reach::Fact && ask.question.contexts.is_empty();
+        answer.partial = is_sweeping && !answer.refused && answer.passages_read < self.store.chunk_count()?;
+        Ok((answer, prompt.passages))
+    }
+
+    fn record(&self, ask: &Ask, (answer, shown): &mut Drawn, style: Option<Style>) -> Result<()> {
+        let asked = Asked {
+            question: ask.question.question.trim().into(),
+            history: serde_json::to_string(&ask.question.history)?,
+            style: style.map(|style| if style == Style::Full { "full" } else { "short" }.into()),
+            key: keys(&ask.question, ask.source.as_deref()).swap_remove(0),
+        };
+        shown.sort_by_key(|passage| !answer.citations.first().is_some_and(|cited| passage.text.contains(&cited.quote)));
+        let shown: Vec<_> = shown.iter().map(passages::excerpt).collect();
+        answer.id = self.store.record_answer(&asked, &answer.answer, ask.adapter.as_deref(), &shown)?;
+        Ok(())
+    }
+}
+
+/// "Summarize" is another question for each file.
+fn keys(question: &Question, source: Option<&Path>) -> Vec<String> {
+    let scope = source.map(|path| format!("\n{}", path.canonicalize().unwrap_or_else(|_| path.into()).display()));
+    follow_up::keys(question).into_iter().map(|key| key + scope.as_deref().unwrap_or_default()).collect()
+}
+
+impl Handle<Ask> for Answerer {
+    fn handle(&mut self, ask: Ask, call: &Call) -> Result<Answer> {
+        let asked = &ask.question.question;
+        ensure!(!asked.trim().is_empty(), "the question is empty; ask something");
+        ensure!(
+            asked.len() <= MAX_QUESTION_BYTES,
+            "the question has {} bytes, and the limit is {MAX_QUESTION_BYTES}; shorten it",
+            asked.len()
+        );
+        // Checked here too, so that nobody waits for a download only to hear this.
+        ensure!(
+            !ask.question.contexts.is_empty() || !self.store.is_empty()?,
+            "the library is empty; add documents with `ragwell add PATH`"
+        );
+        if ask.asker == Asker::Person
+            && let Some(corrected) = self.correction(&ask, call)?
+        {
+            return Ok(corrected);
+        }
+        let (mut drawn, style) = match (&ask.source, reach::of(asked)) {
+            (Some(source), reach @ (Reach::Summary | Reach::List)) => (self.sweep(&ask, source, reach, call)?, None),
+            _ => (self.in_one_prompt(&ask, call)?, Some(style::for_question(ask.question.style, asked))),
+        };
+        if ask.asker != Asker::Evaluator {
+            self.record(&ask, &mut drawn, style)?;
+        }
+        Ok(Answer { adapter: ask.adapter, ..drawn.0 })
+    }
+}

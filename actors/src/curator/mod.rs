@@ -1,0 +1,131 @@
+//! The Curator makes training examples and held-out questions: from labelled rows, or from the documents and feedback.
+
+mod assembly;
+mod labelled;
+mod people;
+mod survey;
+mod writing;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use ragwell_store::Store;
+use ragwell_task::examples::Example;
+use ragwell_task::questions::Question;
+use ragwell_task::{Passage, prompt};
+use ragwell_weights::tokenizer::ChatTokenizer;
+use serde::{Deserialize, Serialize};
+
+pub use assembly::{Assemble, Export, Exported};
+pub use labelled::Curate;
+pub use survey::{Survey, Surveyed};
+pub use writing::Write;
+
+use crate::answerer::Answerer;
+use crate::checker::Checker;
+use crate::retriever::Retriever;
+use crate::supervision::Address;
+use crate::trainer::Stage;
+use crate::writer::Writer;
+use crate::{Environment, passages};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Dataset {
+    pub examples: Vec<Example>,
+    /// People's own questions, for `cream`.
+    pub prompts: Vec<Example>,
+    pub validation: Vec<Question>,
+    pub gate: Vec<Question>,
+    pub counts: RowCounts,
+    /// `None` for labelled rows.
+    pub curation: Option<Curation>,
+    pub newest_example: i64,
+}
+
+impl Dataset {
+    pub fn for_stage(&self, stage: Stage) -> &[Example] {
+        if stage == Stage::Cream && self.curation.is_some() { &self.prompts } else { &self.examples }
+    }
+}
+
+/// What became of each row of the data.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RowCounts {
+    /// Made into training examples.
+    pub training: usize,
+    /// Kept to judge the result.
+    pub held_out: usize,
+    /// Skipped, because prompt and answer do not fit the token limit.
+    pub too_long: usize,
+    /// Skipped, because the question repeats a held-out one, or shares eight words in a row with it.
+    pub overlapping: usize,
+    /// Skipped, because the budget left no time to prepare them.
+    pub not_reached: usize,
+}
+
+/// Where the examples of a run without labelled data came from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Curation {
+    /// Questions that the writer wrote in this run.
+    pub written: usize,
+    /// Of those, the ones that passed the reader and the quality score.
+    pub accepted: usize,
+    /// Questions of any run that wait for a person's review, and are not used until then.
+    pub doubtful: usize,
+    /// Questions that were trained on, and that the starting adapter had not met.
+    pub new: usize,
+    /// Questions from earlier runs that were trained on again.
+    pub replayed: usize,
+    /// Questions with a thumb or a correction.
+    pub rated: usize,
+    /// Other questions that people asked.
+    pub asked: usize,
+}
+
+#[derive(Clone)]
+pub struct Team {
+    pub retriever: Address<Retriever>,
+    pub answerer: Address<Answerer>,
+    pub checker: Address<Checker>,
+    pub writer: Address<Writer>,
+}
+
+pub struct Curator {
+    environment: Arc<Environment>,
+    store: Store,
+    team: Team,
+}
+
+impl Curator {
+    pub fn new((environment, team): (Arc<Environment>, Team)) -> Result<Self> {
+        Ok(Self { store: environment.store()?, environment, team })
+    }
+
+    /// `None` if it is too long to train on.
+    fn tokenize(
+        &self,
+        question: &Question,
+        shown: &[Passage],
+        target: Option<&str>,
+        tokenizer: &ChatTokenizer,
+    ) -> Result<Option<Example>> {
+        let settings = &self.environment.settings;
+        let request = passages::request(question, question.style, settings);
+        if prompt::room_for_passages(tokenizer, request).is_err() {
+            return Ok(None);
+        }
+        let prompt = prompt::build(tokenizer, request, shown)?;
+        let target = target.map(|target| tokenizer.encode_answer(target)).transpose()?.unwrap_or_default();
+        let fits = prompt.ids.len() + target.len() <= settings.train.max_tokens.min(settings.context_tokens);
+        Ok(fits.then(|| Example {
+            question: question.question.clone(),
+            prompt: prompt.ids,
+            target,
+            references: question.answers.clone(),
+            passages: prompt.passages,
+            ..Example::default()
+        }))
+    }
+}

@@ -1,0 +1,129 @@
+//! RoBERTa and DistilBERT compute what BERT does, under other names. Here they get BERT's.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use candle_core::{DType, Device, Shape, Tensor};
+use candle_nn::var_builder::SimpleBackend;
+use candle_transformers::models::bert::Config;
+use ragwell_weights::tensors::Checkpoint;
+use serde_json::{Value, json};
+
+const POSITIONS: &str = "embeddings.position_embeddings.weight";
+const SEGMENTS: &str = "embeddings.token_type_embeddings.weight";
+const DISTILLED_NAMES: [(&str, &str); 9] = [
+    ("encoder.layer", "transformer.layer"),
+    ("attention.self.query", "attention.q_lin"),
+    ("attention.self.key", "attention.k_lin"),
+    ("attention.self.value", "attention.v_lin"),
+    ("attention.output.dense", "attention.out_lin"),
+    ("attention.output.LayerNorm", "sa_layer_norm"),
+    ("intermediate.dense", "ffn.lin1"),
+    ("output.dense", "ffn.lin2"),
+    ("output.LayerNorm", "output_layer_norm"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Bert,
+    Roberta,
+    Distilbert,
+}
+
+impl Family {
+    pub fn of(config: &Value) -> Result<(Self, Config)> {
+        let family = match config["model_type"].as_str().unwrap_or("unknown") {
+            "bert" => Self::Bert,
+            "roberta" => Self::Roberta,
+            "distilbert" => Self::Distilbert,
+            kind => bail!("its architecture `{kind}` is not supported; use a bert, roberta or distilbert model"),
+        };
+        let as_bert = match family {
+            Self::Distilbert => json!({
+                "vocab_size": config["vocab_size"], "hidden_size": config["dim"], "num_hidden_layers": config["n_layers"],
+                "num_attention_heads": config["n_heads"], "intermediate_size": config["hidden_dim"],
+                "hidden_act": config["activation"], "max_position_embeddings": config["max_position_embeddings"],
+                "hidden_dropout_prob": 0.0, "type_vocab_size": 1, "initializer_range": 0.0, "layer_norm_eps": 1e-12,
+                "pad_token_id": 0,
+            }),
+            _ => config.clone(),
+        };
+        let mut config: Config = serde_json::from_value(as_bert)?;
+        config.max_position_embeddings = config.max_position_embeddings.saturating_sub(family.first_position(&config));
+        ensure!(
+            config.type_vocab_size > 0 && config.hidden_size.checked_rem(config.num_attention_heads) == Some(0),
+            "its config.json describes no possible model; fetch it again"
+        );
+        Ok((family, config))
+    }
+
+    /// RoBERTa counts positions from after its padding token's id.
+    fn first_position(self, config: &Config) -> usize {
+        if self == Self::Roberta { config.pad_token_id + 1 } else { 0 }
+    }
+
+    /// The layers before and after the tanh.
+    pub fn classifier_names(self) -> Option<[&'static str; 2]> {
+        match self {
+            Self::Bert => Some(["pooler.dense", "classifier"]),
+            Self::Roberta => Some(["classifier.dense", "classifier.out_proj"]),
+            Self::Distilbert => None,
+        }
+    }
+}
+
+/// A checkpoint that is read by the names that a bare BERT has.
+#[derive(Clone)]
+pub struct Renamed {
+    checkpoint: Arc<Checkpoint>,
+    family: Family,
+    first_position: usize,
+}
+
+impl Renamed {
+    pub fn open(folder: &Path, family: Family, config: &Config) -> Result<Self> {
+        Ok(Self { checkpoint: Checkpoint::open(folder)?.into(), family, first_position: family.first_position(config) })
+    }
+
+    fn stored_name(&self, name: &str) -> String {
+        let renames = if self.family == Family::Distilbert { &DISTILLED_NAMES[..] } else { &[] };
+        let bare = renames.iter().fold(name.to_string(), |name, (bert, own)| name.replace(bert, own));
+        let under_a_head = format!("{}.{bare}", ["bert", "roberta", "distilbert"][self.family as usize]);
+        if self.checkpoint.has(&under_a_head) { under_a_head } else { bare }
+    }
+
+    fn read(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        if name == SEGMENTS && self.family == Family::Distilbert {
+            return Ok(Tensor::zeros(shape, DType::F32, &Device::Cpu)?);
+        }
+        let skipped = if name == POSITIONS { self.first_position } else { 0 };
+        let stored = [&[skipped + shape[0]], &shape[1..]].concat();
+        self.checkpoint.read_rows(&self.stored_name(name), &stored, skipped..stored[0])
+    }
+
+    /// The tokens' vectors, read from the file: their table is as large as all the layers.
+    pub fn word_vectors(&self, tokens: &[u32], shape: [usize; 2]) -> Result<Vec<f32>> {
+        let (name, mut vectors) = (self.stored_name("embeddings.word_embeddings.weight"), Vec::new());
+        for token in tokens.iter().map(|&token| token as usize) {
+            ensure!(token < shape[0], "the tokenizer gave the id {token}, which the model lacks");
+            vectors
+                .extend(self.checkpoint.read_rows(&name, &shape, token..token + 1)?.flatten_all()?.to_vec1::<f32>()?);
+        }
+        Ok(vectors)
+    }
+}
+
+impl SimpleBackend for Renamed {
+    fn get(&self, shape: Shape, name: &str, _: candle_nn::Init, _: DType, to: &Device) -> candle_core::Result<Tensor> {
+        self.read(name, shape.dims()).map_err(|error| candle_core::Error::Msg(format!("{error:#}")))?.to_device(to)
+    }
+
+    fn get_unchecked(&self, name: &str, _: DType, _: &Device) -> candle_core::Result<Tensor> {
+        candle_core::bail!("`{name}` was asked for without its shape")
+    }
+
+    fn contains_tensor(&self, name: &str) -> bool {
+        self.checkpoint.has(&self.stored_name(name))
+    }
+}

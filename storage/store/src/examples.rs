@@ -1,0 +1,99 @@
+//! The questions that were written about the passages.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use crate::documents::{SELECT_CHUNKS, stored_chunk};
+use crate::{Chunk, Store, StoredChunk};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    pub sentence: String,
+    pub question: String,
+    pub answer: String,
+    /// Factual, language and relevance.
+    pub marks: [f64; 3],
+}
+
+/// What a person made of an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Review {
+    Accepted,
+    Fixed,
+    Rejected,
+}
+
+impl Review {
+    pub fn name(self) -> &'static str {
+        ["accepted", "fixed", "rejected"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredExample {
+    pub id: i64,
+    pub passage: StoredChunk,
+    pub example: Example,
+    pub review: Option<Review>,
+    pub gate_uses: u32,
+}
+
+impl Store {
+    /// Passages with the rounds that the writer has spent on each. The least used come first, and among those the
+    /// documents take turns, so that a long one does not crowd out the others.
+    pub fn passages_to_write_on(&self, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
+        let sql = "SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest
+                   ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?";
+        let (mut passages, by_id) = (Vec::new(), format!("{SELECT_CHUNKS} WHERE chunks.id = ?"));
+        for (id, rounds) in self.rows(sql, [limit], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))? {
+            passages.extend(self.rows(&by_id, [id], stored_chunk)?.pop().map(|chunk| (chunk, rounds)));
+        }
+        Ok(passages)
+    }
+
+    /// Records a round on each passage that the library still has.
+    pub fn put_examples(&self, rounds: &[(&Chunk, Vec<Example>)]) -> Result<()> {
+        self.write(|transaction| {
+            for (chunk, examples) in rounds {
+                let digest = chunk.digest();
+                if self.chunk_with(&digest)?.is_none() {
+                    continue;
+                }
+                transaction.execute("INSERT INTO written VALUES (?, 1) ON CONFLICT DO UPDATE SET rounds = rounds + 1", [&digest])?;
+                for Example { sentence, question, answer, marks: [factual, language, relevance] } in examples {
+                    let sql = "INSERT INTO examples (passage, sentence, question, answer, factual, language, relevance) VALUES (?, ?, ?, ?, ?, ?, ?)";
+                    transaction.execute(sql, params![digest, sentence, question, answer, factual, language, relevance])?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Oldest first.
+    pub fn examples(&self) -> Result<Vec<StoredExample>> {
+        let sql = "SELECT chunks.id, source, page, title, text, examples.id, sentence, question, answer, factual, language, relevance,
+                   review, gate_uses FROM examples JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage)
+                   JOIN documents ON documents.id = document ORDER BY examples.id";
+        self.rows(sql, [], |row| {
+            let (marks, review) = ([row.get(9)?, row.get(10)?, row.get(11)?], row.get::<_, Option<String>>(12)?);
+            Ok(StoredExample {
+                id: row.get(5)?,
+                passage: stored_chunk(row)?,
+                example: Example { sentence: row.get(6)?, question: row.get(7)?, answer: row.get(8)?, marks },
+                review: [Review::Accepted, Review::Fixed, Review::Rejected]
+                    .into_iter()
+                    .find(|one| review.as_deref() == Some(one.name())),
+                gate_uses: row.get(13)?,
+            })
+        })
+    }
+
+    /// Stores the verdict, and the example's text as the person left it.
+    pub fn review_example(&self, id: i64, review: Review, example: &Example) -> Result<()> {
+        self.write(|transaction| {
+            let sql = "UPDATE examples SET review = ?, sentence = ?, question = ?, answer = ? WHERE id = ?";
+            transaction.execute(sql, params![review.name(), example.sentence, example.question, example.answer, id])?;
+            if review == Review::Accepted { Ok(()) } else { self.count_retraction() }
+        })
+    }
+}

@@ -1,0 +1,52 @@
+//! An edit further up, or another chunk size, cuts unchanged text into other chunks. What rested on it moves along.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use rusqlite::params;
+
+use crate::{Chunk, Store};
+
+/// Its sentences and lines, each with its title.
+fn pieces(chunk: &Chunk) -> impl Iterator<Item = (&str, &str)> {
+    let pieces = chunk.text.lines().flat_map(|line| line.split(". ")).map(|piece| piece.trim().trim_end_matches('.'));
+    pieces.filter(|piece| !piece.is_empty()).map(|piece| (chunk.title.as_str(), piece))
+}
+
+impl Store {
+    /// Moves examples, feedback and pins from each `old` chunk whose text is all in `new` chunks that hold nothing new.
+    pub(crate) fn follow_recut(&self, old: &[Chunk], new: &[&Chunk]) -> Result<()> {
+        let mut places = HashMap::<_, Vec<usize>>::new();
+        let known: HashSet<_> = old.iter().flat_map(pieces).collect();
+        for (index, chunk) in
+            new.iter().enumerate().filter(|(_, chunk)| pieces(chunk).all(|piece| known.contains(&piece)))
+        {
+            pieces(chunk).for_each(|piece| places.entry(piece).or_default().push(index));
+        }
+        for chunk in old {
+            let digest = chunk.digest();
+            let Some(found) = pieces(chunk).map(|piece| places.get(&piece)).collect::<Option<Vec<_>>>() else {
+                continue;
+            };
+            if found.is_empty() || self.chunk_with(&digest)?.is_some() {
+                continue;
+            }
+            // A piece that stands all over the document says little about where this chunk went.
+            let mut heirs: Vec<usize> = found.into_iter().flat_map(|places| places.iter().take(4)).copied().collect();
+            heirs.sort_unstable();
+            let mut heirs: Vec<&[usize]> = heirs.chunk_by(|a, b| a == b).collect();
+            heirs.sort_by_key(|shared| std::cmp::Reverse(shared.len()));
+            for heir in heirs.iter().map(|shared| new[shared[0]]) {
+                for (table, text) in [("examples", "sentence"), ("feedback", "correction"), ("pins", "answer")] {
+                    let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ? AND instr(?, {text})");
+                    self.connection.prepare_cached(&sql)?.execute(params![heir.digest(), digest, heir.text])?;
+                }
+            }
+            for table in ["feedback", "pins"] {
+                let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ?");
+                self.connection.prepare_cached(&sql)?.execute([&new[heirs[0][0]].digest(), &digest])?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,127 @@
+//! `improve` and `data`: a real writer and a real reader teach the toy model.
+
+use std::time::Duration;
+
+use crate::*;
+
+fn desk() -> Desk {
+    let mut desk = Desk::with_toy_model();
+    // The toy model's tokens are single bytes.
+    let settings =
+        ["writer=HuggingFaceTB/SmolLM2-135M-Instruct", "retrieval.passage_tokens=700", "cream.sample_tokens=6"];
+    desk.options.extend(settings.map(|setting| format!("--set={setting}")));
+    desk
+}
+
+fn examples(desk: &Desk) -> Vec<Value> {
+    list(&desk.json(&["data", "list"])["examples"]).into()
+}
+
+#[test]
+fn what_cannot_work_is_said_at_the_start() {
+    let desk = desk();
+    desk.assert_fails(&["improve"], 1, &["the library is empty"]);
+    desk.add_handbook();
+    desk.assert_fails(&["improve"], 1, &["too little text", "would be enough"]);
+    for (n, text) in [
+        "Die Fähre verlässt den Hafen jeden Morgen um sieben Uhr und kehrt am späten Abend wieder zurück.",
+        "Hunde dürfen nicht auf die Rampe, weil sie dort von den Fahrzeugen verletzt werden könnten.",
+        "Der Kessel in der Werkstatt wird in jedem Frühjahr von einem Handwerker aus der Stadt gewartet.",
+    ]
+    .iter()
+    .enumerate()
+    {
+        desk.write(&format!("german/{n}.txt"), text);
+    }
+    desk.json(&["add", "german"]);
+    desk.assert_fails(&["improve"], 1, &["mostly in German", "knows only English"]);
+    desk.json(&["add", &fixture("sample/docs")]);
+    desk.assert_fails(&["improve", "--budget=1s"], 1, &["too short for a sound gate", "give --budget"]);
+    assert!(desk.json(&["status"])["run"].is_null() && examples(&desk).is_empty());
+}
+
+#[test]
+fn a_library_is_learned_after_a_kill_then_built_on_reviewed_and_forgotten() {
+    let desk = desk();
+    for file in std::fs::read_dir(fixture("sample/docs")).unwrap().map(Result::unwrap) {
+        desk.write(&format!("docs/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
+    }
+    desk.json(&["add", "docs"]);
+    let first = is_learned_after_a_kill(&desk);
+    feedback_and_old_examples_go_into_the_next_run(&desk, &first);
+    examples_are_reviewed_and_exported(&desk);
+    an_edit_and_a_removal_are_forgotten(&desk);
+}
+
+fn is_learned_after_a_kill(desk: &Desk) -> Value {
+    let improve = ["improve", "--budget=1h", "--set=train.questions=30"];
+    let mut child = desk.command(&improve).stderr(Stdio::null()).spawn().unwrap();
+    while examples(desk).is_empty() {
+        assert!(child.try_wait().unwrap().is_none(), "it ended before it wrote a question");
+        std::thread::sleep(Duration::from_millis(300));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let kept = examples(desk);
+
+    let (report, all) = (desk.json(&improve), examples(desk));
+    assert!(
+        report["run"] == "run-1" && all.starts_with(&kept) && number(&report["after"]["count"]) >= 10.0,
+        "{report}"
+    );
+    assert!(number(&report["stages"][0]["last_loss"]) < number(&report["stages"][0]["first_loss"]), "{report}");
+    for example in &all {
+        let document = std::fs::read_to_string(text(&example["source"])).unwrap();
+        assert!(
+            document.contains(text(&example["quote"])) && text(&example["quote"]).contains(text(&example["answer"]))
+        );
+    }
+    report
+}
+
+fn feedback_and_old_examples_go_into_the_next_run(desk: &Desk, first: &Value) {
+    desk.json(&["adapters", "use", text(&first["adapter"])]);
+    desk.json(&["feedback", text(&desk.json(&["ask", BAY_4])["id"]), "down", "--correction=17:40"]);
+    let report = desk.json(&["improve", "--budget=1h", "--set=train.questions=4"]);
+    assert!(report["examples"]["rated"] == 1 && number(&report["examples"]["replayed"]) > 0.0, "{report}");
+    assert!(report["stages"][1]["name"] == "cream" && report["stages"][1]["steps"] == 1, "{report}");
+    let adapters = desk.json(&["adapters"]);
+    assert!(list(&adapters["adapters"]).iter().any(|one| one["parent"] == first["adapter"]), "{adapters}");
+}
+
+fn examples_are_reviewed_and_exported(desk: &Desk) {
+    let usable: Vec<Value> =
+        examples(desk).into_iter().filter(|one| one["status"] == "accepted" && one["side"] == "gate").collect();
+    desk.json(&["data", "review", &usable[0]["id"].to_string(), "--reject"]);
+    desk.json(&["data", "review", &usable[1]["id"].to_string(), "--question=Which one is it, then?"]);
+    desk.assert_fails(&["data", "review", "9999", "--accept"], 1, &["there is no example 9999"]);
+    let doubtful = || number(&desk.json(&["data", "list"])["doubtful"]);
+    let before = doubtful();
+    desk.words(&["data", "review"], "A\nq\n");
+    assert_eq!(doubtful(), before - 1.0);
+
+    desk.json(&["data", "export", "out.jsonl"]);
+    let exported = std::fs::read_to_string(desk.path("out.jsonl")).unwrap();
+    assert!(exported.contains("Which one is it, then?") && !exported.contains(text(&usable[0]["question"])));
+    assert_eq!(desk.json(&["eval", "out.jsonl", "--limit=2"])["count"], 2);
+}
+
+fn an_edit_and_a_removal_are_forgotten(desk: &Desk) {
+    let learned =
+        examples(desk).into_iter().find(|one| one["status"] == "accepted" && one["side"] == "training").unwrap();
+    let (source, quote) = (text(&learned["source"]), text(&learned["quote"]));
+    std::fs::write(source, std::fs::read_to_string(source).unwrap().replace(quote, "This has changed.")).unwrap();
+    desk.json(&["add", "docs"]);
+    assert!(examples(desk).iter().all(|one| one["quote"] != quote));
+
+    desk.json(&["remove", source]);
+    assert!(examples(desk).iter().all(|one| one["source"] != source));
+    let marks = |id: &Value| {
+        list(&desk.json(&["adapters"])["adapters"]).iter().find(|one| one["id"] == *id).unwrap()["removed_sources"]
+            .clone()
+    };
+    let tainted = desk.json(&["adapters"])["active"].clone();
+    assert_eq!(marks(&tainted), json!([source]));
+    let report = desk.json(&["improve", "--forget", "--budget=1h", "--set=train.questions=1"]);
+    assert!(marks(&report["adapter"]) == json!([]) && desk.json(&["adapters"])["active"] != tainted, "{report}");
+}
