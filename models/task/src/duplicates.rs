@@ -8,9 +8,11 @@ const JACCARD: f64 = 0.9;
 const BANDS: usize = 16;
 const BAND_WIDTH: usize = 8;
 
+type Sign = dyn Fn(&[String]) -> Vec<u32>;
+
 /// The texts seen so far, as sets of word pairs.
 pub struct Distinct {
-    sign: Box<dyn Fn(&[String]) -> Vec<u32>>,
+    sign: Box<Sign>,
     index: MinHashIndex<u32, usize>,
 }
 
