@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The whole loop, in a data folder that is deleted afterwards. Takes the program's path, and a folder of documents to
-# use instead of the sample handbook.
+# use instead of the sample handbook. A slow CPU may need a larger BUDGET.
 set -euo pipefail
 program=$(realpath "$1")
 # A shell may leave the tilde in `make demo DOCS=~/notes` as it is.
@@ -23,10 +23,10 @@ ragwell() {
 # A file that cannot be read is reported, and the others are enough to go on with.
 ragwell add "${docs:-$sample/docs}" || [[ -n $docs ]]
 if [[ -z $docs ]]; then
-    ragwell improve --budget 15m --exclude "$sample/test.jsonl"
+    ragwell improve --budget "${BUDGET:-15m}" --exclude "$sample/test.jsonl"
     questions=("When does bay 4 close?" "When is the boiler serviced?")
 else
-    ragwell improve --budget 15m
+    ragwell improve --budget "${BUDGET:-15m}"
     # Two of the gate's questions, which were not trained on.
     mapfile -t questions < <(
         "$program" data list --status accepted |

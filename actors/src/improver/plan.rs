@@ -60,6 +60,10 @@ impl Improver {
         let fetching = Instant::now();
         self.environment.writer(call)?;
         self.environment.reader(call)?;
+        self.environment.reranker(call)?;
+        if !settings.entailment.is_empty() {
+            self.environment.entailment(call)?;
+        }
         *began += fetching.elapsed();
         // The first answer of each kind also loads its models.
         let time = |questions: Vec<_>| {

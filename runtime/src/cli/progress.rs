@@ -30,7 +30,9 @@ impl Meter {
         let share = |done: f64, total: f64| if total > 0.0 { done / total } else { 0.0 };
         let (name, done, detail, seconds_left) = match progress {
             Progress::Download { name, done, total, .. } => {
-                (format!("downloading {name}"), share(*done as f64, *total as f64), HumanBytes(*done).to_string(), None)
+                let whole = if *total > 0 { format!(" of {}", HumanBytes(*total)) } else { "…".into() };
+                let detail = format!("{}{whole}", HumanBytes(*done));
+                (format!("downloading {name}"), share(*done as f64, *total as f64), detail, None)
             }
             Progress::Count { task, done, total, .. } => {
                 (task.clone(), share(*done as f64, *total as f64), format!("{done} of {total}"), None)

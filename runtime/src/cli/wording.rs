@@ -124,7 +124,7 @@ pub fn run(report: &RunReport) -> String {
 fn curation(&Curation { written, accepted, doubtful, new, replayed, rated, asked, .. }: &Curation) -> String {
     let review = if_any(&[(doubtful, "wait for `ragwell data review`")]);
     let others = if_any(&[(replayed, "from earlier runs"), (rated, "that you rated"), (asked, "that you asked")]);
-    format!("Questions: {written} written, {accepted} accepted{review}.\nTrained on {new} new{others}.\n")
+    format!("Questions: {written} written, {accepted} accepted{review}.\nChosen for training: {new} new{others}.\n")
 }
 
 fn stage(stage: &StageReport) -> String {

@@ -1,6 +1,7 @@
 //! An edit further up, or another chunk size, cuts unchanged text into other chunks. What rested on it moves along.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::zip;
 
 use anyhow::Result;
 use rusqlite::params;
@@ -9,7 +10,7 @@ use crate::{Chunk, Store};
 
 /// Its sentences and lines, each with its title.
 fn pieces(chunk: &Chunk) -> impl Iterator<Item = (&str, &str)> {
-    let pieces = chunk.text.lines().flat_map(|line| line.split(". ")).map(|piece| piece.trim().trim_end_matches('.'));
+    let pieces = chunk.text.split(['\n', '.', '?', '!']).map(str::trim);
     pieces.filter(|piece| !piece.is_empty()).map(|piece| (chunk.title.as_str(), piece))
 }
 
@@ -18,9 +19,13 @@ impl Store {
     pub(crate) fn follow_recut(&self, old: &[Chunk], new: &[&Chunk]) -> Result<()> {
         let mut places = HashMap::<_, Vec<usize>>::new();
         let known: HashSet<_> = old.iter().flat_map(pieces).collect();
-        for (index, chunk) in
-            new.iter().enumerate().filter(|(_, chunk)| pieces(chunk).all(|piece| known.contains(&piece)))
-        {
+        // Two lines that changed places are an edit too.
+        let neighbours: HashSet<_> = zip(old.iter().flat_map(pieces), old.iter().flat_map(pieces).skip(1)).collect();
+        let is_old = |chunk: &Chunk| {
+            pieces(chunk).all(|piece| known.contains(&piece))
+                && zip(pieces(chunk), pieces(chunk).skip(1)).all(|pair| neighbours.contains(&pair))
+        };
+        for (index, chunk) in new.iter().enumerate().filter(|(_, chunk)| is_old(chunk)) {
             pieces(chunk).for_each(|piece| places.entry(piece).or_default().push(index));
         }
         for chunk in old {
@@ -42,7 +47,7 @@ impl Store {
                     self.connection.prepare_cached(&sql)?.execute(params![heir.digest(), digest, heir.text])?;
                 }
             }
-            for table in ["feedback", "pins"] {
+            for table in ["answer_passages", "feedback", "pins"] {
                 let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ?");
                 self.connection.prepare_cached(&sql)?.execute([&new[heirs[0][0]].digest(), &digest])?;
             }

@@ -169,6 +169,11 @@ fn what_rests_on_unchanged_text_outlives_a_new_cut() {
     assert_eq!((store.examples().unwrap().len(), store.flagged().unwrap().pins), (1, 0));
     put(&store, "/a", "Tea is free. Bay 4 closes at 17:40. From May, it closes at 18:10.", [1.0, 0.0]);
     assert_eq!((store.examples().unwrap().len(), store.flagged().unwrap().pins), (0, 1));
+
+    put(&store, "/b", "Bay 3\n17:40\nBay 4\n18:10", [1.0, 0.0]);
+    build_on(&store, "/b", "Bay 3\n17:40\nBay 4\n18:10");
+    put(&store, "/b", "Bay 3\n18:10\nBay 4\n17:40", [1.0, 0.0]);
+    assert_eq!(store.flagged().unwrap().pins, 2);
 }
 
 #[test]

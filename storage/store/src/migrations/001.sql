@@ -68,6 +68,7 @@ CREATE TABLE answer_passages (
     PRIMARY KEY (answer, position)
 ) STRICT;
 CREATE INDEX answers_by_source ON answer_passages (source);
+CREATE INDEX answers_by_passage ON answer_passages (passage);
 
 -- It repeats the question, because a correction outlives an answer that was also shown a removed document.
 CREATE TABLE feedback (
