@@ -3,7 +3,7 @@
 set -euo pipefail
 linters=${1:-}
 
-packages=(build-essential ca-certificates clang cmake curl libclang-dev pkg-config xz-utils)
+packages=(build-essential ca-certificates clang cmake curl libclang-dev pkg-config tesseract-ocr xz-utils)
 if [[ -n $linters ]]; then
     packages+=(python3-venv shellcheck)
 fi

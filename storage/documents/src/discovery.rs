@@ -1,18 +1,33 @@
 //! Finds the files under a path.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::WalkDir;
 
 use crate::Format;
+
+const LEADS_BACK: &str = "it links to a folder above itself, or to one that is linked already";
+/// A later one overrules an earlier one.
+const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".ragwellignore"];
 
 #[derive(Debug, PartialEq)]
 pub enum Found {
     File(PathBuf, Format),
     /// Not something to index, with the reason.
     Skipped(PathBuf, String),
+    /// An ignore file excludes it, with the reason.
+    Ignored(PathBuf, String),
     /// Could not be looked at, with the reason.
     Failed(PathBuf, String),
+}
+
+impl Found {
+    pub fn path(&self) -> &Path {
+        let (Self::File(path, _) | Self::Skipped(path, _) | Self::Ignored(path, _) | Self::Failed(path, _)) = self;
+        path
+    }
 }
 
 /// The names that `path` may be stored under, with the most links resolved first. It need not exist any more.
@@ -27,38 +42,63 @@ pub fn spellings(path: &Path) -> Vec<PathBuf> {
     spellings
 }
 
-/// Everything under `root`, in name order. Links are followed, and hidden files and folders are passed over.
+/// Everything under `root`, in name order. Links are followed, and hidden and ignored entries are passed over.
 /// A link below `root` keeps its own name, so that it leaves the library with its folder.
 pub fn discover(root: &Path) -> Vec<Found> {
-    let mut found = Vec::new();
+    // The rules of each folder from the root down to the entry.
+    let (mut found, mut rules) = (Vec::new(), Vec::<Gitignore>::new());
     let resolved = spellings(root).into_iter().next().unwrap_or_else(|| root.into());
-    let mut entries = WalkDir::new(resolved).follow_links(true).sort_by_file_name().into_iter();
+    let (mut entries, mut linked) =
+        (WalkDir::new(&resolved).follow_links(true).sort_by_file_name().into_iter(), HashSet::new());
     while let Some(entry) = entries.next() {
-        let entry = match entry {
-            Ok(entry) => entry,
-            Err(error) => {
-                let path = error.path().unwrap_or(root).into();
-                found.push(match error.io_error() {
-                    Some(cause) => Found::Failed(path, format!("{cause}; check the path and its permissions")),
-                    None => Found::Skipped(path, "it links to a folder above itself".into()),
-                });
-                continue;
-            }
+        let (path, depth, is_folder) = match &entry {
+            Ok(entry) => (entry.path().to_path_buf(), entry.depth(), entry.file_type().is_dir()),
+            Err(error) => (error.path().unwrap_or(root).into(), error.depth(), false),
         };
-        let (path, kind) = (entry.path().to_path_buf(), entry.file_type());
-        if entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".") {
-            if kind.is_dir() {
-                entries.skip_current_dir();
+        rules.truncate(depth);
+        let mut verdicts = rules.iter().rev().map(|rules| rules.matched(&path, is_folder));
+        let excluding = verdicts.find(|verdict| !verdict.is_none()).filter(|verdict| verdict.is_ignore());
+        let excluding = excluding.and_then(|verdict| Some(verdict.inner()?.from()?.display().to_string()));
+        let is_hidden = depth > 0 && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        // The walker itself notices only a link to a folder that it is in.
+        let mut leads_back =
+            || path.canonicalize().is_ok_and(|real| resolved.starts_with(&real) || !linked.insert(real));
+        found.push(match (excluding, entry) {
+            (Some(file), _) => Found::Ignored(path, format!("{file} excludes it")),
+            _ if is_hidden => Found::Skipped(path, "it is hidden; name it to add it".into()),
+            (_, Err(error)) => match error.io_error() {
+                Some(cause) => Found::Failed(path, format!("{cause}; check the path and its permissions")),
+                None => Found::Skipped(path, LEADS_BACK.into()),
+            },
+            (_, Ok(entry)) if is_folder && entry.path_is_symlink() && leads_back() => {
+                Found::Skipped(path, LEADS_BACK.into())
             }
-            found.push(Found::Skipped(path, "it is hidden; name it to add it".into()));
-        } else if !kind.is_dir() {
-            found.push(match Format::of(&path) {
-                _ if !kind.is_file() => Found::Skipped(path, "it is not a regular file".into()),
-                None => Found::Skipped(path, "only text (.txt) and Markdown (.md) are read; save it as one".into()),
-                Some(_) if path.to_str().is_none() => Found::Failed(path, "its name is not UTF-8; rename it".into()),
-                Some(format) => Found::File(path, format),
-            });
+            _ if is_folder => match ignore_rules(&path) {
+                Ok(own) => {
+                    rules.push(own);
+                    continue;
+                }
+                // Going on would index what was meant to stay out.
+                Err(error) => Found::Failed(path, format!("an ignore file cannot be used ({error}); correct it")),
+            },
+            (_, Ok(entry)) => match Format::of(&path) {
+                _ if !entry.file_type().is_file() => Found::Skipped(path, "it is not a regular file".into()),
+                Err(reason) => Found::Skipped(path, reason),
+                Ok(_) if path.to_str().is_none() => Found::Failed(path, "its name is not UTF-8; rename it".into()),
+                Ok(format) => Found::File(path, format),
+            },
+        });
+        if is_folder {
+            entries.skip_current_dir();
         }
     }
     found
+}
+
+fn ignore_rules(folder: &Path) -> Result<Gitignore, ignore::Error> {
+    let mut builder = GitignoreBuilder::new(folder);
+    for file in IGNORE_FILES.iter().map(|name| folder.join(name)).filter(|file| file.is_file()) {
+        builder.add(file).map_or(Ok(()), Err)?;
+    }
+    builder.build()
 }

@@ -2,9 +2,17 @@
 
 mod chunking;
 mod discovery;
-mod markdown;
+mod format;
+mod mounts;
+mod ocr;
+mod outline;
+mod readers;
 mod reading;
+mod tables;
 
 pub use chunking::{Chunker, Section};
 pub use discovery::{Found, discover, spellings};
-pub use reading::{Document, Format};
+pub use format::Format;
+pub use mounts::Mounts;
+pub use ocr::Tesseract;
+pub use reading::{Document, Gap, Part, Reading};

@@ -1,70 +1,65 @@
-//! A file's text, and its sections.
+//! What comes of reading a file.
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
 
-use crate::{Section, markdown};
+use crate::{Format, Section, Tesseract, readers};
 
-const MAX_FILE_BYTES: u64 = 64 << 20;
-/// The chunker's time grows with the square of a section's length.
-const MAX_SECTION_BYTES: usize = 64 << 10;
+const MAX_TEXT_BYTES: usize = 128 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Text,
-    Markdown,
-}
-
-impl Format {
-    pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_lowercase().as_str() {
-            "txt" | "text" => Some(Self::Text),
-            "md" | "markdown" => Some(Self::Markdown),
-            _ => None,
-        }
-    }
-}
-
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Document {
-    pub text: String,
-    pub format: Format,
+    pub parts: Vec<Part>,
+    pub gaps: Vec<Gap>,
 }
 
-impl Document {
-    pub fn read(path: &Path, format: Format) -> Result<Self> {
+/// A section, or as much of it as one page holds.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// The page, slide or sheet, from 1.
+    pub page: Option<u32>,
+    /// The same in words, such as "slide 3".
+    pub place: Option<String>,
+    pub section: Section,
+}
+
+/// A page or an attachment that was not read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub page: Option<u32>,
+    pub reason: String,
+    /// Whether reading the file again with Tesseract may fill it.
+    pub awaits_ocr: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub tesseract: Option<&'a Tesseract>,
+    /// Called after each slow step. Its error stops the reading.
+    pub tick: &'a dyn Fn() -> Result<()>,
+}
+
+impl Reading<'_> {
+    pub fn read(self, path: &Path, format: Format) -> Result<Document> {
         let unreadable = "it cannot be read; check its permissions";
-        let size = path.metadata().context(unreadable)?.len();
-        ensure!(size <= MAX_FILE_BYTES, "it has {} MiB, and the limit is 64 MiB; split it", size >> 20);
+        format.check_size(path.metadata().context(unreadable)?.len())?;
         let bytes = std::fs::read(path).context(unreadable)?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
-        Ok(Self { text: text.replace("\r\n", "\n").replace('\r', "\n"), format })
+        let document =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| readers::read(&bytes, format, self, 0)))
+                .map_err(|_| anyhow!("it crashed its reader; {}", readers::SAVE_AGAIN))??;
+        let size: usize = document.parts.iter().map(|part| part.section.text.len()).sum();
+        ensure!(size <= MAX_TEXT_BYTES, "it holds {} MiB of text, and the limit is 128 MiB; split it", size >> 20);
+        Ok(document)
     }
 
-    pub fn sections(&self) -> Vec<Section> {
-        let whole = match self.format {
-            Format::Text => vec![Section { title: String::new(), text: self.text.clone() }],
-            Format::Markdown => markdown::sections(&self.text),
+    /// For a picture of text that gave none.
+    pub(crate) fn gap(self, page: Option<u32>) -> Gap {
+        let reason = match self.tesseract {
+            Some(_) => "OCR found no legible text; if there is some, scan it more sharply",
+            None => "it needs OCR",
         };
-        let mut sections = Vec::new();
-        for Section { title, text } in &whole {
-            let mut rest = text.as_str();
-            while !rest.is_empty() {
-                let block;
-                (block, rest) = rest.split_at(block_length(rest));
-                sections.push(Section { title: title.clone(), text: block.into() });
-            }
-        }
-        sections
+        Gap { page, reason: reason.into(), awaits_ocr: self.tesseract.is_none() }
     }
-}
-
-fn block_length(text: &str) -> usize {
-    if text.len() <= MAX_SECTION_BYTES {
-        return text.len();
-    }
-    let (half, most) = (text.floor_char_boundary(MAX_SECTION_BYTES / 2), text.floor_char_boundary(MAX_SECTION_BYTES));
-    let after = |gap: &str| Some(half + text[half..most].rfind(gap)? + gap.len());
-    ["\n\n", "\n", ". ", " "].into_iter().find_map(after).unwrap_or(most)
 }

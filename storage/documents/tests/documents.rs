@@ -1,34 +1,11 @@
-//! Finding, reading and cutting files.
+//! Finding and cutting files.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_documents::{Chunker, Document, Format, Found, Section, discover, spellings};
+use ragwell_documents::{Chunker, Format, Found, Section, discover, spellings};
 
 fn count_words(text: &str) -> usize {
     text.split_whitespace().count()
-}
-
-#[test]
-fn markdown_sections_carry_their_headings_and_lose_nothing() {
-    let text = "Intro.\n\n# Dock\n## Bays\nBay 4.\n```\n# not a heading\n```\n## To do\n\nCafe\n====\nTea.";
-    let sections = Document { text: text.into(), format: Format::Markdown }.sections();
-    let found: Vec<_> = sections.iter().map(|section| (section.title.as_str(), section.text.trim())).collect();
-    let bays = ("Dock > Bays", "Bay 4.\n```\n# not a heading\n```");
-    assert_eq!(found, [("", "Intro."), bays, ("Dock", "## To do"), ("Cafe", "Tea.")]);
-}
-
-#[test]
-fn line_endings_and_byte_order_marks_do_not_change_the_text() {
-    let folder = tempfile::tempdir().unwrap();
-    let read = |bytes: &[u8]| {
-        std::fs::write(folder.path().join("a.txt"), bytes).unwrap();
-        Document::read(&folder.path().join("a.txt"), Format::Text).map(|document| document.text)
-    };
-    let utf16: Vec<u8> = "\u{feff}Kühl\r\nraum".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in ["Kühl\nraum".as_bytes(), "\u{feff}Kühl\r\nraum".as_bytes(), "Kühl\rraum".as_bytes(), &utf16] {
-        assert_eq!(read(bytes).unwrap(), "Kühl\nraum");
-    }
-    assert!(read(b"K\xfchl").unwrap_err().to_string().contains("save it as UTF-8"));
 }
 
 #[test]
@@ -36,32 +13,69 @@ fn discovery_accounts_for_every_entry() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();
     std::fs::create_dir(root.join(".git")).unwrap();
-    for name in ["A.MD", "b.pdf", ".git/c.md"] {
+    for name in ["A.MD", "b.dwg", ".git/c.md"] {
         std::fs::write(root.join(name), "x").unwrap();
     }
     std::os::unix::fs::symlink(&root, root.join("loop")).unwrap();
     std::os::unix::fs::symlink("nowhere", root.join("z.md")).unwrap();
+    std::os::unix::fs::symlink("..", root.join("up")).unwrap();
+    std::os::unix::fs::symlink("nowhere", root.join(".#lock.md")).unwrap();
     let found = discover(&root);
     use Found::{Failed, File, Skipped};
     assert!(
-        matches!(found[..], [Skipped(..), File(_, Format::Markdown), Skipped(..), Skipped(..), Failed(..)]),
+        matches!(
+            found[..],
+            [Skipped(..), Skipped(..), File(_, Format::Markdown), Skipped(..), Skipped(..), Skipped(..), Failed(..)]
+        ),
         "{found:?}"
     );
     assert_eq!(spellings(&root.join("loop/gone/x.md")), ["gone/x.md", "loop/gone/x.md"].map(|name| root.join(name)));
 }
 
 #[test]
-fn a_long_file_is_cut_into_sections_between_its_paragraphs() {
-    for (piece, ending) in [("One line.\nAnd one more.\n\n", "more.\n\n"), ("冷蔵庫", "")] {
-        let text = piece.repeat(30_000);
-        let sections = Document { text: text.clone(), format: Format::Text }.sections();
-        assert!(sections.len() > 3 && sections.iter().all(|section| section.text.ends_with(ending)));
-        assert_eq!(sections.into_iter().map(|section| section.text).collect::<String>(), text);
+fn ignore_files_hold_for_their_own_folder_and_the_nearest_rule_wins() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    let rules = [(".gitignore", "\u{feff}*.txt\r\nold/\r\n"), ("a/.ragwellignore", "!kept.txt\nb.md\n")];
+    let files = ["a/b.md", "a/kept.txt", "a/lost.txt", "b.md", "c/kept.txt", "old/d.md", "~$open.docx"];
+    for (name, text) in files.map(|name| (name, "x")).into_iter().chain(rules) {
+        std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+        std::fs::write(root.join(name), text).unwrap();
+    }
+    let found = discover(&root);
+    let paths = |wanted: fn(&Found) -> bool| Vec::from_iter(found.iter().filter(|one| wanted(one)).map(Found::path));
+    assert_eq!(paths(|one| matches!(one, Found::File(..))), ["a/kept.txt", "b.md"].map(|name| root.join(name)));
+    let ignored = ["a/b.md", "a/lost.txt", "c/kept.txt", "old"].map(|name| root.join(name));
+    assert_eq!(paths(|one| matches!(one, Found::Ignored(..))), ignored);
+}
+
+#[test]
+fn a_long_text_is_cut_between_its_paragraphs_and_loses_nothing() {
+    let chunker = Chunker { max_tokens: 200, overlap: 0, count_tokens: &|text| text.len() / 4 };
+    for (piece, ending) in [("One line.\nAnd one more.\n\n", "more."), ("冷蔵庫", "")] {
+        let chunks = chunker.split(&Section { title: String::new(), text: piece.repeat(10_000) }).unwrap();
+        assert!(chunks.iter().all(|chunk| chunk.text.ends_with(ending)));
+        let printed = |text: String| text.split_whitespace().collect::<String>();
+        assert_eq!(printed(chunks.into_iter().map(|chunk| chunk.text).collect()), printed(piece.repeat(10_000)));
     }
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(64) })]
+
+    #[test]
+    fn each_row_of_a_table_stands_whole_under_its_header(rows in 1usize..200, max_tokens in 20usize..90) {
+        let rows: Vec<_> = (0..rows).map(|n| format!("| bolt {n} | {} mm |", 3 * n)).collect();
+        let text = format!("Before it.\n\n| Part | Size |\n|:---|---:|\n{}\n\nAfter it.", rows.join("\n"));
+        let chunker = Chunker { max_tokens, overlap: 0, count_tokens: &count_words };
+        let chunks = chunker.split(&Section { title: "Parts".into(), text }).unwrap();
+        prop_assert!(chunks.iter().all(|chunk| count_words(&chunk.text) < max_tokens));
+        prop_assert!(chunks[0].text.starts_with("Before it.") && chunks[chunks.len() - 1].text.ends_with("After it."));
+        for row in &rows {
+            let holding: Vec<_> = chunks.iter().filter(|chunk| chunk.text.contains(row)).collect();
+            prop_assert!(holding.len() == 1 && holding[0].text.contains("| Part | Size |\n|"));
+        }
+    }
 
     #[test]
     fn chunks_fit_are_verbatim_and_cover_every_word(

@@ -1,0 +1,145 @@
+//! What a browser would show of a page, without its menus.
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+use scraper::{ElementRef, Html, Node};
+
+use crate::outline::{Block, flatten, one_line};
+use crate::tables::{Spanning, spread};
+
+const MAX_DEPTH: usize = 1000;
+const UNSEEN: [&str; 10] =
+    ["head", "script", "style", "template", "noscript", "nav", "svg", "iframe", "select", "annotation"];
+const IN_LINE: &str = "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd label mark math mi mn mo mrow \
+    nobr o:p q ruby s samp small span strike strong sub sup time tt u var wbr";
+
+pub fn blocks(html: &str) -> Result<Vec<Block>> {
+    // XHTML may close these at once, which in HTML would leave them open to the end of the file.
+    let html = Regex::new(r"(?i)<(script|title|style|textarea|iframe)\b[^<>]*/>")?.replace_all(html, "");
+    inside(Html::parse_document(&html).root_element(), 0)
+}
+
+/// Of raised text. Without a mark before it, ten to the third would read as 103.
+pub fn starts_a_power(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_numeric() || "-−".contains(c))
+}
+
+fn verbatim(element: ElementRef) -> String {
+    let piece = |node: &Node| match node {
+        Node::Text(text) => text.to_string(),
+        Node::Element(element) if element.name() == "br" => "\n".into(),
+        _ => String::new(),
+    };
+    element.descendants().map(|node| piece(node.value())).collect()
+}
+
+fn inside(element: ElementRef, depth: usize) -> Result<Vec<Block>> {
+    let mut page = Page::default();
+    page.children(element, depth)?;
+    page.end_paragraph();
+    Ok(page.blocks)
+}
+
+#[derive(Default)]
+struct Page {
+    blocks: Vec<Block>,
+    /// Of the open paragraph.
+    lines: Vec<String>,
+    line: String,
+    /// What the next paragraph starts with, in a list.
+    marker: String,
+}
+
+impl Page {
+    fn children(&mut self, element: ElementRef, depth: usize) -> Result<()> {
+        ensure!(depth <= MAX_DEPTH, "its elements nest deeper than the limit of {MAX_DEPTH}; save it as PDF");
+        let mut number = (element.value().name() == "ol").then(|| numeric(element, "start"));
+        for child in element.children() {
+            match (child.value(), ElementRef::wrap(child)) {
+                (Node::Text(text), _) => self.line += text,
+                (_, Some(child)) if !is_unseen(child) => {
+                    if child.value().name() == "li" {
+                        self.end_paragraph();
+                        self.marker = number.map_or("- ".into(), |number| format!("{number}. "));
+                        number = number.map(|number| number.saturating_add(1));
+                    }
+                    self.element(child, depth + 1)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn element(&mut self, element: ElementRef, depth: usize) -> Result<()> {
+        let name = element.value().name();
+        match name {
+            "br" => self.lines.push(std::mem::take(&mut self.line)),
+            "img" => self.line.extend([" ", element.attr("alt").unwrap_or_default(), " "]),
+            "sup" => {
+                self.line += if element.text().next().is_some_and(starts_a_power) { "^" } else { "" };
+                self.children(element, depth)?;
+            }
+            _ if IN_LINE.split(' ').any(|known| known == name) => self.children(element, depth)?,
+            _ => {
+                self.end_paragraph();
+                match name.as_bytes() {
+                    [b'h', level @ b'1'..=b'6'] => {
+                        self.blocks.push(Block::Heading(level - b'0', flatten(inside(element, depth)?)));
+                    }
+                    b"pre" => self.blocks.push(Block::Paragraph(verbatim(element))),
+                    b"table" if holds_data(element) => self.table(element, depth)?,
+                    _ => self.children(element, depth)?,
+                }
+                self.end_paragraph();
+                if name == "li" {
+                    self.marker.clear();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn table(&mut self, table: ElementRef, depth: usize) -> Result<()> {
+        let cell = |cell: ElementRef| {
+            let (columns, rows) = (numeric(cell, "colspan"), numeric(cell, "rowspan"));
+            Ok(Spanning { text: flatten(inside(cell, depth + 1)?), columns, rows })
+        };
+        let mut rows = Vec::new();
+        // The parser puts every row into a group.
+        for group in table.child_elements().filter(|group| !is_unseen(*group)) {
+            if group.value().name() == "caption" {
+                self.blocks.extend(inside(group, depth + 1)?);
+                continue;
+            }
+            for row in group.child_elements().filter(|row| row.value().name() == "tr") {
+                let cells = row.child_elements().filter(|cell| matches!(cell.value().name(), "td" | "th"));
+                rows.push(cells.map(cell).collect::<Result<_>>()?);
+            }
+        }
+        self.blocks.push(Block::Table(spread(rows)));
+        Ok(())
+    }
+
+    fn end_paragraph(&mut self) {
+        self.lines.push(std::mem::take(&mut self.line));
+        let lines: Vec<_> = self.lines.drain(..).map(|line| one_line(&line)).filter(|line| !line.is_empty()).collect();
+        if !lines.is_empty() {
+            self.blocks.push(Block::Paragraph(std::mem::take(&mut self.marker) + &lines.join("\n")));
+        }
+    }
+}
+
+fn numeric(element: ElementRef, attribute: &str) -> usize {
+    element.attr(attribute).and_then(|value| value.trim().parse().ok()).unwrap_or(1)
+}
+
+fn is_unseen(element: ElementRef) -> bool {
+    UNSEEN.contains(&element.value().name()) || element.attr("role") == Some("navigation")
+}
+
+/// Older pages and most mail use tables to lay the page out.
+fn holds_data(table: ElementRef) -> bool {
+    let lays_out = |inner: ElementRef| matches!(inner.value().name(), "table" | "h1" | "h2" | "h3");
+    table.attr("role") != Some("presentation") && !table.descendent_elements().skip(1).any(lays_out)
+}

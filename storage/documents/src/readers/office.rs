@@ -1,0 +1,68 @@
+//! Word and PowerPoint files.
+
+use anyhow::Result;
+use undoc::model::RevisionType;
+use undoc::{Cell, Paragraph, Table};
+
+use super::{damaged, encrypted, html};
+use crate::Document;
+use crate::outline::{Block, Outline, flatten};
+use crate::tables::{Spanning, spread};
+
+pub fn read(bytes: &[u8], has_slides: bool) -> Result<Document> {
+    let parsed = undoc::parse_bytes(bytes).map_err(|error| match error {
+        undoc::Error::Encrypted => encrypted(),
+        other => damaged(other),
+    })?;
+    let mut outline = Outline::default();
+    let margin = |paragraphs: &Option<Vec<Paragraph>>| Vec::from_iter(paragraphs.iter().flatten().map(paragraph));
+    for (number, section) in (1..).zip(&parsed.sections) {
+        if has_slides {
+            outline.start(number, format!("slide {number}"));
+        }
+        outline.add(margin(&section.header));
+        outline.add(margin(&section.footer));
+        outline.add(section.content.iter().flat_map(blocks));
+        outline.add(margin(&section.notes));
+    }
+    Ok(outline.finish())
+}
+
+fn blocks(block: &undoc::Block) -> Vec<Block> {
+    match block {
+        undoc::Block::Paragraph(text) => vec![paragraph(text)],
+        undoc::Block::Table(cells) => vec![Block::Paragraph(cells.caption.clone().unwrap_or_default()), table(cells)],
+        undoc::Block::Note { label, content } => {
+            vec![Block::Paragraph(format!("[{label}] {}", flatten(content.iter().map(paragraph).collect())))]
+        }
+        undoc::Block::Image { alt_text, .. } => vec![Block::Paragraph(alt_text.clone().unwrap_or_default())],
+        _ => Vec::new(),
+    }
+}
+
+fn paragraph(paragraph: &Paragraph) -> Block {
+    let (mut text, mut was_raised) = (String::new(), false);
+    for run in paragraph.runs.iter().filter(|run| run.revision != RevisionType::Deleted) {
+        let is_power = run.style.superscript && !was_raised && html::starts_a_power(&run.text);
+        was_raised = run.style.superscript;
+        text.extend([if is_power { "^" } else { "" }, &run.text]);
+        text.extend(run.note.iter().map(|label| format!(" [{label}]")));
+        text.extend((run.line_break || run.page_break).then_some('\n'));
+    }
+    match &paragraph.list_info {
+        _ if paragraph.is_heading() => Block::Heading(paragraph.heading.level(), text),
+        Some(item) if !text.trim().is_empty() => {
+            Block::Paragraph(item.number.map_or_else(|| format!("- {text}"), |number| format!("{number}. {text}")))
+        }
+        _ => Block::Paragraph(text),
+    }
+}
+
+fn table(cells: &Table) -> Block {
+    let cell = |cell: &Cell| Spanning {
+        text: flatten(cell.content.iter().map(paragraph).chain(cell.nested_tables.iter().map(table)).collect()),
+        columns: cell.col_span as usize,
+        rows: cell.row_span as usize,
+    };
+    Block::Table(spread(cells.rows.iter().map(|row| row.cells.iter().map(cell).collect())))
+}

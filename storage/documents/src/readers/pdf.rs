@@ -1,0 +1,138 @@
+//! A PDF's pages: their text in reading order with headings and tables, and OCR where text is only a picture.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, anyhow, ensure};
+use hayro::hayro_interpret::InterpreterCache;
+use hayro::hayro_syntax::Pdf;
+use pdf_inspector::{OCR_REASON_VECTOR_TEXT, PageMarkdown, PdfError};
+
+use super::pdf_pictures::{self, Ink};
+use super::{SAVE_AGAIN, damaged, encrypted, pdf_markdown};
+use crate::ocr::{self, Paragraph};
+use crate::outline::{Block, Outline};
+use crate::{Document, Gap, Reading, Tesseract};
+
+const MAX_PAGES: usize = 10_000;
+/// A picture is taken for a scan when the page has fewer words than would fit on it, at this many to a page.
+const WORDS_ON_A_PAGE: f64 = 300.0;
+/// A smaller share of the page is a logo.
+const LEAST_PICTURE: f64 = 0.03;
+/// With fewer, a page is blank but for its number.
+const LEAST_STROKES: usize = 20;
+const WHOLE_PAGE: [f32; 4] = [-1e5, -1e5, 1e5, 1e5];
+
+struct Page {
+    blocks: Vec<Block>,
+    /// In lower case.
+    words: Vec<String>,
+    /// Whether some of its letters are drawn as curves.
+    has_outlines: bool,
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+impl Page {
+    fn needs_ocr(&self, ink: impl FnOnce() -> Ink) -> bool {
+        // Chinese and Japanese have no spaces to count.
+        let count = self.words.len().max(self.words.iter().map(String::len).sum::<usize>() / 8) as f64;
+        if self.has_outlines || count > WORDS_ON_A_PAGE {
+            return self.has_outlines;
+        }
+        let (ink, letters) = (ink(), self.words.iter().map(|word| word.chars().count()).sum::<usize>());
+        // Beside any visible text, such as a stamp, the library passes over the hidden text.
+        let is_recognised = (1..=2 * letters).contains(&ink.hidden_letters);
+        match (self.words.is_empty(), ink.pictures >= LEAST_PICTURE) {
+            (true, has_picture) => has_picture || ink.strokes >= LEAST_STROKES,
+            (false, has_picture) => has_picture && !is_recognised && count < 10.0 + WORDS_ON_A_PAGE * ink.pictures,
+        }
+    }
+
+    /// Typed text is exact, so OCR only adds the lines that it lacks.
+    fn add_scanned(&mut self, paragraphs: &[Paragraph]) {
+        let typed: HashSet<&String> = self.words.iter().collect();
+        let is_new =
+            |line: &&String| 5 * words(line).filter(|word| !typed.contains(word)).count() > words(line).count();
+        self.blocks.extend(paragraphs.iter().map(|lines| Block::Paragraph(ocr::unwrap(lines.iter().filter(is_new)))));
+    }
+}
+
+pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
+    let drawing = Pdf::new(bytes.to_vec()).ok();
+    let count = drawing.as_ref().map_or(0, |pdf| pdf.pages().len());
+    ensure!(count <= MAX_PAGES, "it has {count} pages, and the limit is {MAX_PAGES}; split it");
+    let mut pages = typed_pages(bytes).map_err(|error| match error {
+        PdfError::Encrypted => encrypted(),
+        other => damaged(other),
+    })?;
+    let drawing = drawing.filter(|_| count == pages.len() && count > 0);
+    let (cache, mut scans) = (InterpreterCache::new(), Vec::new());
+    for (index, page) in pages.iter().enumerate() {
+        (reading.tick)()?;
+        let needs_ocr = match &drawing {
+            Some(pdf) => page.needs_ocr(|| pdf_pictures::ink(&pdf.pages()[index], &cache)),
+            None => page.words.is_empty(),
+        };
+        scans.extend(needs_ocr.then_some(index));
+    }
+    ensure!(drawing.is_some() || scans.len() < pages.len(), damaged("none of its pages can be read"));
+    if let (Some(tesseract), Some(pdf)) = (reading.tesseract, &drawing) {
+        let mut illegible = Vec::new();
+        for batch in scans.chunks(tesseract.threads) {
+            for (&index, paragraphs) in batch.iter().zip(recognise(tesseract, pdf, batch)?) {
+                pages[index].add_scanned(&paragraphs);
+                illegible.extend((paragraphs.is_empty() && pages[index].words.is_empty()).then_some(index));
+            }
+            (reading.tick)()?;
+        }
+        scans = illegible;
+    }
+    let mut outline = Outline::default();
+    for (number, page) in (1..).zip(pages) {
+        outline.turn_to(number, format!("page {number}"));
+        outline.add(page.blocks);
+    }
+    let gap = |&index: &usize| match (Some(index as u32 + 1), &drawing) {
+        (page, Some(_)) => reading.gap(page),
+        (page, None) => Gap { page, reason: format!("it cannot be drawn for OCR; {SAVE_AGAIN}"), awaits_ocr: false },
+    };
+    Ok(Document { gaps: scans.iter().map(gap).collect(), ..outline.finish() })
+}
+
+fn typed_pages(bytes: &[u8]) -> Result<Vec<Page>, PdfError> {
+    let laid_out = pdf_inspector::extract_pages_markdown_mem(bytes, None)?.pages;
+    // It gives no Markdown for a page that it would send to OCR. That page's plain text may still be good.
+    let doubtful: Vec<_> =
+        laid_out.iter().filter(|page| page.needs_ocr).map(|page| (page.page, vec![WHOLE_PAGE])).collect();
+    let mut plain = match doubtful.is_empty() {
+        true => Vec::new().into_iter(),
+        false => pdf_inspector::extract_text_in_regions_mem(bytes, &doubtful)?.into_iter(),
+    };
+    let page = |PageMarkdown { markdown, needs_ocr, ocr_reason, .. }| {
+        let has_outlines = ocr_reason.as_deref() == Some(OCR_REASON_VECTOR_TEXT);
+        if !needs_ocr {
+            return Page { blocks: pdf_markdown::blocks(&markdown), words: words(&markdown).collect(), has_outlines };
+        }
+        let regions = plain.next().into_iter().flat_map(|page| page.regions);
+        let text: String = regions
+            .filter(|region| !region.needs_ocr)
+            .map(|region| pdf_markdown::without_pictures(&region.text))
+            .collect();
+        Page { words: words(&text).collect(), blocks: vec![Block::Paragraph(text)], has_outlines }
+    };
+    Ok(laid_out.into_iter().map(page).collect())
+}
+
+/// Each of the pages has its own Tesseract.
+fn recognise(tesseract: &Tesseract, pdf: &Pdf, pages: &[usize]) -> Result<Vec<Vec<Paragraph>>> {
+    std::thread::scope(|scope| {
+        let start = |&index: &usize| {
+            let (image, dots_per_inch) = pdf_pictures::render(&pdf.pages()[index]);
+            scope.spawn(move || tesseract.read(&image, Some(dots_per_inch), &|| Ok(())))
+        };
+        let running: Vec<_> = pages.iter().map(start).collect();
+        running.into_iter().map(|page| Ok(page.join().map_err(|_| anyhow!("OCR crashed"))??.concat())).collect()
+    })
+}

@@ -1,0 +1,80 @@
+//! Spreadsheets, hidden and filtered rows included.
+
+use std::io::Cursor;
+
+use anyhow::{Result, anyhow};
+use calamine::{Data, ExcelDateTime, Ods, OdsError, Reader, SheetType, StyleRange, Xls, XlsError};
+
+use super::{damaged, encrypted};
+use crate::outline::{Block, Outline};
+use crate::{Document, Reading};
+
+/// A format with one of these says something that the bare number does not.
+const TELLING: [char; 7] = ['%', '$', '€', '£', '¥', '"', '\\'];
+
+pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes))
+        .map_err(|error| if has_password(bytes) { encrypted() } else { damaged(error) })?;
+    let (mut outline, sheets) = (Outline::default(), workbook.sheets_metadata().to_vec());
+    for (number, sheet) in (1..).zip(sheets).filter(|(_, sheet)| sheet.typ == SheetType::WorkSheet) {
+        let cells = workbook.worksheet_range(&sheet.name).map_err(|error| {
+            anyhow!(
+                "its sheet {} cannot be read ({error}); delete any stray cells far from the rest, and save it again",
+                sheet.name
+            )
+        })?;
+        let styles = workbook.worksheet_style(&sheet.name).map_err(damaged)?;
+        let Some((top, left)) = cells.start() else { continue };
+        let row = |(row, cells): (u32, &[Data])| {
+            let used = cells.iter().rposition(|cell| *cell != Data::Empty).map_or(0, |last| last + 1);
+            (left..).zip(&cells[..used]).map(|(column, cell)| shown(cell, &styles, (row, column))).collect()
+        };
+        outline.start(number, format!("sheet {}", sheet.name));
+        outline.add([Block::Heading(1, sheet.name), Block::Table((top..).zip(cells.rows()).map(row).collect())]);
+        (reading.tick)()?;
+    }
+    Ok(outline.finish())
+}
+
+fn has_password(bytes: &[u8]) -> bool {
+    matches!(Xls::new(Cursor::new(bytes)), Err(XlsError::Password))
+        || matches!(Ods::new(Cursor::new(bytes)), Err(OdsError::Password))
+}
+
+fn shown(cell: &Data, styles: &StyleRange, position: (u32, u32)) -> String {
+    let code = styles.get(position).and_then(|style| style.number_format.as_ref()).map(|format| &*format.format_code);
+    match cell {
+        Data::Float(value) => number(*value, code),
+        Data::Int(value) => number(*value as f64, code),
+        Data::DateTime(moment) => date(moment),
+        // OpenDocument writes PT17H40M00S and 2026-03-01T17:40:00.
+        Data::DurationIso(time) => time.replace("PT", "").replace("M00S", "").replace(['H', 'M'], ":").replace('S', ""),
+        Data::DateTimeIso(moment) => moment.replace('T', " "),
+        other => other.to_string(),
+    }
+}
+
+fn number(value: f64, code: Option<&str>) -> String {
+    let formatted = code.filter(|code| code.contains(TELLING) || code.starts_with("00"));
+    formatted.and_then(|code| ssfmt::format_default(value, code).ok()).unwrap_or_else(|| {
+        // A spreadsheet keeps 15 digits; the rest is the noise of binary fractions.
+        format!("{value:.14e}").parse().unwrap_or(value).to_string()
+    })
+}
+
+/// One spelling, whatever the workbook's country.
+fn date(moment: &ExcelDateTime) -> String {
+    let seconds = (moment.as_f64().abs() * 86_400.0).round() as u64;
+    let clock = |seconds: u64| match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (hours, minutes, 0) => format!("{hours:02}:{minutes:02}"),
+        (hours, minutes, seconds) => format!("{hours:02}:{minutes:02}:{seconds:02}"),
+    };
+    if moment.is_duration() || moment.as_f64() < 1.0 {
+        return format!("{}{}", if moment.as_f64() < 0.0 { "-" } else { "" }, clock(seconds));
+    }
+    let (year, month, day, ..) = moment.to_ymd_hms_milli();
+    match seconds % 86_400 {
+        0 => format!("{year}-{month:02}-{day:02}"),
+        time => format!("{year}-{month:02}-{day:02} {}", clock(time)),
+    }
+}

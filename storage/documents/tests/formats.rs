@@ -1,0 +1,187 @@
+//! Each format's reader, on files that other programs wrote.
+
+use std::io::Write;
+use std::path::Path;
+
+use ragwell_documents::{Document, Format, Reading, Tesseract};
+
+const RAMP: &str = "The ramp is greased on Mondays, before the first lorry comes in.";
+const BAYS: &str =
+    "| Bay | Closes | Keeper |\n|-|-|-|\n| 4 | 17:40 | Ingrid |\n| 5 | 19:15 | Tomasz |\n| 6 | 21:30 | Amara |";
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats").join(name)).unwrap()
+}
+
+fn try_read(name: &str, bytes: impl AsRef<[u8]>, tesseract: Option<&Tesseract>) -> anyhow::Result<Document> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    Reading { tesseract, tick: &|| Ok(()) }.read(&path, Format::of(&path).unwrap())
+}
+
+fn read(name: &str, bytes: impl AsRef<[u8]>) -> Document {
+    try_read(name, bytes, None).unwrap()
+}
+
+/// Each part's place, title and text.
+fn parts(document: &Document) -> Vec<[&str; 3]> {
+    let parts = document.parts.iter();
+    parts.map(|part| [part.place.as_deref().unwrap_or(""), &part.section.title, part.section.text.trim()]).collect()
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn markdown_sections_carry_their_headings_and_lose_nothing() {
+    let text = "Intro.\n\n# Dock\n## Bays\nBay 4.\n```\n# not a heading\n```\n## To do\n\nCafe\n====\nTea.";
+    let bays = ["", "Dock > Bays", "Bay 4.\n```\n# not a heading\n```"];
+    assert_eq!(parts(&read("a.md", text)), [["", "", "Intro."], bays, ["", "Dock", "## To do"], ["", "Cafe", "Tea."]]);
+}
+
+#[test]
+fn line_endings_and_byte_order_marks_do_not_change_the_text() {
+    for bytes in ["Kühl\nraum".into(), "\u{feff}Kühl\r\nraum".into(), "Kühl\rraum".into(), utf16("Kühl\r\nraum")] {
+        assert_eq!(parts(&read("a.txt", bytes)), [["", "", "Kühl\nraum"]]);
+    }
+}
+
+#[test]
+fn word_processors_slides_and_books_keep_their_headings() {
+    for name in ["dock.odt", "dock.epub"] {
+        assert_eq!(parts(&read(name, fixture(name))), [["", "Dock", RAMP]], "{name}");
+    }
+    assert_eq!(parts(&read("a.doc", format!(r"{{\rtf1\ansi {RAMP}\par}}"))), [["", "", RAMP]]);
+    let word = read("dock.docx", fixture("dock.docx"));
+    assert_eq!(parts(&word), [["", "", "Harbour manual"], ["", "Dock", &format!("{RAMP}\n\n{BAYS}")]]);
+    let slides = read("dock.pptx", fixture("dock.pptx"));
+    assert_eq!(
+        parts(&slides),
+        [["slide 1", "Welcome", "Tea is at four."], ["slide 2", "Dock", &format!("{RAMP}\n\nMention the new brush.")]]
+    );
+}
+
+#[test]
+fn a_workbook_gives_its_hidden_rows_and_its_values_as_they_are_meant() {
+    let costs = "| Item | Price | Tax | Due | At | Code | Weight |\n|-|-|-|-|-|-|-|\n\
+                 | Rope | $1,234.50 | 15% | 2026-03-01 | 17:40 | 00123 | 0.3 |";
+    let bays = format!("Opening hours\n\n{BAYS}");
+    assert_eq!(
+        parts(&read("a.xlsx", fixture("bays.xlsx"))),
+        [["sheet Bays", "Bays", &bays], ["sheet Costs", "Costs", costs]]
+    );
+}
+
+#[test]
+fn a_csv_file_gives_one_table_however_it_was_saved() {
+    let clean = "Bay,Closes,Keeper\n4,17:40,Ingrid\n5,19:15,Tomasz\n6,21:30,Amara\n";
+    let spaced = clean.replace(',', " , ").replace('\n', ",\r\n,,,\r\n\r\n");
+    let hinted = format!("sep=;\n{}", clean.replace(',', ";"));
+    for bytes in [clean.into(), spaced.into(), hinted.into(), utf16(&clean.replace(',', "\t"))] {
+        assert_eq!(parts(&read("a.CSV", bytes)), [["", "", BAYS]]);
+    }
+    let stacked = format!("Opening hours,,\n\n{clean},,\nCosts\nItem,Price\nRope | thick,9\n");
+    let expected = format!("Opening hours\n\n{BAYS}\n\nCosts\n\n| Item | Price |\n|-|-|\n| Rope \\| thick | 9 |");
+    assert_eq!(parts(&read("a.csv", stacked)), [["", "", &expected]]);
+}
+
+#[test]
+fn a_wide_table_names_the_column_of_each_value() {
+    let row = |cell: &str| (1..=20).map(|n| format!("{cell}{n}")).collect::<Vec<_>>().join(",");
+    let document = read("a.csv", format!("{}\n{}", row("c"), row("v")));
+    assert!(parts(&document)[0][2].ends_with("c19: v19; c20: v20"));
+}
+
+#[test]
+fn a_web_page_gives_what_a_reader_would_see() {
+    let page = "<TITLE>x</TITLE><script src=a /><nav>Home</nav><script>1</script><table><tr><td><H1>Dock</H1>\
+        <p>Up to 10<sup>3</sup>&nbsp;kg, <b>never</b>\n more<br>&lt;b&gt;<ol start=4><li><p>Stop<li>Go</ol>\
+        <table><tr><th>Bay<th>Shift<tr><td rowspan=2>4<td>early<tr><td>late</table></table>";
+    let expected =
+        "Up to 10^3 kg, never more\n<b>\n\n4. Stop\n\n5. Go\n\n| Bay | Shift |\n|-|-|\n| 4 | early |\n| 4 | late |";
+    assert_eq!(parts(&read("a.html", page)), [["", "Dock", expected]]);
+}
+
+#[test]
+fn records_read_the_same_as_lines_or_as_a_list() {
+    let (first, second) = (r#"{"bay": 4, "keeper": {"name": "Zo\u00eb"}, "note": null}"#, r#"{"bay": 5}"#);
+    for text in [format!("\u{feff}{first}\r\n\r\n{second}"), format!("[{first},\n{second}]")] {
+        assert_eq!(parts(&read("a.jsonl", text)), [["", "", "bay: 4\nkeeper name: Zoë\n\nbay: 5"]]);
+    }
+}
+
+#[test]
+fn a_message_is_read_with_its_attachments_and_names_those_it_cannot_read() {
+    let document = read("a.eml", fixture("dock.eml"));
+    let found = parts(&document);
+    assert_eq!(found[0], ["", "Dock", &format!("From: office@example.org\nTo: crew@example.org\n\n{RAMP} Grüße")]);
+    assert!(found[1][0] == "attachment bays.xlsx, sheet Bays" && found[1][2].ends_with(BAYS));
+    assert!(document.gaps.len() == 1 && document.gaps[0].reason.starts_with("attachment plan.dwg: .dwg files"));
+}
+
+#[test]
+fn a_scan_under_a_typed_header_is_listed_or_read_and_a_blank_page_is_neither() {
+    let on_page = |document: &Document, page| {
+        let parts = document.parts.iter().filter(|part| part.page == Some(page));
+        parts.map(|part| part.section.text.trim()).collect::<Vec<_>>().join("\n")
+    };
+    let typed = read("a.pdf", fixture("manual.pdf"));
+    assert_eq!(parts(&typed)[0], ["page 1", "Dock", &format!("{RAMP}\n\n{BAYS}")]);
+    assert_eq!([2, 3].map(|page| on_page(&typed, page)), ["Harbour manual", "The boiler is serviced every March."]);
+    assert_eq!(Vec::from_iter(typed.gaps.iter().map(|gap| (gap.page, gap.awaits_ocr))), [(Some(2), true)]);
+
+    let tesseract = Tesseract::find("tesseract", "eng", 2).unwrap();
+    let recognised = |name| try_read(name, fixture(name), Some(&tesseract)).unwrap();
+    let (whole, scanned) = (recognised("manual.pdf"), recognised("scanned.pdf"));
+    let second = on_page(&whole, 2);
+    assert!(
+        whole.gaps.is_empty() && second.contains("Filter type R7") && second.matches("Harbour").count() == 1,
+        "{second}"
+    );
+    assert_eq!(
+        [1, 2].map(|page| on_page(&scanned, page)),
+        ["The winch lifts nine tonnes.", "The crane is painted yellow."]
+    );
+    assert!(on_page(&recognised("stamped.pdf"), 1).contains("greased on Mondays"));
+    assert_eq!(parts(&recognised("notice.png")), [["", "", "The gate code changes in June."]]);
+    assert!(Tesseract::find("tesseract", "eng+zzz_x", 1).unwrap_err().to_string().contains("tesseract-ocr-zzz-x"));
+}
+
+/// An archive of zeros that states its one part's size as `claimed`.
+fn archive_claiming(claimed: u32) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    archive.start_file("word/document.xml", zip::write::SimpleFileOptions::default()).unwrap();
+    archive.write_all(&[0; 4096]).unwrap();
+    let mut bytes = archive.finish().unwrap().into_inner();
+    let entry = bytes.windows(4).position(|window| window == b"PK\x01\x02").unwrap();
+    bytes[entry + 24..entry + 28].copy_from_slice(&claimed.to_le_bytes());
+    bytes
+}
+
+#[test]
+fn a_bad_file_fails_with_its_cause_and_a_remedy() {
+    let half = |name| fixture(name)[..fixture(name).len() / 2].to_vec();
+    let mut vast = fixture("notice.png");
+    vast[16..24].copy_from_slice(&[0, 1, 0, 0, 0, 1, 0, 0]);
+    let forwarded = "Subject: x\nContent-Type: message/rfc822\n\n".repeat(40) + "Subject: y\n\nText";
+    assert!(read("a.eml", forwarded).gaps[0].reason.contains("nest deeper"));
+    let cases: [(&str, Vec<u8>, &str); 11] = [
+        ("a.txt", b"K\xfchl".into(), "save it as UTF-8"),
+        ("a.pdf", fixture("locked.pdf"), "without the password"),
+        ("a.xlsx", fixture("locked.xlsx"), "without the password"),
+        ("a.pdf", b"<html>".into(), "save it again"),
+        ("a.docx", half("dock.docx"), "save it again"),
+        ("a.xlsx", b"a,b".into(), "save it again"),
+        ("a.png", b"/etc/hostname\n/etc/hostname\n".into(), "save it again"),
+        ("a.png", vast, "4294 megapixels"),
+        ("a.docx", archive_claiming(3 << 30), "limit of 1 GiB"),
+        ("a.html", "<span>".repeat(1100).into(), "nest deeper"),
+        ("a.jsonl", b"{}\n{]".into(), "line 2"),
+    ];
+    for (name, bytes, expected) in cases {
+        let error = format!("{:#}", try_read(name, bytes, None).unwrap_err());
+        assert!(error.contains(expected), "{name}: {error}");
+    }
+}
