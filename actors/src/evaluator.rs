@@ -119,10 +119,10 @@ impl Evaluator {
 
     fn grade(&self, question: &Question, adapter: &Option<String>, call: &Call) -> Result<(Answer, Outcome)> {
         let unlabelled = Question { answers: Vec::new(), source: None, ..question.clone() };
-        let answer = match self
-            .answerer
-            .call(Ask { question: unlabelled, adapter: adapter.clone(), source: None, asker: Asker::Evaluator }, call)
-        {
+        let answer = match self.answerer.call(
+            Ask { question: unlabelled, adapter: adapter.clone(), scope: Default::default(), asker: Asker::Evaluator },
+            call,
+        ) {
             Err(error) if error.is::<Fault>() => return Err(error),
             other => other.with_context(|| format!("cannot answer question `{}`", question.id))?,
         };

@@ -9,6 +9,7 @@ pub mod generator;
 pub mod improver;
 pub mod ingestor;
 pub mod notebook;
+pub mod parser;
 mod passages;
 pub mod placement;
 mod pool;
@@ -17,6 +18,7 @@ mod progress;
 pub mod registry;
 pub mod retriever;
 mod run_files;
+mod scope;
 pub mod settings;
 pub mod supervision;
 pub mod trainer;
@@ -30,6 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use environment::Environment;
 pub use process::peak_resident_bytes;
 pub use progress::Progress;
+pub use scope::Scope;
 
 use crate::answerer::Answerer;
 use crate::checker::Checker;
@@ -39,6 +42,7 @@ use crate::generator::Generator;
 use crate::improver::Improver;
 use crate::ingestor::Ingestor;
 use crate::notebook::Notebook;
+use crate::parser::{Parser, PlacedParser};
 use crate::registry::Registry;
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Request, Supervision};
@@ -51,6 +55,14 @@ pub struct Release;
 
 impl Request for Release {
     type Reply = ();
+}
+
+/// If this process was started to hold an actor for another, does that until its end.
+pub fn serve_as_child() -> Option<Result<()>> {
+    supervision::child::role().map(|role| match role.to_str() {
+        Some(parser::NAME) => supervision::child::serve(Parser),
+        _ => Err(anyhow::anyhow!("no actor is called {role:?}")),
+    })
 }
 
 /// One of each actor, wired together. Dropping it stops them.
@@ -75,7 +87,8 @@ impl Actors {
         // A data folder that cannot be used is reported now, not by whichever actor meets it first.
         environment.store()?;
         let (environment, mut supervision) = (Arc::new(environment), Supervision::start()?);
-        let ingestor = supervision.spawn("ingestor", environment.clone(), Ingestor::new);
+        let parser = supervision.spawn(parser::NAME, environment.clone(), PlacedParser::new);
+        let ingestor = supervision.spawn("ingestor", (environment.clone(), parser), Ingestor::new);
         let retriever = supervision.spawn("retriever", environment.clone(), Retriever::new);
         let generator = supervision.spawn("generator", environment.clone(), Generator::new);
         let checker = supervision.spawn("checker", environment.clone(), Checker::new);

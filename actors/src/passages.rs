@@ -1,11 +1,8 @@
 //! Steps on the way from a question to its prompt that answering and training must take alike.
 
-use std::collections::HashSet;
-use std::path::Path;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ragwell_documents::{Chunker, Section};
-use ragwell_store::{Asked, Excerpt, Store, StoredChunk};
+use ragwell_store::{Asked, Excerpt, StoredChunk};
 use ragwell_task::Passage;
 use ragwell_task::prompt::{ChatEncoder, Request, passage_tokens};
 use ragwell_task::questions::Question;
@@ -18,22 +15,12 @@ pub fn request<'a>(question: &'a Question, style: Style, settings: &Settings) ->
     Request { question: &question.question, history: &question.history, style, limits: settings.limits(style) }
 }
 
-pub fn stored(StoredChunk { source, chunk, .. }: StoredChunk) -> Passage {
-    Passage { source, page: chunk.page, title: chunk.title, text: chunk.text, score: 0.0 }
+pub fn stored(StoredChunk { source, date, chunk, .. }: StoredChunk) -> Passage {
+    Passage { source, page: chunk.page, place: chunk.place, date, title: chunk.title, text: chunk.text, score: 0.0 }
 }
 
 pub fn excerpt(passage: &Passage) -> Excerpt<'_> {
     Excerpt { source: &passage.source, text: &passage.text }
-}
-
-/// The chunks of a file or folder, in reading order.
-pub fn ids_under(store: &Store, path: &Path) -> Result<Vec<i64>> {
-    let (mut ids, mut seen) = (Vec::new(), HashSet::new());
-    for spelling in ragwell_documents::spellings(path) {
-        ids.extend(store.chunks_under(&spelling.to_string_lossy())?.into_iter().filter(|id| seen.insert(*id)));
-    }
-    ensure!(!ids.is_empty(), "`{}` is not in the library; `ragwell docs` lists what is", path.display());
-    Ok(ids)
 }
 
 /// A recorded question, to be asked again.
@@ -69,15 +56,8 @@ pub fn split_oversized(encoder: &dyn ChatEncoder, passages: Vec<Passage>, room: 
             fitted.push(passage);
             continue;
         }
-        let Passage { source, page, title, text, score } = passage;
-        let pieces = chunker.split(&Section { title, text })?.into_iter();
-        fitted.extend(pieces.map(|Section { title, text }| Passage {
-            source: source.clone(),
-            page,
-            title,
-            text,
-            score,
-        }));
+        let pieces = chunker.split(&Section { title: passage.title.clone(), text: passage.text.clone() })?;
+        fitted.extend(pieces.into_iter().map(|Section { title, text }| Passage { title, text, ..passage.clone() }));
     }
     Ok(fitted)
 }

@@ -1,4 +1,4 @@
-//! This process's memory and its threads' priority.
+//! This process's memory, its threads' priority, and its children.
 #![allow(unsafe_code)]
 
 /// A `kB` line of a file in `/proc`, in bytes.
@@ -41,4 +41,34 @@ pub fn return_freed_memory() {
 pub fn lower_thread_priority() {
     // SAFETY: it takes no pointer, and a failure only leaves the priority as it was.
     unsafe { libc::nice(10) };
+}
+
+/// Past it, the child's allocations fail. It also leaves no core file, which would hold the text that it was reading.
+pub fn limit_memory(child: &std::process::Child, bytes: u64) -> std::io::Result<()> {
+    for (resource, most) in [(libc::RLIMIT_DATA, bytes), (libc::RLIMIT_CORE, 0)] {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: each pointer is null or to a live `rlimit`, and neither call keeps one.
+        let failed = unsafe {
+            libc::prlimit(child.id() as libc::pid_t, resource, std::ptr::null(), &mut limit) != 0 || {
+                limit.rlim_cur = limit.rlim_cur.min(most);
+                libc::prlimit(child.id() as libc::pid_t, resource, &limit, std::ptr::null_mut()) != 0
+            }
+        };
+        if failed {
+            return Err(std::io::Error::last_os_error());
+        }
+    }
+    Ok(())
+}
+
+/// `leader` must not have been waited for, or its number could be another's by now.
+pub fn kill_group(leader: &std::process::Child) {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::killpg(leader.id() as libc::pid_t, libc::SIGKILL) };
+}
+
+/// Has this process killed when the thread that started it ends.
+pub fn end_with_parent() {
+    // SAFETY: this option takes a signal's number and no pointer.
+    unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
 }

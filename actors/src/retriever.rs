@@ -1,7 +1,6 @@
 //! The Retriever finds passages: keyword and vector search, fused by rank, then reranked.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -13,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Release, passages};
+use crate::{Environment, Release, Scope, passages};
 
 /// The constant of reciprocal rank fusion.
 const FUSION_OFFSET: f32 = 60.0;
@@ -29,8 +28,7 @@ pub struct Search {
     pub limit: usize,
     /// Without it, scores are those of the fusion.
     pub rerank: bool,
-    /// Only in this file or folder.
-    pub source: Option<PathBuf>,
+    pub scope: Scope,
 }
 
 /// Scores and sorts passages that came from elsewhere.
@@ -78,7 +76,7 @@ impl Retriever {
 
     fn fused(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
         let (environment, store) = (&self.environment, &self.store);
-        let within = search.source.as_ref().map(|path| passages::ids_under(store, path)).transpose()?;
+        let within = search.scope.chunks(store)?;
         let (embedder, index) = loaded(&mut self.vectors, || {
             let embedder = environment.embedder(call)?;
             let index = VectorIndex::new(embedder.dimensions())?;
@@ -87,21 +85,44 @@ impl Retriever {
         store.check_embedder(EmbedderId { name: &environment.settings.embedder, hash: &embedder.hash })?;
         let (vector, depth) =
             (embedder.embed_query(&search.query)?, wanted.max(environment.settings.retrieval.candidates));
-        let rankings = match &within {
-            None => [store.search_keywords(&search.query, depth)?, index.search(store, &vector, depth)?],
-            Some(ids) => {
-                [store.search_keywords_among(&search.query, ids, depth)?, store.nearest_among(&vector, ids, depth)?]
-            }
-        };
-        let mut scores: HashMap<i64, f32> = HashMap::new();
-        for (rank, id) in rankings.iter().flat_map(|ranking| ranking.iter().enumerate()) {
-            *scores.entry(*id).or_default() += 1.0 / (FUSION_OFFSET + rank as f32);
+        let by_words = distinct(store, depth, |limit| match &within {
+            None => store.search_keywords(&search.query, limit),
+            Some(ids) => store.search_keywords_among(&search.query, ids, limit),
+        })?;
+        let by_meaning = distinct(store, depth, |limit| match &within {
+            None => index.search(store, &vector, limit),
+            Some(ids) => store.nearest_among(&vector, ids, limit),
+        })?;
+        // The two searches may each have found another copy of one text.
+        let (mut scores, mut shown_copy) = (HashMap::<i64, f32>::new(), HashMap::new());
+        for (rank, (id, digest)) in [by_words, by_meaning].into_iter().flat_map(|found| found.into_iter().enumerate()) {
+            *scores.entry(*shown_copy.entry(digest).or_insert(id)).or_default() += 1.0 / (FUSION_OFFSET + rank as f32);
         }
         let mut ids: Vec<i64> = scores.keys().copied().collect();
         ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(a.cmp(b)));
         ids.truncate(wanted);
         let passage = |stored: StoredChunk| Passage { score: scores[&stored.id], ..passages::stored(stored) };
         Ok(store.chunks(&ids)?.into_iter().map(passage).collect())
+    }
+}
+
+/// The best `wanted` chunks that differ in their text, with their digests. `search` is asked for more while copies
+/// crowd the others out.
+fn distinct(
+    store: &Store,
+    wanted: usize,
+    mut search: impl FnMut(usize) -> Result<Vec<i64>>,
+) -> Result<Vec<(i64, String)>> {
+    let mut limit = wanted;
+    loop {
+        let (ids, mut seen) = (search(limit)?, HashSet::new());
+        let mut found = store.digests(&ids)?;
+        found.retain(|(_, digest)| seen.insert(digest.clone()));
+        if found.len() >= wanted || ids.len() < limit || limit >= MAX_HITS {
+            found.truncate(wanted);
+            return Ok(found);
+        }
+        limit *= 4;
     }
 }
 

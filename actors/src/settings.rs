@@ -28,6 +28,7 @@ pub struct Settings {
     pub seed: u64,
     pub context_tokens: usize,
     pub timeout_seconds: u64,
+    pub parsing: Parsing,
     pub chunks: Chunks,
     pub retrieval: Retrieval,
     pub answer: Answers,
@@ -35,6 +36,16 @@ pub struct Settings {
     pub sft: SftSettings,
     pub dapo: DapoSettings,
     pub cream: CreamSettings,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parsing {
+    pub program: String,
+    pub seconds: u64,
+    pub memory_mb: u64,
+    pub tesseract: String,
+    pub ocr_languages: String,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -95,6 +106,8 @@ impl Settings {
             threads in 0, 1024;
             context_tokens in 64, 1 << 20;
             timeout_seconds in 1, 1_000_000;
+            parsing.seconds in 1, 1_000_000;
+            parsing.memory_mb in 64, 1 << 30;
             chunks.tokens in 16, 8192;
             chunks.overlap in 0, 8192;
             retrieval.candidates in 1, 10_000;

@@ -71,7 +71,9 @@ fn the_next_question_is_answered_after_the_generator_panics() {
     let ask = || {
         let contexts = vec![Context { title: String::new(), text: "Bay 4 closes at 17:40.".into() }];
         let question = Question { question: "When does bay 4 close?".into(), contexts, ..Question::default() };
-        send(&actors.answerer, Ask { question, adapter: None, source: None, asker: Asker::Evaluator }).unwrap().answer
+        send(&actors.answerer, Ask { question, adapter: None, scope: Default::default(), asker: Asker::Evaluator })
+            .unwrap()
+            .answer
     };
     let before = ask();
     assert_eq!(send(&actors.generator, Panic), Err(Fault::Crashed("generator", "on purpose".into())));

@@ -9,17 +9,15 @@ use ragwell_actors::answerer::{Ask, Asker};
 use ragwell_actors::checker::CheckRows;
 use ragwell_actors::evaluator::{Evaluate, EvaluateReader};
 use ragwell_actors::improver::{Improve, Material};
-use ragwell_actors::ingestor::{Add, ListDocuments, Reindex, Remove};
 use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
-use ragwell_actors::retriever::Search;
 use ragwell_actors::supervision::{Address, Call, Handle, Request};
 use ragwell_actors::trainer::{Bench, BenchReport, Diagnosis, Examine};
 use ragwell_actors::{Actors, Environment};
-use ragwell_task::{Passage, questions};
+use ragwell_task::questions;
 
 use crate::{
-    Adapters, AddReport, Answer, Cancel, Checked, Config, Error, Evaluation, Exam, Hit, Progress, Question, Result,
-    RunReport, Status, StoredDocument, Training,
+    Adapters, Answer, Cancel, Checked, Config, Error, Evaluation, Exam, Progress, Question, Result, RunReport, Status,
+    Training,
 };
 
 /// A library of documents with its adapters. Clones share the actors, which stop when the last one is dropped.
@@ -55,40 +53,12 @@ impl Ragwell {
         Self { cancel: cancel.clone(), ..self.clone() }
     }
 
-    /// Indexes files and folders, or brings them up to date. A file that fails is listed, and the rest go on.
-    pub fn add(&self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<AddReport> {
-        self.send(&self.actors.ingestor, Add(paths.into_iter().map(Into::into).collect()))
-    }
-
-    /// Takes files and folders out of the library, and returns the number of documents. The files stay on disk.
-    pub fn remove(&self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<usize> {
-        self.send(&self.actors.ingestor, Remove(paths.into_iter().map(Into::into).collect()))
-    }
-
-    /// The documents in the library.
-    pub fn documents(&self) -> Result<Vec<StoredDocument>> {
-        self.send(&self.actors.ingestor, ListDocuments)
-    }
-
-    /// Embeds the stored text again, after a change of embedder. Returns the number of passages.
-    pub fn reindex(&self) -> Result<usize> {
-        self.send(&self.actors.ingestor, Reindex)
-    }
-
-    /// The best passages for `query`, best first.
-    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
-        let found =
-            self.send(&self.actors.retriever, Search { query: query.into(), limit, rerank: true, source: None })?;
-        let hit = |Passage { source, page, title, text, score }| Hit { source, page, title, text, score };
-        Ok(found.into_iter().map(hit).collect())
-    }
-
     /// Answers from the documents with quotes, or says that they do not hold the answer.
     pub fn ask(&self, question: &Question) -> Result<Answer> {
-        let Question { asked, adapter, source } = question.clone();
+        let Question { asked, adapter, scope } = question.clone();
         let asker = if adapter.is_some() { Asker::PersonComparing } else { Asker::Person };
         let adapter = self.send(&self.actors.registry, Resolve(adapter))?;
-        self.send(&self.actors.answerer, Ask { question: asked, adapter, source, asker })
+        self.send(&self.actors.answerer, Ask { question: asked, adapter, scope, asker })
     }
 
     /// Scores answers from elsewhere against their own passages. The file has lines of

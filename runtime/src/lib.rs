@@ -15,6 +15,7 @@
 
 mod cli;
 mod config;
+mod documents;
 mod error;
 mod handle;
 mod replies;
@@ -31,7 +32,7 @@ pub use ragwell_actors::checker::Checked;
 pub use ragwell_actors::curator::{Curation, RowCounts};
 pub use ragwell_actors::evaluator::{Evaluation, Prediction};
 pub use ragwell_actors::improver::{RunReport, StageReport};
-pub use ragwell_actors::ingestor::{AddReport, FileProblem, StoredDocument};
+pub use ragwell_actors::ingestor::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
 pub use ragwell_actors::notebook::Vouched;
 pub use ragwell_actors::registry::{AdapterInfo, Adapters, RunStatus};
 pub use ragwell_actors::supervision::{ActorStatus, Cancel};
@@ -40,7 +41,7 @@ pub use ragwell_task::citations::Citation;
 pub use ragwell_task::metrics::Scores;
 pub use ragwell_task::style::Style;
 pub use replies::{Hit, Status};
-pub use requests::{Exam, Feedback, Improvement, Question, Training};
+pub use requests::{Addition, Exam, Feedback, Improvement, Query, Question, Training};
 
 /// The `ragwell` program's entry point; not part of the library's interface.
 #[doc(hidden)]

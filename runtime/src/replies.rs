@@ -10,8 +10,12 @@ use crate::{ActorStatus, RunStatus};
 pub struct Hit {
     /// The file's path.
     pub source: String,
-    /// The page, where the format has pages.
+    /// The number of the page, slide or sheet, where the format has those.
     pub page: Option<u32>,
+    /// The same in words, such as "slide 3" or "sheet Costs".
+    pub place: Option<String>,
+    /// The day of the file's last change, as YYYY-MM-DD.
+    pub date: Option<String>,
     /// The headings above it.
     pub title: String,
     /// The passage.

@@ -3,23 +3,67 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ragwell_actors::Scope;
+use ragwell_actors::ingestor::Add;
 use ragwell_task::{Turn, questions};
 
 use crate::{Error, Result, Stage, Style};
+
+/// Files for [`Ragwell::add_with`](crate::Ragwell::add_with) and [`Ragwell::watch`](crate::Ragwell::watch).
+#[derive(Clone, Debug)]
+pub struct Addition(pub(crate) Add);
+
+impl Addition {
+    /// Each file stays in its collection, and a new one joins its folder's.
+    pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self(Add { paths: paths.into_iter().map(Into::into).collect(), collection: None, watching: false })
+    }
+
+    /// Puts them into this collection.
+    pub fn collection(self, name: impl Into<String>) -> Self {
+        Self(Add { collection: Some(name.into()), ..self.0 })
+    }
+}
+
+/// A search for [`Ragwell::search_with`](crate::Ragwell::search_with).
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub(crate) text: String,
+    pub(crate) scope: Scope,
+}
+
+impl Query {
+    /// Searches the whole library.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), scope: Scope::default() }
+    }
+
+    /// Looks only in this file or folder.
+    pub fn source(mut self, path: impl Into<PathBuf>) -> Self {
+        self.scope.source = Some(path.into());
+        self
+    }
+
+    /// Looks only in this collection.
+    pub fn collection(mut self, name: impl Into<String>) -> Self {
+        self.scope.collection = Some(name.into());
+        self
+    }
+}
 
 /// A question for [`Ragwell::ask`](crate::Ragwell::ask).
 #[derive(Clone, Debug)]
 pub struct Question {
     pub(crate) asked: questions::Question,
     pub(crate) adapter: Option<String>,
-    pub(crate) source: Option<PathBuf>,
+    pub(crate) scope: Scope,
 }
 
 impl Question {
     /// Asks the live adapter, about the whole library, in the style that the wording suggests.
     pub fn new(text: impl Into<String>) -> Self {
         let asked = questions::Question { question: text.into(), ..Default::default() };
-        Self { asked, adapter: None, source: None }
+        Self { asked, adapter: None, scope: Scope::default() }
     }
 
     /// Sets the form of the answer.
@@ -34,8 +78,15 @@ impl Question {
     }
 
     /// Looks only in this file or folder.
-    pub fn source(self, path: impl Into<PathBuf>) -> Self {
-        Self { source: Some(path.into()), ..self }
+    pub fn source(mut self, path: impl Into<PathBuf>) -> Self {
+        self.scope.source = Some(path.into());
+        self
+    }
+
+    /// Looks only in this collection.
+    pub fn collection(mut self, name: impl Into<String>) -> Self {
+        self.scope.collection = Some(name.into());
+        self
     }
 
     /// Adds an earlier exchange of the conversation, oldest first.

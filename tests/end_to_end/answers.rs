@@ -8,8 +8,9 @@ fn an_answer_quotes_its_source_and_an_off_topic_question_is_refused() {
     desk.add_handbook();
     let reply = desk.json(&["ask", BAY_4]);
     assert!(text(&reply["answer"]).contains("17:40") && !text(&reply["id"]).is_empty(), "{reply}");
-    let citation = json!({ "source": desk.path("docs/dock.md"), "page": null, "quote": "Bay 4 closes at 17:40." });
-    assert!(list(&reply["citations"]).contains(&citation), "{reply}");
+    let cited = |one: &Value| json!([one["source"], one["page"], one["quote"]]);
+    let expected = json!([desk.path("docs/dock.md"), null, "Bay 4 closes at 17:40."]);
+    assert!(list(&reply["citations"]).iter().any(|one| cited(one) == expected), "{reply}");
     assert!(reply["refused"] == false && reply["adapter"].is_null() && number(&reply["support"]) > 0.5);
 
     let streamed = desk.words(&["ask"], BAY_4);

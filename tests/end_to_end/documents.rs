@@ -25,7 +25,10 @@ fn adding_again_updates_and_one_bad_file_fails_alone() {
     assert!(best_text(&desk, BAY_4).contains("18:10"));
     assert_eq!(best_text(&desk, "heating maintenance"), BOILER.trim());
     assert_eq!(desk.json(&["add", "docs/dock.md"])["unchanged"], 1);
-    assert_eq!(desk.json(&["docs"])["documents"][1], json!({ "source": desk.path("docs/dock.md"), "chunks": 1 }));
+    assert_eq!(
+        desk.json(&["docs"])["documents"][1],
+        json!({ "source": desk.path("docs/dock.md"), "chunks": 1, "collection": "default" })
+    );
     assert_eq!(desk.json(&["remove", "docs/../docs/dock.md"])["removed"], 1);
     assert!(!desk.json(&["search", BAY_4]).to_string().contains("18:10"));
 }
@@ -53,6 +56,38 @@ fn a_table_of_3000_tokens_on_one_line_is_searchable_to_its_end() {
     desk.write("parts.md", format!("{rows} zinc grommet | rubber | 7 mm |"));
     desk.json(&["add", "parts.md"]);
     assert!(best_text(&desk, "grommet").contains("zinc grommet"));
+}
+
+#[test]
+fn copies_are_shown_once_and_crowd_nothing_out() {
+    let desk = Desk::new();
+    (0..50).for_each(|n| desk.write(&format!("docs/copy {n}.md"), DOCK));
+    desk.write("docs/other.md", "Bay 5 closes at 19:15.");
+    assert_eq!(desk.json(&["add", "docs"])["added"], 51);
+    let found = desk.json(&["search", BAY_4]);
+    let texts: Vec<_> = list(&found["hits"]).iter().map(|hit| text(&hit["text"])).collect();
+    assert!(texts.len() == 2 && texts[0].contains("17:40") && texts[1].contains("19:15"), "{found}");
+}
+
+#[test]
+fn collections_and_paths_narrow_a_search_and_a_question() {
+    let desk = Desk::new();
+    desk.write("north/dock.md", DOCK);
+    desk.write("south/dock.md", DOCK.replace("17:40", "18:10"));
+    desk.json(&["add", "north", "--collection", "North Quay"]);
+    desk.json(&["add", "south"]);
+    desk.write("north/shed/boiler.txt", BOILER);
+    desk.json(&["add", "north", "south"]);
+    let sources = |filter: &[&str]| {
+        let found = desk.json(&[&["search", BAY_4], filter].concat());
+        Vec::from_iter(list(&found["hits"]).iter().map(|hit| PathBuf::from(text(&hit["source"]))))
+    };
+    let [dock, boiler] = ["north/dock.md", "north/shed/boiler.txt"].map(|name| desk.path(name));
+    assert_eq!(sources(&["--collection", "north  quay"]), [dock, boiler.clone()]);
+    assert_eq!(sources(&["--collection", "north quay", "--source", "north/shed"]), [boiler]);
+    assert_eq!(sources(&["--source", "south"]), [desk.path("south/dock.md")]);
+    assert!(text(&desk.json(&["ask", BAY_4, "--collection", "default"])["answer"]).contains("18:10"));
+    desk.assert_fails(&["search", BAY_4, "--collection", "east"], 1, &["no collection `east`", "default, north quay"]);
 }
 
 #[test]

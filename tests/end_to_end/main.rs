@@ -5,6 +5,8 @@ mod answers;
 mod documents;
 mod errors;
 mod feedback;
+mod folders;
+mod formats;
 mod gpu_path;
 mod honesty;
 mod improving;

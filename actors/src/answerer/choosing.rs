@@ -1,7 +1,5 @@
 //! Which passages a question is answered from.
 
-use std::path::Path;
-
 use anyhow::Result;
 use ragwell_task::questions::Question;
 use ragwell_task::text::{share, stems};
@@ -9,9 +7,9 @@ use ragwell_task::{Passage, follow_up, prompt};
 use serde::{Deserialize, Serialize};
 
 use super::Answerer;
-use crate::passages;
 use crate::retriever::{Rank, Search};
 use crate::supervision::{Call, Handle, Request};
+use crate::{Scope, passages};
 
 /// Under this score of the reranker, a question in a conversation may mean more than it says.
 const WEAK: f32 = 0.0;
@@ -26,13 +24,13 @@ impl Request for Choose {
 
 impl Handle<Choose> for Answerer {
     fn handle(&mut self, Choose(question): Choose, call: &Call) -> Result<Vec<Passage>> {
-        self.choose(&question, None, call)
+        self.choose(&question, &Scope::default(), call)
     }
 }
 
 impl Answerer {
     /// Best first; none if nothing in the library bears on the question.
-    pub(super) fn choose(&self, question: &Question, source: Option<&Path>, call: &Call) -> Result<Vec<Passage>> {
+    pub(super) fn choose(&self, question: &Question, scope: &Scope, call: &Call) -> Result<Vec<Passage>> {
         let encoder = self.environment.encoder(call)?;
         let room = prompt::room_for_passages(
             &*encoder,
@@ -41,11 +39,11 @@ impl Answerer {
         let (query, mut found) = (follow_up::search_query(question), passages::given(question));
         let retrieved = found.is_empty();
         if retrieved {
-            found = self.retrieve(&query, source, call)?;
+            found = self.retrieve(&query, scope, call)?;
             let is_weak = found.first().is_none_or(|best| best.score < WEAK);
             if let Some(longer) = follow_up::in_context(question).filter(|longer| is_weak && *longer != query) {
                 // The earlier question would find its own passage again, whatever this one is about.
-                let again = self.retrieve(&longer, source, call)?;
+                let again = self.retrieve(&longer, scope, call)?;
                 if again.first().is_some_and(|best| share(&stems(&query), &stems(&best.titled())) >= 0.5) {
                     found = again;
                 }
@@ -59,10 +57,9 @@ impl Answerer {
         self.team.retriever.call(Rank { query, passages: fitted }, call)
     }
 
-    fn retrieve(&self, query: &str, source: Option<&Path>, call: &Call) -> Result<Vec<Passage>> {
+    fn retrieve(&self, query: &str, scope: &Scope, call: &Call) -> Result<Vec<Passage>> {
         let settings = self.environment.settings.retrieval;
-        let search =
-            Search { query: query.into(), limit: settings.passages, rerank: true, source: source.map(Into::into) };
+        let search = Search { query: query.into(), limit: settings.passages, rerank: true, scope: scope.clone() };
         let mut found = self.team.retriever.call(search, call)?;
         let best = found.first().map_or(f32::MIN, |passage| passage.score);
         found.retain(|passage| best >= settings.refusal_threshold && passage.score >= best - settings.margin);

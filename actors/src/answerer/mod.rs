@@ -3,7 +3,6 @@
 mod choosing;
 mod sweep;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -22,7 +21,7 @@ use crate::checker::{Check, Checker};
 use crate::generator::{Generate, Generator};
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Progress, passages};
+use crate::{Environment, Progress, Scope, passages};
 
 /// Counting the tokens of anything longer would only delay the refusal.
 const MAX_QUESTION_BYTES: usize = 1 << 20;
@@ -32,8 +31,7 @@ pub struct Ask {
     pub question: Question,
     /// `None` is the bare base.
     pub adapter: Option<String>,
-    /// Only from this file or folder.
-    pub source: Option<PathBuf>,
+    pub scope: Scope,
     pub asker: Asker,
 }
 
@@ -111,7 +109,7 @@ impl Answerer {
     }
 
     fn correction(&self, ask: &Ask, call: &Call) -> Result<Option<Answer>> {
-        for key in keys(&ask.question, ask.source.as_deref()) {
+        for key in keys(&ask.question, &ask.scope) {
             let Some(rating) = self.store.correction(&key)? else { continue };
             let passages = match rating.basis {
                 Basis::Edited(source) => {
@@ -148,7 +146,7 @@ impl Answerer {
     fn in_one_prompt(&self, ask: &Ask, call: &Call) -> Result<Drawn> {
         let (encoder, from_person) = (self.environment.encoder(call)?, ask.asker != Asker::Evaluator);
         let request = passages::request(&ask.question, ask.question.style, &self.environment.settings);
-        let chosen = self.choose(&ask.question, ask.source.as_deref(), call)?;
+        let chosen = self.choose(&ask.question, &ask.scope, call)?;
         let prompt = prompt::build(&*encoder, request, &chosen)?;
         let mut answer = Answer::refusal();
         if !prompt.passages.is_empty() {
@@ -175,7 +173,7 @@ impl Answerer {
             question: ask.question.question.trim().into(),
             history: serde_json::to_string(&ask.question.history)?,
             style: style.map(|style| if style == Style::Full { "full" } else { "short" }.into()),
-            key: keys(&ask.question, ask.source.as_deref()).swap_remove(0),
+            key: keys(&ask.question, &ask.scope).swap_remove(0),
         };
         shown.sort_by_key(|passage| !answer.citations.first().is_some_and(|cited| passage.text.contains(&cited.quote)));
         let shown: Vec<_> = shown.iter().map(passages::excerpt).collect();
@@ -185,9 +183,8 @@ impl Answerer {
 }
 
 /// "Summarize" is another question for each file.
-fn keys(question: &Question, source: Option<&Path>) -> Vec<String> {
-    let scope = source.map(|path| format!("\n{}", path.canonicalize().unwrap_or_else(|_| path.into()).display()));
-    follow_up::keys(question).into_iter().map(|key| key + scope.as_deref().unwrap_or_default()).collect()
+fn keys(question: &Question, scope: &Scope) -> Vec<String> {
+    follow_up::keys(question).into_iter().map(|key| key + &scope.key()).collect()
 }
 
 impl Handle<Ask> for Answerer {
@@ -209,8 +206,8 @@ impl Handle<Ask> for Answerer {
         {
             return Ok(corrected);
         }
-        let (mut drawn, style) = match (&ask.source, reach::of(asked)) {
-            (Some(source), reach @ (Reach::Summary | Reach::List)) => (self.sweep(&ask, source, reach, call)?, None),
+        let (mut drawn, style) = match reach::of(asked) {
+            reach @ (Reach::Summary | Reach::List) if !ask.scope.is_whole() => (self.sweep(&ask, reach, call)?, None),
             _ => (self.in_one_prompt(&ask, call)?, Some(style::for_question(ask.question.style, asked))),
         };
         if ask.asker != Asker::Evaluator {

@@ -1,7 +1,6 @@
-//! Summaries and lists that go through a file or a folder section by section.
+//! Summaries and lists that go through a file, a folder or a collection section by section.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use anyhow::Result;
 use ragwell_task::prompt::{self, ChatEncoder, Request};
@@ -12,9 +11,9 @@ use ragwell_task::{Passage, lessons};
 
 use super::{Answer, Answerer, Ask, Drawn};
 use crate::generator::Generate;
-use crate::passages;
 use crate::retriever::Search;
 use crate::supervision::Call;
+use crate::{Scope, passages};
 
 /// The most passages that the reranker looks through for a list.
 const SEARCHED: usize = 400;
@@ -23,14 +22,14 @@ const TOKENS: usize = 96;
 const SENTENCES: usize = 3;
 
 impl Answerer {
-    pub(super) fn sweep(&self, ask: &Ask, source: &Path, reach: Reach, call: &Call) -> Result<Drawn> {
+    pub(super) fn sweep(&self, ask: &Ask, reach: Reach, call: &Call) -> Result<Drawn> {
         let (settings, encoder, asked) =
             (&self.environment.settings, self.environment.encoder(call)?, &ask.question.question);
-        let all = self.store.chunks(&passages::ids_under(&self.store, source)?)?;
+        let all = self.store.chunks(&ask.scope.chunks(&self.store)?.unwrap_or_default())?;
         let all: Vec<Passage> = all.into_iter().map(passages::stored).collect();
         let top_heading = all.first().and_then(|first| first.title.split(" > ").next()).unwrap_or_default();
         let is_whole =
-            reach == Reach::Summary && reach::is_about_the_whole(asked, &format!("{top_heading} {}", source.display()));
+            reach == Reach::Summary && reach::is_about_the_whole(asked, &format!("{top_heading} {}", ask.scope.key()));
         let (question, total) = (if is_whole { lessons::SUMMARIZE } else { asked }, all.len());
         let mut request = Request { question, history: &[], style: Style::Full, limits: settings.limits(Style::Full) };
         let (most_tokens, most_sentences) =
@@ -38,7 +37,7 @@ impl Answerer {
         request.limits.answer = request.limits.answer.min(most_tokens);
 
         let room = prompt::room_for_passages(&*encoder, request)?;
-        let wanted = if is_whole { all } else { self.bearing_on(asked, source, all, call)? };
+        let wanted = if is_whole { all } else { self.bearing_on(asked, &ask.scope, all, call)? };
         let is_all = wanted.len() == total;
         let sections = sections(&*encoder, passages::split_oversized(&*encoder, wanted, room)?, room, is_whole)?;
         let count = sections.len().min(settings.answer.sections);
@@ -84,10 +83,9 @@ impl Answerer {
     }
 
     /// Those that the reranker finds about as fitting as the best, or that have all of the question's words.
-    fn bearing_on(&self, question: &str, source: &Path, mut all: Vec<Passage>, call: &Call) -> Result<Vec<Passage>> {
+    fn bearing_on(&self, question: &str, scope: &Scope, mut all: Vec<Passage>, call: &Call) -> Result<Vec<Passage>> {
         let (settings, query) = (self.environment.settings.retrieval, reach::subject(question));
-        let search =
-            Search { query: query.into(), limit: all.len().min(SEARCHED), rerank: true, source: Some(source.into()) };
+        let search = Search { query: query.into(), limit: all.len().min(SEARCHED), rerank: true, scope: scope.clone() };
         let found = self.team.retriever.call(search, call)?;
         let best = found.first().map_or(f32::MIN, |best| best.score);
         let least = (best - 1.5 * settings.margin)

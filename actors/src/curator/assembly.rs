@@ -157,7 +157,7 @@ impl Curator {
                 query: own.facts[0].question.clone(),
                 limit: NEIGHBOURS + wanted,
                 rerank: false,
-                source: None,
+                scope: Default::default(),
             };
             let mut neighbours = self.team.retriever.call(search, call)?;
             let gives_away = |passage: &Passage| own.facts.iter().any(|fact| passage.text.contains(&fact.sentence));

@@ -42,10 +42,12 @@ impl Curator {
         let mut found = passages::given(question);
         if found.is_empty() {
             let (query, limit) = (follow_up::search_query(question), settings.retrieval.candidates);
-            found = match self.team.retriever.call(Search { query, limit, rerank: false, source: None }, call) {
-                Err(error) if error.is::<ragwell_inference::TooLong>() => return Ok(None),
-                other => other?,
-            };
+            found =
+                match self.team.retriever.call(Search { query, limit, rerank: false, scope: Default::default() }, call)
+                {
+                    Err(error) if error.is::<ragwell_inference::TooLong>() => return Ok(None),
+                    other => other?,
+                };
         }
         passages::split_oversized(tokenizer, found, room).map(Some)
     }

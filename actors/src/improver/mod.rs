@@ -115,6 +115,7 @@ impl Improver {
             settings.train.memory_limit_mb,
             settings.gpu_memory_mb,
         ) = (0, 0, 0, 0, 0);
+        settings.parsing = Default::default();
         let data = match material {
             Material::Labelled { .. } => serde_json::to_value(material)?,
             Material::Library { excluded, .. } => serde_json::json!([excluded, self.store.retractions()?]),

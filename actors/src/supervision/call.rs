@@ -49,9 +49,15 @@ impl Call {
         if self.cancel.is_cancelled() { Err(Fault::Cancelled) } else { Ok(()) }
     }
 
-    pub fn report(&self, progress: Progress) -> Result<()> {
+    /// Moves the deadline on without news, for a wait that has a limit of its own.
+    pub(crate) fn keep_alive(&self) -> Result<(), Fault> {
         self.check()?;
         *lock(&self.last_progress) = Instant::now();
+        Ok(())
+    }
+
+    pub fn report(&self, progress: Progress) -> Result<()> {
+        self.keep_alive()?;
         Ok(self.events.send(progress).map_err(|_| Fault::Cancelled)?)
     }
 

@@ -6,6 +6,7 @@
 
 mod address;
 mod call;
+pub(crate) mod child;
 mod shell;
 
 use std::sync::{Arc, Mutex, MutexGuard};

@@ -16,8 +16,12 @@ const MIN_SHARE: f64 = 0.3;
 pub struct Citation {
     /// The file's path.
     pub source: String,
-    /// The page, where the format has pages.
+    /// The number of the page, slide or sheet, where the format has those.
     pub page: Option<u32>,
+    /// The same in words, such as "slide 3" or "sheet Costs".
+    pub place: Option<String>,
+    /// The day of the file's last change, as YYYY-MM-DD.
+    pub date: Option<String>,
     /// A sentence or table row, verbatim.
     pub quote: String,
 }
@@ -54,7 +58,8 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
         // Reversed, so that among equals the first passage wins.
         let matching = candidates.iter().rev().filter(|(_, _, words)| share(&claimed, words) >= MIN_SHARE);
         if let Some((passage, quote, _)) = matching.max_by(|a, b| rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2))) {
-            let citation = Citation { source: passage.source.clone(), page: passage.page, quote: (*quote).into() };
+            let Passage { source, page, place, date, .. } = (*passage).clone();
+            let citation = Citation { source, page, place, date, quote: (*quote).into() };
             if !citations.contains(&citation) {
                 citations.push(citation);
             }

@@ -27,6 +27,8 @@ use sha2::{Digest, Sha256};
 pub struct Passage {
     pub source: String,
     pub page: Option<u32>,
+    pub place: Option<String>,
+    pub date: Option<String>,
     pub title: String,
     pub text: String,
     /// Relevance to the question; the lowest is dropped first.

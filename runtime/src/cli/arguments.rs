@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use ragwell_actors::Scope;
 use ragwell_actors::trainer::Workload;
 
 use super::teaching::Teach;
@@ -59,17 +60,23 @@ pub struct Options {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Index text and Markdown files and folders, or bring them up to date
+    /// Index files and folders (PDF, Office, scans, HTML, mail, text and more), or bring them up to date
     Add {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
+        /// Put them into this collection [default: the one that they or their folder are in]
+        #[arg(long, value_name = "NAME")]
+        collection: Option<String>,
+        /// Go on following new, changed, renamed and deleted files, until Ctrl-C
+        #[arg(long)]
+        watch: bool,
     },
     /// Take files or folders out of the library; the files themselves stay
     Remove {
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
     },
-    /// List the documents in the library
+    /// List the documents in the library, and the files and pages that could not be read
     Docs,
     /// Embed the library again, after a change of embedder
     Reindex,
@@ -80,6 +87,8 @@ pub enum Command {
         /// How many to show
         #[arg(short, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
         k: u16,
+        #[command(flatten)]
+        within: Within,
     },
     /// Answer a question from the documents, with quotes
     Ask {
@@ -151,9 +160,24 @@ pub struct Manner {
     /// Answer with this adapter, or with none [default: the live one]
     #[arg(long, value_name = "ID|base")]
     pub adapter: Option<String>,
+    #[command(flatten)]
+    pub within: Within,
+}
+
+#[derive(Args)]
+pub struct Within {
     /// Look only in this file or folder; a summary or a list goes through it section by section
     #[arg(long, value_name = "PATH")]
-    pub source: Option<PathBuf>,
+    source: Option<PathBuf>,
+    /// Look only in this collection
+    #[arg(long, value_name = "NAME")]
+    collection: Option<String>,
+}
+
+impl Within {
+    pub fn scope(&self) -> Scope {
+        Scope { source: self.source.clone(), collection: self.collection.clone() }
+    }
 }
 
 #[derive(Args)]

@@ -10,12 +10,12 @@ use ragwell_actors::trainer::Bench;
 use serde_json::json;
 
 use super::arguments::{AdapterAction, Benchmark, Command, Eval};
-use super::output::Output;
+use super::output::{Output, warn};
 use super::review::DataAction;
 use super::teaching::Teach;
-use super::{interrupt, measurements, wording};
+use super::{interrupt, listings, measurements, wording};
 use crate::serving_bench::Load;
-use crate::{Config, Exam, Improvement, Ragwell, Training};
+use crate::{Addition, Config, Exam, Improvement, Query, Ragwell, Training};
 
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -40,10 +40,9 @@ impl Program<'_> {
     fn run_to_its_end(&self, command: Command) -> Result<ExitCode> {
         let Self { ragwell, config, output } = self;
         match command {
-            Command::Add { paths } => {
-                let report = ragwell.add(paths)?;
-                output.result(&report, &wording::added(&report))?;
-                return Ok(ExitCode::from(u8::from(!report.failed.is_empty())));
+            Command::Add { paths, collection, watch } => {
+                let addition = collection.into_iter().fold(Addition::new(paths), Addition::collection);
+                return if watch { self.watch(&addition) } else { self.add(&addition) };
             }
             Command::Remove { paths } => {
                 let removed = ragwell.remove(paths)?;
@@ -51,16 +50,16 @@ impl Program<'_> {
                     .result(json!({ "removed": removed }), &format!("Removed {}.", wording::count(removed, "document")))
             }
             Command::Docs => {
-                let documents = ragwell.documents()?;
-                output.result(json!({ "documents": documents }), &wording::documents(&documents))
+                let inventory = ragwell.inventory()?;
+                output.result(&inventory, &listings::inventory(&inventory))
             }
             Command::Reindex => {
                 let chunks = ragwell.reindex()?;
                 output.result(json!({ "chunks": chunks }), &format!("Embedded {}.", wording::count(chunks, "passage")))
             }
-            Command::Search { query, k } => {
-                let hits = ragwell.search(&query.join(" "), k.into())?;
-                output.result(json!({ "hits": hits }), &wording::hits(&hits))
+            Command::Search { query, k, within } => {
+                let hits = ragwell.search_with(&Query { text: query.join(" "), scope: within.scope() }, k.into())?;
+                output.result(json!({ "hits": hits }), &listings::hits(&hits))
             }
             Command::Train { data, stages, budget } => {
                 let report = ragwell.train(&Training { data, stages, budget })?;
@@ -99,6 +98,25 @@ impl Program<'_> {
             Command::Ask { .. } | Command::Chat(_) => return self.run(command),
         }
         .map(|()| ExitCode::SUCCESS)
+    }
+
+    fn add(&self, addition: &Addition) -> Result<ExitCode> {
+        let report = self.ragwell.add_with(addition)?;
+        self.output.result(&report, &listings::added(&report))?;
+        Ok(ExitCode::from(u8::from(!report.failed.is_empty())))
+    }
+
+    fn watch(&self, addition: &Addition) -> Result<ExitCode> {
+        let (mut printed, mut is_first) = (Ok(()), true);
+        self.ragwell.watch(addition, |report| {
+            printed = self.output.result(&report, &listings::added(&report));
+            if printed.is_err() {
+                self.ragwell.cancel.cancel();
+            } else if std::mem::take(&mut is_first) {
+                warn("Watching for changes; Ctrl-C stops.");
+            }
+        })?;
+        printed.map(|()| ExitCode::SUCCESS)
     }
 
     fn evaluate(&self, Eval { file, adapter, reader, limit, style, predictions }: Eval) -> Result<()> {

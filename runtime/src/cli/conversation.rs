@@ -32,7 +32,7 @@ struct Exchange {
 
 impl Manner {
     fn question(&self, text: &str) -> Question {
-        Question { adapter: self.adapter.clone(), source: self.source.clone(), ..Question::new(text).style(self.style) }
+        Question { adapter: self.adapter.clone(), scope: self.within.scope(), ..Question::new(text).style(self.style) }
     }
 }
 
@@ -89,7 +89,7 @@ impl Program<'_> {
             None => {
                 let after = |question: Question, earlier: &Exchange| question.after(&earlier.asked, &earlier.said);
                 let Answer { id, answer, .. } = self.answer(&exchanges.iter().fold(manner.question(line), after))?;
-                let stands_alone = manner.source.is_none() && (exchanges.is_empty() || !leans_back(line));
+                let stands_alone = manner.within.scope().is_whole() && (exchanges.is_empty() || !leans_back(line));
                 exchanges.push_back(Exchange { id, asked: line.into(), said: answer, stands_alone, disliked: false });
             }
         }
@@ -132,7 +132,7 @@ impl Program<'_> {
 
     fn answer(&self, question: &Question) -> Result<Answer> {
         let answer = interrupt::allow(self.ragwell, |ragwell| ragwell.ask(question))?;
-        self.output.answer(&answer, &wording::sources(&answer, question.source.is_some()))?;
+        self.output.answer(&answer, &wording::sources(&answer, !question.scope.is_whole()))?;
         Ok(answer)
     }
 }

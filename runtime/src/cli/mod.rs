@@ -5,6 +5,7 @@ mod candle_threads;
 mod commands;
 mod conversation;
 mod interrupt;
+mod listings;
 mod measurements;
 mod output;
 mod progress;
@@ -29,6 +30,9 @@ const WRONG_USAGE: u8 = 2;
 /// Reads the command line, and runs its command.
 pub fn main() -> ExitCode {
     candle_threads::keep_to_the_calling_thread();
+    if let Some(served) = ragwell_actors::serve_as_child() {
+        return ExitCode::from(u8::from(served.is_err()));
+    }
     let arguments = Arguments::read();
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_env("RAGWELL_LOG").unwrap_or_else(|_| EnvFilter::new("warn")))
@@ -57,9 +61,19 @@ fn run(Arguments { options, command }: Arguments, output: &Output) -> Result<Exi
         .context("this user has no home folder; give --data-dir")?;
     let config = configure(options, data_dir.join("ragwell.toml"))?;
     let listener = output.clone();
-    let ragwell = Ragwell::open(data_dir, &config)?.with_progress(move |progress| listener.progress(progress));
+    let ragwell = Ragwell::open(data_dir, &with_own_parser(config.clone())?)?
+        .with_progress(move |progress| listener.progress(progress));
     interrupt::install()?;
     Program { ragwell: &ragwell, config: &config, output }.run(command)
+}
+
+/// The link names this very program even after an upgrade has replaced its file.
+fn with_own_parser(config: Config) -> crate::Result<Config> {
+    if config.settings()?.parsing.program.is_empty() {
+        config.set("parsing.program", "/proc/self/exe")
+    } else {
+        Ok(config)
+    }
 }
 
 fn configure(options: Options, beside_the_data: PathBuf) -> crate::Result<Config> {

@@ -5,8 +5,7 @@ use std::time::Duration;
 use ragwell_task::text::one_line;
 
 use crate::{
-    AdapterInfo, Adapters, AddReport, Answer, Checked, Curation, Hit, RowCounts, RunReport, Scores, StageReport,
-    Status, StoredDocument, Vouched,
+    AdapterInfo, Adapters, Answer, Checked, Curation, RowCounts, RunReport, Scores, StageReport, Status, Vouched,
 };
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -18,39 +17,20 @@ pub fn clock(seconds: f64) -> String {
 }
 
 /// Those of `counts` that are not zero, each after a comma.
-fn if_any(counts: &[(usize, &str)]) -> String {
+pub fn if_any(counts: &[(usize, &str)]) -> String {
     counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}")).collect()
 }
 
-pub fn added(report: &AddReport) -> String {
-    let AddReport { added, updated, unchanged, removed, skipped, failed, .. } = report;
-    let problems = [("skipped", skipped), ("failed", failed)].into_iter().flat_map(|(outcome, files)| {
-        files.iter().map(move |file| format!("{outcome} {}: {}\n", file.path, file.reason))
-    });
-    let rest = if_any(&[(*removed, "removed"), (skipped.len(), "skipped"), (failed.len(), "failed")]);
-    format!("{}{added} added, {updated} updated, {unchanged} unchanged{rest}.", problems.collect::<String>())
-}
-
-pub fn documents(documents: &[StoredDocument]) -> String {
-    if documents.is_empty() {
-        return "The library is empty. Add documents with `ragwell add PATH`.".into();
-    }
-    documents.iter().map(|one| format!("{} ({})\n", one.source, count(one.chunks, "passage"))).collect()
-}
-
-pub fn hits(hits: &[Hit]) -> String {
-    let hit = |(rank, hit): (usize, &Hit)| {
-        let title = if hit.title.is_empty() { String::new() } else { format!(", {}", hit.title) };
-        format!("{rank}. {}{title} (score {:.1})\n   {}\n\n", hit.source, hit.score, one_line(&hit.text))
-    };
-    (1..).zip(hits).map(hit).collect()
+/// Such as "manual.pdf, page 3, 2026-03-01".
+pub fn origin(source: &str, place: &Option<String>, date: &Option<String>) -> String {
+    [Some(source), place.as_deref(), date.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 /// What follows an answer's text.
 pub fn sources(answer: &Answer, has_source: bool) -> String {
-    let by_file = answer.citations.chunk_by(|a, b| a.source == b.source).map(|cited| {
+    let by_file = answer.citations.chunk_by(|a, b| (&a.source, &a.place) == (&b.source, &b.place)).map(|cited| {
         let quotes: String = cited.iter().map(|one| format!("  \"{}\"\n", one_line(&one.quote))).collect();
-        format!("\n{quotes}  {}\n", cited[0].source)
+        format!("\n{quotes}  {}\n", origin(&cited[0].source, &cited[0].place, &cited[0].date))
     });
     let left_out = |number, noun| (number > 0).then(|| format!("{} did not fit", count(number, noun)));
     let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };

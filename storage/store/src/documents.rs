@@ -4,11 +4,14 @@ use anyhow::{Result, bail};
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
-use crate::{Store, vectors};
+use crate::files::UNDER;
+use crate::{Contents, Store, keywords, vectors};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chunk {
     pub page: Option<u32>,
+    /// The same in words, such as "slide 3".
+    pub place: Option<String>,
     pub title: String,
     pub text: String,
 }
@@ -25,6 +28,8 @@ impl Chunk {
 pub struct StoredChunk {
     pub id: i64,
     pub source: String,
+    /// The day of the file's last change, as YYYY-MM-DD.
+    pub date: Option<String>,
     pub chunk: Chunk,
 }
 
@@ -35,11 +40,12 @@ pub struct EmbedderId<'a> {
 }
 
 pub(crate) const SELECT_CHUNKS: &str =
-    "SELECT chunks.id, source, page, title, text FROM chunks JOIN documents ON documents.id = chunks.document";
+    "SELECT chunks.id, source, page, title, text, place, date(modified, 'unixepoch', 'localtime')
+    FROM chunks JOIN documents ON documents.id = chunks.document LEFT JOIN files USING (source)";
 
 pub(crate) fn stored_chunk(row: &rusqlite::Row) -> rusqlite::Result<StoredChunk> {
-    let chunk = Chunk { page: row.get(2)?, title: row.get(3)?, text: row.get(4)? };
-    Ok(StoredChunk { id: row.get(0)?, source: row.get(1)?, chunk })
+    let chunk = Chunk { page: row.get(2)?, title: row.get(3)?, text: row.get(4)?, place: row.get(5)? };
+    Ok(StoredChunk { id: row.get(0)?, source: row.get(1)?, date: row.get(6)?, chunk })
 }
 
 impl Store {
@@ -65,9 +71,8 @@ impl Store {
 
     /// The source `path` itself, and those in the folder `path`.
     pub fn sources_under(&self, path: &str) -> Result<Vec<String>> {
-        // '0' is the character after '/'.
-        let sql = "SELECT source FROM documents WHERE source = ?1 OR (source >= ?1 || '/' AND source < ?1 || '0') ORDER BY source";
-        self.rows(sql, [path.trim_end_matches('/')], |row| row.get(0))
+        let sql = format!("SELECT source FROM documents WHERE {UNDER} ORDER BY source");
+        self.rows(&sql, [path.trim_end_matches('/')], |row| row.get(0))
     }
 
     /// The ids of the chunks of those sources, in reading order.
@@ -94,36 +99,22 @@ impl Store {
         Ok(())
     }
 
-    /// Adds a document, or replaces it whole.
-    pub fn put_document(
-        &self,
-        source: &str,
-        hash: &str,
-        chunks: &[(Chunk, Vec<f32>)],
-        embedder: EmbedderId,
-    ) -> Result<()> {
-        self.write(|transaction| {
-            self.check_embedder(embedder)?;
-            let replaced = self.delete_document(source)?;
-            transaction.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
-            let document = transaction.last_insert_rowid();
-            let mut insert = transaction.prepare_cached(
-                "INSERT INTO chunks (document, page, title, text, digest, vector) VALUES (?, ?, ?, ?, ?, ?)",
-            )?;
-            for (chunk, vector) in chunks {
-                insert.execute(params![
-                    document,
-                    chunk.page,
-                    chunk.title,
-                    chunk.text,
-                    chunk.digest(),
-                    vectors::to_bytes(vector)
-                ])?;
-            }
-            self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
-            self.retire_examples(&replaced)?;
-            self.record_change(embedder)
-        })
+    /// Inside a transaction.
+    pub(crate) fn replace_document(&self, source: &str, Contents { hash, chunks, embedder }: Contents) -> Result<()> {
+        self.check_embedder(embedder)?;
+        let replaced = self.delete_document(source)?;
+        self.connection.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
+        let document = self.connection.last_insert_rowid();
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO chunks (document, page, place, title, text, spaced, digest, vector) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        )?;
+        for (chunk @ Chunk { page, place, title, text }, vector) in chunks {
+            let (spaced, vector) = (keywords::spaced(&format!("{title}\n{text}")), vectors::to_bytes(vector));
+            insert.execute(params![document, page, place, title, text, spaced, chunk.digest(), vector])?;
+        }
+        self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
+        self.retire_examples(&replaced)?;
+        self.record_change(embedder)
     }
 
     fn record_change(&self, embedder: EmbedderId) -> Result<()> {
@@ -138,6 +129,13 @@ impl Store {
         Ok(self
             .rows(&format!("{SELECT_CHUNKS} WHERE digest = ? ORDER BY chunks.id LIMIT 1"), [digest], stored_chunk)?
             .pop())
+    }
+
+    /// The digests of the chunks that still exist among `ids`, in that order.
+    pub fn digests(&self, ids: &[i64]) -> Result<Vec<(i64, String)>> {
+        let sql =
+            "SELECT chunks.id, digest FROM json_each(?) AS wanted JOIN chunks ON chunks.id = value ORDER BY wanted.key";
+        self.rows(sql, [format!("{ids:?}")], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The chunks that still exist among `ids`, in that order.

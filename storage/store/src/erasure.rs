@@ -33,6 +33,7 @@ impl Store {
                 let delete = |rows: &str| transaction.execute(&format!("DELETE FROM {rows}"), [source]);
                 delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
                 deleted.corrections += delete("feedback WHERE source = ? AND correction IS NOT NULL")?;
+                delete("files WHERE source = ?")?;
                 deleted.pins += delete("pins WHERE source = ?")?;
             }
             transaction.execute_batch(

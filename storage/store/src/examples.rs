@@ -71,19 +71,19 @@ impl Store {
 
     /// Oldest first.
     pub fn examples(&self) -> Result<Vec<StoredExample>> {
-        let sql = "SELECT chunks.id, source, page, title, text, examples.id, sentence, question, answer, factual, language, relevance,
+        let sql = "SELECT chunks.id, source, page, title, text, place, NULL, examples.id, sentence, question, answer, factual, language, relevance,
                    review, gate_uses FROM examples JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage)
                    JOIN documents ON documents.id = document ORDER BY examples.id";
         self.rows(sql, [], |row| {
-            let (marks, review) = ([row.get(9)?, row.get(10)?, row.get(11)?], row.get::<_, Option<String>>(12)?);
+            let (marks, review) = ([row.get(11)?, row.get(12)?, row.get(13)?], row.get::<_, Option<String>>(14)?);
             Ok(StoredExample {
-                id: row.get(5)?,
+                id: row.get(7)?,
                 passage: stored_chunk(row)?,
-                example: Example { sentence: row.get(6)?, question: row.get(7)?, answer: row.get(8)?, marks },
+                example: Example { sentence: row.get(8)?, question: row.get(9)?, answer: row.get(10)?, marks },
                 review: [Review::Accepted, Review::Fixed, Review::Rejected]
                     .into_iter()
                     .find(|one| review.as_deref() == Some(one.name())),
-                gate_uses: row.get(13)?,
+                gate_uses: row.get(15)?,
             })
         })
     }

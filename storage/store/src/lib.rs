@@ -6,6 +6,7 @@ mod documents;
 mod erasure;
 mod examples;
 mod feedback;
+mod files;
 mod keywords;
 mod recutting;
 mod runs;
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 pub use adapters::{AdapterRecord, Standing};
 pub use answers::{Asked, Excerpt};
@@ -24,6 +25,7 @@ pub use documents::{Chunk, EmbedderId, StoredChunk};
 pub use erasure::Dependents;
 pub use examples::{Example, Review, StoredExample};
 pub use feedback::{Basis, Pin, Rating};
+pub use files::{Contents, FileRecord};
 pub use runs::{Learned, OpenRun};
 pub use vectors::VectorIndex;
 
@@ -74,10 +76,19 @@ impl Store {
 
     /// All of `work` or none. The write lock is taken first, since SQLite cannot wait to upgrade a read.
     fn write<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        let result = work(&transaction)?;
-        transaction.commit()?;
-        Ok(result)
+        let attempt = || {
+            let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+            let result = work(&transaction)?;
+            transaction.commit()?;
+            anyhow::Ok(result)
+        };
+        attempt().map_err(|error| match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => error.context(format!(
+                "cannot write to {}; make room on its disk, and run the command again",
+                self.folder.display()
+            )),
+            _ => error,
+        })
     }
 
     fn rows<T>(

@@ -30,6 +30,12 @@ pub(crate) fn delete_file(folder: &Path) -> Result<()> {
 }
 
 impl Store {
+    /// Of any chunk with this digest.
+    pub fn vector_of(&self, digest: &str) -> Result<Option<Vec<f32>>> {
+        let bytes: Option<Vec<u8>> = self.value("SELECT vector FROM chunks WHERE digest = ? LIMIT 1", [digest])?;
+        Ok(bytes.as_deref().map(from_bytes))
+    }
+
     /// The nearest of the chunks `ids`, best first, without the index. Vectors have unit length.
     pub fn nearest_among(&self, vector: &[f32], ids: &[i64], limit: usize) -> Result<Vec<i64>> {
         let sql = "SELECT id, vector FROM chunks WHERE id IN (SELECT value FROM json_each(?))";

@@ -7,8 +7,13 @@ use ragwell_store::*;
 const EMBEDDER: EmbedderId = EmbedderId { name: "first", hash: "1" };
 
 fn put(store: &Store, source: &str, text: &str, vector: [f32; 2]) {
-    let chunk = Chunk { page: None, title: String::new(), text: text.into() };
-    store.put_document(source, text, &[(chunk, vector.into())], EMBEDDER).unwrap();
+    let chunk = Chunk { text: text.into(), ..Chunk::default() };
+    put_chunks(store, source, text, &[(chunk, vector.into())]);
+}
+
+fn put_chunks(store: &Store, source: &str, hash: &str, chunks: &[(Chunk, Vec<f32>)]) {
+    let file = FileRecord { source: source.into(), ..FileRecord::default() };
+    store.put_file(&file, Some(Contents { hash, chunks, embedder: EMBEDDER })).unwrap();
 }
 
 /// Records an answer that was drawn from the text, and returns its id.
@@ -21,7 +26,7 @@ fn answer(store: &Store, question: &str, source: &str, text: &str) -> (String, A
 fn build_on(store: &Store, source: &str, text: &str) {
     let (question, excerpt) = (format!("What about {text}?"), Some(Excerpt { source, text }));
     let example = Example { sentence: text.into(), question: question.clone(), answer: text.into(), marks: [8.0; 3] };
-    store.put_examples(&[(&Chunk { page: None, title: String::new(), text: text.into() }, vec![example])]).unwrap();
+    store.put_examples(&[(&Chunk { text: text.into(), ..Chunk::default() }, vec![example])]).unwrap();
     let (id, asked) = answer(store, &question, source, text);
     store.put_correction(&id, &asked, false, text, excerpt).unwrap();
     store.put_pin(&question, &question, Some(text), excerpt).unwrap();
@@ -58,6 +63,22 @@ fn a_question_is_never_search_syntax() {
         assert_eq!(texts(&store, store.search_keywords(query, 5)), ["Valve K-12 needs 9 Nm"], "{query}");
     }
     assert!(store.search_keywords("^^^", 5).unwrap().is_empty());
+}
+
+#[test]
+fn chinese_and_japanese_words_are_found_inside_sentences_and_leave_with_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let sentences = ["冷蔵庫のフィルターはR7型です。", "锅炉每年三月检修。", "蔵の中は冷たい。", "Tea is at four."];
+    sentences.iter().for_each(|text| put(&store, text, text, [1.0, 0.0]));
+    for (query, best) in [("冷蔵", 0), ("ﾌｨﾙﾀｰ", 0), ("r7", 0), ("锅炉什么时候检修？", 1), ("炉", 1), ("teas", 3)]
+    {
+        assert_eq!(texts(&store, store.search_keywords(query, 1)), [sentences[best]], "{query}");
+    }
+    store.remove_documents(&[sentences[1].into()]).unwrap();
+    assert!(store.search_keywords("锅炉", 5).unwrap().is_empty());
+    let database = rusqlite::Connection::open(folder.path().join("ragwell.db")).unwrap();
+    database.execute("INSERT INTO chunk_words (chunk_words, rank) VALUES ('integrity-check', 1)", []).unwrap();
 }
 
 #[test]
@@ -162,8 +183,8 @@ fn what_rests_on_a_passage_follows_a_rename_and_is_flagged_by_an_edit() {
 fn what_rests_on_unchanged_text_outlives_a_new_cut() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
-    let chunk = |text: &str| (Chunk { page: None, title: String::new(), text: text.into() }, vec![1.0, 0.0]);
-    store.put_document("/a", "", &["Tea is free.", "Bay 4 closes at 17:40."].map(chunk), EMBEDDER).unwrap();
+    let chunk = |text: &str| (Chunk { text: text.into(), ..Chunk::default() }, vec![1.0, 0.0]);
+    put_chunks(&store, "/a", "", &["Tea is free.", "Bay 4 closes at 17:40."].map(chunk));
     build_on(&store, "/a", "Bay 4 closes at 17:40.");
     put(&store, "/a", "Tea is free. Bay 4 closes at 17:40.", [1.0, 0.0]);
     assert_eq!((store.examples().unwrap().len(), store.flagged().unwrap().pins), (1, 0));

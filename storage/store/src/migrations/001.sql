@@ -10,6 +10,24 @@ CREATE TABLE library (
 ) STRICT;
 INSERT INTO library VALUES (hex(randomblob(16)), 0, 0, 0, NULL, NULL);
 
+-- Every file that was added, even one that gave no document. `FileRecord` explains the columns.
+CREATE TABLE files (
+    source TEXT PRIMARY KEY,
+    collection TEXT NOT NULL,
+    stamp TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    modified INTEGER NOT NULL,
+    mount TEXT NOT NULL,
+    problem TEXT,
+    failed INTEGER NOT NULL,
+    gaps TEXT NOT NULL,
+    awaits_ocr INTEGER NOT NULL
+) STRICT;
+CREATE INDEX files_by_hash ON files (hash);
+CREATE INDEX files_by_collection ON files (collection);
+
+CREATE TABLE folders (source TEXT PRIMARY KEY, inode INTEGER NOT NULL, collection TEXT NOT NULL) STRICT;
+
 CREATE TABLE documents (
     id INTEGER PRIMARY KEY,
     source TEXT NOT NULL UNIQUE,
@@ -24,8 +42,12 @@ CREATE TABLE chunks (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
     page INTEGER,
+    -- The page in words, such as "slide 3".
+    place TEXT,
     title TEXT NOT NULL,
     text TEXT NOT NULL,
+    -- The title and the text with a space around each Chinese, Japanese or Korean character; null if they have none.
+    spaced TEXT,
     -- Of the title and the text. Every `passage` column holds one: it outlives a rename, and an edit elsewhere in the file.
     digest TEXT NOT NULL,
     -- Little-endian f32.
@@ -34,15 +56,17 @@ CREATE TABLE chunks (
 CREATE INDEX chunks_by_document ON chunks (document);
 CREATE INDEX chunks_by_digest ON chunks (digest);
 
+CREATE VIEW searchable AS SELECT id, iif(spaced IS NULL, title, '') AS title, ifnull(spaced, text) AS text FROM chunks;
 CREATE VIRTUAL TABLE chunk_words USING fts5 (
-    title, text, content = chunks, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
+    title, text, content = searchable, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 INSERT INTO chunk_words (chunk_words, rank) VALUES ('secure-delete', 1);
 CREATE TRIGGER chunk_added AFTER INSERT ON chunks BEGIN
-    INSERT INTO chunk_words (rowid, title, text) VALUES (new.id, new.title, new.text);
+    INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id = new.id;
 END;
 CREATE TRIGGER chunk_removed AFTER DELETE ON chunks BEGIN
-    INSERT INTO chunk_words (chunk_words, rowid, title, text) VALUES ('delete', old.id, old.title, old.text);
+    INSERT INTO chunk_words (chunk_words, rowid, title, text)
+    VALUES ('delete', old.id, iif(old.spaced IS NULL, old.title, ''), ifnull(old.spaced, old.text));
 END;
 
 CREATE TABLE answers (

@@ -1,0 +1,61 @@
+//! Chunks' vectors.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use ragwell_documents::{Chunker, Section};
+use ragwell_inference::{Embedder, TooLong};
+use ragwell_store::{Chunk, Store};
+use ragwell_task::Passage;
+
+const EMBEDDED_AT_ONCE: usize = 32;
+
+/// Only text that the library does not have yet is embedded.
+pub fn with_vectors(
+    chunks: Vec<Chunk>,
+    embedder: &Embedder,
+    store: &Store,
+    tick: &dyn Fn() -> Result<()>,
+) -> Result<Vec<(Chunk, Vec<f32>)>> {
+    let (digests, mut vectors, mut new) =
+        (Vec::from_iter(chunks.iter().map(Chunk::digest)), HashMap::new(), Vec::new());
+    for (chunk, digest) in chunks.iter().zip(&digests) {
+        if !vectors.contains_key(digest) {
+            let stored = store.vector_of(digest)?;
+            new.extend(stored.is_none().then_some((digest, chunk)));
+            vectors.insert(digest, stored.unwrap_or_default());
+        }
+    }
+    for batch in new.chunks(EMBEDDED_AT_ONCE) {
+        let (digests, chunks): (Vec<_>, Vec<_>) = batch.iter().copied().unzip();
+        vectors.extend(digests.into_iter().zip(vectors_of(embedder, &chunks)?));
+        tick()?;
+    }
+    Ok(chunks.into_iter().zip(digests.iter().map(|digest| vectors[digest].clone())).collect())
+}
+
+pub fn vectors_of(embedder: &Embedder, chunks: &[&Chunk]) -> Result<Vec<Vec<f32>>> {
+    match embed(embedder, chunks.iter().copied()) {
+        Err(error) if error.is::<TooLong>() => chunks.iter().map(|chunk| embed_in_parts(embedder, chunk)).collect(),
+        vectors => vectors,
+    }
+}
+
+fn embed<'a>(embedder: &Embedder, chunks: impl Iterator<Item = &'a Chunk>) -> Result<Vec<Vec<f32>>> {
+    let titled =
+        |chunk: &Chunk| Passage { title: chunk.title.clone(), text: chunk.text.clone(), ..Passage::default() }.titled();
+    embedder.embed_passages(&chunks.map(titled).collect::<Vec<_>>())
+}
+
+/// The mean direction of its parts, for a chunk that was cut for an embedder that reads more.
+fn embed_in_parts(embedder: &Embedder, chunk: &Chunk) -> Result<Vec<f32>> {
+    let count_tokens = |text: &str| embedder.count_tokens(text).unwrap_or(usize::MAX);
+    let chunker = Chunker { max_tokens: embedder.max_tokens, overlap: 0, count_tokens: &count_tokens };
+    let parts = chunker.split(&Section { title: chunk.title.clone(), text: chunk.text.clone() })?;
+    let parts: Vec<Chunk> =
+        parts.into_iter().map(|Section { title, text }| Chunk { title, text, ..Chunk::default() }).collect();
+    let vectors = embed(embedder, parts.iter())?;
+    let sum: Vec<f32> = (0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect();
+    let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt();
+    Ok(sum.iter().map(|value| value / length).collect())
+}

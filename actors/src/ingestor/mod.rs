@@ -1,0 +1,203 @@
+//! The Ingestor keeps the library in step with files: it has them read, and cuts and embeds them.
+
+mod embedding;
+mod pass;
+mod report;
+mod survey;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use ragwell_inference::Embedder;
+use ragwell_store::{Dependents, EmbedderId, FileRecord, Store, VectorIndex};
+use serde::{Deserialize, Serialize};
+
+pub use report::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
+
+use crate::parser::PlacedParser;
+use crate::supervision::{Address, Call, Handle, Request};
+use crate::{Environment, Progress, scope};
+use pass::Pass;
+
+/// Adds files and folders. Adding a folder again also removes its files that are gone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Add {
+    pub paths: Vec<PathBuf>,
+    /// Without it, a file stays in its collection, and a new one joins its folder's.
+    pub collection: Option<String>,
+    /// For each look but the first: a failed file is not tried again until it changes, and a file is removed only when
+    /// two looks have missed it, since programs save by emptying a file or by moving it aside.
+    pub watching: bool,
+}
+
+/// Replies with the number of documents.
+#[derive(Serialize, Deserialize)]
+pub struct Remove(pub Vec<PathBuf>);
+
+#[derive(Serialize, Deserialize)]
+pub struct TakeInventory;
+
+/// Embeds the stored text again, and replies with the number of chunks.
+#[derive(Serialize, Deserialize)]
+pub struct Reindex;
+
+impl Request for Add {
+    type Reply = AddReport;
+}
+
+impl Request for Remove {
+    type Reply = usize;
+}
+
+impl Request for TakeInventory {
+    type Reply = Inventory;
+}
+
+impl Request for Reindex {
+    type Reply = usize;
+}
+
+pub struct Ingestor {
+    environment: Arc<Environment>,
+    store: Store,
+    parser: Address<PlacedParser>,
+    /// For each watched set of paths, the files that the last look missed.
+    missed: HashMap<Vec<PathBuf>, BTreeSet<String>>,
+}
+
+impl Ingestor {
+    pub fn new((environment, parser): (Arc<Environment>, Address<PlacedParser>)) -> Result<Self> {
+        Ok(Self { store: environment.store()?, environment, parser, missed: HashMap::new() })
+    }
+
+    fn identity<'a>(&'a self, embedder: &'a Embedder) -> EmbedderId<'a> {
+        EmbedderId { name: &self.environment.settings.embedder, hash: &embedder.hash }
+    }
+
+    /// Returns how many of the files had a document.
+    fn erase(&self, files: BTreeSet<String>, call: &Call) -> Result<usize> {
+        let mut sources = BTreeSet::new();
+        for file in files {
+            match self.store.document_hash(&file)? {
+                Some(_) => _ = sources.insert(file),
+                None => self.store.forget_file(&file)?,
+            }
+        }
+        if sources.is_empty() {
+            return Ok(0);
+        }
+        let deleted = self.store.remove_documents(&Vec::from_iter(sources.clone()))?;
+        // A paused run's checkpoints hold passages, and it could not resume on another library anyway.
+        if let Some(_lock) = self.environment.try_run_lock()? {
+            self.store.abandon_run()?;
+            self.environment.delete_checkpoints()?;
+        }
+        note_dependents(deleted, "were deleted with their documents", call)?;
+        let mut marked = Vec::new();
+        for adapter in self.store.adapters()? {
+            if self.store.removed_sources(&adapter.id)?.iter().any(|source| sources.contains(source)) {
+                marked.push(adapter.id);
+            }
+        }
+        if !marked.is_empty() {
+            let note = format!(
+                "these adapters learned from what was removed: {}; `ragwell improve --forget` trains without it",
+                marked.join(", ")
+            );
+            call.report(Progress::Note(note))?;
+        }
+        Ok(sources.len())
+    }
+
+    /// So that the next question need not build it.
+    fn save_index(&self, embedder: &Embedder) -> Result<()> {
+        VectorIndex::new(embedder.dimensions())?.sync(&self.store)
+    }
+
+    fn files_under(&self, path: &Path) -> Result<Vec<FileRecord>> {
+        let under = |path: &PathBuf| self.store.files_under(&path.to_string_lossy());
+        Ok(ragwell_documents::spellings(path).iter().map(under).collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
+fn note_dependents(Dependents { corrections, pins }: Dependents, fate: &str, call: &Call) -> Result<()> {
+    if corrections + pins == 0 {
+        return Ok(());
+    }
+    call.report(Progress::Note(format!("corrections ({corrections}) and pins ({pins}) {fate}")))
+}
+
+impl Handle<Add> for Ingestor {
+    fn handle(&mut self, Add { paths, collection, watching }: Add, call: &Call) -> Result<AddReport> {
+        let (collection, mut report) =
+            (collection.as_deref().map(scope::collection_name).transpose()?, AddReport::default());
+        let (files, mut gone) = self.survey(&paths, collection.as_deref(), &mut report)?;
+        let missed_before = self.missed.remove(&paths).unwrap_or_default();
+        let pass = Pass::new(self, watching, call);
+        if !watching && !files.is_empty() {
+            // A changed embedder is reported even if no file has changed.
+            pass.embedder()?;
+        }
+        gone.extend(pass.run(files, &mut report)?);
+        let missed: BTreeSet<_> = gone.extract_if(.., |source| watching && !missed_before.contains(source)).collect();
+        report.removed = self.erase(gone, call)?;
+        if report.updated > 0 {
+            let fate =
+                "rest on passages that have changed, and are not used; see `ragwell corrections` and `ragwell pins`";
+            note_dependents(self.store.flagged()?, fate, call)?;
+        }
+        pass.loaded_embedder().map(|embedder| self.save_index(embedder)).transpose()?;
+        drop(pass);
+        self.missed.extend((!missed.is_empty()).then_some((paths, missed)));
+        Ok(report)
+    }
+}
+
+impl Handle<Remove> for Ingestor {
+    fn handle(&mut self, Remove(paths): Remove, call: &Call) -> Result<usize> {
+        let mut sources = BTreeSet::new();
+        for path in &paths {
+            let found = if path.as_os_str().is_empty() { Vec::new() } else { self.files_under(path)? };
+            ensure!(
+                !found.is_empty(),
+                "`{}` is not in the library, so nothing was removed; `ragwell docs` lists what is",
+                path.display()
+            );
+            sources.extend(found.into_iter().map(|file| file.source));
+        }
+        for path in paths.iter().flat_map(|path| ragwell_documents::spellings(path)) {
+            self.store.forget_folders_under(&path.to_string_lossy())?;
+        }
+        self.erase(sources, call)
+    }
+}
+
+impl Handle<TakeInventory> for Ingestor {
+    fn handle(&mut self, _: TakeInventory, _: &Call) -> Result<Inventory> {
+        let (mut inventory, sizes) = (Inventory::default(), HashMap::<_, _>::from_iter(self.store.documents()?));
+        for file in self.store.files_under("/")? {
+            inventory.unread.extend(report::unread(&file)?);
+            let FileRecord { source, collection, problem, failed, .. } = file;
+            inventory.failed.extend(problem.filter(|_| failed).map(|reason| FileProblem::new(source.as_ref(), reason)));
+            if let Some(&chunks) = sizes.get(&source) {
+                inventory.documents.push(StoredDocument { source, chunks: chunks as usize, collection });
+            }
+        }
+        Ok(inventory)
+    }
+}
+
+impl Handle<Reindex> for Ingestor {
+    fn handle(&mut self, _: Reindex, call: &Call) -> Result<usize> {
+        let (embedder, total, mut done) = (self.environment.embedder(call)?, self.store.chunk_count()?, 0);
+        let count = self.store.replace_vectors(self.identity(&embedder), |batch| {
+            call.count("embedding passages", done, total)?;
+            done += batch.len();
+            embedding::vectors_of(&embedder, &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)))
+        })?;
+        self.save_index(&embedder)?;
+        Ok(count)
+    }
+}

@@ -1,0 +1,261 @@
+//! The second step of adding: reading, cutting and storing the files that have changed. Scans wait until the end.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use ragwell_documents::{Chunker, Document, Format, Gap, Section, Tesseract};
+use ragwell_inference::Embedder;
+use ragwell_store::{Chunk, Contents, FileRecord};
+
+use super::survey::Candidate;
+use super::{AddReport, FileProblem, Ingestor, embedding, report};
+use crate::Progress;
+use crate::parser::Parse;
+use crate::supervision::{Call, Fault};
+
+/// Raising it has every file read again.
+const READERS_VERSION: u32 = 1;
+const NO_TEXT: &str = "it holds no text";
+
+impl Ingestor {
+    /// A file is read again when this changes.
+    pub(super) fn recipe(&self, format: Format) -> String {
+        let settings = &self.environment.settings;
+        let (chunks, languages) = (settings.chunks, &settings.parsing.ocr_languages);
+        let languages = if matches!(format, Format::Pdf | Format::Image | Format::Mail) { languages } else { "" };
+        format!("{READERS_VERSION} {format:?} {} {} {languages}", chunks.tokens, chunks.overlap)
+    }
+}
+
+pub struct Pass<'a> {
+    ingestor: &'a Ingestor,
+    call: &'a Call,
+    embedder: OnceCell<Embedder>,
+    /// Or why there is none.
+    tesseract: OnceCell<Result<Tesseract, String>>,
+    watching: bool,
+}
+
+/// A file, with the hash of the text that it had before this pass.
+type Queued = (Candidate, Option<String>);
+
+impl<'a> Pass<'a> {
+    pub fn new(ingestor: &'a Ingestor, watching: bool, call: &'a Call) -> Self {
+        Self { ingestor, call, embedder: OnceCell::new(), tesseract: OnceCell::new(), watching }
+    }
+
+    pub fn embedder(&self) -> Result<&Embedder> {
+        if let Some(embedder) = self.embedder.get() {
+            return Ok(embedder);
+        }
+        let embedder = self.ingestor.environment.embedder(self.call)?;
+        self.ingestor.store.check_embedder(self.ingestor.identity(&embedder))?;
+        Ok(self.embedder.get_or_init(|| embedder))
+    }
+
+    pub fn loaded_embedder(&self) -> Option<&Embedder> {
+        self.embedder.get()
+    }
+
+    fn tesseract(&self) -> Result<&Tesseract, &String> {
+        let settings = &self.ingestor.environment.settings;
+        let find = || Tesseract::find(&settings.parsing.tesseract, &settings.parsing.ocr_languages, settings.threads());
+        self.tesseract.get_or_init(|| find().map_err(|error| error.to_string())).as_ref()
+    }
+
+    /// Returns the files that now hold no text.
+    pub fn run(&self, files: Vec<Candidate>, report: &mut AddReport) -> Result<BTreeSet<String>> {
+        let (store, mut emptied) = (&self.ingestor.store, BTreeSet::new());
+        let mut tally = |(file, before): Queued| {
+            let FileRecord { source, problem, failed, .. } = &file.record;
+            match (problem, before, store.document_hash(source)?) {
+                (Some(reason), ..) if *failed => report.failed.push(FileProblem::new(source.as_ref(), reason.clone())),
+                (Some(reason), _, stored) => {
+                    report.skipped.push(FileProblem::new(source.as_ref(), reason.clone()));
+                    emptied.extend(stored.map(|_| source.clone()));
+                }
+                (None, None, _) => report.added += 1,
+                (None, before, after) if before != after => report.updated += 1,
+                _ => report.unchanged += 1,
+            }
+            report.unread.extend(report::unread(&file.record)?);
+            anyhow::Ok(())
+        };
+        let (mut changed, mut scans, mut waiting) = (Vec::new(), Vec::new(), 0);
+        for file in files {
+            let before = store.document_hash(&file.record.source)?;
+            let is_settled = file.is_untouched() && file.known.as_ref() == Some(&file.record);
+            // Half of a new text would delete what was learned from the other half.
+            let is_being_written = self.watching && before.is_some() && file.is_fresh;
+            if is_being_written {
+                waiting += 1;
+            } else if is_settled && !self.is_worth_retrying(&file.record) {
+                tally((file, before))?;
+            } else {
+                changed.push((file, before));
+            }
+        }
+        let total = changed.len();
+        for (done, (mut file, before)) in changed.into_iter().enumerate() {
+            let progress = Progress::Count { task: "indexing files".into(), done, total };
+            match self.refresh(&mut file, &progress)? {
+                true => scans.push((file, before)),
+                false => tally((file, before))?,
+            }
+        }
+        let total = scans.len();
+        for (done, (mut file, before)) in scans.into_iter().enumerate() {
+            let progress = Progress::Count { task: "reading scans".into(), done, total };
+            // It may have waited for hours.
+            file.record.hash = self.hash_anew(&file).unwrap_or_default();
+            if !self.copy_twin(&mut file.record, &progress)? {
+                let parsed = self.parse(&file, self.tesseract().ok(), &progress)?;
+                self.keep(&mut file.record, parsed, &progress)?;
+            }
+            tally((file, before))?;
+        }
+        report.unchanged += waiting;
+        Ok(emptied)
+    }
+
+    fn is_worth_retrying(&self, record: &FileRecord) -> bool {
+        (record.failed && !self.watching) || (record.awaits_ocr && self.tesseract().is_ok())
+    }
+
+    /// All that can be done without OCR. Returns whether OCR is to follow.
+    fn refresh(&self, file: &mut Candidate, progress: &Progress) -> Result<bool> {
+        let store = &self.ingestor.store;
+        // A watcher's look that finds nothing shows no progress.
+        if self.watching {
+            self.call.keep_alive()?;
+        } else {
+            self.call.report(progress.clone())?;
+        }
+        match self.hash(file) {
+            Ok(hash) if hash == file.record.hash && !self.is_worth_retrying(&file.record) => {
+                if let Some(known) = file.known.as_ref().filter(|known| known.failed) {
+                    file.record.modified = known.modified;
+                }
+                if file.known.as_ref() != Some(&file.record) {
+                    store.put_file(&file.record, None)?;
+                }
+                return Ok(false);
+            }
+            Ok(hash) if hash == file.record.hash && file.record.awaits_ocr && self.tesseract().is_ok() => {
+                return Ok(true);
+            }
+            Ok(hash) => file.record.hash = hash,
+            Err(error) => {
+                file.record.hash.clear();
+                return self.keep(&mut file.record, Err(format!("{error:#}")), progress).map(|()| false);
+            }
+        }
+        if self.copy_twin(&mut file.record, progress)? {
+            return Ok(false);
+        }
+        let parsed = self.parse(file, None, progress)?;
+        let scanned = parsed.as_ref().ok().filter(|document| document.gaps.iter().any(|gap| gap.awaits_ocr));
+        let Some(scanned) = scanned.filter(|_| self.tesseract().is_ok()) else {
+            // A changed setting must not cost the text that OCR has already given.
+            let parsed = match scanned.filter(|_| file.was_read_whole()).and_then(|_| self.tesseract().err()) {
+                Some(why_not) => Err(format!("it needs OCR, and {why_not}")),
+                None => parsed,
+            };
+            return self.keep(&mut file.record, parsed, progress).map(|()| false);
+        };
+        // The typed pages of a new file can be searched meanwhile. An older text is not replaced by a part of the new.
+        if !scanned.parts.is_empty() && store.document_hash(&file.record.source)?.is_none() {
+            self.keep(&mut file.record, parsed, progress)?;
+        }
+        Ok(true)
+    }
+
+    fn hash(&self, file: &Candidate) -> Result<String> {
+        if file.is_untouched() && !file.record.hash.is_empty() {
+            return Ok(file.record.hash.clone());
+        }
+        self.hash_anew(file)
+    }
+
+    fn hash_anew(&self, file: &Candidate) -> Result<String> {
+        let (path, unreadable) = (Path::new(&file.record.source), "it cannot be read; check its permissions");
+        file.format.check_size(path.metadata().context(unreadable)?.len())?;
+        let bytes = ragwell_task::digest(std::fs::read(path).context(unreadable)?);
+        Ok(format!("{bytes} {}", self.ingestor.recipe(file.format)))
+    }
+
+    fn parse(
+        &self,
+        file: &Candidate,
+        tesseract: Option<&Tesseract>,
+        progress: &Progress,
+    ) -> Result<Result<Document, String>> {
+        self.call.report(progress.clone())?;
+        let (path, tesseract) = (file.record.source.clone().into(), tesseract.cloned());
+        self.ingestor.parser.call(Parse { path, format: file.format, tesseract, progress: progress.clone() }, self.call)
+    }
+
+    /// A copy or a renamed file is neither read nor embedded again. Returns whether it is one.
+    fn copy_twin(&self, record: &mut FileRecord, progress: &Progress) -> Result<bool> {
+        let store = &self.ingestor.store;
+        let Some(twin) = store.file_with(&record.hash)? else { return Ok(false) };
+        let Some(hash) = store.document_hash(&twin.source)? else { return Ok(false) };
+        let chunks = store.chunks(&store.chunks_under(&twin.source)?)?.into_iter().map(|stored| stored.chunk).collect();
+        (record.problem, record.failed, record.gaps, record.awaits_ocr) = (None, false, twin.gaps, false);
+        self.store(record, &hash, chunks, progress).map(|()| true)
+    }
+
+    fn keep(&self, record: &mut FileRecord, parsed: Result<Document, String>, progress: &Progress) -> Result<()> {
+        let store = &self.ingestor.store;
+        let Document { parts, mut gaps } = match parsed {
+            Ok(document) => document,
+            Err(reason) => return self.fail(record, reason),
+        };
+        for Gap { reason, .. } in gaps.iter_mut().filter(|gap| gap.awaits_ocr) {
+            reason.extend(self.tesseract().err().map(|why_not| format!(", and {why_not}")));
+        }
+        (record.problem, record.failed) = (None, false);
+        (record.gaps, record.awaits_ocr) = (serde_json::to_string(&gaps)?, gaps.iter().any(|gap| gap.awaits_ocr));
+        if parts.is_empty() {
+            record.problem =
+                Some(gaps.first().map_or(NO_TEXT.into(), |gap| format!("it gave no text: {}", gap.reason)));
+            record.failed = !gaps.is_empty();
+            record.modified = store.file(&record.source)?.map_or(record.modified, |stored| stored.modified);
+            return store.put_file(record, None);
+        }
+        let (embedder, sizes) = (self.embedder()?, self.ingestor.environment.settings.chunks);
+        let (max_tokens, overlap) = (sizes.tokens.min(embedder.max_tokens), sizes.overlap);
+        let hash = ragwell_task::digest(serde_json::to_vec(&(max_tokens, overlap, &parts))?);
+        if store.document_hash(&record.source)?.as_ref() == Some(&hash) {
+            return store.put_file(record, None);
+        }
+        let count_tokens = |text: &str| embedder.count_tokens(text).unwrap_or(usize::MAX);
+        let (chunker, mut chunks) = (Chunker { max_tokens, overlap, count_tokens: &count_tokens }, Vec::new());
+        for part in parts {
+            let chunk = |Section { title, text }| Chunk { page: part.page, place: part.place.clone(), title, text };
+            chunks.extend(
+                chunker.split_with(&part.section, &|| self.call.report(progress.clone()))?.into_iter().map(chunk),
+            );
+        }
+        self.store(record, &hash, chunks, progress)
+    }
+
+    /// The text that is stored stays, with its date.
+    fn fail(&self, record: &mut FileRecord, reason: String) -> Result<()> {
+        let store = &self.ingestor.store;
+        (record.problem, record.failed, record.awaits_ocr) = (Some(reason), true, false);
+        record.modified = store.file(&record.source)?.map_or(record.modified, |stored| stored.modified);
+        store.put_file(record, None)
+    }
+
+    fn store(&self, record: &mut FileRecord, hash: &str, chunks: Vec<Chunk>, progress: &Progress) -> Result<()> {
+        let (store, embedder) = (&self.ingestor.store, self.embedder()?);
+        let chunks = match embedding::with_vectors(chunks, embedder, store, &|| self.call.report(progress.clone())) {
+            Err(error) if !error.is::<Fault>() => return self.fail(record, format!("{error:#}")),
+            chunks => chunks?,
+        };
+        store.put_file(record, Some(Contents { hash, chunks: &chunks, embedder: self.ingestor.identity(embedder) }))
+    }
+}

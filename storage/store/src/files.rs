@@ -1,0 +1,130 @@
+//! What is known of each file and folder that was added, whether or not it gave a document.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use crate::{Chunk, EmbedderId, Store};
+
+/// The path `?1` itself, and those in the folder `?1`. '0' is the character after '/'.
+pub(crate) const UNDER: &str = "(source = ?1 OR (source >= ?1 || '/' AND source < ?1 || '0'))";
+const SELECT_FILES: &str =
+    "SELECT source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr FROM files";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FileRecord {
+    pub source: String,
+    pub collection: String,
+    /// While it stays the same, so does `hash`. Empty if it cannot be relied on.
+    pub stamp: String,
+    /// Of the bytes; then a space, and the settings that they were read with.
+    pub hash: String,
+    /// In seconds from 1970.
+    pub modified: i64,
+    /// The folder that its disk is mounted on.
+    pub mount: String,
+    /// Why these bytes gave no document.
+    pub problem: Option<String>,
+    /// Whether that is an error, and not merely a lack of text.
+    pub failed: bool,
+    /// The pages and attachments that were not read, as JSON.
+    pub gaps: String,
+    pub awaits_ocr: bool,
+}
+
+/// A file's new text.
+pub struct Contents<'a> {
+    pub hash: &'a str,
+    pub chunks: &'a [(Chunk, Vec<f32>)],
+    pub embedder: EmbedderId<'a>,
+}
+
+fn file_record(row: &rusqlite::Row) -> rusqlite::Result<FileRecord> {
+    Ok(FileRecord {
+        source: row.get(0)?,
+        collection: row.get(1)?,
+        stamp: row.get(2)?,
+        hash: row.get(3)?,
+        modified: row.get(4)?,
+        mount: row.get(5)?,
+        problem: row.get(6)?,
+        failed: row.get(7)?,
+        gaps: row.get(8)?,
+        awaits_ocr: row.get(9)?,
+    })
+}
+
+impl Store {
+    pub fn file(&self, source: &str) -> Result<Option<FileRecord>> {
+        Ok(self.rows(&format!("{SELECT_FILES} WHERE source = ?"), [source], file_record)?.pop())
+    }
+
+    /// In name order.
+    pub fn files_under(&self, path: &str) -> Result<Vec<FileRecord>> {
+        self.rows(&format!("{SELECT_FILES} WHERE {UNDER} ORDER BY source"), [path.trim_end_matches('/')], file_record)
+    }
+
+    /// A file with these bytes that has been read as far as it can be.
+    pub fn file_with(&self, hash: &str) -> Result<Option<FileRecord>> {
+        let sql = format!("{SELECT_FILES} WHERE hash = ? AND problem IS NULL AND NOT awaits_ocr LIMIT 1");
+        Ok(self.rows(&sql, [hash], file_record)?.pop())
+    }
+
+    /// Without `contents`, the document that the file gave before stays.
+    pub fn put_file(&self, file: &FileRecord, contents: Option<Contents>) -> Result<()> {
+        self.write(|transaction| {
+            contents.map(|contents| self.replace_document(&file.source, contents)).transpose()?;
+            let moved = "UPDATE library SET revision = revision + 1
+                         WHERE EXISTS (SELECT 1 FROM files WHERE source = ? AND collection != ?)";
+            transaction.execute(moved, [&file.source, &file.collection])?;
+            let FileRecord { source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr } =
+                file;
+            transaction.execute(
+                "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr],
+            )?;
+            Ok(())
+        })
+    }
+
+    /// For one that has no document.
+    pub fn forget_file(&self, source: &str) -> Result<()> {
+        self.connection.execute("DELETE FROM files WHERE source = ?", [source])?;
+        Ok(())
+    }
+
+    /// Each folder that was added, with its inode and the collection of its new files.
+    pub fn folders(&self) -> Result<Vec<(String, i64, String)>> {
+        let sql = "SELECT source, inode, collection FROM folders ORDER BY source";
+        self.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+    }
+
+    pub fn put_folder(&self, folder: &str, inode: i64, collection: &str) -> Result<()> {
+        self.connection
+            .execute("INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", params![folder, inode, collection])?;
+        Ok(())
+    }
+
+    pub fn move_folders_under(&self, path: &str, collection: &str) -> Result<()> {
+        let sql = format!("UPDATE folders SET collection = ?2 WHERE {UNDER} AND collection != ?2");
+        self.connection.execute(&sql, [path.trim_end_matches('/'), collection])?;
+        Ok(())
+    }
+
+    pub fn forget_folders_under(&self, path: &str) -> Result<()> {
+        self.connection.execute(&format!("DELETE FROM folders WHERE {UNDER}"), [path.trim_end_matches('/')])?;
+        Ok(())
+    }
+
+    /// Those that hold a document, in name order.
+    pub fn collections(&self) -> Result<Vec<String>> {
+        let sql = "SELECT DISTINCT collection FROM files JOIN documents USING (source) ORDER BY collection";
+        self.rows(sql, [], |row| row.get(0))
+    }
+
+    /// In reading order.
+    pub fn chunks_in(&self, collection: &str) -> Result<Vec<i64>> {
+        let sql = "SELECT chunks.id FROM files JOIN documents USING (source) JOIN chunks ON document = documents.id
+                   WHERE collection = ? ORDER BY source, chunks.id";
+        self.rows(sql, [collection], |row| row.get(0))
+    }
+}
