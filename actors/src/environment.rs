@@ -91,10 +91,12 @@ impl Environment {
         EncoderOptions { device, threads: self.settings.threads(), rounded: true }
     }
 
-    /// Unrounded, so that its stored vectors are the same on every machine.
     pub(crate) fn embedder(&self, call: &Call) -> Result<Embedder> {
-        let options = EncoderOptions { rounded: false, ..self.encoder_options(self.settings.device) };
-        Embedder::load(&self.settings.embedder, &self.hub, options, &call.on_download())
+        self.embedder_named(&self.settings.embedder, call)
+    }
+
+    pub(crate) fn embedder_named(&self, name: &str, call: &Call) -> Result<Embedder> {
+        Embedder::load(name, &self.hub, self.encoder_options(self.settings.device), &call.on_download())
     }
 
     pub(crate) fn reranker(&self, call: &Call) -> Result<Reranker> {
@@ -106,8 +108,19 @@ impl Environment {
         )
     }
 
+    pub(crate) fn require_reader(&self) -> Result<()> {
+        ensure!(
+            !self.settings.reader.is_empty(),
+            "there is no reader to check questions in {0}; set `reader` to a model that knows {0}, or give labelled \
+             questions to `ragwell train --data FILE`",
+            self.settings.language
+        );
+        Ok(())
+    }
+
     /// This and the entailment model stay on the CPU, so that a card's memory goes to the generator and the trainer.
     pub(crate) fn reader(&self, call: &Call) -> Result<Reader> {
+        self.require_reader()?;
         Reader::load(&self.settings.reader, &self.hub, self.encoder_options(Device::Cpu), &call.on_download())
     }
 

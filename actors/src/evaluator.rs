@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answerer::{Answer, Answerer, Ask, Asker, Choose};
 use crate::checker::{Checker, Read};
+use crate::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, SearchReport};
 use crate::supervision::{Address, Call, Fault, Handle, Request};
 use crate::{Environment, passages};
 
@@ -165,6 +166,19 @@ fn evaluate(questions: &[Question], call: &Call, reply: impl Fn(&Question) -> Re
 impl Handle<Evaluate> for Evaluator {
     fn handle(&mut self, Evaluate { questions, adapter }: Evaluate, call: &Call) -> Result<Evaluation> {
         evaluate(&questions, call, |question| Ok(self.grade(question, &adapter, call)?.0))
+    }
+}
+
+// These two search with a Retriever of their own, so that the one that answers stays free.
+impl Handle<EvaluateRetrieval> for Evaluator {
+    fn handle(&mut self, exam: EvaluateRetrieval, call: &Call) -> Result<RetrievalScores> {
+        exam.run(&self.environment, call)
+    }
+}
+
+impl Handle<BenchSearch> for Evaluator {
+    fn handle(&mut self, bench: BenchSearch, call: &Call) -> Result<SearchReport> {
+        bench.run(&self.environment, call)
     }
 }
 

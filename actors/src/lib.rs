@@ -3,14 +3,17 @@
 pub mod answerer;
 pub mod checker;
 pub mod curator;
+mod embedding;
 mod environment;
 pub mod evaluator;
 pub mod generator;
 pub mod improver;
 pub mod ingestor;
+mod language;
 pub mod notebook;
 pub mod parser;
 mod passages;
+pub mod percentiles;
 pub mod placement;
 mod pool;
 mod process;

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     pub model: String,
     pub quantization: Quantization,
+    pub language: String,
     pub embedder: String,
     pub reranker: String,
     pub reader: String,

@@ -61,7 +61,7 @@ impl Config {
         let settings =
             parsed.map_err(|error| Error::config(anyhow!("{}", error.to_string().trim().replace('\n', " "))))?;
         settings.check().map_err(Error::config)?;
-        Ok(settings)
+        settings.with_language_applied().map_err(Error::config)
     }
 
     pub(crate) fn cache_folder(&self) -> Result<PathBuf> {

@@ -10,6 +10,7 @@ use ragwell_actors::checker::CheckRows;
 use ragwell_actors::evaluator::{Evaluate, EvaluateReader};
 use ragwell_actors::improver::{Improve, Material};
 use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
+use ragwell_actors::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, SearchReport};
 use ragwell_actors::supervision::{Address, Call, Handle, Request};
 use ragwell_actors::trainer::{Bench, BenchReport, Diagnosis, Examine};
 use ragwell_actors::{Actors, Environment};
@@ -85,6 +86,12 @@ impl Ragwell {
         self.send(&self.actors.evaluator, EvaluateReader(exam.questions()?))
     }
 
+    pub(crate) fn evaluate_retrieval(&self, folder: &Path, limit: usize) -> Result<RetrievalScores> {
+        let mut collection = questions::beir::read(folder).map_err(Error::new)?;
+        collection.queries.truncate(limit);
+        self.send(&self.actors.evaluator, EvaluateRetrieval(collection))
+    }
+
     /// Every adapter, and which is live.
     pub fn adapters(&self) -> Result<Adapters> {
         self.send(&self.actors.registry, Manage::List)
@@ -117,6 +124,10 @@ impl Ragwell {
 
     pub(crate) fn bench_training(&self, bench: Bench) -> Result<BenchReport> {
         self.send(&self.actors.trainer, bench)
+    }
+
+    pub(crate) fn bench_search(&self, bench: BenchSearch) -> Result<SearchReport> {
+        self.send(&self.actors.evaluator, bench)
     }
 
     pub(crate) fn examine(&self, gpu: bool) -> Result<Diagnosis> {

@@ -20,7 +20,7 @@ pub struct Hit {
     pub title: String,
     /// The passage.
     pub text: String,
-    /// The reranker's score; higher is better.
+    /// Higher is better. The best hit's is the reranker's best logit.
     pub score: f32,
 }
 

@@ -1,6 +1,4 @@
-//! `add`, `remove`, `docs`, `search` and `reindex`.
-
-use safetensors::tensor::{Dtype, TensorView};
+//! `add`, `remove`, `docs` and `search`.
 
 use crate::*;
 
@@ -109,47 +107,4 @@ fn a_document_cannot_send_commands_to_the_terminal() {
     desk.json(&["add", "trick.txt"]);
     let shown = desk.words(&["search", BAY_4], "");
     assert!(shown.contains("closes at 17:40") && !shown.contains('\u{1b}'));
-}
-
-/// A BERT with no layers, so that its vectors are means of its word vectors.
-fn write_embedder(desk: &Desk, name: &str, width: usize, seed: usize) {
-    let config = json!({
-        "model_type": "bert", "vocab_size": 272, "hidden_size": width, "num_hidden_layers": 0, "num_attention_heads": 1,
-        "intermediate_size": 4, "hidden_act": "gelu", "hidden_dropout_prob": 0.0, "max_position_embeddings": 512,
-        "type_vocab_size": 2, "initializer_range": 0.02, "layer_norm_eps": 1e-12, "pad_token_id": 0,
-    });
-    copy_model(&fixture("reference/llama"), &desk.path(name), |old| *old = config);
-    let values: Vec<u8> = (0..512 * width).flat_map(|n| ((n * n + seed) as f32).sin().to_le_bytes()).collect();
-    let tensors = [
-        ("word_embeddings.weight", vec![272, width]),
-        ("position_embeddings.weight", vec![512, width]),
-        ("token_type_embeddings.weight", vec![2, width]),
-        ("LayerNorm.weight", vec![width]),
-        ("LayerNorm.bias", vec![width]),
-    ]
-    .map(|(name, shape)| {
-        let bytes = &values[..4 * shape.iter().product::<usize>()];
-        (format!("embeddings.{name}"), TensorView::new(Dtype::F32, shape, bytes).unwrap())
-    });
-    desk.write(&format!("{name}/model.safetensors"), safetensors::serialize(tensors, None).unwrap());
-}
-
-#[test]
-fn a_changed_embedder_is_refused_until_the_library_is_embedded_again() {
-    let desk = Desk::new();
-    desk.add_handbook();
-    desk.write("tea.txt", "Tea is at four.");
-    desk.json(&["add", "tea.txt"]);
-    // The same size as the default's, another size, then other weights under the same name.
-    for (width, seed) in [(384, 0), (32, 0), (32, 1)] {
-        write_embedder(&desk, "other", width, seed);
-        // It reads less than the chunks hold.
-        desk.write("other/sentence_bert_config.json", r#"{"max_seq_length": 32}"#);
-        for command in [["search", BAY_4], ["ask", BAY_4], ["add", "tea.txt"]] {
-            desk.assert_fails(&[&command[..], &["--set", "embedder=other"]].concat(), 1, &["ragwell reindex"]);
-        }
-        assert_eq!(desk.json(&["--set", "embedder=other", "reindex"])["chunks"], 3);
-        let found = desk.json(&["--set", "embedder=other", "search", BAY_4]);
-        assert!(text(&found["hits"][0]["text"]).contains("17:40"));
-    }
 }

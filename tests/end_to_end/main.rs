@@ -3,6 +3,7 @@
 mod adapters;
 mod answers;
 mod documents;
+mod durability;
 mod errors;
 mod feedback;
 mod folders;
@@ -11,6 +12,7 @@ mod gpu_path;
 mod honesty;
 mod improving;
 mod library;
+mod retrieval;
 mod training;
 
 use std::io::Write;

@@ -96,6 +96,7 @@ impl Curator {
 impl Handle<Survey> for Curator {
     fn handle(&mut self, _: Survey, call: &Call) -> Result<Surveyed> {
         ensure!(!self.store.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
+        self.environment.require_reader()?;
         let (Sources { usable, mut foreign }, settings) = (self.sources()?, &self.environment.settings);
         let count = |side| usable.iter().filter(|one| one.side == side).map(|one| one.sentences.len()).sum::<usize>();
         let (training, gate) = (count(Side::Training), count(Side::Gate));

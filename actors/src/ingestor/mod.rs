@@ -1,6 +1,5 @@
 //! The Ingestor keeps the library in step with files: it has them read, and cuts and embeds them.
 
-mod embedding;
 mod pass;
 mod report;
 mod survey;
@@ -11,14 +10,14 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use ragwell_inference::Embedder;
-use ragwell_store::{Dependents, EmbedderId, FileRecord, Store, VectorIndex};
+use ragwell_store::{Dependents, EmbedderId, FileRecord, Store};
 use serde::{Deserialize, Serialize};
 
 pub use report::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
 
 use crate::parser::PlacedParser;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Progress, scope};
+use crate::{Environment, Progress, embedding, scope};
 use pass::Pass;
 
 /// Adds files and folders. Adding a folder again also removes its files that are gone.
@@ -112,8 +111,8 @@ impl Ingestor {
     }
 
     /// So that the next question need not build it.
-    fn save_index(&self, embedder: &Embedder) -> Result<()> {
-        VectorIndex::new(embedder.dimensions())?.sync(&self.store)
+    fn build_index(&self, call: &Call) -> Result<()> {
+        self.store.build_graphs(&|done, total| call.count("building the vector index", done, total))
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<FileRecord>> {
@@ -148,7 +147,7 @@ impl Handle<Add> for Ingestor {
                 "rest on passages that have changed, and are not used; see `ragwell corrections` and `ragwell pins`";
             note_dependents(self.store.flagged()?, fate, call)?;
         }
-        pass.loaded_embedder().map(|embedder| self.save_index(embedder)).transpose()?;
+        self.build_index(call)?;
         drop(pass);
         self.missed.extend((!missed.is_empty()).then_some((paths, missed)));
         Ok(report)
@@ -170,7 +169,8 @@ impl Handle<Remove> for Ingestor {
         for path in paths.iter().flat_map(|path| ragwell_documents::spellings(path)) {
             self.store.forget_folders_under(&path.to_string_lossy())?;
         }
-        self.erase(sources, call)
+        let removed = self.erase(sources, call)?;
+        self.build_index(call).map(|()| removed)
     }
 }
 
@@ -191,13 +191,14 @@ impl Handle<TakeInventory> for Ingestor {
 
 impl Handle<Reindex> for Ingestor {
     fn handle(&mut self, _: Reindex, call: &Call) -> Result<usize> {
-        let (embedder, total, mut done) = (self.environment.embedder(call)?, self.store.chunk_count()?, 0);
-        let count = self.store.replace_vectors(self.identity(&embedder), |batch| {
-            call.count("embedding passages", done, total)?;
-            done += batch.len();
-            embedding::vectors_of(&embedder, &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)))
-        })?;
-        self.save_index(&embedder)?;
-        Ok(count)
+        let (embedder, total) = (self.environment.embedder(call)?, self.store.chunk_count()?);
+        self.store.replace_vectors(
+            self.identity(&embedder),
+            |batch, done| {
+                call.count("embedding passages", done, total.max(done))?;
+                embedding::vectors_of(&embedder, &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)))
+            },
+            &|done, total| call.count("building the vector index", done, total),
+        )
     }
 }

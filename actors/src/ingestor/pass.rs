@@ -10,13 +10,15 @@ use ragwell_inference::Embedder;
 use ragwell_store::{Chunk, Contents, FileRecord};
 
 use super::survey::Candidate;
-use super::{AddReport, FileProblem, Ingestor, embedding, report};
-use crate::Progress;
+use super::{AddReport, FileProblem, Ingestor, report};
 use crate::parser::Parse;
 use crate::supervision::{Call, Fault};
+use crate::{Progress, embedding};
 
 /// Raising it has every file read again.
 const READERS_VERSION: u32 = 1;
+/// Searches during an ingest go through the segments that have no graph yet one vector at a time.
+const MOST_LACKING: usize = 3;
 const NO_TEXT: &str = "it holds no text";
 
 impl Ingestor {
@@ -53,10 +55,6 @@ impl<'a> Pass<'a> {
         let embedder = self.ingestor.environment.embedder(self.call)?;
         self.ingestor.store.check_embedder(self.ingestor.identity(&embedder))?;
         Ok(self.embedder.get_or_init(|| embedder))
-    }
-
-    pub fn loaded_embedder(&self) -> Option<&Embedder> {
-        self.embedder.get()
     }
 
     fn tesseract(&self) -> Result<&Tesseract, &String> {
@@ -256,6 +254,11 @@ impl<'a> Pass<'a> {
             Err(error) if !error.is::<Fault>() => return self.fail(record, format!("{error:#}")),
             chunks => chunks?,
         };
-        store.put_file(record, Some(Contents { hash, chunks: &chunks, embedder: self.ingestor.identity(embedder) }))
+        store.put_file(record, Some(Contents { hash, chunks: &chunks, embedder: self.ingestor.identity(embedder) }))?;
+        // A graph that an edit has outdated can wait for the end, as the next file may outdate it again.
+        if store.graphs_lacking()? > MOST_LACKING {
+            store.build_graphs(&|_, _| self.call.report(progress.clone()))?;
+        }
+        Ok(())
     }
 }

@@ -11,6 +11,7 @@ pub mod metrics;
 pub mod prompt;
 pub mod quality;
 pub mod questions;
+pub mod ranking;
 pub mod reach;
 pub mod sampling;
 pub mod style;

@@ -130,7 +130,7 @@ pub enum Command {
         #[arg(long, default_value = "30m", value_name = "TIME", value_parser = budget)]
         budget: Duration,
     },
-    /// Score the answers to labelled questions
+    /// Score the answers to labelled questions, or the search on a BEIR folder
     Eval(Eval),
     /// List, switch, export and import adapters
     Adapters {
@@ -182,7 +182,8 @@ impl Within {
 
 #[derive(Args)]
 pub struct Eval {
-    /// JSON Lines, SQuAD JSON or CSV
+    /// JSON Lines, SQuAD JSON or CSV; or a folder with corpus.jsonl, queries.jsonl and qrels/test.tsv
+    #[arg(value_name = "FILE|DIR")]
     pub file: PathBuf,
     /// Score this adapter, or none [default: the live one]
     #[arg(long, value_name = "ID|base")]
@@ -251,6 +252,21 @@ pub enum Benchmark {
         /// Train meanwhile: sft, dpo or rl
         #[arg(long, value_name = "WORKLOAD", value_parser = workload)]
         while_training: Option<Workload>,
+    },
+    /// Time search, embedding and reranking on the library, and compare with exact search
+    Search {
+        /// Search for this file's questions [default: the openings of passages]
+        #[arg(long, value_name = "FILE")]
+        questions: Option<PathBuf>,
+        /// The most searches to time
+        #[arg(long, default_value = "100", value_name = "N")]
+        queries: NonZeroUsize,
+        /// Search a library of this size, made from the library's sentences and vectors; it takes 3 kB a chunk
+        #[arg(long, value_name = "N")]
+        chunks: Option<NonZeroUsize>,
+        /// Make it in this folder, and leave it there [default: a temporary one]
+        #[arg(long, value_name = "DIR", requires = "chunks")]
+        keep: Option<PathBuf>,
     },
 }
 

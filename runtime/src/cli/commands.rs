@@ -1,11 +1,11 @@
 //! Each command: a call to the library, then its result as JSON and as words.
 
 use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use ragwell_actors::retriever::{BenchSearch, RetrievalScores};
 use ragwell_actors::trainer::Bench;
 use serde_json::json;
 
@@ -90,6 +90,13 @@ impl Program<'_> {
                 let report = ragwell.bench_serving(Load { requests, prompt_tokens, answer_tokens, while_training })?;
                 output.result(&report, &measurements::serving(&report))
             }
+            Command::Bench(Benchmark::Search { questions, queries, chunks, keep }) => {
+                let questions = questions.as_deref().map(ragwell_task::questions::read).transpose()?;
+                let questions = questions.into_iter().flatten().map(|row| row.question).collect();
+                let made = chunks.map(|chunks| (chunks.get(), keep));
+                let report = ragwell.bench_search(BenchSearch { questions, queries: queries.get(), made })?;
+                output.result(&report, &measurements::search(&report))
+            }
             Command::Doctor { gpu } => {
                 let diagnosis = ragwell.examine(gpu)?;
                 output.result(&diagnosis, &measurements::diagnosis(&diagnosis))?;
@@ -128,15 +135,25 @@ impl Program<'_> {
             ensure!(!is_input, "--predictions would overwrite the questions; name another file");
         }
         let limit = limit.map_or(usize::MAX, usize::from);
+        let write = |rows: Vec<serde_json::Value>| {
+            let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
+            predictions.iter().try_for_each(|path| std::fs::write(path, &lines).with_context(|| cannot_write(path)))
+        };
+        if file.is_dir() {
+            ensure!(
+                adapter.is_none() && !reader,
+                "a BEIR folder tests only the search; leave out --adapter and --reader"
+            );
+            let scores = self.ragwell.evaluate_retrieval(&file, limit)?;
+            write(scores.rankings.iter().map(|ranking| json!(ranking)).collect())?;
+            let RetrievalScores { count, ndcg_at_10, recall_at_10, .. } = scores;
+            let words = format!("Queries: {count}\nnDCG@10: {ndcg_at_10:.3}\nRecall@10: {recall_at_10:.3}");
+            let means = json!({ "count": count, "ndcg_at_10": ndcg_at_10, "recall_at_10": recall_at_10 });
+            return self.output.result(means, &words);
+        }
         let exam = Exam { file, adapter, limit, style };
         let evaluation = if reader { self.ragwell.evaluate_reader(&exam) } else { self.ragwell.evaluate(&exam) }?;
-        if let Some(path) = &predictions {
-            let mut lines = Vec::new();
-            for prediction in &evaluation.predictions {
-                writeln!(lines, "{}", serde_json::to_string(prediction)?)?;
-            }
-            std::fs::write(path, lines).with_context(|| cannot_write(path))?;
-        }
+        write(evaluation.predictions.iter().map(|prediction| json!(prediction)).collect())?;
         self.output.result(&evaluation.scores, &wording::scores(&[("", &evaluation.scores)]))
     }
 

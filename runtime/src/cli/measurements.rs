@@ -1,9 +1,11 @@
 //! Benchmarks and the doctor's checks, in words.
 
+use ragwell_actors::percentiles::Percentiles;
+use ragwell_actors::retriever::SearchReport;
 use ragwell_actors::trainer::{BenchReport, Diagnosis};
 
 use super::wording::count;
-use crate::serving_bench::{Percentiles, ServingReport};
+use crate::serving_bench::ServingReport;
 
 fn memory(host: usize, card: Option<usize>) -> String {
     format!("{host} MB at most{}", card.map(|card| format!(", and {card} MB on the GPU")).unwrap_or_default())
@@ -22,8 +24,28 @@ pub fn training(report: &BenchReport) -> String {
     )
 }
 
+fn spread(Percentiles { p50, p95 }: &Percentiles) -> String {
+    format!("{p50:.3} s (median), {p95:.3} s (95th percentile)")
+}
+
+pub fn search(report: &SearchReport) -> String {
+    let SearchReport { start_seconds, vector_recall_at_10: vectors, keyword_recall_at_10: keywords, .. } = report;
+    let stored =
+        report.storing_seconds.map(|[tenth, all]| format!(", stored in {all:.1} s, the first tenth in {tenth:.1} s"));
+    format!(
+        "{}{}\nStart and first search: {start_seconds:.2} s\nSearch before reranking: {}\n\
+         Found of exact search's best 10: {vectors:.3} by vectors, {keywords:.3} by keywords\n\
+         {:.0} passages a second embedded, {:.0} reranked\n{}",
+        count(report.chunks, "passage"),
+        stored.unwrap_or_default(),
+        spread(&report.search_seconds),
+        report.embedded_per_second,
+        report.reranked_per_second,
+        memory(report.peak_rss_mb, None)
+    )
+}
+
 pub fn serving(report: &ServingReport) -> String {
-    let spread = |Percentiles { p50, p95 }: &Percentiles| format!("{p50:.3} s (median), {p95:.3} s (95th percentile)");
     format!(
         "{}{}\nFirst token: {}\nWhole answer: {}\n{:.0} tokens a second read{}\n{}",
         count(report.requests, "answer"),

@@ -5,7 +5,7 @@ use rusqlite::params;
 use sha2::{Digest, Sha256};
 
 use crate::files::UNDER;
-use crate::{Contents, Store, keywords, vectors};
+use crate::{Contents, Store, keywords};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chunk {
@@ -59,7 +59,7 @@ impl Store {
     }
 
     pub fn chunk_count(&self) -> Result<usize> {
-        Ok(self.value::<u32>("SELECT count(*) FROM chunks", [])?.unwrap_or(0) as usize)
+        Ok(self.value::<u32>("SELECT ifnull(sum(chunks), 0) FROM segments", [])?.unwrap_or(0) as usize)
     }
 
     /// Each source with its number of chunks, in name order.
@@ -86,6 +86,12 @@ impl Store {
         self.value("SELECT hash FROM documents WHERE source = ?", [source])
     }
 
+    /// The name and the hash of the embedder that the vectors came from.
+    pub fn embedder(&self) -> Result<Option<(String, String)>> {
+        let sql = "SELECT embedder_name, embedder_hash FROM library WHERE embedder_hash IS NOT NULL";
+        Ok(self.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))?.pop())
+    }
+
     /// Fails if the stored vectors came from another embedder.
     pub fn check_embedder(&self, embedder: EmbedderId) -> Result<()> {
         let sql = "SELECT embedder_name FROM library WHERE embedder_hash <> ? AND EXISTS (SELECT 1 FROM chunks)";
@@ -106,18 +112,22 @@ impl Store {
         self.connection.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
         let document = self.connection.last_insert_rowid();
         let mut insert = self.connection.prepare_cached(
-            "INSERT INTO chunks (document, page, place, title, text, spaced, digest, vector) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO chunks (document, page, place, title, text, spaced, digest) VALUES (?, ?, ?, ?, ?, ?, ?)",
         )?;
+        let (generation, mut ids) = (self.generation()?, Vec::new());
         for (chunk @ Chunk { page, place, title, text }, vector) in chunks {
-            let (spaced, vector) = (keywords::spaced(&format!("{title}\n{text}")), vectors::to_bytes(vector));
-            insert.execute(params![document, page, place, title, text, spaced, chunk.digest(), vector])?;
+            let spaced = keywords::spaced(&format!("{title}\n{text}"));
+            let id = insert.insert(params![document, page, place, title, text, spaced, chunk.digest()])?;
+            self.put_vector(id, generation, vector)?;
+            ids.push(id);
         }
+        self.count_in_segments(ids, 1)?;
         self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
         self.retire_examples(&replaced)?;
         self.record_change(embedder)
     }
 
-    fn record_change(&self, embedder: EmbedderId) -> Result<()> {
+    pub(crate) fn record_change(&self, embedder: EmbedderId) -> Result<()> {
         let sql = "UPDATE library SET revision = revision + 1, embedder_name = ?, embedder_hash = ?";
         self.connection.execute(sql, [embedder.name, embedder.hash])?;
         self.connection.execute("DELETE FROM outcomes", [])?;
@@ -138,40 +148,16 @@ impl Store {
         self.rows(sql, [format!("{ids:?}")], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// Up to `count` chunks, evenly spaced through the library.
+    pub fn spread_chunks(&self, count: usize) -> Result<Vec<StoredChunk>> {
+        let ids: Vec<i64> = self.rows("SELECT id FROM chunks INDEXED BY chunks_by_document", [], |row| row.get(0))?;
+        let count = count.min(ids.len());
+        self.chunks(&Vec::from_iter((0..count).map(|index| ids[index * ids.len() / count])))
+    }
+
     /// The chunks that still exist among `ids`, in that order.
     pub fn chunks(&self, ids: &[i64]) -> Result<Vec<StoredChunk>> {
         let sql = format!("{SELECT_CHUNKS} WHERE chunks.id = ?");
         Ok(ids.iter().map(|id| self.rows(&sql, [id], stored_chunk)).collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    /// Replaces every vector in one transaction, so that two embedders' vectors never stand side by side. Until
-    /// then they wait in a temporary table, and others can write. Returns the number of chunks.
-    pub fn replace_vectors(
-        &self,
-        embedder: EmbedderId,
-        mut embed: impl FnMut(&[StoredChunk]) -> Result<Vec<Vec<f32>>>,
-    ) -> Result<usize> {
-        self.connection.execute_batch(
-            "CREATE TEMP TABLE IF NOT EXISTS fresh (id INTEGER PRIMARY KEY, vector BLOB NOT NULL); DELETE FROM fresh",
-        )?;
-        let (sql, mut after) = (format!("{SELECT_CHUNKS} WHERE chunks.id > ? ORDER BY chunks.id LIMIT 32"), 0);
-        let mut catch_up = || loop {
-            let batch = self.rows(&sql, [after], stored_chunk)?;
-            let Some(last) = batch.last() else { return anyhow::Ok(()) };
-            after = last.id;
-            for (chunk, vector) in batch.iter().zip(embed(&batch)?) {
-                self.connection
-                    .execute("INSERT INTO fresh VALUES (?, ?)", params![chunk.id, vectors::to_bytes(&vector)])?;
-            }
-        };
-        catch_up()?;
-        self.write(|transaction| {
-            catch_up()?;
-            let count = transaction
-                .execute("UPDATE chunks SET vector = fresh.vector FROM fresh WHERE fresh.id = chunks.id", [])?;
-            transaction.execute("DELETE FROM fresh", [])?;
-            self.record_change(embedder)?;
-            Ok(count)
-        })
     }
 }

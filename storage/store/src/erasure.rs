@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::documents::{SELECT_CHUNKS, stored_chunk};
-use crate::{Chunk, Store, vectors};
+use crate::{Chunk, Store};
 
 /// What a person made that rests on a passage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub struct Dependents {
 }
 
 impl Store {
-    /// Erases documents from the tables, the journal and the vector file. What rests on a passage that another
+    /// Erases documents from the tables, the journal and the vector index. What rests on a passage that another
     /// document has too, as after a rename, moves there. Returns what was deleted with them.
     pub fn remove_documents(&self, sources: &[String]) -> Result<Dependents> {
         if sources.is_empty() {
@@ -38,11 +38,11 @@ impl Store {
             }
             transaction.execute_batch(
                 "DELETE FROM feedback WHERE correction IS NULL AND answer NOT IN (SELECT id FROM answers);
-                 UPDATE library SET revision = revision + 1, erasures = erasures + 1; DELETE FROM outcomes",
+                 UPDATE library SET revision = revision + 1; DELETE FROM outcomes",
             )?;
             Ok(deleted)
         })?;
-        vectors::delete_file(&self.folder)?;
+        self.delete_stale_graphs()?;
         self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
         Ok(deleted)
     }
@@ -61,6 +61,7 @@ impl Store {
     pub(crate) fn delete_document(&self, source: &str) -> Result<Vec<Chunk>> {
         let chunks = self.rows(&format!("{SELECT_CHUNKS} WHERE source = ?"), [source], stored_chunk)?;
         self.connection.execute("DELETE FROM documents WHERE source = ?", [source])?;
+        self.count_in_segments(chunks.iter().map(|stored| stored.id).collect(), -1)?;
         Ok(chunks.into_iter().map(|stored| stored.chunk).collect())
     }
 

@@ -1,10 +1,17 @@
 //! Full-text search.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use rusqlite::params;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Store;
+use crate::{Scored, Store};
+
+/// FTS5 takes over a microsecond to score a chunk, and scores all that match. About this many are let through.
+const SCORED: f64 = 8_000.0;
+/// It also reads the whole list of each word's chunks. The commonest words, which weigh least, are left out past this.
+const READ: f64 = 250_000.0;
 
 /// Kana, Han and Hangul, whose words no space or ending sets apart.
 fn is_unspaced(c: char) -> bool {
@@ -18,36 +25,107 @@ pub(crate) fn spaced(text: &str) -> Option<String> {
     text.contains(is_unspaced).then(|| text.nfkc().flat_map(apart).flatten().collect())
 }
 
+/// The query's words in FTS5's syntax, each once.
+fn terms(query: &str) -> Vec<String> {
+    let spaced = spaced(query);
+    // An accent that is typed apart from its letter belongs to the word, as it does in the index.
+    let words: Vec<&str> = (spaced.as_deref().unwrap_or(query))
+        .split(|c: char| !c.is_alphanumeric() && !('\u{300}'..='\u{36f}').contains(&c))
+        .filter(|term| !term.is_empty())
+        .collect();
+    // Most words of those scripts have two characters, so neighbours count again as a phrase.
+    let pairs = words.windows(2).filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced)));
+    let mut terms: Vec<String> = words.chunks(1).chain(pairs).map(|term| format!("\"{}\"", term.join(" "))).collect();
+    terms.sort_by_key(|term| term.to_lowercase());
+    terms.dedup_by_key(|term| term.to_lowercase());
+    terms
+}
+
+struct Term {
+    quoted: String,
+    /// Of the library's chunks, those that have it.
+    share: f64,
+}
+
+/// How many of the first terms match at most `most` of `chunks` between them.
+fn fitting(terms: &[Term], chunks: f64, most: f64) -> usize {
+    let mut matched = 0.0;
+    let fits = |term: &&Term| {
+        matched += term.share * chunks;
+        matched <= most
+    };
+    terms.iter().take_while(fits).count()
+}
+
+/// Expressions that each match few of the `searched` chunks, and together those that are likely to score best: the
+/// chunks with a rare word, and those with several common ones. `terms` has the rarest first.
+fn expressions(terms: &[Term], searched: f64, library: f64) -> Vec<String> {
+    let joined = |terms: &[Term], by| format!("({})", Vec::from_iter(terms.iter().map(|term| &*term.quoted)).join(by));
+    let terms = &terms[..fitting(terms, library, READ).max(terms.len().min(1))];
+    let (rare, common) = terms.split_at(fitting(terms, searched, SCORED));
+    let mut expected = searched;
+    let is_too_many = |term: &&Term| {
+        expected *= term.share;
+        expected > SCORED
+    };
+    let (needed, rest) = common.split_at(common.len().min(1 + common.iter().take_while(is_too_many).count()));
+    // A word adds to the score only where the expression names it, and FTS5 has no optional words.
+    let mut expressions = Vec::new();
+    for (must, by, may) in [(rare, " OR ", common), (needed, " AND ", rest)] {
+        if !must.is_empty() {
+            expressions.push(joined(must, by));
+            expressions.extend((!may.is_empty()).then(|| format!("{} AND {}", joined(must, by), joined(may, " OR "))));
+        }
+    }
+    expressions
+}
+
 impl Store {
-    /// Chunk ids by BM25, best first. The query is plain text: nothing in it is search syntax.
-    pub fn search_keywords(&self, query: &str, limit: usize) -> Result<Vec<i64>> {
-        self.matches(query, None, limit)
+    /// Chunks by BM25, best first, out of all or of those `among`. The query is plain text: nothing in it is search
+    /// syntax. In a large library, chunks that have only one of its common words are passed over.
+    pub fn search_keywords(&self, query: &str, among: Option<&[i64]>, limit: usize) -> Result<Vec<Scored>> {
+        let (library, json) = (self.chunk_count()? as f64, among.map(|ids| format!("{ids:?}")));
+        if library <= SCORED {
+            return self.matches(&terms(query).join(" OR "), json.as_deref(), library, limit);
+        }
+        let mut terms =
+            terms(query).into_iter().map(|quoted| self.term(quoted, library)).collect::<Result<Vec<_>>>()?;
+        terms.retain(|term| term.share > 0.0);
+        terms.sort_by(|a, b| a.share.total_cmp(&b.share));
+        let mut scores = HashMap::<i64, f32>::new();
+        for expression in expressions(&terms, among.map_or(library, |ids| ids.len() as f64), library) {
+            for Scored { id, score } in self.matches(&expression, json.as_deref(), 2.0 * SCORED, limit)? {
+                scores.entry(id).and_modify(|best| *best = best.max(score)).or_insert(score);
+            }
+        }
+        Ok(Scored::best(scores.into_iter().map(|(id, score)| Scored { id, score }).collect(), limit))
     }
 
-    /// The same, among the chunks `ids`.
-    pub fn search_keywords_among(&self, query: &str, ids: &[i64], limit: usize) -> Result<Vec<i64>> {
-        self.matches(query, Some(format!("{ids:?}")), limit)
+    /// The same with every match scored, however long that takes.
+    pub fn search_keywords_exactly(&self, query: &str, limit: usize) -> Result<Vec<Scored>> {
+        self.matches(&terms(query).join(" OR "), None, self.chunk_count()? as f64, limit)
     }
 
-    /// `among` is a JSON array.
-    fn matches(&self, query: &str, among: Option<String>, limit: usize) -> Result<Vec<i64>> {
-        // An accent that is typed apart from its letter belongs to the word, as it does in the index.
-        let spaced = spaced(query);
-        let words: Vec<&str> = (spaced.as_deref().unwrap_or(query))
-            .split(|c: char| !c.is_alphanumeric() && !('\u{300}'..='\u{36f}').contains(&c))
-            .filter(|term| !term.is_empty())
-            .collect();
-        // Most words of those scripts have two characters, so neighbours count again as a phrase.
-        let pairs = words.windows(2).filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced)));
-        let mut terms: Vec<String> =
-            words.chunks(1).chain(pairs).map(|term| format!("\"{}\"", term.join(" "))).collect();
-        terms.sort();
-        terms.dedup();
-        if terms.is_empty() {
+    /// A common word's share is estimated from how far into the library its first matches reach.
+    fn term(&self, quoted: String, library: f64) -> Result<Term> {
+        let sql = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)";
+        let read = |row: &rusqlite::Row| Ok((row.get::<_, f64>(0)?, row.get::<_, Option<i64>>(1)?));
+        let share = match self.rows(sql, params![quoted, SCORED as i64], read)?[..] {
+            [(count, Some(last))] if count >= SCORED => count / self.chunks_up_to(last)?.max(count),
+            [(count, _)] => count / library,
+            _ => 0.0,
+        };
+        Ok(Term { quoted, share })
+    }
+
+    /// The best of the first `scored` matches. `among` is a JSON array.
+    fn matches(&self, expression: &str, among: Option<&str>, scored: f64, limit: usize) -> Result<Vec<Scored>> {
+        if expression.is_empty() {
             return Ok(Vec::new());
         }
-        let sql = "SELECT rowid FROM chunk_words WHERE chunk_words MATCH ?1
-            AND (?3 IS NULL OR +rowid IN (SELECT value FROM json_each(?3))) ORDER BY rank LIMIT ?2";
-        self.rows(sql, params![terms.join(" OR "), limit as i64, among], |row| row.get(0))
+        let sql = "SELECT rowid, -bm25(chunk_words) FROM chunk_words WHERE chunk_words MATCH ?1
+            AND (?2 IS NULL OR +rowid IN (SELECT value FROM json_each(?2))) LIMIT ?3";
+        let read = |row: &rusqlite::Row| Ok(Scored { id: row.get(0)?, score: row.get(1)? });
+        Ok(Scored::best(self.rows(sql, params![expression, among, scored as i64], read)?, limit))
     }
 }

@@ -7,9 +7,12 @@ mod erasure;
 mod examples;
 mod feedback;
 mod files;
+mod graphs;
 mod keywords;
 mod recutting;
+mod reindexing;
 mod runs;
+mod vector_index;
 mod vectors;
 
 use std::os::unix::fs::DirBuilderExt;
@@ -27,7 +30,8 @@ pub use examples::{Example, Review, StoredExample};
 pub use feedback::{Basis, Pin, Rating};
 pub use files::{Contents, FileRecord};
 pub use runs::{Learned, OpenRun};
-pub use vectors::VectorIndex;
+pub use vector_index::VectorIndex;
+pub use vectors::{SEGMENT, Scored};
 
 /// Applied in order; `user_version` counts those done. A released one is never edited.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
@@ -89,6 +93,15 @@ impl Store {
             )),
             _ => error,
         })
+    }
+
+    /// Until it is dropped, every read sees the library as the first one did.
+    pub fn snapshot(&self) -> Result<impl Sized + '_> {
+        Ok(self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()?)
+    }
+
+    fn lock_file(&self, name: &str) -> Result<std::fs::File> {
+        Ok(std::fs::File::create(self.folder.join(format!("{name}.lock")))?)
     }
 
     fn rows<T>(

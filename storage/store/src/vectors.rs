@@ -1,149 +1,129 @@
-//! The usearch index. Its file only saves time: whatever it lacks or has too much of is put right from SQLite.
-
-use std::collections::HashSet;
-use std::io::Write;
-use std::path::Path;
+//! The chunks' vectors, and the segments that the index is cut into.
 
 use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
-use usearch::{Index, IndexOptions, MetricKind, ScalarKind};
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+use rayon::prelude::*;
+use rusqlite::params;
 
 use crate::Store;
 
-const FILE: &str = "vectors.usearch";
-/// Up to this many vectors, comparing with all of them takes a few milliseconds and misses none.
-const EXACT_UP_TO: usize = 20_000;
+/// The chunk ids in a segment. Its graph takes a second or two to build, and without one it is searched in a
+/// millisecond or two.
+pub const SEGMENT: i64 = 1 << 14;
 
-pub(crate) fn to_bytes(vector: &[f32]) -> Vec<u8> {
-    vector.iter().flat_map(|value| value.to_le_bytes()).collect()
+/// A chunk that a search found. A higher score is better.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scored {
+    pub id: i64,
+    pub score: f32,
+}
+
+impl Scored {
+    pub(crate) fn best(mut all: Vec<Self>, limit: usize) -> Vec<Self> {
+        all.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
+        all.truncate(limit);
+        all
+    }
+}
+
+/// Two that are equal hold the same vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Segment {
+    pub number: i64,
+    pub generation: i64,
+    pub stamp: i64,
+    /// All of its ids have been given out, so it can only lose chunks.
+    pub is_sealed: bool,
 }
 
 fn from_bytes(bytes: &[u8]) -> Vec<f32> {
-    bytes.as_chunks().0.iter().map(|value| f32::from_le_bytes(*value)).collect()
+    Vec::from_iter(bytes.as_chunks().0.iter().map(|value| f16::from_le_bytes(*value))).to_f32_vec()
 }
 
-pub(crate) fn delete_file(folder: &Path) -> Result<()> {
-    match std::fs::remove_file(folder.join(FILE)) {
-        Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
-        _ => Ok(()),
-    }
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// The direction in 8 bits. usearch's own rounding keeps unit length, and so uses only four or five of them.
+pub(crate) fn rounded(vector: &[f32]) -> Vec<i8> {
+    let scale = 127.0 / vector.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    vector.iter().map(|value| (value * scale + 0.5f32.copysign(*value)) as i8).collect()
 }
 
 impl Store {
+    pub(crate) fn generation(&self) -> Result<i64> {
+        self.value("SELECT generation FROM library", [])?.context("the database has lost its `library` row")
+    }
+
+    pub(crate) fn put_vector(&self, chunk: i64, generation: i64, vector: &[f32]) -> Result<()> {
+        let bytes: Vec<u8> = vector.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
+        let sql = "INSERT INTO vectors VALUES (?, ?, ?)";
+        self.connection.prepare_cached(sql)?.execute(params![chunk, generation, bytes])?;
+        Ok(())
+    }
+
     /// Of any chunk with this digest.
     pub fn vector_of(&self, digest: &str) -> Result<Option<Vec<f32>>> {
-        let bytes: Option<Vec<u8>> = self.value("SELECT vector FROM chunks WHERE digest = ? LIMIT 1", [digest])?;
-        Ok(bytes.as_deref().map(from_bytes))
+        let sql = "SELECT vector FROM chunks JOIN vectors ON chunk = chunks.id
+                   WHERE digest = ? AND generation = (SELECT generation FROM library) LIMIT 1";
+        Ok(self.value::<Vec<u8>>(sql, [digest])?.as_deref().map(from_bytes))
     }
 
-    /// The nearest of the chunks `ids`, best first, without the index. Vectors have unit length.
-    pub fn nearest_among(&self, vector: &[f32], ids: &[i64], limit: usize) -> Result<Vec<i64>> {
-        let sql = "SELECT id, vector FROM chunks WHERE id IN (SELECT value FROM json_each(?))";
-        let mut scored: Vec<(i64, f32)> = self.rows(sql, [format!("{ids:?}")], |row| {
-            let stored = from_bytes(&row.get::<_, Vec<u8>>(1)?);
-            Ok((row.get(0)?, stored.iter().zip(vector).map(|(a, b)| a * b).sum()))
-        })?;
-        scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Ok(scored.into_iter().take(limit).map(|(id, _)| id).collect())
-    }
-}
-
-pub struct VectorIndex {
-    index: Index,
-    /// The library, its embedder and its count of removals. usearch keeps removed vectors, so an index from
-    /// before a removal is not patched but built again.
-    lineage: String,
-    revision: Option<i64>,
-}
-
-impl VectorIndex {
-    pub fn new(dimensions: usize) -> Result<Self> {
-        let options = IndexOptions {
-            dimensions,
-            metric: MetricKind::Cos,
-            quantization: ScalarKind::F16,
-            connectivity: 16,
-            expansion_add: 128,
-            expansion_search: 128,
-            multi: false,
+    /// The nearest of the chunks `ids` by cosine, best first, without the index.
+    pub fn nearest_among(&self, vector: &[f32], ids: &[i64], limit: usize) -> Result<Vec<Scored>> {
+        let sql = "SELECT chunk, vector FROM vectors
+                   WHERE chunk IN (SELECT value FROM json_each(?)) AND generation = (SELECT generation FROM library)";
+        let read = |row: &rusqlite::Row| {
+            Ok(Scored { id: row.get(0)?, score: dot(&from_bytes(row.get_ref(1)?.as_blob()?), vector) })
         };
-        Ok(Self { index: Index::new(&options)?, lineage: String::new(), revision: None })
+        Ok(Scored::best(self.rows(sql, [format!("{ids:?}")], read)?, limit))
     }
 
-    /// The ids of the nearest chunks, best first.
-    pub fn search(&mut self, store: &Store, vector: &[f32], limit: usize) -> Result<Vec<i64>> {
-        self.sync(store)?;
-        let matches = match self.index.size() {
-            0 => return Ok(Vec::new()),
-            1..=EXACT_UP_TO => self.index.exact_search(vector, limit)?,
-            _ => self.index.search(vector, limit)?,
-        };
-        Ok(matches.keys.into_iter().map(|key| key as i64).collect())
-    }
-
-    /// Brings the index and its file up to date with the store.
-    pub fn sync(&mut self, store: &Store) -> Result<()> {
-        let _snapshot = store.connection.unchecked_transaction()?;
-        let revision = store.revision()?;
-        if self.revision == Some(revision) {
-            return Ok(());
+    /// The nearest of all chunks to each of the vectors, without the index.
+    pub fn nearest_exactly(&self, vectors: &[Vec<f32>], limit: usize) -> Result<Vec<Vec<Scored>>> {
+        let mut nearest = vec![Vec::new(); vectors.len()];
+        for segment in self.segments(self.generation()?)? {
+            let stored = self.vectors_in(segment, <[f32]>::to_vec)?;
+            nearest.par_iter_mut().zip(vectors).for_each(|(nearest, vector)| {
+                nearest.extend(stored.iter().map(|(id, stored)| Scored { id: *id, score: dot(stored, vector) }));
+                *nearest = Scored::best(std::mem::take(nearest), limit).to_vec();
+            });
         }
-        let lineage: String = store
-            .value("SELECT id || ' ' || erasures || ' ' || ifnull(embedder_hash, '') FROM library", [])?
-            .context("the database has lost its `library` row")?;
-        if lineage != self.lineage {
-            *self = Self { lineage, ..Self::new(self.index.dimensions())? };
-            self.load(&store.folder)?;
-        }
-        if self.reconcile(store)? {
-            self.save(&store.folder)?;
-        }
-        self.revision = Some(revision);
-        Ok(())
+        Ok(nearest)
     }
 
-    /// Whether anything changed.
-    fn reconcile(&self, store: &Store) -> Result<bool> {
-        let live: HashSet<i64> = store.rows("SELECT id FROM chunks", [], |row| row.get(0))?.into_iter().collect();
-        let last: i64 = store.value("SELECT seq FROM sqlite_sequence WHERE name = 'chunks'", [])?.unwrap_or(0);
-        self.index.reserve_capacity_and_threads(self.index.capacity().max(self.index.size() + live.len()).max(1), 1)?;
-        let mut changed = false;
-        for id in 1..=last {
-            match (live.contains(&id), self.index.contains(id as u64)) {
-                (true, false) => {
-                    let bytes: Vec<u8> =
-                        store.value("SELECT vector FROM chunks WHERE id = ?", [id])?.unwrap_or_default();
-                    self.index.add(id as u64, &from_bytes(&bytes))?;
-                }
-                (false, true) => _ = self.index.remove(id as u64)?,
-                _ => continue,
-            }
-            changed = true;
+    pub(crate) fn segments(&self, generation: i64) -> Result<Vec<Segment>> {
+        let sql =
+            "SELECT number, stamp, (number + 1) * ? <= (SELECT seq + 1 FROM sqlite_sequence WHERE name = 'chunks')
+                   FROM segments ORDER BY number";
+        self.rows(sql, [SEGMENT], |row| {
+            Ok(Segment { number: row.get(0)?, generation, stamp: row.get(1)?, is_sealed: row.get(2)? })
+        })
+    }
+
+    pub(crate) fn vectors_in<T>(&self, segment: Segment, keep: impl Fn(&[f32]) -> T) -> Result<Vec<(i64, T)>> {
+        let sql = "SELECT chunk, vector FROM vectors WHERE chunk >= ?1 AND chunk < ?1 + ?2 AND generation = ?3";
+        self.rows(sql, [segment.number * SEGMENT, SEGMENT, segment.generation], |row| {
+            Ok((row.get(0)?, keep(&from_bytes(row.get_ref(1)?.as_blob()?))))
+        })
+    }
+
+    /// An estimate, which takes each segment's chunks to be spread evenly.
+    pub(crate) fn chunks_up_to(&self, id: i64) -> Result<f64> {
+        let sql = "SELECT total(chunks * min(1, ?1 - number)) FROM segments WHERE number < ?1";
+        Ok(self.value(sql, [id as f64 / SEGMENT as f64])?.unwrap_or(0.0))
+    }
+
+    /// For chunks that came, with a `sign` of 1, or went, with −1.
+    pub(crate) fn count_in_segments(&self, mut ids: Vec<i64>, sign: i64) -> Result<()> {
+        let sql = "INSERT INTO segments VALUES (?1, ?2, random())
+                   ON CONFLICT DO UPDATE SET chunks = chunks + ?2, stamp = random()";
+        ids.sort_unstable();
+        for run in ids.chunk_by(|a, b| a / SEGMENT == b / SEGMENT) {
+            self.connection.prepare_cached(sql)?.execute([run[0] / SEGMENT, sign * run.len() as i64])?;
         }
-        Ok(changed)
-    }
-
-    /// The file starts with this. usearch trusts what it loads, so a damaged or foreign file must not reach it.
-    fn checksum(&self, bytes: &[u8]) -> [u8; 32] {
-        Sha256::new_with_prefix(&self.lineage).chain_update(bytes).finalize().into()
-    }
-
-    fn load(&self, folder: &Path) -> Result<()> {
-        let file = std::fs::read(folder.join(FILE)).unwrap_or_default();
-        match file.split_first_chunk() {
-            Some((checksum, bytes)) if *checksum == self.checksum(bytes) => self.index.load_from_buffer(bytes)?,
-            _ => tracing::info!("building the vector index"),
-        }
-        Ok(())
-    }
-
-    fn save(&self, folder: &Path) -> Result<()> {
-        let mut bytes = vec![0; self.index.serialized_length()];
-        self.index.save_to_buffer(&mut bytes)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&self.checksum(&bytes))?;
-        file.write_all(&bytes)?;
-        file.persist(folder.join(FILE))?;
+        self.connection.prepare_cached("DELETE FROM segments WHERE chunks = 0")?.execute([])?;
         Ok(())
     }
 }

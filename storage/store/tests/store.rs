@@ -47,8 +47,8 @@ fn promote(store: &Store, id: &str, rival: Option<&str>, learned: &Learned) -> a
     store.finish_run(&run, "{}", Some(&record), learned)
 }
 
-fn texts(store: &Store, ids: anyhow::Result<Vec<i64>>) -> Vec<String> {
-    let ids = ids.unwrap();
+fn texts(store: &Store, found: anyhow::Result<Vec<Scored>>) -> Vec<String> {
+    let ids = Vec::from_iter(found.unwrap().iter().map(|one| one.id));
     let chunks = store.chunks(&ids).unwrap();
     assert_eq!(chunks.len(), ids.len(), "an index returned a chunk that is gone");
     chunks.into_iter().map(|stored| stored.chunk.text).collect()
@@ -60,9 +60,9 @@ fn a_question_is_never_search_syntax() {
     let store = Store::open(folder.path()).unwrap();
     put(&store, "/a", "Valve K-12 needs 9 Nm", [1.0, 0.0]);
     for query in ["valve: K-12 (torque", "\"valve", "NOT valve*", "valves\0", "va\u{301}lve"] {
-        assert_eq!(texts(&store, store.search_keywords(query, 5)), ["Valve K-12 needs 9 Nm"], "{query}");
+        assert_eq!(texts(&store, store.search_keywords(query, None, 5)), ["Valve K-12 needs 9 Nm"], "{query}");
     }
-    assert!(store.search_keywords("^^^", 5).unwrap().is_empty());
+    assert!(store.search_keywords("^^^", None, 5).unwrap().is_empty());
 }
 
 #[test]
@@ -73,10 +73,10 @@ fn chinese_and_japanese_words_are_found_inside_sentences_and_leave_with_them() {
     sentences.iter().for_each(|text| put(&store, text, text, [1.0, 0.0]));
     for (query, best) in [("冷蔵", 0), ("ﾌｨﾙﾀｰ", 0), ("r7", 0), ("锅炉什么时候检修？", 1), ("炉", 1), ("teas", 3)]
     {
-        assert_eq!(texts(&store, store.search_keywords(query, 1)), [sentences[best]], "{query}");
+        assert_eq!(texts(&store, store.search_keywords(query, None, 1)), [sentences[best]], "{query}");
     }
     store.remove_documents(&[sentences[1].into()]).unwrap();
-    assert!(store.search_keywords("锅炉", 5).unwrap().is_empty());
+    assert!(store.search_keywords("锅炉", None, 5).unwrap().is_empty());
     let database = rusqlite::Connection::open(folder.path().join("ragwell.db")).unwrap();
     database.execute("INSERT INTO chunk_words (chunk_words, rank) VALUES ('integrity-check', 1)", []).unwrap();
 }
@@ -84,17 +84,17 @@ fn chinese_and_japanese_words_are_found_inside_sentences_and_leave_with_them() {
 #[test]
 fn a_removed_document_is_in_no_index_and_no_file() {
     let folder = tempfile::tempdir().unwrap();
-    let (store, mut index) = (Store::open(folder.path()).unwrap(), VectorIndex::new(2).unwrap());
+    let (store, mut index) = (Store::open(folder.path()).unwrap(), VectorIndex::default());
     put(&store, "/d/dock.md", "zanzibar closes", [1.0, 0.0]);
     put(&store, "/d2/cafe.md", "tea", [0.0, 1.0]);
     build_on(&store, "/d/dock.md", "zanzibar closes");
     assert!(store.put_thumb(&answer(&store, "Is zanzibar open?", "/d/dock.md", "zanzibar").0, true).unwrap());
-    assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], 5)), ["zanzibar closes", "tea"]);
+    assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], None, 5)), ["zanzibar closes", "tea"]);
 
     let deleted = store.remove_documents(&store.sources_under("/d").unwrap()).unwrap();
     assert_eq!(deleted, Dependents { corrections: 1, pins: 1 });
-    assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], 5)), ["tea"]);
-    assert!(store.search_keywords("zanzibar", 5).unwrap().is_empty());
+    assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], None, 5)), ["tea"]);
+    assert!(store.search_keywords("zanzibar", None, 5).unwrap().is_empty());
     for file in std::fs::read_dir(folder.path()).unwrap() {
         let path = file.unwrap().path();
         assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("zanzibar"), "{path:?}");
@@ -102,13 +102,9 @@ fn a_removed_document_is_in_no_index_and_no_file() {
 }
 
 #[test]
-fn a_damaged_vector_file_is_rebuilt_and_a_newer_format_is_refused() {
+fn a_newer_format_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).unwrap();
-    put(&store, "/a", "tea", [0.0, 1.0]);
-    std::fs::write(folder.path().join("vectors.usearch"), [7; 500]).unwrap();
-    assert_eq!(texts(&store, VectorIndex::new(2).unwrap().search(&store, &[0.0, 1.0], 5)), ["tea"]);
-
+    Store::open(folder.path()).unwrap();
     rusqlite::Connection::open(folder.path().join("ragwell.db"))
         .unwrap()
         .pragma_update(None, "user_version", 99)
@@ -117,32 +113,49 @@ fn a_damaged_vector_file_is_rebuilt_and_a_newer_format_is_refused() {
 }
 
 #[test]
-fn a_failed_reindex_leaves_the_old_vectors_and_their_embedder() {
+fn a_stopped_reindex_leaves_the_old_vectors_and_goes_on_where_it_was() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
-    (0..40).for_each(|n| put(&store, &format!("/{n}"), &format!("text {n}"), [1.0, n as f32]));
-    let other = EmbedderId { name: "second", hash: "2" };
-    let failing = store.replace_vectors(other, |batch| {
-        anyhow::ensure!(batch.len() == 32, "the second batch fails");
-        Ok(vec![vec![0.0, 1.0]; 32])
-    });
-    assert!(failing.is_err() && store.check_embedder(other).is_err() && store.check_embedder(EMBEDDER).is_ok());
-    assert_eq!(texts(&store, VectorIndex::new(2).unwrap().search(&store, &[1.0, 0.0], 1)), ["text 0"]);
+    (0..70).for_each(|n| put(&store, &format!("/{n}"), &format!("text {n}"), [(n as f32).cos(), (n as f32).sin()]));
+    let [second, third] = ["2", "3"].map(|hash| EmbedderId { name: "other", hash });
+    // Returns how many were done before.
+    let reindex = |embedder, most: usize| {
+        let mut resumed = None;
+        let embed = |batch: &[StoredChunk], done| {
+            resumed.get_or_insert(done);
+            anyhow::ensure!(done < most, "stopped");
+            Ok(vec![vec![0.0, 0.0, 1.0]; batch.len()])
+        };
+        assert_eq!(store.replace_vectors(embedder, embed, &|_, _| Ok(())).ok(), (most == 70).then_some(70));
+        resumed.unwrap()
+    };
+    assert_eq!([reindex(second, 64), reindex(third, 64)], [0, 0]);
+    assert!(store.check_embedder(third).is_err() && store.check_embedder(EMBEDDER).is_ok());
+    assert_eq!(texts(&store, VectorIndex::default().search(&store, &[1.0, 0.0], None, 1)), ["text 0"]);
+    assert_eq!(reindex(third, 70), 64);
+    assert!(store.check_embedder(third).is_ok() && store.check_embedder(EMBEDDER).is_err());
 }
 
 #[test]
-fn a_document_that_is_added_during_a_reindex_is_embedded_too() {
+fn others_add_remove_and_search_during_a_reindex() {
     let folder = tempfile::tempdir().unwrap();
     let [store, rival] = [(); 2].map(|()| Store::open(folder.path()).unwrap());
     put(&store, "/a", "tea", [0.0, 1.0]);
-    let count = store.replace_vectors(EmbedderId { name: "second", hash: "2" }, |batch| {
+    put(&store, "/gone", "toast", [0.6, 0.8]);
+    let mut index = VectorIndex::default();
+    let embed = |batch: &[StoredChunk], _| {
         if batch[0].chunk.text == "tea" {
             put(&rival, "/b", "cake", [1.0, 0.0]);
+            rival.remove_documents(&["/gone".into()])?;
         }
-        Ok(vec![vec![0.0, 0.0, 1.0]])
-    });
-    assert_eq!(count.unwrap(), 2);
-    assert_eq!(VectorIndex::new(3).unwrap().search(&store, &[0.0, 0.0, 1.0], 5).unwrap().len(), 2);
+        assert!(rival.is_reindexing()?);
+        assert_eq!(texts(&rival, index.search(&rival, &[1.0, 0.0], None, 5)), ["cake", "tea"]);
+        Ok(vec![vec![0.0, 0.0, 1.0]; batch.len()])
+    };
+    assert_eq!(store.replace_vectors(EmbedderId { name: "second", hash: "2" }, embed, &|_, _| Ok(())).unwrap(), 2);
+    assert!(!rival.is_reindexing().unwrap());
+    let found = index.search(&rival, &[0.0, 0.0, 1.0], None, 5).unwrap();
+    assert_eq!(Vec::from_iter(found.iter().map(|one| one.score)), [1.0; 2]);
 }
 
 #[test]
@@ -241,7 +254,7 @@ proptest! {
     #[test]
     fn both_indexes_follow_any_series_of_changes(changes in prop::collection::vec((0u8..4, 0u8..4), 1..16)) {
         let folder = tempfile::tempdir().unwrap();
-        let (store, mut index) = (Store::open(folder.path()).unwrap(), VectorIndex::new(2).unwrap());
+        let (store, mut index) = (Store::open(folder.path()).unwrap(), VectorIndex::default());
         let mut expected = std::collections::BTreeMap::new();
         for (step, (action, file)) in changes.into_iter().enumerate() {
             let source = format!("/{file}");
@@ -250,13 +263,13 @@ proptest! {
                     expected.remove(&source);
                     store.remove_documents(&[source]).unwrap();
                 }
-                1 => index = VectorIndex::new(2).unwrap(),
+                1 => index = VectorIndex::default(),
                 _ => {
                     put(&store, &source, &format!("text {file} {step}"), [1.0, step as f32]);
                     expected.insert(source, format!("text {file} {step}"));
                 }
             }
-            for ids in [index.search(&store, &[1.0, 1.0], 10), store.search_keywords("text", 10)] {
+            for ids in [index.search(&store, &[1.0, 1.0], None, 10), store.search_keywords("text", None, 10)] {
                 let mut found = texts(&store, ids);
                 found.sort();
                 prop_assert_eq!(found, expected.values().cloned().collect::<Vec<_>>());

@@ -1,5 +1,6 @@
 //! Files of labelled questions: JSON Lines, SQuAD's JSON, and CSV.
 
+pub mod beir;
 mod json;
 mod table;
 

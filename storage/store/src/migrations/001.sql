@@ -1,14 +1,18 @@
--- One row. `revision` rises with every change to the passages, `erasures` with every removal, and
--- `retractions` whenever a person takes back something that could be trained on.
+-- One row. `revision` rises with every change to the passages, and `retractions` whenever a person takes back
+-- something that could be trained on.
 CREATE TABLE library (
     id TEXT NOT NULL,
     revision INTEGER NOT NULL,
-    erasures INTEGER NOT NULL,
     retractions INTEGER NOT NULL,
     embedder_name TEXT,
-    embedder_hash TEXT
+    embedder_hash TEXT,
+    -- Of the vectors that are searched.
+    generation INTEGER NOT NULL,
+    -- Of those that an unfinished reindex has made, with their embedder's hash.
+    next_generation INTEGER NOT NULL,
+    next_hash TEXT
 ) STRICT;
-INSERT INTO library VALUES (hex(randomblob(16)), 0, 0, 0, NULL, NULL);
+INSERT INTO library VALUES (hex(randomblob(16)), 0, 0, NULL, NULL, 0, 0, NULL);
 
 -- Every file that was added, even one that gave no document. `FileRecord` explains the columns.
 CREATE TABLE files (
@@ -49,12 +53,21 @@ CREATE TABLE chunks (
     -- The title and the text with a space around each Chinese, Japanese or Korean character; null if they have none.
     spaced TEXT,
     -- Of the title and the text. Every `passage` column holds one: it outlives a rename, and an edit elsewhere in the file.
-    digest TEXT NOT NULL,
-    -- Little-endian f32.
-    vector BLOB NOT NULL
+    digest TEXT NOT NULL
 ) STRICT;
 CREATE INDEX chunks_by_document ON chunks (document);
 CREATE INDEX chunks_by_digest ON chunks (digest);
+
+CREATE TABLE vectors (
+    chunk INTEGER NOT NULL REFERENCES chunks ON DELETE CASCADE,
+    generation INTEGER NOT NULL,
+    -- Little-endian f16, of unit length.
+    vector BLOB NOT NULL,
+    UNIQUE (chunk, generation)
+) STRICT;
+
+-- Each run of 16,384 chunk ids that has a chunk. `stamp` is drawn anew whenever one comes or goes.
+CREATE TABLE segments (number INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, stamp INTEGER NOT NULL) STRICT;
 
 CREATE VIEW searchable AS SELECT id, iif(spaced IS NULL, title, '') AS title, ifnull(spaced, text) AS text FROM chunks;
 CREATE VIRTUAL TABLE chunk_words USING fts5 (

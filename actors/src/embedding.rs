@@ -55,7 +55,10 @@ fn embed_in_parts(embedder: &Embedder, chunk: &Chunk) -> Result<Vec<f32>> {
     let parts: Vec<Chunk> =
         parts.into_iter().map(|Section { title, text }| Chunk { title, text, ..Chunk::default() }).collect();
     let vectors = embed(embedder, parts.iter())?;
-    let sum: Vec<f32> = (0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect();
-    let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt();
-    Ok(sum.iter().map(|value| value / length).collect())
+    Ok(with_unit_length((0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect()))
+}
+
+pub fn with_unit_length(vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+    vector.into_iter().map(|value| value / length).collect()
 }

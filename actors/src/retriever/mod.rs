@@ -1,21 +1,27 @@
-//! The Retriever finds passages: keyword and vector search, fused by rank, then reranked.
+//! The Retriever finds passages: keyword and vector search, fused, then reranked.
 
-use std::collections::{HashMap, HashSet};
+mod bench;
+mod candidates;
+mod exam;
+
+use std::collections::HashMap;
+use std::iter::zip;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use ragwell_documents::{Chunker, Section};
 use ragwell_inference::{Embedder, Reranker};
-use ragwell_store::{EmbedderId, Store, StoredChunk, VectorIndex};
-use ragwell_task::Passage;
+use ragwell_store::{Chunk, Store, VectorIndex};
+use ragwell_task::{Passage, ranking};
 use serde::{Deserialize, Serialize};
+
+pub use bench::{BenchSearch, SearchReport};
+pub use exam::{EvaluateRetrieval, Ranking, RetrievalScores};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Release, Scope, passages};
+use crate::{Environment, Release, Scope, embedding};
 
-/// The constant of reciprocal rank fusion.
-const FUSION_OFFSET: f32 = 60.0;
 /// The gate asks each question twice.
 const REMEMBERED: usize = 512;
 const MAX_QUERY_BYTES: usize = 1 << 16;
@@ -57,7 +63,9 @@ impl Request for Rank {
 pub struct Retriever {
     environment: Arc<Environment>,
     store: Store,
-    vectors: Option<(Embedder, VectorIndex)>,
+    embedder: Option<Embedder>,
+    has_searched: bool,
+    index: Option<VectorIndex>,
     reranker: Option<Reranker>,
     /// For the library at this revision.
     remembered: (i64, HashMap<Search, Vec<Passage>>),
@@ -65,65 +73,41 @@ pub struct Retriever {
 
 impl Retriever {
     pub fn new(environment: Arc<Environment>) -> Result<Self> {
-        Ok(Self {
-            store: environment.store()?,
-            environment,
-            vectors: None,
-            reranker: None,
-            remembered: Default::default(),
-        })
+        Ok(Self::on(environment.clone(), environment.store()?))
     }
 
-    fn fused(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
-        let (environment, store) = (&self.environment, &self.store);
-        let within = search.scope.chunks(store)?;
-        let (embedder, index) = loaded(&mut self.vectors, || {
-            let embedder = environment.embedder(call)?;
-            let index = VectorIndex::new(embedder.dimensions())?;
-            Ok((embedder, index))
-        })?;
-        store.check_embedder(EmbedderId { name: &environment.settings.embedder, hash: &embedder.hash })?;
-        let (vector, depth) =
-            (embedder.embed_query(&search.query)?, wanted.max(environment.settings.retrieval.candidates));
-        let by_words = distinct(store, depth, |limit| match &within {
-            None => store.search_keywords(&search.query, limit),
-            Some(ids) => store.search_keywords_among(&search.query, ids, limit),
-        })?;
-        let by_meaning = distinct(store, depth, |limit| match &within {
-            None => index.search(store, &vector, limit),
-            Some(ids) => store.nearest_among(&vector, ids, limit),
-        })?;
-        // The two searches may each have found another copy of one text.
-        let (mut scores, mut shown_copy) = (HashMap::<i64, f32>::new(), HashMap::new());
-        for (rank, (id, digest)) in [by_words, by_meaning].into_iter().flat_map(|found| found.into_iter().enumerate()) {
-            *scores.entry(*shown_copy.entry(digest).or_insert(id)).or_default() += 1.0 / (FUSION_OFFSET + rank as f32);
+    fn on(environment: Arc<Environment>, store: Store) -> Self {
+        let remembered = Default::default();
+        Self { environment, store, embedder: None, has_searched: false, index: None, reranker: None, remembered }
+    }
+
+    fn logits(&mut self, query: &str, passages: &[Passage], call: &Call) -> Result<Vec<f32>> {
+        self.handle(Relevance(passages.iter().map(|passage| (query.into(), passage.clone())).collect()), call)
+    }
+
+    fn relevance_by_embedder(&mut self, pairs: &[(String, Passage)], call: &Call) -> Result<Vec<f32>> {
+        self.load_embedder(call)?;
+        let Self { embedder: Some(embedder), store, .. } = self else { unreachable!("it was just loaded") };
+        let chunk =
+            |(_, one): &(_, Passage)| Chunk { title: one.title.clone(), text: one.text.clone(), ..Chunk::default() };
+        let chunks =
+            embedding::with_vectors(pairs.iter().map(chunk).collect(), embedder, store, &|| Ok(call.check()?))?;
+        let (mut logits, mut vectors) = (Vec::new(), chunks.iter().map(|(_, vector)| vector));
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let asked = embedder.embed_query(&run[0].0)?;
+            for ((query, passage), vector) in zip(run, &mut vectors) {
+                let cosine = zip(&asked, vector).map(|(a, b)| a * b).sum();
+                logits.push(ranking::logit_without_reranker(query, &passage.titled(), cosine));
+            }
         }
-        let mut ids: Vec<i64> = scores.keys().copied().collect();
-        ids.sort_by(|a, b| scores[b].total_cmp(&scores[a]).then(a.cmp(b)));
-        ids.truncate(wanted);
-        let passage = |stored: StoredChunk| Passage { score: scores[&stored.id], ..passages::stored(stored) };
-        Ok(store.chunks(&ids)?.into_iter().map(passage).collect())
+        Ok(logits)
     }
 }
 
-/// The best `wanted` chunks that differ in their text, with their digests. `search` is asked for more while copies
-/// crowd the others out.
-fn distinct(
-    store: &Store,
-    wanted: usize,
-    mut search: impl FnMut(usize) -> Result<Vec<i64>>,
-) -> Result<Vec<(i64, String)>> {
-    let mut limit = wanted;
-    loop {
-        let (ids, mut seen) = (search(limit)?, HashSet::new());
-        let mut found = store.digests(&ids)?;
-        found.retain(|(_, digest)| seen.insert(digest.clone()));
-        if found.len() >= wanted || ids.len() < limit || limit >= MAX_HITS {
-            found.truncate(wanted);
-            return Ok(found);
-        }
-        limit *= 4;
-    }
+fn best_first(passages: Vec<Passage>, scores: Vec<f32>) -> Vec<Passage> {
+    let mut passages = Vec::from_iter(zip(passages, scores).map(|(passage, score)| Passage { score, ..passage }));
+    passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+    passages
 }
 
 impl Handle<Search> for Retriever {
@@ -144,10 +128,12 @@ impl Handle<Search> for Retriever {
             return Ok(passages.clone());
         }
         if !search.rerank {
-            return self.fused(&search, search.limit, call);
+            return self.candidates(&search, search.limit, call);
         }
-        let passages = self.fused(&search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
-        let mut passages = self.handle(Rank { query: search.query.clone(), passages }, call)?;
+        let found = self.candidates(&search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
+        let fused = Vec::from_iter(found.iter().map(|passage| passage.score));
+        let scores = ranking::blended(&self.logits(&search.query, &found, call)?, &fused);
+        let mut passages = best_first(found, scores);
         passages.truncate(search.limit);
         self.remembered.1.insert(search, passages.clone());
         Ok(passages)
@@ -155,18 +141,18 @@ impl Handle<Search> for Retriever {
 }
 
 impl Handle<Rank> for Retriever {
-    fn handle(&mut self, Rank { query, mut passages }: Rank, call: &Call) -> Result<Vec<Passage>> {
-        let scores =
-            self.handle(Relevance(passages.iter().map(|passage| (query.clone(), passage.clone())).collect()), call)?;
-        passages.iter_mut().zip(scores).for_each(|(passage, score)| passage.score = score);
-        passages.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(passages)
+    fn handle(&mut self, Rank { query, passages }: Rank, call: &Call) -> Result<Vec<Passage>> {
+        let logits = self.logits(&query, &passages, call)?;
+        Ok(best_first(passages, logits))
     }
 }
 
 impl Handle<Relevance> for Retriever {
     /// A passage that is too long for the reranker scores as its best part.
     fn handle(&mut self, Relevance(pairs): Relevance, call: &Call) -> Result<Vec<f32>> {
+        if self.environment.settings.reranker.is_empty() {
+            return self.relevance_by_embedder(&pairs, call);
+        }
         let reranker = &*loaded(&mut self.reranker, || self.environment.reranker(call))?;
         let count_tokens = |text: &str| reranker.count_tokens("", text).unwrap_or(usize::MAX);
         let (mut owners, mut parts) = (Vec::new(), Vec::new());
@@ -196,7 +182,7 @@ impl Handle<Relevance> for Retriever {
 
 impl Handle<Release> for Retriever {
     fn handle(&mut self, _: Release, _: &Call) -> Result<()> {
-        (self.vectors, self.reranker) = (None, None);
+        (self.embedder, self.index, self.reranker) = (None, None, None);
         Ok(())
     }
 }

@@ -1,0 +1,85 @@
+//! The models that go with the documents' language.
+
+use anyhow::{Context, Result};
+use isolang::Language;
+
+use crate::settings::Settings;
+
+const AUTO: &str = "auto";
+
+/// By its English name, its own name, or a code such as `de`, `deu` or `de-AT`.
+fn named(typed: &str) -> Option<Language> {
+    let typed = ragwell_task::text::canonical(typed).to_lowercase();
+    let is_named = |language: &Language| {
+        let names = [language.to_name(), language.to_autonym().unwrap_or_default()];
+        names.iter().any(|name| !name.is_empty() && name.to_lowercase().split(" (").next() == Some(&typed))
+    };
+    let code = typed.split(['-', '_']).next()?;
+    // The languages with a two-letter code; among the thousands of others, nearly any typing error is a name.
+    let mut major = isolang::languages().filter(|language| language.to_639_1().is_some());
+    major.find(|language| {
+        [language.to_639_1(), Some(language.to_639_3())].contains(&Some(code))
+            || is_named(language)
+            || language.to_name().to_lowercase().strip_prefix("modern ") == Some(&typed)
+    })
+}
+
+/// Tesseract uses ISO 639-3, but for these. Documents in any language have some English.
+fn ocr_languages(language: Language) -> String {
+    match language.to_639_3() {
+        "eng" => "eng".into(),
+        "zho" => "chi_sim+eng".into(),
+        "nob" | "nno" => "nor+eng".into(),
+        "tgl" => "fil+eng".into(),
+        code => format!("{code}+eng"),
+    }
+}
+
+impl Settings {
+    /// Replaces each `auto` by what suits `language`.
+    pub fn with_language_applied(mut self) -> Result<Self> {
+        let language = named(&self.language).with_context(|| {
+            format!("`language` is `{}`, and must be one language's name or code, like German or de", self.language)
+        })?;
+        let ocr = ocr_languages(language);
+        for (setting, english, other) in [
+            (
+                &mut self.embedder,
+                "sentence-transformers/all-MiniLM-L6-v2",
+                "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            ),
+            (&mut self.reranker, "cross-encoder/ms-marco-MiniLM-L6-v2", ""),
+            (&mut self.reader, "distilbert/distilbert-base-cased-distilled-squad", ""),
+            (&mut self.reader_language, "English", ""),
+            (&mut self.entailment, "cross-encoder/nli-MiniLM2-L6-H768", ""),
+            (&mut self.parsing.ocr_languages, &ocr, &ocr),
+        ] {
+            if setting.eq_ignore_ascii_case(AUTO) {
+                *setting = if language == Language::Eng { english } else { other }.into();
+            }
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_language_is_known_by_its_names_and_codes() {
+        for (spellings, expected) in [
+            (&["German", "deutsch", "DE", "deu", "de_AT.UTF-8"][..], "deu+eng"),
+            (&["Chinese", "zh-CN", "中文"], "chi_sim+eng"),
+            (&["Japanese", "ja", "日本語"], "jpn+eng"),
+            (&["Greek", "el"], "ell+eng"),
+            (&["French", "Franc\u{327}ais"], "fra+eng"),
+            (&["english", "en-GB"], "eng"),
+        ] {
+            for typed in spellings {
+                assert_eq!(named(typed).map(ocr_languages).as_deref(), Some(expected), "{typed}");
+            }
+        }
+        assert_eq!(["", "Germn", "de,fr"].map(named), [None; 3]);
+    }
+}
