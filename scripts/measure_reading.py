@@ -25,7 +25,7 @@ def words(text: str) -> set[str]:
 
 
 def text_of(markup: str) -> str:
-    markup = re.sub(r"(?s)<(head|script|style|nav)\b.*?</\1>", " ", markup)
+    markup = re.sub(r"(?s)<(head|script|style|nav|w:instrText|a:tableStyleId)\b.*?</\1>", " ", markup)
     markup = re.sub(r"</(?:\w+:)?(?:p|si|td|th|li|div|h\d)>|<(?:\w+:)?br\b[^>]*>", " ", markup)
     return html.unescape(re.sub(r"<[^>]*>", "", markup))
 

@@ -5,6 +5,12 @@ use std::iter::zip;
 use crate::Isa;
 use crate::elementwise::{exp, sum_of, vectorised};
 
+/// Turns a float's bits into an integer that orders as the float does, and back.
+#[inline(always)]
+fn ordered(bits: i32) -> i32 {
+    bits ^ ((bits >> 31) & i32::MAX)
+}
+
 impl Isa {
     pub fn layer_norm(self, rows: &mut [f32], weight: &[f32], bias: &[f32], epsilon: f32) {
         assert_eq!(weight.len(), bias.len());
@@ -39,7 +45,10 @@ impl Isa {
     pub fn softmax(self, rows: &mut [f32], width: usize, scale: f32) {
         vectorised!(self, {
             for row in rows.chunks_exact_mut(width) {
-                let top = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+                // Integers, unlike floats, let a maximum vectorise.
+                let top = f32::from_bits(ordered(
+                    row.iter().map(|value| ordered(value.to_bits() as i32)).fold(i32::MIN, i32::max),
+                ) as u32);
                 row.iter_mut().for_each(|value| *value = exp((*value - top) * scale));
                 let inverse = sum_of(row, row, |value, _| value).recip();
                 row.iter_mut().for_each(|value| *value *= inverse);

@@ -81,6 +81,8 @@ impl Product<'_> {
                     }
                 }
             }
+            // Unrolled, the sums are regrouped until they no longer fit into 16 registers.
+            let groups = if S::REGISTERS < 32 { std::hint::black_box(BLOCK / 4) } else { BLOCK / 4 };
             for block in blocks {
                 let mut dots = [[S::splat_int(0); 2]; ROWS];
                 if S::WEIGHT_OFFSET != 0 {
@@ -88,7 +90,7 @@ impl Product<'_> {
                         dots[row] = [S::splat_int((*inputs[row].add(block)).start); 2];
                     }
                 }
-                for group in 0..BLOCK / 4 {
+                for group in 0..groups {
                     let from = slab.add(2 * group * vector_bytes);
                     let weights = [S::load_ints(from), S::load_ints(from.add(vector_bytes))];
                     for row in 0..ROWS {

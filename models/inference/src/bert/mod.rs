@@ -122,7 +122,7 @@ impl Bert {
         }
     }
 
-    /// One input to a core, which needs no padding.
+    /// Each input by itself, which needs no padding.
     pub fn map<I: Sync, T: Send>(&self, inputs: &[I], each: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
         self.threads.install(|| inputs.par_iter().with_max_len(1).map(&each).collect())
     }

@@ -9,6 +9,9 @@ use rayon::prelude::*;
 
 use super::family::Renamed;
 
+/// The most tokens that one core takes through a layer at once.
+const TILE_ROWS: usize = 64;
+
 pub struct RoundedBert {
     isa: Isa,
     config: Config,
@@ -51,10 +54,9 @@ impl Dense {
         Ok(Self { weights, bias: values(&from.get(outputs, "bias")?)? })
     }
 
-    fn apply(&self, input: &Quantized, rows: usize) -> Vec<f32> {
-        let mut out = self.bias.repeat(rows);
-        self.weights.multiply(input, Write::Add, &mut out);
-        out
+    fn apply(&self, input: &Quantized, out: &mut [f32]) {
+        out.chunks_exact_mut(self.bias.len()).for_each(|row| row.copy_from_slice(&self.bias));
+        self.weights.multiply(input, Write::Add, out);
     }
 }
 
@@ -109,40 +111,65 @@ impl RoundedBert {
         Ok(hidden)
     }
 
-    /// Leaves only the first `rows` rows in `hidden`.
+    /// Leaves only the first `rows` rows in `hidden`. Its tiles go to whichever core is free.
     fn layer(&self, layer: &Layer, hidden: &mut Vec<f32>, rows: usize) {
-        let (isa, width, mut input) = (self.isa, self.config.hidden_size, Quantized::default());
-        input.fill(isa, hidden, width);
-        let [keys, values] = [&layer.key, &layer.value].map(|dense| dense.apply(&input, hidden.len() / width));
-        if rows * width < hidden.len() {
-            hidden.truncate(rows * width);
+        let (isa, width) = (self.isa, self.config.hidden_size);
+        let (count, mut keys, mut values) = (hidden.len() / width, vec![0.0; hidden.len()], vec![0.0; hidden.len()]);
+        let tile = width * count.div_ceil(count.div_ceil(TILE_ROWS).max(1)).next_multiple_of(4).max(4);
+        let tiles = hidden.par_chunks(tile).zip(keys.par_chunks_mut(tile).zip(values.par_chunks_mut(tile)));
+        tiles.for_each(|(hidden, (keys, values))| {
+            let mut input = Quantized::default();
             input.fill(isa, hidden, width);
-        }
-        let attended = self.attend(&layer.query.apply(&input, rows), &keys, &values);
-        input.fill(isa, &attended, width);
-        self.add_and_norm(&layer.attended.apply(&input, rows), hidden, &layer.middle_norm);
-        input.fill(isa, hidden, width);
-        let mut wide = layer.up.apply(&input, rows);
-        isa.gelu(&mut wide);
-        input.fill(isa, &wide, self.config.intermediate_size);
-        self.add_and_norm(&layer.down.apply(&input, rows), hidden, &layer.last_norm);
+            layer.key.apply(&input, keys);
+            layer.value.apply(&input, values);
+        });
+        let mut turned = vec![0.0; keys.len()];
+        MatrixMut::new(&mut turned, count).copy_from(Matrix::new(&keys, width).transposed());
+        hidden.truncate(rows * width);
+        hidden.par_chunks_mut(tile).for_each(|hidden| self.finish_tile(layer, hidden, &turned, &values));
     }
 
-    fn attend(&self, queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
+    /// `keys` has a column for each token.
+    fn finish_tile(&self, layer: &Layer, hidden: &mut [f32], keys: &[f32], values: &[f32]) {
+        let (isa, width, wide_width) = (self.isa, self.config.hidden_size, self.config.intermediate_size);
+        let (mut input, mut narrow) = (Quantized::default(), vec![0.0; hidden.len()]);
+        let mut wide = vec![0.0; hidden.len() / width * wide_width];
+        input.fill(isa, hidden, width);
+        layer.query.apply(&input, &mut narrow);
+        self.attend(&mut narrow, keys, values);
+        input.fill(isa, &narrow, width);
+        layer.attended.apply(&input, &mut narrow);
+        self.add_and_norm(&narrow, hidden, &layer.middle_norm);
+        input.fill(isa, hidden, width);
+        layer.up.apply(&input, &mut wide);
+        isa.gelu(&mut wide);
+        input.fill(isa, &wide, wide_width);
+        layer.down.apply(&input, &mut narrow);
+        self.add_and_norm(&narrow, hidden, &layer.last_norm);
+    }
+
+    /// Each head's result takes the place of its queries.
+    fn attend(&self, queries: &mut [f32], keys: &[f32], values: &[f32]) {
         let (isa, width) = (self.isa, self.config.hidden_size);
         let (size, count) = (width / self.config.num_attention_heads, keys.len() / width);
-        let (mut out, mut turned) = (vec![0.0; queries.len()], vec![0.0; size * count]);
         let mut weights = vec![0.0; queries.len() / width * count];
-        for start in (0..width).step_by(size) {
-            let [queries, keys, values] =
-                [queries, keys, values].map(|all| Matrix::new(all, width).columns(start..start + size));
-            MatrixMut::new(&mut turned, count).copy_from(keys.transposed());
-            isa.multiply(queries, Matrix::new(&turned, count), Write::Replace, MatrixMut::new(&mut weights, count));
+        for (start, keys) in (0..width).step_by(size).zip(keys.chunks_exact(size * count)) {
+            let (head, scores) = (start..start + size, MatrixMut::new(&mut weights, count));
+            isa.multiply(
+                Matrix::new(queries, width).columns(head.clone()),
+                Matrix::new(keys, count),
+                Write::Replace,
+                scores,
+            );
             isa.softmax(&mut weights, count, (size as f32).sqrt().recip());
-            let target = MatrixMut::new(&mut out, width).columns(start..start + size);
-            isa.multiply(Matrix::new(&weights, count), values, Write::Replace, target);
+            let (values, target) = (Matrix::new(values, width), MatrixMut::new(queries, width));
+            isa.multiply(
+                Matrix::new(&weights, count),
+                values.columns(head.clone()),
+                Write::Replace,
+                target.columns(head),
+            );
         }
-        out
     }
 
     fn add_and_norm(&self, addition: &[f32], hidden: &mut [f32], norm: &Norm) {

@@ -86,9 +86,12 @@ impl Simd for Avx2 {
         fn splat(value: f32) -> __m256 { _mm256_set1_ps(value) }
         fn load(from: *const f32) -> __m256 { _mm256_loadu_ps(from) }
         fn store(to: *mut f32, values: __m256) { _mm256_storeu_ps(to, values) }
-        fn load_first(from: *const f32, count: usize) -> __m256 { _mm256_maskload_ps(from, first_lanes(count)) }
+        // Masks are slow on AMD: a masked store takes dozens of cycles.
+        fn load_first(from: *const f32, count: usize) -> __m256 {
+            if count == 8 { _mm256_loadu_ps(from) } else { _mm256_maskload_ps(from, first_lanes(count)) }
+        }
         fn store_first(to: *mut f32, values: __m256, count: usize) {
-            _mm256_maskstore_ps(to, first_lanes(count), values)
+            if count == 8 { _mm256_storeu_ps(to, values) } else { _mm256_maskstore_ps(to, first_lanes(count), values) }
         }
         fn mul(a: __m256, b: __m256) -> __m256 { _mm256_mul_ps(a, b) }
         fn mul_add(a: __m256, b: __m256, c: __m256) -> __m256 { _mm256_fmadd_ps(a, b, c) }
