@@ -1,4 +1,4 @@
-//! Chunks' vectors.
+//! The vectors of chunks and queries.
 
 use std::collections::HashMap;
 
@@ -41,13 +41,22 @@ pub fn vectors_of(embedder: &Embedder, chunks: &[&Chunk]) -> Result<Vec<Vec<f32>
     }
 }
 
+pub fn query_vector(embedder: &Embedder, query: &str) -> Result<Vec<f32>> {
+    match embedder.embed_query(query) {
+        Err(error) if error.is::<TooLong>() => {
+            embed_in_parts(embedder, &Chunk { text: query.into(), ..Chunk::default() })
+        }
+        vector => vector,
+    }
+}
+
 fn embed<'a>(embedder: &Embedder, chunks: impl Iterator<Item = &'a Chunk>) -> Result<Vec<Vec<f32>>> {
     let titled =
         |chunk: &Chunk| Passage { title: chunk.title.clone(), text: chunk.text.clone(), ..Passage::default() }.titled();
     embedder.embed_passages(&chunks.map(titled).collect::<Vec<_>>())
 }
 
-/// The mean direction of its parts, for a chunk that was cut for an embedder that reads more.
+/// The mean direction of its parts, for a text that is longer than the embedder reads.
 fn embed_in_parts(embedder: &Embedder, chunk: &Chunk) -> Result<Vec<f32>> {
     let count_tokens = |text: &str| embedder.count_tokens(text).unwrap_or(usize::MAX);
     let chunker = Chunker { max_tokens: embedder.max_tokens, overlap: 0, count_tokens: &count_tokens };

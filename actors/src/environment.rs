@@ -56,7 +56,9 @@ impl Environment {
     }
 
     pub(crate) fn store(&self) -> Result<Store> {
-        Store::open(&self.data_dir)
+        let mut store = Store::open(&self.data_dir)?;
+        store.threads = self.settings.threads();
+        Ok(store)
     }
 
     pub(crate) fn base(&self, call: &Call) -> Result<Arc<BaseModel>> {

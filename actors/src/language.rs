@@ -25,9 +25,11 @@ fn named(typed: &str) -> Option<Language> {
 }
 
 /// Tesseract uses ISO 639-3, but for these. Documents in any language have some English.
-fn ocr_languages(language: Language) -> String {
+fn ocr_languages(language: Language, typed: &str) -> String {
+    let is_traditional = typed.to_lowercase().split(['-', '_', '.']).any(|part| ["tw", "hk", "hant"].contains(&part));
     match language.to_639_3() {
         "eng" => "eng".into(),
+        "zho" if is_traditional => "chi_tra+eng".into(),
         "zho" => "chi_sim+eng".into(),
         "nob" | "nno" => "nor+eng".into(),
         "tgl" => "fil+eng".into(),
@@ -41,7 +43,7 @@ impl Settings {
         let language = named(&self.language).with_context(|| {
             format!("`language` is `{}`, and must be one language's name or code, like German or de", self.language)
         })?;
-        let ocr = ocr_languages(language);
+        let ocr = ocr_languages(language, &self.language);
         for (setting, english, other) in [
             (
                 &mut self.embedder,
@@ -71,13 +73,18 @@ mod tests {
         for (spellings, expected) in [
             (&["German", "deutsch", "DE", "deu", "de_AT.UTF-8"][..], "deu+eng"),
             (&["Chinese", "zh-CN", "中文"], "chi_sim+eng"),
+            (&["zh-TW", "zh-Hant"], "chi_tra+eng"),
             (&["Japanese", "ja", "日本語"], "jpn+eng"),
             (&["Greek", "el"], "ell+eng"),
             (&["French", "Franc\u{327}ais"], "fra+eng"),
             (&["english", "en-GB"], "eng"),
         ] {
             for typed in spellings {
-                assert_eq!(named(typed).map(ocr_languages).as_deref(), Some(expected), "{typed}");
+                assert_eq!(
+                    named(typed).map(|language| ocr_languages(language, typed)).as_deref(),
+                    Some(expected),
+                    "{typed}"
+                );
             }
         }
         assert_eq!(["", "Germn", "de,fr"].map(named), [None; 3]);

@@ -20,7 +20,7 @@ pub struct Hit {
     pub title: String,
     /// The passage.
     pub text: String,
-    /// Higher is better. The best hit's is the reranker's best logit.
+    /// On the reranker's scale; higher is better.
     pub score: f32,
 }
 

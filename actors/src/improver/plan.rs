@@ -60,7 +60,9 @@ impl Improver {
         let fetching = Instant::now();
         self.environment.writer(call)?;
         self.environment.reader(call)?;
-        self.environment.reranker(call)?;
+        if !settings.reranker.is_empty() {
+            self.environment.reranker(call)?;
+        }
         if !settings.entailment.is_empty() {
             self.environment.entailment(call)?;
         }

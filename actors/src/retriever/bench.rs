@@ -120,7 +120,8 @@ impl Retriever {
     /// For vector and for keyword search, the share of the exact search's best that it finds.
     fn recalls(&mut self, queries: &[String], call: &Call) -> Result<[f64; 2]> {
         let embedder = self.load_embedder(call)?;
-        let vectors = queries.iter().map(|query| embedder.embed_query(query)).collect::<Result<Vec<_>>>()?;
+        let vectors =
+            queries.iter().map(|query| embedding::query_vector(embedder, query)).collect::<Result<Vec<_>>>()?;
         let (store, index) = (&self.store, self.index.get_or_insert_default());
         let mut counts = [(0, 0); 2];
         let mut count = |kind: usize, found: Vec<Scored>, exact: Vec<Scored>| {

@@ -9,8 +9,8 @@ use ragwell_task::{Passage, ranking};
 
 use super::{MAX_HITS, Retriever, Search};
 use crate::environment::loaded;
-use crate::passages;
 use crate::supervision::Call;
+use crate::{embedding, passages};
 
 impl Retriever {
     /// Loads the embedder that the library's vectors came from. That must be the one in the settings, except while
@@ -38,7 +38,7 @@ impl Retriever {
     pub(super) fn candidates(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
         loop {
             let embedder = self.load_embedder(call)?;
-            let (vector, hash) = (embedder.embed_query(&search.query)?, embedder.hash.clone());
+            let (vector, hash) = (embedding::query_vector(embedder, &search.query)?, embedder.hash.clone());
             let store = &self.store;
             let on_built = |done, total| call.count("building the vector index", done, total);
             let index = loaded(&mut self.index, || VectorIndex::open(store, &on_built))?;
@@ -47,8 +47,13 @@ impl Retriever {
             if store.embedder()?.is_some_and(|(_, stored)| stored != hash) {
                 continue;
             }
-            let mut among = search.scope.chunks(store)?;
-            among.iter_mut().for_each(|ids| ids.sort_unstable());
+            let key = (store.revision()?, search.scope.clone());
+            self.scoped.take_if(|(known, _)| *known != key);
+            let (_, among) = loaded(&mut self.scoped, || {
+                let mut among = search.scope.chunks(store)?;
+                among.iter_mut().for_each(|ids| ids.sort_unstable());
+                Ok((key, among))
+            })?;
             let (among, depth) = (among.as_deref(), wanted.max(self.environment.settings.retrieval.candidates));
             let by_words = distinct(store, depth, |limit| store.search_keywords(&search.query, among, limit))?;
             let by_meaning = distinct(store, depth, |limit| index.search(store, &vector, among, limit))?;

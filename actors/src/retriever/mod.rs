@@ -60,6 +60,9 @@ impl Request for Rank {
     type Reply = Vec<Passage>;
 }
 
+/// The last search's revision and scope, with its chunks.
+type Scoped = ((i64, Scope), Option<Vec<i64>>);
+
 pub struct Retriever {
     environment: Arc<Environment>,
     store: Store,
@@ -67,6 +70,7 @@ pub struct Retriever {
     has_searched: bool,
     index: Option<VectorIndex>,
     reranker: Option<Reranker>,
+    scoped: Option<Scoped>,
     /// For the library at this revision.
     remembered: (i64, HashMap<Search, Vec<Passage>>),
 }
@@ -78,7 +82,16 @@ impl Retriever {
 
     fn on(environment: Arc<Environment>, store: Store) -> Self {
         let remembered = Default::default();
-        Self { environment, store, embedder: None, has_searched: false, index: None, reranker: None, remembered }
+        Self {
+            environment,
+            store,
+            embedder: None,
+            has_searched: false,
+            index: None,
+            reranker: None,
+            scoped: None,
+            remembered,
+        }
     }
 
     fn logits(&mut self, query: &str, passages: &[Passage], call: &Call) -> Result<Vec<f32>> {
@@ -94,7 +107,7 @@ impl Retriever {
             embedding::with_vectors(pairs.iter().map(chunk).collect(), embedder, store, &|| Ok(call.check()?))?;
         let (mut logits, mut vectors) = (Vec::new(), chunks.iter().map(|(_, vector)| vector));
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
-            let asked = embedder.embed_query(&run[0].0)?;
+            let asked = embedding::query_vector(embedder, &run[0].0)?;
             for ((query, passage), vector) in zip(run, &mut vectors) {
                 let cosine = zip(&asked, vector).map(|(a, b)| a * b).sum();
                 logits.push(ranking::logit_without_reranker(query, &passage.titled(), cosine));
@@ -132,7 +145,7 @@ impl Handle<Search> for Retriever {
         }
         let found = self.candidates(&search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
         let fused = Vec::from_iter(found.iter().map(|passage| passage.score));
-        let scores = ranking::blended(&self.logits(&search.query, &found, call)?, &fused);
+        let scores = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
         let mut passages = best_first(found, scores);
         passages.truncate(search.limit);
         self.remembered.1.insert(search, passages.clone());

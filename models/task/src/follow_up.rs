@@ -39,8 +39,7 @@ pub fn in_context(question: &Question) -> Option<String> {
             continue;
         }
         let answer = question.history.get(index + 1).filter(|next| next.role == "assistant" && earlier.is_empty());
-        let is_phrase =
-            |text: &&str| text.split_whitespace().count() <= ANSWER_WORDS && !crate::prompt::is_refusal(text);
+        let is_phrase = |text: &&str| words(text).len() <= ANSWER_WORDS && !crate::prompt::is_refusal(text);
         earlier.extend(answer.map(|answer| answer.content.as_str()).filter(is_phrase));
         earlier.push(subject(&turn.content));
         if !leans_back(&turn.content) {

@@ -2,25 +2,39 @@
 
 use std::collections::HashMap;
 
-use crate::text::{share, stems};
+use crate::text::{share, stems, words};
 
 /// The weight of the keyword score, as a share of the best one, beside the cosine.
-const KEYWORD_WEIGHT: f32 = 0.5;
-/// The weight of the fused score beside the reranker's logit. The reranker knows web questions; the searches keep it
-/// from going astray on anything else.
-const FUSED_WEIGHT: f32 = 15.0;
+const KEYWORD_WEIGHT: f32 = 0.35;
+/// The weight of the fused score beside the reranker's logit. The reranker learned from questions and short web
+/// queries, and judges a whole statement less well than the searches do.
+const FUSED_WEIGHT: f32 = 10.0;
+const FUSED_WEIGHT_FOR_A_STATEMENT: f32 = 40.0;
+const WORDS_IN_A_SHORT_QUERY: usize = 5;
+const ASKING_WORDS: [&str; 9] = ["what", "when", "where", "which", "who", "whom", "whose", "why", "how"];
+
+fn is_statement(query: &str) -> bool {
+    let words = words(query);
+    words.len() > WORDS_IN_A_SHORT_QUERY
+        && !query.contains(['?', '？'])
+        && !words[..2].iter().any(|word| ASKING_WORDS.contains(&word.as_str()))
+}
 
 /// Both searches' verdict. `keywords` is BM25, and `best_keywords` the highest BM25 for the query.
 pub fn fused(cosine: f32, keywords: f32, best_keywords: f32) -> f32 {
     cosine + KEYWORD_WEIGHT * keywords / best_keywords.max(1.0)
 }
 
-/// The final scores, from each passage's logit and fused score. The best equals the best logit, so that a threshold
-/// on it is one on the reranker alone.
-pub fn blended(logits: &[f32], fused: &[f32]) -> Vec<f32> {
-    let sums: Vec<f32> = logits.iter().zip(fused).map(|(logit, fused)| logit + FUSED_WEIGHT * fused).collect();
-    let [best_logit, best_sum] = [logits, &sums].map(|all| all.iter().copied().fold(f32::MIN, f32::max));
-    sums.iter().map(|sum| sum - best_sum + best_logit).collect()
+/// The final scores, from each passage's logit and fused score. They are the logits, dealt out again in the order of
+/// the weighted sum, so that a threshold lets as many passages through as it would for the reranker alone.
+pub fn blended(query: &str, logits: &[f32], fused: &[f32]) -> Vec<f32> {
+    let weight = if is_statement(query) { FUSED_WEIGHT_FOR_A_STATEMENT } else { FUSED_WEIGHT };
+    let sum = |index: usize| logits[index] + weight * fused[index];
+    let (mut order, mut sorted, mut scores) = (Vec::from_iter(0..logits.len()), logits.to_vec(), logits.to_vec());
+    order.sort_by(|&a, &b| sum(b).total_cmp(&sum(a)));
+    sorted.sort_by(|a, b| b.total_cmp(a));
+    order.into_iter().zip(sorted).for_each(|(index, logit)| scores[index] = logit);
+    scores
 }
 
 /// Stands in for the reranker's logit, on about its scale, where there is no reranker.
@@ -51,9 +65,11 @@ mod tests {
     }
 
     #[test]
-    fn the_searches_settle_a_near_tie_and_leave_the_best_logit_as_the_best_score() {
-        let scores = blended(&[2.0, 2.1, -9.0], &[0.9, 0.5, 0.9]);
-        assert_eq!(scores[0], 2.1);
-        assert!(scores[0] > scores[1] && scores[1] > scores[2], "{scores:?}");
+    fn the_searches_settle_a_near_tie_and_count_for_more_with_a_statement() {
+        let scores = |query| blended(query, &[2.0, 2.5, -6.0], &[0.9, 0.5, 0.8]);
+        for query in ["In which month is the boiler serviced", "boiler service", "Is the boiler serviced in March?"] {
+            assert_eq!(scores(query), [2.5, 2.0, -6.0], "{query}");
+        }
+        assert_eq!(scores("The boiler is serviced in March."), [2.5, -6.0, 2.0]);
     }
 }

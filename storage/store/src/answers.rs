@@ -51,6 +51,12 @@ impl Store {
             let sql = "INSERT INTO answers (id, question, history, style, key, answer, adapter)
                        VALUES (lower(hex(randomblob(8))), ?, ?, ?, ?, ?, ?) RETURNING id";
             let values = params![asked.question, asked.history, asked.style, asked.key, answer, adapter];
+            for Excerpt { source, .. } in shown.iter().filter(|excerpt| excerpt.source.starts_with('/')) {
+                // Its document was removed while the answer was being written, and nothing of it may stay.
+                if self.document_hash(source)?.is_none() {
+                    return Ok(transaction.query_row("SELECT lower(hex(randomblob(8)))", [], |row| row.get(0))?);
+                }
+            }
             let id: String = transaction.query_row(sql, values, |row| row.get(0))?;
             for (position, excerpt) in (0u32..).zip(shown) {
                 let values = params![id, position, excerpt.source, self.digest_of(*excerpt)?];

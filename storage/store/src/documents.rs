@@ -121,6 +121,8 @@ impl Store {
             self.put_vector(id, generation, vector)?;
             ids.push(id);
         }
+        let sql = "INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id >= ?";
+        self.connection.prepare_cached(sql)?.execute([ids.first()])?;
         self.count_in_segments(ids, 1)?;
         self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
         self.retire_examples(&replaced)?;

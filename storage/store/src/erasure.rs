@@ -1,6 +1,8 @@
 //! Removing documents, and with them all that came from them.
 
-use anyhow::Result;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
 
 use crate::documents::{SELECT_CHUNKS, stored_chunk};
 use crate::{Chunk, Store};
@@ -43,8 +45,22 @@ impl Store {
             Ok(deleted)
         })?;
         self.delete_stale_graphs()?;
-        self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        self.empty_journal()?;
         Ok(deleted)
+    }
+
+    /// SQLite waits for readers and writers, but gives up at once if another connection is emptying it too.
+    fn empty_journal(&self) -> Result<()> {
+        let began = Instant::now();
+        while self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some(true) {
+            ensure!(
+                began.elapsed() < Duration::from_secs(60),
+                "the documents are removed, but their text stays in ragwell.db-wal while another program reads the \
+                 database; close that program"
+            );
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
     }
 
     /// What adapters learned from the document is put down to a copy of it or, without one, marked as removed.

@@ -42,7 +42,7 @@ pub(crate) fn load(data_folder: &Path, segment: Segment) -> Option<Index> {
     index
 }
 
-fn build(vectors: &[(i64, Vec<i8>)]) -> Result<Vec<u8>> {
+fn build(vectors: &[(i64, Vec<i8>)], threads: usize) -> Result<Vec<u8>> {
     let index = Index::new(&IndexOptions {
         dimensions: vectors.first().context("a segment has no vectors; run `ragwell reindex`")?.1.len(),
         metric: MetricKind::Cos,
@@ -52,8 +52,9 @@ fn build(vectors: &[(i64, Vec<i8>)]) -> Result<Vec<u8>> {
         expansion_search: 0,
         multi: false,
     })?;
-    index.reserve_capacity_and_threads(vectors.len(), rayon::current_num_threads())?;
-    vectors.par_iter().try_for_each(|(id, vector)| index.add(*id as u64, vector))?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+    index.reserve_capacity_and_threads(vectors.len(), pool.current_num_threads())?;
+    pool.install(|| vectors.par_iter().try_for_each(|(id, vector)| index.add(*id as u64, vector)))?;
     let mut bytes = vec![0; index.serialized_length()];
     index.save_to_buffer(&mut bytes)?;
     Ok(bytes)
@@ -72,16 +73,16 @@ impl Store {
 
     /// Builds the graphs that are missing, unless another caller is doing so.
     pub fn build_graphs(&self, on_built: OnBuilt) -> Result<()> {
-        self.build_graphs_of(self.generation()?, on_built)
+        self.build_graphs_of(self.generation()?, false, on_built)
     }
 
-    pub(crate) fn build_graphs_of(&self, generation: i64, on_built: OnBuilt) -> Result<()> {
+    pub(crate) fn build_graphs_of(&self, generation: i64, waits: bool, on_built: OnBuilt) -> Result<()> {
         let total = self.lacking(generation)?.len();
-        for done in 0..total {
-            on_built(done, total)?;
+        for done in 0..=total {
             // Held from the reading to the writing, so that a removal's clean-up comes before both or after both.
             let lock = self.lock_file(FOLDER)?;
             match lock.try_lock() {
+                Err(TryLockError::WouldBlock) if waits => lock.lock()?,
                 Err(TryLockError::WouldBlock) => break,
                 locked => locked?,
             }
@@ -89,8 +90,14 @@ impl Store {
             let snapshot = self.snapshot()?;
             let Some(&segment) = self.lacking(generation)?.first() else { break };
             let vectors = self.vectors_in(segment, rounded)?;
+            let chunks = self.value("SELECT chunks FROM segments WHERE number = ?", [segment.number])?;
             drop(snapshot);
-            self.save(segment, &build(&vectors)?).with_context(|| {
+            // A reindex has not yet embedded the chunks that came last.
+            if chunks != Some(vectors.len() as i64) {
+                break;
+            }
+            on_built(done, total)?;
+            self.save(segment, &build(&vectors, self.threads)?).with_context(|| {
                 format!("cannot write the vector index in {}; make room on its disk", self.folder.display())
             })?;
         }

@@ -19,10 +19,12 @@ fn is_unspaced(c: char) -> bool {
         && matches!(c, '\u{3005}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}')
 }
 
-/// The text with each such character as a word, and full-width letters as plain ones; `None` if it has none.
+/// The text with each such character as a word, and full-width letters and ligatures as plain ones; `None` if it has
+/// none of these.
 pub(crate) fn spaced(text: &str) -> Option<String> {
     let apart = |c: char| if is_unspaced(c) { [Some(' '), Some(c), Some(' ')] } else { [Some(c), None, None] };
-    text.contains(is_unspaced).then(|| text.nfkc().flat_map(apart).flatten().collect())
+    let is_special = |c: char| is_unspaced(c) || matches!(c, '\u{fb00}'..='\u{fb06}' | '\u{ff10}'..='\u{ff5a}');
+    text.contains(is_special).then(|| text.nfkc().flat_map(apart).flatten().collect())
 }
 
 /// The query's words in FTS5's syntax, each once.
@@ -57,11 +59,28 @@ fn fitting(terms: &[Term], chunks: f64, most: f64) -> usize {
     terms.iter().take_while(fits).count()
 }
 
+fn joined(terms: &[Term], by: &str) -> String {
+    format!("({})", Vec::from_iter(terms.iter().map(|term| &*term.quoted)).join(by))
+}
+
+/// A set of chunks in a form that SQL can test at once: a byte for each id from the first to the last.
+struct Admitted {
+    first: i64,
+    flags: Vec<u8>,
+}
+
+impl Admitted {
+    fn new(sorted: &[i64]) -> Self {
+        let first = sorted.first().copied().unwrap_or(0);
+        let mut flags = vec![0; sorted.last().map_or(0, |last| last - first + 1) as usize];
+        sorted.iter().for_each(|id| flags[(id - first) as usize] = 1);
+        Self { first, flags }
+    }
+}
+
 /// Expressions that each match few of the `searched` chunks, and together those that are likely to score best: the
 /// chunks with a rare word, and those with several common ones. `terms` has the rarest first.
-fn expressions(terms: &[Term], searched: f64, library: f64) -> Vec<String> {
-    let joined = |terms: &[Term], by| format!("({})", Vec::from_iter(terms.iter().map(|term| &*term.quoted)).join(by));
-    let terms = &terms[..fitting(terms, library, READ).max(terms.len().min(1))];
+fn expressions(terms: &[Term], searched: f64) -> Vec<String> {
     let (rare, common) = terms.split_at(fitting(terms, searched, SCORED));
     let mut expected = searched;
     let is_too_many = |term: &&Term| {
@@ -81,22 +100,31 @@ fn expressions(terms: &[Term], searched: f64, library: f64) -> Vec<String> {
 }
 
 impl Store {
-    /// Chunks by BM25, best first, out of all or of those `among`. The query is plain text: nothing in it is search
+    /// Chunks by BM25, best first, out of all or of those `among`, which is sorted. The query is plain text: nothing in it is search
     /// syntax. In a large library, chunks that have only one of its common words are passed over.
     pub fn search_keywords(&self, query: &str, among: Option<&[i64]>, limit: usize) -> Result<Vec<Scored>> {
-        let (library, json) = (self.chunk_count()? as f64, among.map(|ids| format!("{ids:?}")));
+        let (library, admitted) = (self.chunk_count()? as f64, among.map(Admitted::new));
         if library <= SCORED {
-            return self.matches(&terms(query).join(" OR "), json.as_deref(), library, limit);
+            return self.matches(&terms(query).join(" OR "), admitted.as_ref(), library, limit);
         }
         let mut terms =
             terms(query).into_iter().map(|quoted| self.term(quoted, library)).collect::<Result<Vec<_>>>()?;
         terms.retain(|term| term.share > 0.0);
         terms.sort_by(|a, b| a.share.total_cmp(&b.share));
+        terms.truncate(fitting(&terms, library, READ).max(1));
         let mut scores = HashMap::<i64, f32>::new();
-        for expression in expressions(&terms, among.map_or(library, |ids| ids.len() as f64), library) {
-            for Scored { id, score } in self.matches(&expression, json.as_deref(), 2.0 * SCORED, limit)? {
+        let mut search = |expression: &str| {
+            for Scored { id, score } in self.matches(expression, admitted.as_ref(), 2.0 * SCORED, limit)? {
                 scores.entry(id).and_modify(|best| *best = best.max(score)).or_insert(score);
             }
+            anyhow::Ok(scores.len())
+        };
+        let mut found = 0;
+        for expression in expressions(&terms, among.map_or(library, |ids| ids.len() as f64)) {
+            found = search(&expression)?;
+        }
+        if found < limit && terms.len() > 1 {
+            search(&joined(&terms, " OR "))?;
         }
         Ok(Scored::best(scores.into_iter().map(|(id, score)| Scored { id, score }).collect(), limit))
     }
@@ -118,14 +146,16 @@ impl Store {
         Ok(Term { quoted, share })
     }
 
-    /// The best of the first `scored` matches. `among` is a JSON array.
-    fn matches(&self, expression: &str, among: Option<&str>, scored: f64, limit: usize) -> Result<Vec<Scored>> {
+    /// The best of the newest `scored` matches.
+    fn matches(&self, expression: &str, among: Option<&Admitted>, scored: f64, limit: usize) -> Result<Vec<Scored>> {
         if expression.is_empty() {
             return Ok(Vec::new());
         }
-        let sql = "SELECT rowid, -bm25(chunk_words) FROM chunk_words WHERE chunk_words MATCH ?1
-            AND (?2 IS NULL OR +rowid IN (SELECT value FROM json_each(?2))) LIMIT ?3";
-        let read = |row: &rusqlite::Row| Ok(Scored { id: row.get(0)?, score: row.get(1)? });
-        Ok(Scored::best(self.rows(sql, params![expression, among, scored as i64], read)?, limit))
+        let sql =
+            "SELECT rowid, -bm25(chunk_words) FROM chunk_words WHERE chunk_words MATCH ?1 AND rowid BETWEEN ?2 AND ?3
+                   AND (?4 IS NULL OR substr(?4, rowid - ?2 + 1, 1) = x'01') ORDER BY rowid DESC LIMIT ?5";
+        let (first, last) = among.map_or((0, i64::MAX), |among| (among.first, among.first + among.flags.len() as i64));
+        let values = params![expression, first, last, among.map(|among| &among.flags), scored as i64];
+        Ok(Scored::best(self.rows(sql, values, |row| Ok(Scored { id: row.get(0)?, score: row.get(1)? }))?, limit))
     }
 }

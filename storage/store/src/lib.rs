@@ -40,6 +40,8 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
 pub struct Store {
     connection: Connection,
     folder: PathBuf,
+    /// That build the vector index; 0 is one for each core.
+    pub threads: usize,
 }
 
 impl Store {
@@ -54,7 +56,7 @@ impl Store {
             connection.execute_batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
             )?;
-            let store = Self { connection, folder: folder.into() };
+            let store = Self { connection, folder: folder.into(), threads: 0 };
             store.migrate()?;
             Ok(store)
         };

@@ -45,7 +45,7 @@ impl Store {
                 (done, last) = (done + batch.len(), newest.id);
                 continue;
             }
-            self.build_graphs_of(next, on_built)?;
+            self.build_graphs_of(next, true, on_built)?;
             if self.switch_to(embedder, last)? {
                 break;
             }

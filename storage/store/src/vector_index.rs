@@ -14,6 +14,8 @@ use crate::{Scored, Store};
 const EXPANSION: usize = 64;
 /// So few chunks are read from SQLite faster than a graph finds them among the others.
 const READ_UP_TO: usize = 2_000;
+/// The same for one segment.
+const READ_IN_A_SEGMENT: usize = 200;
 
 enum Loaded {
     Graph(Index),
@@ -80,15 +82,16 @@ impl VectorIndex {
         }
         let _snapshot = store.snapshot()?;
         self.follow(store)?;
-        let (query, mut found) = (rounded(vector), Vec::new());
+        let (query, mut found, mut ids) = (rounded(vector), Vec::new(), Vec::new());
         for (segment, loaded) in &self.loaded {
             let start = |ids: &[i64], number| ids.partition_point(|id| id / SEGMENT < number);
             let among = among.map(|ids| &ids[start(ids, segment.number)..start(ids, segment.number + 1)]);
-            if among.is_none_or(|ids| !ids.is_empty()) {
-                found.extend(loaded.search(&query, among, 2 * limit)?);
+            match among.filter(|few| few.len() <= READ_IN_A_SEGMENT) {
+                Some(few) => ids.extend(few),
+                None => found.extend(loaded.search(&query, among, 2 * limit)?),
             }
         }
-        let ids: Vec<i64> = Scored::best(found, 2 * limit).iter().map(|one| one.id).collect();
+        ids.extend(Scored::best(found, 2 * limit).iter().map(|one| one.id));
         store.nearest_among(vector, &ids, limit)
     }
 

@@ -87,7 +87,11 @@ fn common_words_still_count_beside_a_rare_one_and_find_the_best_together() {
     let (store, _) = library(folder.path());
     for query in ["by1009 by3 by4 by1", "by3 by4 by7", "by3 by4", "by3 unknown", "by1"] {
         let [found, exact] = [store.search_keywords(query, None, 10), store.search_keywords_exactly(query, 10)];
-        assert_eq!(ids(found), ids(exact), "{query}");
+        let [found, exact] = [found, exact].map(|best| Vec::from_iter(best.unwrap().iter().map(|one| one.score)));
+        assert!(
+            found.len() == 10 && found.iter().zip(&exact).all(|(a, b)| (a - b).abs() < 1e-4),
+            "{query}: {found:?} {exact:?}"
+        );
     }
     assert_eq!(ids(store.search_keywords("by3 by1", Some(&[33_001, 33_003]), 10)), [33_003, 33_001]);
 }

@@ -71,7 +71,8 @@ fn chinese_and_japanese_words_are_found_inside_sentences_and_leave_with_them() {
     let store = Store::open(folder.path()).unwrap();
     let sentences = ["冷蔵庫のフィルターはR7型です。", "锅炉每年三月检修。", "蔵の中は冷たい。", "Tea is at four."];
     sentences.iter().for_each(|text| put(&store, text, text, [1.0, 0.0]));
-    for (query, best) in [("冷蔵", 0), ("ﾌｨﾙﾀｰ", 0), ("r7", 0), ("锅炉什么时候检修？", 1), ("炉", 1), ("teas", 3)]
+    for (query, best) in
+        [("冷蔵", 0), ("ﾌｨﾙﾀｰ", 0), ("r7", 0), ("Ｒ７", 0), ("锅炉什么时候检修？", 1), ("炉", 1), ("teas", 3)]
     {
         assert_eq!(texts(&store, store.search_keywords(query, None, 1)), [sentences[best]], "{query}");
     }
@@ -95,6 +96,7 @@ fn a_removed_document_is_in_no_index_and_no_file() {
     assert_eq!(deleted, Dependents { corrections: 1, pins: 1 });
     assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], None, 5)), ["tea"]);
     assert!(store.search_keywords("zanzibar", None, 5).unwrap().is_empty());
+    answer(&store, "Answered too late?", "/d/dock.md", "zanzibar closes");
     for file in std::fs::read_dir(folder.path()).unwrap() {
         let path = file.unwrap().path();
         assert!(!String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains("zanzibar"), "{path:?}");

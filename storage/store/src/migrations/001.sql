@@ -50,7 +50,7 @@ CREATE TABLE chunks (
     place TEXT,
     title TEXT NOT NULL,
     text TEXT NOT NULL,
-    -- The title and the text with a space around each Chinese, Japanese or Korean character; null if they have none.
+    -- The title and the text as keyword search needs them, if that differs: see `keywords::spaced`.
     spaced TEXT,
     -- Of the title and the text. Every `passage` column holds one: it outlives a rename, and an edit elsewhere in the file.
     digest TEXT NOT NULL
@@ -74,9 +74,7 @@ CREATE VIRTUAL TABLE chunk_words USING fts5 (
     title, text, content = searchable, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 INSERT INTO chunk_words (chunk_words, rank) VALUES ('secure-delete', 1);
-CREATE TRIGGER chunk_added AFTER INSERT ON chunks BEGIN
-    INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id = new.id;
-END;
+-- A document's words are added in one statement, not by a trigger: FTS5 writes a segment of its own for each.
 CREATE TRIGGER chunk_removed AFTER DELETE ON chunks BEGIN
     INSERT INTO chunk_words (chunk_words, rowid, title, text)
     VALUES ('delete', old.id, iif(old.spaced IS NULL, old.title, ''), ifnull(old.spaced, old.text));
