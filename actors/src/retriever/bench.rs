@@ -85,7 +85,7 @@ impl BenchSearch {
         let search =
             |query: &String| Search { query: query.clone(), limit: DEPTH, rerank: false, scope: Scope::default() };
         let (mut retriever, start_seconds) = timed(|| {
-            let mut retriever = Retriever::on(environment.clone(), Store::open(&folder)?);
+            let mut retriever = Retriever::on(environment.clone(), Store::open(&folder)?)?;
             retriever.handle(search(&queries[0]), call).map(|_| retriever)
         })?;
         let mut seconds = Vec::new();

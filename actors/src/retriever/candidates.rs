@@ -37,14 +37,15 @@ impl Retriever {
     /// The best `wanted`, scored by the fusion.
     pub(super) fn candidates(&mut self, search: &Search, wanted: usize, call: &Call) -> Result<Vec<Passage>> {
         loop {
-            let embedder = self.load_embedder(call)?;
-            let (vector, hash) = (embedding::query_vector(embedder, &search.query)?, embedder.hash.clone());
-            let store = &self.store;
+            self.load_embedder(call)?;
+            let Self { embedder: Some(embedder), store, keyword_store, .. } = self else {
+                unreachable!("it was just loaded")
+            };
             let on_built = |done, total| call.count("building the vector index", done, total);
             let index = loaded(&mut self.index, || VectorIndex::open(store, &on_built))?;
             let _snapshot = store.snapshot()?;
             // A reindex may have ended just now.
-            if store.embedder()?.is_some_and(|(_, stored)| stored != hash) {
+            if store.embedder()?.is_some_and(|(_, stored)| stored != embedder.hash) {
                 continue;
             }
             let key = (store.revision()?, search.scope.clone());
@@ -55,9 +56,16 @@ impl Retriever {
                 Ok((key, among))
             })?;
             let (among, depth) = (among.as_deref(), wanted.max(self.environment.settings.retrieval.candidates));
-            let by_words = distinct(store, depth, |limit| store.search_keywords(&search.query, among, limit))?;
-            let by_meaning = distinct(store, depth, |limit| index.search(store, &vector, among, limit))?;
-            return fused(store, &vector, by_words, by_meaning, wanted);
+            return std::thread::scope(|scope| {
+                let by_words = scope.spawn(move || {
+                    let _snapshot = keyword_store.snapshot()?;
+                    distinct(keyword_store, depth, |limit| keyword_store.search_keywords(&search.query, among, limit))
+                });
+                let vector = embedding::query_vector(embedder, &search.query)?;
+                let by_meaning = distinct(store, depth, |limit| index.search(store, &vector, among, limit))?;
+                let by_words = by_words.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+                fused(store, &vector, by_words, by_meaning, wanted)
+            });
         }
     }
 }

@@ -42,7 +42,7 @@ impl Request for EvaluateRetrieval {
 impl EvaluateRetrieval {
     pub(crate) fn run(self, environment: &Arc<Environment>, call: &Call) -> Result<RetrievalScores> {
         let (Collection { documents, queries }, folder) = (self.0, tempfile::tempdir()?);
-        let mut retriever = Retriever::on(environment.clone(), Store::open(folder.path())?);
+        let mut retriever = Retriever::on(environment.clone(), Store::open(folder.path())?)?;
         index(&documents, environment, &retriever.store, call)?;
         let (count, mut recall, mut rankings) = (queries.len(), 0.0, Vec::new());
         for (query, grades) in queries {

@@ -66,6 +66,8 @@ type Scoped = ((i64, Scope), Option<Vec<i64>>);
 pub struct Retriever {
     environment: Arc<Environment>,
     store: Store,
+    /// A second connection, so that both searches run at once.
+    keyword_store: Store,
     embedder: Option<Embedder>,
     has_searched: bool,
     index: Option<VectorIndex>,
@@ -77,21 +79,21 @@ pub struct Retriever {
 
 impl Retriever {
     pub fn new(environment: Arc<Environment>) -> Result<Self> {
-        Ok(Self::on(environment.clone(), environment.store()?))
+        Self::on(environment.clone(), environment.store()?)
     }
 
-    fn on(environment: Arc<Environment>, store: Store) -> Self {
-        let remembered = Default::default();
-        Self {
+    fn on(environment: Arc<Environment>, store: Store) -> Result<Self> {
+        Ok(Self {
             environment,
+            keyword_store: store.for_searching()?,
             store,
             embedder: None,
             has_searched: false,
             index: None,
             reranker: None,
             scoped: None,
-            remembered,
-        }
+            remembered: Default::default(),
+        })
     }
 
     fn logits(&mut self, query: &str, passages: &[Passage], call: &Call) -> Result<Vec<f32>> {

@@ -9,9 +9,11 @@ use unicode_normalization::UnicodeNormalization;
 use crate::{Scored, Store};
 
 /// FTS5 takes over a microsecond to score a chunk, and scores all that match. About this many are let through.
-const SCORED: f64 = 8_000.0;
+const SCORED: f64 = 6_000.0;
 /// It also reads the whole list of each word's chunks. The commonest words, which weigh least, are left out past this.
-const READ: f64 = 250_000.0;
+const READ: f64 = 200_000.0;
+/// The matches that are counted to tell how common a word is.
+const COUNTED: f64 = 1_500.0;
 
 /// Kana, Han and Hangul, whose words no space or ending sets apart.
 fn is_unspaced(c: char) -> bool {
@@ -138,8 +140,8 @@ impl Store {
     fn term(&self, quoted: String, library: f64) -> Result<Term> {
         let sql = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)";
         let read = |row: &rusqlite::Row| Ok((row.get::<_, f64>(0)?, row.get::<_, Option<i64>>(1)?));
-        let share = match self.rows(sql, params![quoted, SCORED as i64], read)?[..] {
-            [(count, Some(last))] if count >= SCORED => count / self.chunks_up_to(last)?.max(count),
+        let share = match self.rows(sql, params![quoted, COUNTED as i64], read)?[..] {
+            [(count, Some(last))] if count >= COUNTED => count / self.chunks_up_to(last)?.max(count),
             [(count, _)] => count / library,
             _ => 0.0,
         };

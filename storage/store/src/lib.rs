@@ -64,6 +64,13 @@ impl Store {
             .with_context(|| format!("cannot open the data folder {} (--data-dir names another)", folder.display()))
     }
 
+    /// Another connection, with room to keep the lengths of a million chunks, which BM25 reads at random.
+    pub fn for_searching(&self) -> Result<Self> {
+        let store = Self::open(&self.folder)?;
+        store.connection.execute_batch("PRAGMA cache_size = -48000")?;
+        Ok(store)
+    }
+
     fn migrate(&self) -> Result<()> {
         let version: u32 = self.connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         ensure!(

@@ -12,6 +12,8 @@ use crate::{Scored, Store};
 
 /// The candidates that a graph's search keeps in view.
 const EXPANSION: usize = 64;
+/// Found beyond the limit, since rounding may have changed their order.
+const SPARE: usize = 10;
 /// So few chunks are read from SQLite faster than a graph finds them among the others.
 const READ_UP_TO: usize = 2_000;
 /// The same for one segment.
@@ -88,10 +90,10 @@ impl VectorIndex {
             let among = among.map(|ids| &ids[start(ids, segment.number)..start(ids, segment.number + 1)]);
             match among.filter(|few| few.len() <= READ_IN_A_SEGMENT) {
                 Some(few) => ids.extend(few),
-                None => found.extend(loaded.search(&query, among, 2 * limit)?),
+                None => found.extend(loaded.search(&query, among, limit + SPARE)?),
             }
         }
-        ids.extend(Scored::best(found, 2 * limit).iter().map(|one| one.id));
+        ids.extend(Scored::best(found, limit + SPARE).iter().map(|one| one.id));
         store.nearest_among(vector, &ids, limit)
     }
 
