@@ -9,6 +9,7 @@ use ragwell_weights::{adapter_files, gguf};
 use serde::{Deserialize, Serialize};
 
 use crate::Environment;
+use crate::ingestor::Inventory;
 use crate::supervision::{Call, Handle, Request};
 
 /// The name of the model without an adapter.
@@ -101,6 +102,14 @@ impl Request for Import {
 
 impl Request for CurrentRun {
     type Reply = Option<RunStatus>;
+}
+
+/// It comes here, since the Ingestor may be busy for hours.
+#[derive(Serialize, Deserialize)]
+pub struct TakeInventory;
+
+impl Request for TakeInventory {
+    type Reply = Inventory;
 }
 
 pub struct Registry {
@@ -210,6 +219,12 @@ impl Handle<Import> for Registry {
             reason: format!("imported from {}", path.display()),
         })?;
         Ok(id)
+    }
+}
+
+impl Handle<TakeInventory> for Registry {
+    fn handle(&mut self, _: TakeInventory, _: &Call) -> Result<Inventory> {
+        Inventory::of(&self.store)
     }
 }
 

@@ -5,7 +5,8 @@ use std::hash::Hash;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use ragwell_actors::ingestor::{Add, Reindex, Remove, TakeInventory};
+use ragwell_actors::ingestor::{Add, Reindex, Remove};
+use ragwell_actors::registry::TakeInventory;
 use ragwell_actors::retriever::Search;
 use ragwell_task::Passage;
 
@@ -71,7 +72,7 @@ impl Ragwell {
 
     /// The documents, with the files and pages that could not be read.
     pub fn inventory(&self) -> Result<Inventory> {
-        self.send(&self.actors.ingestor, TakeInventory)
+        self.send(&self.actors.registry, TakeInventory)
     }
 
     /// Embeds the stored text again, after a change of embedder. Returns the number of passages.

@@ -17,7 +17,7 @@ impl Drop for Watcher {
 fn watching_follows_new_changed_renamed_ignored_and_deleted_files() {
     let desk = Desk::new();
     desk.write("docs/dock.md", DOCK);
-    let mut watcher = Watcher(desk.command(&["--json", "add", "--watch", "docs"]).spawn().unwrap());
+    let mut watcher = Watcher(desk.command(&["--json", "add", "--watch", "docs", "tea.txt"]).spawn().unwrap());
     let (lines, (sender, reports)) =
         (BufReader::new(watcher.0.stdout.take().unwrap()).lines(), std::sync::mpsc::channel());
     std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
@@ -31,6 +31,10 @@ fn watching_follows_new_changed_renamed_ignored_and_deleted_files() {
     wait_for("added");
     desk.write("docs/boiler.txt", BOILER);
     wait_for("added");
+    desk.write("tea.txt", "Tea is at four.");
+    wait_for("added");
+    std::fs::remove_file(desk.path("tea.txt")).unwrap();
+    wait_for("removed");
     desk.write("docs/dock.md", DOCK.replace("17:40", "18:10"));
     wait_for("updated");
     assert!(found().contains("18:10") && !found().contains("17:40"));
@@ -65,6 +69,22 @@ fn an_empty_mount_point_is_not_taken_for_an_emptied_folder() {
     assert_eq!(desk.json(&["add", "docs"])["unchanged"], 2);
     ["dock.md", "boiler.txt"].iter().for_each(|name| std::fs::remove_file(desk.path("docs").join(name)).unwrap());
     assert_eq!(desk.json(&["add", "docs"])["removed"], 2);
+}
+
+#[test]
+fn what_cannot_even_be_opened_stays_listed_until_it_can() {
+    let desk = Desk::new();
+    desk.add_handbook();
+    std::os::unix::fs::symlink("../tea.txt", desk.path("docs/link.txt")).unwrap();
+    desk.write("docs/shed/.ragwellignore", "[z-a]\n");
+    for _ in 0..2 {
+        let report = desk.json_with_status(&["add", "docs", "mistyped.txt"], 1);
+        assert_eq!(list(&desk.json(&["docs"])["failed"]), &list(&report["failed"])[..2]);
+    }
+    desk.write("tea.txt", "Tea is at four.");
+    desk.write("docs/shed/.ragwellignore", "");
+    assert_eq!(desk.json(&["add", "docs"])["added"], 1);
+    assert_eq!(desk.json(&["docs"])["failed"], json!([]));
 }
 
 #[test]

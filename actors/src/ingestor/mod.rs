@@ -35,9 +35,6 @@ pub struct Add {
 #[derive(Serialize, Deserialize)]
 pub struct Remove(pub Vec<PathBuf>);
 
-#[derive(Serialize, Deserialize)]
-pub struct TakeInventory;
-
 /// Embeds the stored text again, and replies with the number of chunks.
 #[derive(Serialize, Deserialize)]
 pub struct Reindex;
@@ -48,10 +45,6 @@ impl Request for Add {
 
 impl Request for Remove {
     type Reply = usize;
-}
-
-impl Request for TakeInventory {
-    type Reply = Inventory;
 }
 
 impl Request for Reindex {
@@ -132,7 +125,7 @@ impl Handle<Add> for Ingestor {
     fn handle(&mut self, Add { paths, collection, watching }: Add, call: &Call) -> Result<AddReport> {
         let (collection, mut report) =
             (collection.as_deref().map(scope::collection_name).transpose()?, AddReport::default());
-        let (files, mut gone) = self.survey(&paths, collection.as_deref(), &mut report)?;
+        let (files, mut gone) = self.survey(&paths, collection.as_deref(), watching, &mut report)?;
         let missed_before = self.missed.remove(&paths).unwrap_or_default();
         let pass = Pass::new(self, watching, call);
         if !watching && !files.is_empty() {
@@ -171,21 +164,6 @@ impl Handle<Remove> for Ingestor {
         }
         let removed = self.erase(sources, call)?;
         self.build_index(call).map(|()| removed)
-    }
-}
-
-impl Handle<TakeInventory> for Ingestor {
-    fn handle(&mut self, _: TakeInventory, _: &Call) -> Result<Inventory> {
-        let (mut inventory, sizes) = (Inventory::default(), HashMap::<_, _>::from_iter(self.store.documents()?));
-        for file in self.store.files_under("/")? {
-            inventory.unread.extend(report::unread(&file)?);
-            let FileRecord { source, collection, problem, failed, .. } = file;
-            inventory.failed.extend(problem.filter(|_| failed).map(|reason| FileProblem::new(source.as_ref(), reason)));
-            if let Some(&chunks) = sizes.get(&source) {
-                inventory.documents.push(StoredDocument { source, chunks: chunks as usize, collection });
-            }
-        }
-        Ok(inventory)
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the Ingestor says of files.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
 use ragwell_documents::Gap;
-use ragwell_store::FileRecord;
+use ragwell_store::{FileRecord, Store};
 use serde::{Deserialize, Serialize};
 
 /// What became of each file.
@@ -71,6 +72,22 @@ pub struct Inventory {
     pub failed: Vec<FileProblem>,
     /// Pages and attachments that were not read.
     pub unread: Vec<Unread>,
+}
+
+impl Inventory {
+    pub(crate) fn of(store: &Store) -> Result<Self> {
+        let _snapshot = store.snapshot()?;
+        let (mut inventory, sizes) = (Self::default(), HashMap::<_, _>::from_iter(store.documents()?));
+        for file in store.files_under("/")? {
+            inventory.unread.extend(unread(&file)?);
+            let FileRecord { source, collection, problem, failed, .. } = file;
+            inventory.failed.extend(problem.filter(|_| failed).map(|reason| FileProblem::new(source.as_ref(), reason)));
+            if let Some(&chunks) = sizes.get(&source) {
+                inventory.documents.push(StoredDocument { source, chunks: chunks as usize, collection });
+            }
+        }
+        Ok(inventory)
+    }
 }
 
 impl FileProblem {

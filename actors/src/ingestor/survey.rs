@@ -43,6 +43,7 @@ impl Ingestor {
         &self,
         paths: &[PathBuf],
         collection: Option<&str>,
+        watching: bool,
         report: &mut AddReport,
     ) -> Result<(Vec<Candidate>, BTreeSet<String>)> {
         let (mounts, folders) = (Mounts::read()?, self.store.folders()?);
@@ -51,6 +52,7 @@ impl Ingestor {
             nearest.map_or(DEFAULT_COLLECTION, |(.., collection)| collection).to_owned()
         };
         let (mut files, mut seen, mut ignored) = (Vec::new(), HashMap::new(), Vec::new());
+        let mut unopened = Vec::new();
         for found in paths.iter().flat_map(|path| self.discover(path)) {
             match found {
                 Found::File(path, format) => {
@@ -77,10 +79,31 @@ impl Ingestor {
                     report.skipped.push(FileProblem::new(&path, reason));
                 }
                 Found::Skipped(path, reason) => report.skipped.push(FileProblem::new(&path, reason)),
-                Found::Failed(path, reason) => report.failed.push(FileProblem::new(&path, reason)),
+                Found::Failed(path, reason) => {
+                    let problem = FileProblem::new(&path, reason);
+                    if path.symlink_metadata().is_ok() && self.store.document_hash(&problem.path)?.is_none() {
+                        let (source, mount) = (problem.path.clone(), mounts.holding(&path).to_string_lossy().into());
+                        let (problem, collection) = (Some(problem.reason.clone()), inherited(&path));
+                        unopened.push(FileRecord {
+                            source,
+                            collection,
+                            mount,
+                            problem,
+                            failed: true,
+                            ..FileRecord::default()
+                        });
+                    }
+                    report.failed.push(problem);
+                }
             }
         }
         let mut gone: BTreeSet<String> = ignored.into_iter().map(|file| file.source).collect();
+        for source in paths.iter().filter(|_| watching).flat_map(|path| spellings(path)) {
+            let is_deleted = |file: &FileRecord| {
+                has_gone(&file.source) && source.parent().is_some_and(Path::is_dir) && mounts.has(file.mount.as_ref())
+            };
+            gone.extend(self.store.file(&source.to_string_lossy())?.filter(is_deleted).map(|file| file.source));
+        }
         // A folder that is itself missing may only be unmounted, so its documents stay.
         for folder in paths.iter().filter(|path| path.is_dir()) {
             let (real, inode) = (folder.canonicalize()?, folder.metadata()?.ino() as i64);
@@ -106,7 +129,13 @@ impl Ingestor {
                 self.store.put_folder(&real.to_string_lossy(), inode, &collection)?;
             }
         }
-        let wanted: HashSet<_> = files.iter().map(|file| &file.record.source).collect();
+        for record in &unopened {
+            if self.store.file(&record.source)?.as_ref() != Some(record) {
+                self.store.put_file(record, None)?;
+            }
+        }
+        let wanted: HashSet<_> =
+            files.iter().map(|file| &file.record).chain(&unopened).map(|file| &file.source).collect();
         gone.retain(|source| !wanted.contains(source));
         Ok((files, gone))
     }
