@@ -81,7 +81,9 @@ fn another_language_searches_by_meaning_and_says_what_it_cannot_do() {
     desk.options.push("--set=language=de".into());
     desk.write("docs/a.txt", "Der Heizkessel wird jedes Jahr im März gewartet.");
     desk.write("docs/b.txt", "Die Kantine öffnet um zwölf Uhr.");
+    desk.write("docs/c.txt", "冷蔵庫のフィルターはR7型です。毎年三月に交換します。");
     desk.json(&["add", "docs"]);
+    assert!(number(&desk.json(&["search", "フィルターの型は？"])["hits"][0]["score"]) > -3.0);
     for query in ["Wann gibt es Mittagessen?", "食堂几点开门？"] {
         assert!(text(&desk.json(&["search", query])["hits"][0]["text"]).contains("Kantine"), "{query}");
     }

@@ -37,9 +37,10 @@ pub fn blended(query: &str, logits: &[f32], fused: &[f32]) -> Vec<f32> {
     scores
 }
 
-/// Stands in for the reranker's logit, on about its scale, where there is no reranker.
+/// Stands in for the reranker's logit, on about its scale, where there is no reranker. A passage with all of the
+/// query's words clears the default threshold for a refusal, whatever the embedder makes of them.
 pub fn logit_without_reranker(query: &str, passage: &str, cosine: f32) -> f32 {
-    20.0 * cosine + 8.0 * share(&stems(query), &stems(passage)) as f32 - 14.0
+    20.0 * cosine + 12.0 * share(&stems(query), &stems(passage)).powi(2) as f32 - 14.0
 }
 
 /// Normalised discounted cumulative gain with linear gains, as trec_eval computes it. `grades` has a positive one.

@@ -178,6 +178,7 @@ fn a_bad_file_fails_with_its_cause_and_a_remedy() {
         ("a.png", vast, "4294 megapixels"),
         ("a.docx", archive_claiming(3 << 30), "limit of 1 GiB"),
         ("a.html", "<span>".repeat(1100).into(), "nest deeper"),
+        ("a.html", "<div>".repeat(500_000).into(), "nest deeper"),
         ("a.jsonl", b"{}\n{]".into(), "line 2"),
     ];
     for (name, bytes, expected) in cases {

@@ -1,13 +1,15 @@
 //! What a browser would show of a page, without its menus.
 
 use anyhow::{Result, ensure};
+use html5ever::tendril::TendrilSink;
 use regex::Regex;
-use scraper::{ElementRef, Html, Node};
+use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
 use crate::outline::{Block, flatten, one_line};
 use crate::tables::{Spanning, spread};
 
 const MAX_DEPTH: usize = 1000;
+const PARSED_AT_ONCE: usize = 16 << 10;
 const UNSEEN: [&str; 10] =
     ["head", "script", "style", "template", "noscript", "nav", "svg", "iframe", "select", "annotation"];
 const IN_LINE: &str = "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd label mark math mi mn mo mrow \
@@ -16,7 +18,26 @@ const IN_LINE: &str = "a abbr b bdi bdo big cite code data del dfn em font i img
 pub fn blocks(html: &str) -> Result<Vec<Block>> {
     // XHTML may close these at once, which in HTML would leave them open to the end of the file.
     let html = Regex::new(r"(?i)<(script|title|style|textarea|iframe)\b[^<>]*/>")?.replace_all(html, "");
-    inside(Html::parse_document(&html).root_element(), 0)
+    inside(parse(&html)?.root_element(), 0)
+}
+
+/// The parser's time grows with the square of the depth, so that is checked as it goes.
+fn parse(mut html: &str) -> Result<Html> {
+    let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), Default::default());
+    while !html.is_empty() {
+        let piece;
+        (piece, html) = html.split_at(html.floor_char_boundary(PARSED_AT_ONCE));
+        parser.process(piece.into());
+        let page = parser.tokenizer.sink.sink.0.borrow();
+        // The root element is at depth 0, under the document.
+        check_depth(page.tree.nodes().next_back().map_or(0, |newest| newest.ancestors().skip(2).count()))?;
+    }
+    Ok(parser.finish())
+}
+
+fn check_depth(depth: usize) -> Result<()> {
+    ensure!(depth <= MAX_DEPTH, "its elements nest deeper than the limit of {MAX_DEPTH}; save it as PDF");
+    Ok(())
 }
 
 /// Of raised text. Without a mark before it, ten to the third would read as 103.
@@ -52,7 +73,7 @@ struct Page {
 
 impl Page {
     fn children(&mut self, element: ElementRef, depth: usize) -> Result<()> {
-        ensure!(depth <= MAX_DEPTH, "its elements nest deeper than the limit of {MAX_DEPTH}; save it as PDF");
+        check_depth(depth)?;
         let mut number = (element.value().name() == "ol").then(|| numeric(element, "start"));
         for child in element.children() {
             match (child.value(), ElementRef::wrap(child)) {
