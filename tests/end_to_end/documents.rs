@@ -32,6 +32,18 @@ fn adding_again_updates_and_one_bad_file_fails_alone() {
 }
 
 #[test]
+fn a_removed_document_leaves_nothing_in_a_conversation() {
+    let desk = Desk::new();
+    desk.add_handbook();
+    let (replies, _) = desk.chat(&format!("{BAY_4}\nWhen is the boiler serviced?\n/up\n"));
+    assert!(text(&replies[0]["answer"]).contains("17:40"));
+    desk.json(&["remove", "docs/dock.md"]);
+    let stored = std::fs::read(desk.path("data/ragwell.db")).unwrap();
+    let holds = |words| String::from_utf8_lossy(&stored).contains(words);
+    assert!(holds("When is the boiler serviced?") && !holds("17:40"));
+}
+
+#[test]
 fn a_linked_file_is_read_once_and_leaves_with_its_link() {
     let desk = Desk::new();
     desk.write("elsewhere/dock.md", DOCK);

@@ -76,15 +76,17 @@ fn what_cannot_even_be_opened_stays_listed_until_it_can() {
     let desk = Desk::new();
     desk.add_handbook();
     std::os::unix::fs::symlink("../tea.txt", desk.path("docs/link.txt")).unwrap();
+    std::os::unix::fs::symlink("../tea.txt", desk.path("docs/link.zip")).unwrap();
     desk.write("docs/shed/.ragwellignore", "[z-a]\n");
     for _ in 0..2 {
-        let report = desk.json_with_status(&["add", "docs", "mistyped.txt"], 1);
-        assert_eq!(list(&desk.json(&["docs"])["failed"]), &list(&report["failed"])[..2]);
+        let report = desk.json_with_status(&["add", "docs", "mistyped.txt", "--collection=legal"], 1);
+        assert_eq!(list(&desk.json(&["docs"])["failed"]), &list(&report["failed"])[..3]);
     }
     desk.write("tea.txt", "Tea is at four.");
     desk.write("docs/shed/.ragwellignore", "");
     assert_eq!(desk.json(&["add", "docs"])["added"], 1);
-    assert_eq!(desk.json(&["docs"])["failed"], json!([]));
+    let listed = desk.json(&["docs"]);
+    assert!(listed["failed"] == json!([]) && listed["documents"][2]["collection"] == "legal", "{listed}");
 }
 
 #[test]

@@ -80,16 +80,20 @@ impl Ingestor {
         if sources.is_empty() {
             return Ok(0);
         }
-        let deleted = self.store.remove_documents(&Vec::from_iter(sources.clone()))?;
+        let sources = Vec::from_iter(sources);
+        // It may also fail in its clean-up, when the documents are gone.
+        let deleted = self.store.remove_documents(&sources);
         // A paused run's checkpoints hold passages, and it could not resume on another library anyway.
-        if let Some(_lock) = self.environment.try_run_lock()? {
+        if self.store.document_hash(&sources[0])?.is_none()
+            && let Some(_lock) = self.environment.try_run_lock()?
+        {
             self.store.abandon_run()?;
             self.environment.delete_checkpoints()?;
         }
-        note_dependents(deleted, "were deleted with their documents", call)?;
+        note_dependents(deleted?, "were deleted with their documents", call)?;
         let mut marked = Vec::new();
         for adapter in self.store.adapters()? {
-            if self.store.removed_sources(&adapter.id)?.iter().any(|source| sources.contains(source)) {
+            if self.store.removed_sources(&adapter.id)?.iter().any(|source| sources.binary_search(source).is_ok()) {
                 marked.push(adapter.id);
             }
         }

@@ -78,12 +78,20 @@ impl Ingestor {
                     ignored.extend(self.store.files_under(&path.to_string_lossy())?);
                     report.skipped.push(FileProblem::new(&path, reason));
                 }
-                Found::Skipped(path, reason) => report.skipped.push(FileProblem::new(&path, reason)),
+                Found::Skipped(path, reason) => {
+                    let problem = FileProblem::new(&path, reason);
+                    if let Some(known) = self.store.file(&problem.path)? {
+                        ignored.extend(self.store.document_hash(&problem.path)?.is_none().then_some(known));
+                    }
+                    report.skipped.push(problem);
+                }
                 Found::Failed(path, reason) => {
                     let problem = FileProblem::new(&path, reason);
                     if path.symlink_metadata().is_ok() && self.store.document_hash(&problem.path)?.is_none() {
                         let (source, mount) = (problem.path.clone(), mounts.holding(&path).to_string_lossy().into());
-                        let (problem, collection) = (Some(problem.reason.clone()), inherited(&path));
+                        let kept = self.store.file(&source)?.map_or_else(|| inherited(&path), |known| known.collection);
+                        let (problem, collection) =
+                            (Some(problem.reason.clone()), collection.map_or(kept, String::from));
                         unopened.push(FileRecord {
                             source,
                             collection,

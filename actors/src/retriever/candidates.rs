@@ -88,7 +88,11 @@ fn distinct(store: &Store, wanted: usize, mut search: impl FnMut(usize) -> Resul
     }
 }
 
-fn fused(store: &Store, vector: &[f32], by_words: Found, by_meaning: Found, wanted: usize) -> Result<Vec<Passage>> {
+fn fused(store: &Store, vector: &[f32], mut by_words: Found, by_meaning: Found, wanted: usize) -> Result<Vec<Passage>> {
+    // Keyword search may have seen the library a moment later.
+    let known: HashMap<_, _> =
+        store.digests(&Vec::from_iter(by_words.iter().map(|(one, _)| one.id)))?.into_iter().collect();
+    by_words.retain(|(one, _)| known.contains_key(&one.id));
     let best_keywords = by_words.first().map_or(0.0, |(best, _)| best.score);
     // The two searches may each have found another copy of one text.
     let (mut keywords, mut seen) = (HashMap::new(), HashSet::new());

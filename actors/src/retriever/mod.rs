@@ -119,12 +119,6 @@ impl Retriever {
     }
 }
 
-fn best_first(passages: Vec<Passage>, scores: Vec<f32>) -> Vec<Passage> {
-    let mut passages = Vec::from_iter(zip(passages, scores).map(|(passage, score)| Passage { score, ..passage }));
-    passages.sort_by(|a, b| b.score.total_cmp(&a.score));
-    passages
-}
-
 impl Handle<Search> for Retriever {
     fn handle(&mut self, search: Search, call: &Call) -> Result<Vec<Passage>> {
         ensure!(!search.query.trim().is_empty(), "the query is empty; give some words to search for");
@@ -147,9 +141,9 @@ impl Handle<Search> for Retriever {
         }
         let found = self.candidates(&search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
         let fused = Vec::from_iter(found.iter().map(|passage| passage.score));
-        let scores = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
-        let mut passages = best_first(found, scores);
-        passages.truncate(search.limit);
+        let ranked = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
+        let passage = |(index, score): (usize, f32)| Passage { score, ..found[index].clone() };
+        let passages = Vec::from_iter(ranked.into_iter().take(search.limit).map(passage));
         self.remembered.1.insert(search, passages.clone());
         Ok(passages)
     }
@@ -158,7 +152,9 @@ impl Handle<Search> for Retriever {
 impl Handle<Rank> for Retriever {
     fn handle(&mut self, Rank { query, passages }: Rank, call: &Call) -> Result<Vec<Passage>> {
         let logits = self.logits(&query, &passages, call)?;
-        Ok(best_first(passages, logits))
+        let mut passages = Vec::from_iter(zip(passages, logits).map(|(passage, score)| Passage { score, ..passage }));
+        passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(passages)
     }
 }
 

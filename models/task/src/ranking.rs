@@ -25,16 +25,19 @@ pub fn fused(cosine: f32, keywords: f32, best_keywords: f32) -> f32 {
     cosine + KEYWORD_WEIGHT * keywords / best_keywords.max(1.0)
 }
 
-/// The final scores, from each passage's logit and fused score. They are the logits, dealt out again in the order of
-/// the weighted sum, so that a threshold lets as many passages through as it would for the reranker alone.
-pub fn blended(query: &str, logits: &[f32], fused: &[f32]) -> Vec<f32> {
+/// The passages' indices in the order of the weighted sum of logit and fused score. Each comes with the best logit
+/// from its place on, so that scores fall, and no threshold drops a passage whose own logit clears it.
+pub fn blended(query: &str, logits: &[f32], fused: &[f32]) -> Vec<(usize, f32)> {
     let weight = if is_statement(query) { FUSED_WEIGHT_FOR_A_STATEMENT } else { FUSED_WEIGHT };
     let sum = |index: usize| logits[index] + weight * fused[index];
-    let (mut order, mut sorted, mut scores) = (Vec::from_iter(0..logits.len()), logits.to_vec(), logits.to_vec());
-    order.sort_by(|&a, &b| sum(b).total_cmp(&sum(a)));
-    sorted.sort_by(|a, b| b.total_cmp(a));
-    order.into_iter().zip(sorted).for_each(|(index, logit)| scores[index] = logit);
-    scores
+    let mut ranked = Vec::from_iter(logits.iter().copied().enumerate());
+    ranked.sort_by(|a, b| sum(b.0).total_cmp(&sum(a.0)));
+    let mut best = f32::MIN;
+    for (_, score) in ranked.iter_mut().rev() {
+        best = best.max(*score);
+        *score = best;
+    }
+    ranked
 }
 
 /// Stands in for the reranker's logit, on about its scale, where there is no reranker. A passage with all of the
@@ -69,8 +72,8 @@ mod tests {
     fn the_searches_settle_a_near_tie_and_count_for_more_with_a_statement() {
         let scores = |query| blended(query, &[2.0, 2.5, -6.0], &[0.9, 0.5, 0.8]);
         for query in ["In which month is the boiler serviced", "boiler service", "Is the boiler serviced in March?"] {
-            assert_eq!(scores(query), [2.5, 2.0, -6.0], "{query}");
+            assert_eq!(scores(query), [(0, 2.5), (1, 2.5), (2, -6.0)], "{query}");
         }
-        assert_eq!(scores("The boiler is serviced in March."), [2.5, -6.0, 2.0]);
+        assert_eq!(scores("The boiler is serviced in March."), [(0, 2.5), (2, 2.5), (1, 2.5)]);
     }
 }

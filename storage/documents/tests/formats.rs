@@ -167,7 +167,7 @@ fn a_bad_file_fails_with_its_cause_and_a_remedy() {
     vast[16..24].copy_from_slice(&[0, 1, 0, 0, 0, 1, 0, 0]);
     let forwarded = "Subject: x\nContent-Type: message/rfc822\n\n".repeat(40) + "Subject: y\n\nText";
     assert!(read("a.eml", forwarded).gaps[0].reason.contains("nest deeper"));
-    let cases: [(&str, Vec<u8>, &str); 11] = [
+    let cases: [(&str, Vec<u8>, &str); _] = [
         ("a.txt", b"K\xfchl".into(), "save it as UTF-8"),
         ("a.pdf", fixture("locked.pdf"), "without the password"),
         ("a.xlsx", fixture("locked.xlsx"), "without the password"),

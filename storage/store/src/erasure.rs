@@ -32,6 +32,7 @@ impl Store {
                     let twin = "SELECT documents.source FROM chunks JOIN documents ON documents.id = document WHERE digest = passage";
                     transaction.execute(&format!("UPDATE {table} SET source = coalesce(({twin}), source) WHERE source = ?"), [source])?;
                 }
+                self.blank_in_conversations(source)?;
                 let delete = |rows: &str| transaction.execute(&format!("DELETE FROM {rows}"), [source]);
                 delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
                 deleted.corrections += delete("feedback WHERE source = ? AND correction IS NOT NULL")?;
@@ -44,9 +45,25 @@ impl Store {
             )?;
             Ok(deleted)
         })?;
-        self.delete_stale_graphs()?;
-        self.empty_journal()?;
+        self.delete_stale_graphs().and(self.empty_journal())?;
         Ok(deleted)
+    }
+
+    /// Later questions of a conversation were recorded with the answers that came from the document.
+    fn blank_in_conversations(&self, source: &str) -> Result<()> {
+        let sql =
+            "SELECT answers.answer FROM answer_passages JOIN answers ON id = answer_passages.answer WHERE source = ?1
+                   UNION SELECT correction FROM feedback WHERE source = ?1 AND correction IS NOT NULL";
+        for answer in self.rows(sql, [source], |row| row.get::<_, String>(0))? {
+            for table in ["answers", "feedback"] {
+                let sql = format!(
+                    "UPDATE {table} SET history = replace(history, ?1 || json_quote(?2), ?1 || json_quote(''))
+                     WHERE instr(history, json_quote(?2))"
+                );
+                self.connection.prepare_cached(&sql)?.execute([r#""role":"assistant","content":"#, &answer])?;
+            }
+        }
+        Ok(())
     }
 
     /// SQLite waits for readers and writers, but gives up at once if another connection is emptying it too.

@@ -133,7 +133,7 @@ impl Store {
         };
         for entry in entries {
             let path = entry?.path();
-            if !current.contains(&path) {
+            if !current.contains(&path) && path.is_file() {
                 fs::remove_file(path)?;
             }
         }

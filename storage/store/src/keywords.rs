@@ -140,10 +140,17 @@ impl Store {
     fn term(&self, quoted: String, library: f64) -> Result<Term> {
         let sql = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)";
         let read = |row: &rusqlite::Row| Ok((row.get::<_, f64>(0)?, row.get::<_, Option<i64>>(1)?));
-        let share = match self.rows(sql, params![quoted, COUNTED as i64], read)?[..] {
-            [(count, Some(last))] if count >= COUNTED => count / self.chunks_up_to(last)?.max(count),
-            [(count, _)] => count / library,
-            _ => 0.0,
+        let share = |counted: f64| {
+            anyhow::Ok(match self.rows(sql, params![quoted, counted as i64], read)?[..] {
+                [(count, Some(last))] if count >= counted => count / self.chunks_up_to(last)?.max(count),
+                [(count, _)] => count / library,
+                _ => 0.0,
+            })
+        };
+        // Words come in clusters, so one that seems rare is counted to its end.
+        let share = match share(COUNTED)? {
+            guess if (COUNTED..=SCORED).contains(&(guess * library).round()) => share(SCORED + 1.0)?,
+            guess => guess,
         };
         Ok(Term { quoted, share })
     }

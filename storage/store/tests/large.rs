@@ -20,6 +20,14 @@ fn put(store: &Store, number: i64) -> Vec<Vec<f32>> {
     let mut random = ChaCha8Rng::seed_from_u64(number as u64);
     let chunk = |id: i64| {
         let words = [1, 3, 4, 7, 1009].iter().map(|by| if id % by == 0 { format!("by{by} ") } else { "no ".into() });
+        let words = words.chain([if id > 15_000 {
+            "late"
+        } else if id == 5 {
+            "fifth"
+        } else {
+            "no"
+        }
+        .into()]);
         (Chunk { text: words.collect(), ..Chunk::default() }, direction(&mut random))
     };
     let chunks = Vec::from_iter((1..=PER_DOCUMENT).map(|n| number * PER_DOCUMENT + n).map(chunk));
@@ -85,7 +93,7 @@ fn graphs_find_the_nearest_and_only_a_changed_or_damaged_one_is_built_again() {
 fn common_words_still_count_beside_a_rare_one_and_find_the_best_together() {
     let folder = tempfile::tempdir().unwrap();
     let (store, _) = library(folder.path());
-    for query in ["by1009 by3 by4 by1", "by3 by4 by7", "by3 by4", "by3 unknown", "by1"] {
+    for query in ["by1009 by3 by4 by1", "by3 by4 by7", "by3 by4", "by3 unknown", "by1", "fifth late"] {
         let [found, exact] = [store.search_keywords(query, None, 10), store.search_keywords_exactly(query, 10)];
         let [found, exact] = [found, exact].map(|best| Vec::from_iter(best.unwrap().iter().map(|one| one.score)));
         assert!(
