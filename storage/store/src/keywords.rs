@@ -9,11 +9,11 @@ use unicode_normalization::UnicodeNormalization;
 use crate::{Scored, Store};
 
 /// FTS5 takes over a microsecond to score a chunk, and scores all that match. About this many are let through.
-const SCORED: f64 = 6_000.0;
+const SCORED: f64 = 4_000.0;
 /// It also reads the whole list of each word's chunks. The commonest words, which weigh least, are left out past this.
-const READ: f64 = 200_000.0;
+const READ: f64 = 150_000.0;
 /// The matches that are counted to tell how common a word is.
-const COUNTED: f64 = 1_500.0;
+const COUNTED: f64 = 1_000.0;
 
 /// Kana, Han and Hangul, whose words no space or ending sets apart.
 fn is_unspaced(c: char) -> bool {
