@@ -1,0 +1,70 @@
+// Controls that do something, and how the person hears of the outcome.
+
+import { byId, element, fill, find, paragraph, setText } from "./dom.js";
+import { explained } from "./words.js";
+
+/** @import { Attributes, Child } from "./dom.js" */
+/** @typedef {() => unknown} Action */
+
+const NOTICE_MILLISECONDS = 5000;
+let noticeTimer = 0;
+
+/** @param {string} text */
+export function notify(text) {
+  fill(byId("notice"), paragraph("toast", text));
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => fill(byId("notice")), NOTICE_MILLISECONDS);
+}
+
+/** Shows the action's failure until the next action. @param {Action} action */
+export async function attempt(action) {
+  fill(byId("problem"));
+  try {
+    await action();
+  } catch (error) {
+    const dismiss = button("Dismiss", () => {}, { class: "plain" });
+    fill(byId("notice"));
+    fill(byId("problem"), paragraph("toast bad", element("span", { class: "grow" }, explained(error)), dismiss));
+  }
+}
+
+/** Ignores a second press while the first is at work. @param {HTMLElement} control @param {Action} action */
+async function perform(control, action) {
+  // Unlike `disabled`, this leaves the focus where it is.
+  if (control.hasAttribute("aria-disabled")) return;
+  control.setAttribute("aria-disabled", "true");
+  await attempt(action);
+  control.removeAttribute("aria-disabled");
+}
+
+/** @template {HTMLElement} Control @param {Control} control @param {Action} action */
+export function onPress(control, action) {
+  control.addEventListener("click", () => perform(control, action));
+  return control;
+}
+
+/** @param {HTMLFormElement} form @param {Action} action */
+export function onSubmit(form, action) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    perform(event.submitter ?? form, action);
+  });
+  return form;
+}
+
+/** @param {Child} label @param {Action} action @param {Attributes} [attributes] */
+export function button(label, action, attributes = {}) {
+  return onPress(element("button", { type: "button", ...attributes }, label), action);
+}
+
+/** @param {string} question @param {string} effect @param {string} verb @returns {Promise<boolean>} */
+export function confirmed(question, effect, verb) {
+  const dialog = find("confirmation", HTMLDialogElement);
+  setText("confirmation-question", question);
+  setText("confirmation-effect", effect);
+  const proceed = button(verb, () => dialog.close("yes"), { class: "primary" });
+  fill(byId("confirmation-choices"), button("Cancel", () => dialog.close()), proceed);
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}

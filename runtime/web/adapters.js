@@ -1,0 +1,55 @@
+// The adapters, and which of them answers.
+
+import { button, confirmed, notify, onPress } from "./actions.js";
+import { request } from "./api.js";
+import { badge, box, byId, fill, list, paragraph } from "./dom.js";
+import { capitalised, fileName } from "./words.js";
+
+/** @param {string | null} id */
+const named = (id) => (id ? `adapter ${id}` : "the base model");
+
+/** @param {string} path @param {object} [body] */
+async function switchBy(path, body) {
+  /** @type {Adapters} */
+  const state = await request("POST", path, body);
+  draw(state);
+  notify(`${capitalised(named(state.active))} now answers.`);
+}
+
+/** @param {Adapter | null} adapter Null is the base model. @param {string | null} active */
+function choice(adapter, active) {
+  const id = adapter?.id ?? null;
+  if (id === active) return badge("Live", "good");
+  if (adapter?.retired) return badge("Retired");
+  return button("Use", async () => {
+    const effect = "It has not been measured as better, and it will answer everybody. Rolling back undoes this.";
+    if (adapter && !adapter.promoted && !(await confirmed(`Use ${named(id)}?`, effect, "Use"))) return;
+    await switchBy("/api/adapters/use", { id: id ?? "base" });
+  }, { "aria-label": `Use ${named(id)}` });
+}
+
+/** @param {Adapter} adapter */
+function description({ id, parent, reason, base, retired, removed_sources }) {
+  return box("grow",
+    paragraph("name code", id),
+    paragraph("", capitalised(reason)),
+    paragraph("quiet", retired ? `Trained on another model, ${fileName(base)}` : `Built on ${named(parent)}`),
+    removed_sources.length > 0 && paragraph("callout warning",
+      `It learned from documents that have since been removed: ${removed_sources.map(fileName).join(", ")}`));
+}
+
+/** @param {Adapters} state */
+function draw({ active, adapters }) {
+  const base = box("grow", paragraph("name", "Base model"), paragraph("quiet", "As it came, with no adapter"));
+  const rows = adapters.toReversed().map((adapter) => [description(adapter), choice(adapter, active)]);
+  byId("roll-back").hidden = !adapters.length;
+  fill(byId("adapter-list"),
+    list("Adapters", [...rows, [base, choice(null, active)]]),
+    !adapters.length && paragraph("empty", "There is no adapter yet. A run makes one."));
+}
+
+export async function showAdapters() {
+  draw(await request("GET", "/api/adapters"));
+}
+
+onPress(byId("roll-back"), () => switchBy("/api/adapters/rollback"));

@@ -1,0 +1,28 @@
+// A quote under an answer, and the passage that it opens.
+
+import { button } from "./actions.js";
+import { byId, element, fill, find, marked, setText } from "./dom.js";
+import { fileName, joined } from "./words.js";
+
+const dialog = find("passage", HTMLDialogElement);
+
+/** @param {Citation} citation */
+function openPassage({ source, title, place, date, quote, passage }) {
+  setText("passage-name", fileName(source));
+  setText("passage-origin", joined(title, place, date && `changed ${date}`));
+  fill(byId("passage-text"), ...marked(passage || quote, [quote]));
+  dialog.showModal();
+  dialog.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {Citation} citation */
+export function citationButton(citation) {
+  const origin = element("span", { class: "origin" }, joined(fileName(citation.source), citation.place));
+  const made = button(origin, () => openPassage(citation), { class: "citation", "aria-haspopup": "dialog" });
+  made.append(element("q", { dir: "auto" }, citation.quote));
+  return made;
+}
+
+byId("close-passage").addEventListener("click", () => dialog.close());
+// Only the backdrop has the dialog itself as its target.
+dialog.addEventListener("mousedown", (event) => event.target === dialog && dialog.close());

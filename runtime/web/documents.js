@@ -1,0 +1,113 @@
+// The library: its documents, what could not be read, and its collections.
+
+import { attempt, button, confirmed, notify, onPress } from "./actions.js";
+import { request } from "./api.js";
+import { badge, box, byId, element, fill, find, list, paragraph, setText } from "./dom.js";
+import { acceptUploads } from "./uploads.js";
+import { counted, fileName, joined } from "./words.js";
+
+const ROWS_AT_ONCE = 100;
+const filter = find("filter", HTMLInputElement);
+
+/** @type {LibraryDocument[]} */
+let documents = [];
+let isAdmin = false;
+
+/** Tells apart files of one name. @param {LibraryDocument} one */
+const origin = ({ source, uploaded }) => (uploaded ? "uploaded" : `${source.split("/").at(-2)}/`);
+
+/** @param {LibraryDocument} one */
+async function remove({ source, uploaded }) {
+  const effect = "Its passages and examples go, and so do the answers and corrections that rest on it. "
+    + (uploaded ? "The uploaded file is deleted." : "The file stays in its folder.");
+  if (!(await confirmed(`Delete ${fileName(source)}?`, effect, "Delete"))) return;
+  await request("DELETE", `/api/documents?${new URLSearchParams({ source })}`);
+  await refresh();
+  notify(`Deleted ${fileName(source)}.`);
+}
+
+/** @param {LibraryDocument} one */
+function documentRow(one) {
+  const name = fileName(one.source);
+  return [
+    box("grow", paragraph("name", name), paragraph("quiet", joined(origin(one), counted(one.chunks, "passage")))),
+    badge(one.collection),
+    isAdmin && button("Delete", () => remove(one), { class: "plain", "aria-label": `Delete ${name}` }),
+  ];
+}
+
+/** @param {number} limit */
+function drawDocuments(limit) {
+  const wanted = filter.value.trim().toLowerCase();
+  const matching = documents.filter((one) =>
+    joined(origin(one) + fileName(one.source), one.collection).toLowerCase().includes(wanted));
+  const emptiness = documents.length ? "No document matches the filter." : "There are no documents yet.";
+  setText("document-count", (wanted ? `${matching.length} of ` : "") + counted(documents.length, "document"));
+  fill(byId("document-list"),
+    matching.length ? list("Documents", matching.slice(0, limit).map(documentRow)) : paragraph("empty", emptiness),
+    matching.length > limit && button("Show more", () => drawDocuments(limit + ROWS_AT_ONCE)));
+}
+
+/** @param {string} heading @param {Trouble[]} troubles */
+function troubleList(heading, troubles) {
+  const rows = troubles.map(({ path, page, reason }) => [
+    box("grow", paragraph("name", joined(fileName(path), page ? `page ${page}` : "")), paragraph("quiet", reason)),
+  ]);
+  return rows.length ? [element("h2", {}, heading), list(heading, rows)] : [];
+}
+
+/** @param {Collection} collection */
+function collectionRow({ name, documents, training }) {
+  const choice = element("input", { type: "checkbox", "aria-label": `Learn from ${name}` });
+  choice.checked = training;
+  choice.addEventListener("change", () => attempt(async () => {
+    const wanted = choice.checked;
+    await request("PUT", `/api/collections/${encodeURIComponent(name)}`, { training: wanted }).catch((error) => {
+      choice.checked = !wanted;
+      throw error;
+    });
+    notify(wanted ? `Runs will learn from ${name}.` : `${name} is kept out of training.`);
+  }));
+  return [
+    box("grow", paragraph("name", name), paragraph("quiet", counted(documents, "document"))),
+    element("label", { class: "check" }, choice, "Learn from it"),
+  ];
+}
+
+async function refreshCollections() {
+  /** @type {{collections: Collection[]}} */
+  const { collections } = await request("GET", "/api/collections");
+  const advice = "A collection that is kept out of training is still searched. Keep out what only some may read: "
+    + "one adapter answers everybody.";
+  fill(byId("collection-names"), ...collections.map(({ name }) => new Option(name)));
+  const rows = list("Collections", collections.map(collectionRow));
+  fill(byId("collections"), element("h2", {}, "Collections"), paragraph("quiet", advice), rows);
+  byId("collections").hidden = !collections.length;
+}
+
+async function refresh() {
+  /** @type {Library} */
+  const library = await request("GET", "/api/documents");
+  documents = library.documents;
+  drawDocuments(ROWS_AT_ONCE);
+  fill(byId("troubles"),
+    ...troubleList("Files that could not be read", library.failed),
+    ...troubleList("Parts that were not read", library.unread));
+  if (isAdmin) await refreshCollections();
+}
+
+/** @param {Visit} visit */
+export function showDocuments({ me, signal }) {
+  isAdmin = me.role === "admin";
+  if (isAdmin) acceptUploads(signal, refresh);
+  return refresh();
+}
+
+filter.addEventListener("input", () => drawDocuments(ROWS_AT_ONCE));
+
+onPress(byId("sync"), async () => {
+  /** @type {Changes} */
+  const { added, updated, removed } = await request("POST", "/api/documents/sync");
+  await refresh();
+  notify(`Synced: ${added} added, ${updated} updated, ${removed} removed.`);
+});

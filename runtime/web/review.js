@@ -1,0 +1,101 @@
+// An admin's verdicts on readers' corrections and on written examples.
+
+import { button, notify, onSubmit } from "./actions.js";
+import { request } from "./api.js";
+import { badge, box, byId, element, fill, list, marked, paragraph, terms } from "./dom.js";
+import { capitalised, counted, fileName, joined } from "./words.js";
+
+const PAGE = 20;
+/** @type {ExampleStatus[]} */
+const STATUSES = ["doubtful", "accepted", "rejected"];
+
+/** @type {{status: ExampleStatus, offset: number}} */
+let shown = { status: "doubtful", offset: 0 };
+
+/** @param {PendingCorrection} pending */
+function pendingCard({ id, question, answer, correction, asker }) {
+  const decide = (/** @type {"approve" | "reject"} */ verdict) => async () => {
+    await request("POST", `/api/corrections/${id}/${verdict}`);
+    await refreshCorrections();
+    notify(verdict === "approve" ? "Correction approved." : "Correction rejected.");
+  };
+  return element("article", { class: "card stack" },
+    element("h3", { dir: "auto" }, question),
+    terms([["ragwell said", answer], [`${asker ?? "A reader"} says`, correction]]),
+    box("row", button("Approve", decide("approve"), { class: "primary" }), button("Reject", decide("reject"))));
+}
+
+async function refreshCorrections() {
+  /** @type {{corrections: Correction[], pending: PendingCorrection[]}} */
+  const { corrections, pending } = await request("GET", "/api/corrections");
+  const rows = corrections.map(({ question, answer, flagged }) => [
+    box("grow", paragraph("name", question), paragraph("", answer)),
+    flagged && badge("Passage changed", "warning"),
+  ]);
+  fill(byId("corrections"),
+    ...pending.map(pendingCard),
+    !pending.length && paragraph("empty", "No correction is waiting."),
+    rows.length > 0 && element("details", {},
+      element("summary", {}, counted(rows.length, "saved correction")), list("Saved corrections", rows)));
+}
+
+/** @param {Example} example @param {"accept" | "reject"} verdict @param {{question?: string, answer?: string}} [fix] */
+async function judge({ id }, verdict, fix) {
+  await request("POST", `/api/examples/${id}`, { verdict, ...fix });
+  await showExamples(shown.status, shown.offset);
+  notify(fix ? "Example fixed." : `Example ${verdict}ed.`);
+}
+
+/** @param {Example} example */
+function exampleCard(example) {
+  const { question, answer, quote, source, quality, review } = example;
+  const card = element("article", { class: "card stack" });
+  const facts = joined(fileName(source), `quality ${quality.toFixed(1)} of 10`, review && `${review} in review`);
+  const evidence = element("blockquote", {}, paragraph("", ...marked(quote, [answer])), paragraph("quiet", facts));
+
+  function read() {
+    fill(card, element("h3", { dir: "auto" }, question), paragraph("", answer), evidence, box("row",
+      button("Accept", () => judge(example, "accept")), button("Fix", edit),
+      button("Reject", () => judge(example, "reject"))));
+  }
+
+  function edit() {
+    const field = (/** @type {string} */ value) => element("input", { value, required: "", dir: "auto" });
+    const [newQuestion, newAnswer] = [field(question), field(answer)];
+    const form = element("form", { class: "stack" },
+      element("label", {}, "Question", newQuestion), element("label", {}, "Answer", newAnswer), evidence,
+      box("row", element("button", { class: "primary" }, "Save and accept"), button("Cancel", read)));
+    onSubmit(form, () => judge(example, "accept", { question: newQuestion.value, answer: newAnswer.value }));
+    fill(card, form);
+    newQuestion.focus();
+  }
+
+  read();
+  return card;
+}
+
+/** @param {ExampleStatus} status @param {number} offset @returns {Promise<void>} */
+async function showExamples(status, offset) {
+  /** @type {Examples} */
+  const page = await request("GET", `/api/examples?status=${status}&offset=${offset}&limit=${PAGE}`);
+  if (offset > 0 && !page.examples.length) return showExamples(status, offset - PAGE);
+  shown = { status, offset };
+  const turn = (/** @type {number} */ by) => async () => {
+    await showExamples(status, offset + by);
+    byId("examples").querySelector("button")?.focus();
+  };
+  const emptiness = STATUSES.some((one) => page[one]) ? `No example is ${status}.` : "The first run writes examples.";
+  fill(byId("example-statuses"), ...STATUSES.map((one) =>
+    button(`${capitalised(one)} ${page[one]}`, () => showExamples(one, 0), { "aria-pressed": `${one === status}` })));
+  fill(byId("examples"),
+    ...page.examples.map(exampleCard),
+    !page.examples.length && paragraph("empty", emptiness),
+    page[status] > PAGE && box("row",
+      paragraph("quiet grow", `${offset + 1} to ${offset + page.examples.length} of ${page[status]}`),
+      offset > 0 && button("Previous", turn(-PAGE)),
+      offset + PAGE < page[status] && button("Next", turn(PAGE))));
+}
+
+export async function showReview() {
+  await Promise.all([refreshCorrections(), showExamples(shown.status, shown.offset)]);
+}

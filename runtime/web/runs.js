@@ -1,0 +1,99 @@
+// Starting, following and listing runs.
+
+import { notify, onPress, onSubmit } from "./actions.js";
+import { request, stream } from "./api.js";
+import { box, byId, element, fill, find, list, paragraph, setText } from "./dom.js";
+import { outcomeBadge, runReport } from "./report.js";
+import { capitalised, duration, explained, joined, moment } from "./words.js";
+
+// The daemon also starts runs by itself.
+const POLL_MILLISECONDS = 3000;
+
+/** Brings the open view up to date. */
+let refresh = async () => {};
+
+/** @param {Live | null} live */
+function drawLive(live) {
+  const losesFocus = byId(live ? "start-run" : "live").contains(document.activeElement);
+  byId("start-run").hidden = live !== null;
+  byId("live").hidden = live === null;
+  if (losesFocus) byId(live ? "cancel-run" : "start").focus({ preventScroll: true });
+  if (!live) return;
+  const { task, done, step, loss, seconds_left, notes } = live;
+  if (done === null) byId("live-progress").removeAttribute("value");
+  else byId("live-progress").setAttribute("value", String(done));
+  setText("live-task", capitalised(task));
+  setText("live-notes", notes.join("\n"));
+  setText("live-figures", joined(
+    done !== null && `${Math.round(100 * done)} %`,
+    step !== null && `step ${step}`,
+    loss !== null && `loss ${loss.toFixed(3)}`,
+    seconds_left !== null && `about ${duration(seconds_left)} left`));
+}
+
+/** @param {Run[]} runs @param {Run | undefined} chosen */
+function drawList(runs, chosen) {
+  if (!runs.length) return fill(byId("run-list"), paragraph("empty", "There has been no run yet."));
+  const rows = runs.map((run) => [
+    box("grow",
+      element("a", { class: "name", href: `#runs/${run.id}`, "aria-current": String(run === chosen) }, run.id),
+      paragraph("quiet", joined(moment(run.started_at), run.report && run.report.after.count > 0
+        && `F1 from ${run.report.before.f1.toFixed(1)} to ${run.report.after.f1.toFixed(1)}`))),
+    outcomeBadge(run),
+  ]);
+  fill(byId("run-list"), element("h2", {}, "All runs"), list("Runs", rows));
+}
+
+/** @param {Visit} visit */
+export async function showRuns({ part, signal }) {
+  let [drawn, isFollowing, latestRefresh] = ["", false, 0];
+
+  async function follow() {
+    isFollowing = true;
+    const onMessage = (/** @type {{live: Live | null}} */ { live }) => (live ? drawLive(live) : update());
+    // The next poll reports a lost connection, and follows again.
+    await stream("GET", "/api/runs/live", undefined, signal, onMessage).catch(() => {});
+    isFollowing = false;
+  }
+
+  async function update() {
+    const thisRefresh = ++latestRefresh;
+    try {
+      /** @type {{live: Live | null, failure: string | null, runs: Run[]}} */
+      const { live, failure, runs } = await request("GET", "/api/runs");
+      const [chosen, state] = [runs.find(({ id }) => id === part) ?? runs[0], JSON.stringify(runs)];
+      const isStale = chosen && (state !== drawn || chosen.status === "running");
+      /** @type {RunDetail | null} */
+      const detail = isStale ? await request("GET", `/api/runs/${chosen.id}`) : null;
+      if (signal.aborted || thisRefresh !== latestRefresh) return;
+      drawLive(live);
+      setText("run-failure", failure && !live ? `The last run did not finish: ${failure}` : "");
+      if (detail) fill(byId("run-report"), ...runReport(detail));
+      if (state !== drawn) drawList(runs, chosen);
+      drawn = state;
+      if (live && !isFollowing) follow();
+    } catch (error) {
+      setText("run-failure", explained(error));
+    }
+  }
+
+  refresh = update;
+  while (!signal.aborted) {
+    await update();
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+  }
+}
+
+onSubmit(find("start-run", HTMLFormElement), async () => {
+  const [budget, forget] = [find("budget", HTMLInputElement), find("forget", HTMLInputElement)];
+  await request("POST", "/api/runs", { budget: `${budget.valueAsNumber}m`, forget: forget.checked });
+  await refresh();
+  location.hash = "runs";
+});
+
+onPress(byId("cancel-run"), async () => {
+  /** @type {{cancelled: boolean}} */
+  const { cancelled } = await request("POST", "/api/runs/cancel");
+  notify(cancelled ? "The run stops at its next safe point." : "The run has already ended.");
+  await refresh();
+});
