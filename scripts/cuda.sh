@@ -30,8 +30,4 @@ done
 
 export CUDA_HOME=$toolkit CUDA_LIBRARY_PATH=$empty
 export CUDA_COMPUTE_CAP=${CUDA_ARCH:-90} CMAKE_CUDA_ARCHITECTURES=${CUDA_ARCH:-90}-real
-# The machine with the GPU may have another CPU than this one.
-if [[ $(uname -m) == x86_64 ]]; then
-    export RUSTFLAGS=${RUSTFLAGS:--C target-cpu=x86-64-v3}
-fi
 exec "$@"

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Release, passages};
+use crate::{Environment, Load, Release, passages};
 
 const CLAIMS_AT_ONCE: usize = 32;
 const ROWS_AT_ONCE: usize = 16;
@@ -134,6 +134,15 @@ impl Handle<CheckRows> for Checker {
             results.extend(batch.iter().zip(checked).map(|(row, checked)| Checked { id: row.id.clone(), ..checked }));
         }
         Ok(results)
+    }
+}
+
+impl Handle<Load> for Checker {
+    fn handle(&mut self, _: Load, call: &Call) -> Result<()> {
+        if !self.environment.settings.entailment.is_empty() {
+            loaded(&mut self.entailment, || self.environment.entailment(call))?;
+        }
+        Ok(())
     }
 }
 

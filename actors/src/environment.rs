@@ -17,11 +17,13 @@ use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 
 use crate::settings::Settings;
-use crate::supervision::{Call, lock};
+use crate::supervision::{Call, Priority, lock};
 
 pub struct Environment {
-    pub(crate) settings: Settings,
-    pub(crate) data_dir: PathBuf,
+    pub settings: Settings,
+    pub data_dir: PathBuf,
+    /// Whether this process is a daemon, or one of its children.
+    pub(crate) is_daemon: bool,
     pub(crate) hub: Hub,
     pub(crate) card: Mutex<Option<Arc<Option<Card>>>>,
     pub(crate) generator_loaded: Arc<AtomicBool>,
@@ -46,6 +48,7 @@ impl Environment {
         Self {
             settings,
             data_dir,
+            is_daemon: false,
             hub,
             card: None.into(),
             generator_loaded: Arc::default(),
@@ -55,7 +58,16 @@ impl Environment {
         }
     }
 
-    pub(crate) fn store(&self) -> Result<Store> {
+    pub fn patience(&self) -> std::time::Duration {
+        std::time::Duration::from_secs(self.settings.timeout_seconds)
+    }
+
+    /// The folder for the files that arrive over HTTP, as the library spells it.
+    pub fn uploads(&self) -> Result<PathBuf> {
+        Ok(self.data_dir.canonicalize()?.join(ragwell_store::UPLOADS))
+    }
+
+    pub fn store(&self) -> Result<Store> {
         let mut store = Store::open(&self.data_dir)?;
         store.threads = self.settings.threads();
         Ok(store)
@@ -132,10 +144,11 @@ impl Environment {
 
     /// Threads that give way to those that answer.
     pub(crate) fn background_threads(&self, name: &'static str) -> Result<rayon::ThreadPool> {
+        let priority = if self.is_daemon { Priority::Idle } else { Priority::Low };
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(self.settings.threads())
             .thread_name(move |index| format!("{name}-{index}"))
-            .start_handler(|_| crate::process::lower_thread_priority());
+            .start_handler(move |_| priority.apply());
         Ok(threads.build()?)
     }
 

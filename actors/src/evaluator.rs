@@ -77,6 +77,7 @@ pub struct Prediction {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scored {
     pub outcomes: Vec<Outcome>,
+    pub answers: Vec<String>,
     /// What each answer took when it was first given.
     pub seconds: Vec<f64>,
 }
@@ -86,7 +87,20 @@ pub struct Judgement {
     pub verdict: Verdict,
     pub before: Scores,
     pub after: Scores,
+    pub samples: Vec<Sample>,
 }
+
+/// A held-out question with both answers, for a person to compare.
+#[derive(Serialize, Deserialize)]
+pub struct Sample {
+    pub question: String,
+    pub expected: Vec<String>,
+    pub before: String,
+    pub after: String,
+}
+
+/// The first questions, not the most flattering ones.
+const SAMPLES: usize = 12;
 
 impl Request for Evaluate {
     type Reply = Evaluation;
@@ -121,7 +135,7 @@ impl Evaluator {
     fn grade(&self, question: &Question, adapter: &Option<String>, call: &Call) -> Result<(Answer, Outcome)> {
         let unlabelled = Question { answers: Vec::new(), source: None, ..question.clone() };
         let answer = match self.answerer.call(
-            Ask { question: unlabelled, adapter: adapter.clone(), scope: Default::default(), asker: Asker::Evaluator },
+            Ask { question: unlabelled, adapter: adapter.clone(), asker: Asker::Evaluator, ..Ask::default() },
             call,
         ) {
             Err(error) if error.is::<Fault>() => return Err(error),
@@ -139,6 +153,7 @@ impl Evaluator {
         let models = (
             &base.hash,
             settings.quantization,
+            settings.generator,
             settings.device,
             &settings.embedder,
             &settings.reranker,
@@ -200,19 +215,21 @@ impl Handle<Score> for Evaluator {
         let (start, circumstances, mut scored) = (Instant::now(), self.circumstances(call)?, Scored::default());
         for question in &questions {
             let key = ragwell_task::digest(serde_json::to_string(&(&circumstances, &adapter, question))?);
-            let (outcome, took) = match self.store.cached_outcome(&key)? {
+            let (outcome, took, answer) = match self.store.cached_outcome(&key)? {
                 Some(cached) => serde_json::from_str(&cached)?,
                 None if start.elapsed().as_secs_f64() + scored.seconds.last().unwrap_or(&0.0) >= seconds => break,
                 None => {
                     call.count(&task, scored.outcomes.len(), questions.len())?;
                     let asked = Instant::now();
-                    let graded = (self.grade(question, &adapter, call)?.1, asked.elapsed().as_secs_f64());
+                    let (answer, outcome) = self.grade(question, &adapter, call)?;
+                    let graded = (outcome, asked.elapsed().as_secs_f64(), answer.answer);
                     self.store.cache_outcome(&key, &serde_json::to_string(&graded)?)?;
                     graded
                 }
             };
             scored.outcomes.push(outcome);
             scored.seconds.push(took);
+            scored.answers.push(answer);
         }
         Ok(scored)
     }
@@ -222,26 +239,27 @@ impl Handle<Judge> for Evaluator {
     fn handle(&mut self, order: Judge, call: &Call) -> Result<Judgement> {
         let (start, Judge { questions, pins, first_look, live, candidate, seconds }) = (Instant::now(), order);
         // Both adapters' outcomes, on as many of the questions as there is time for.
-        let mut pair = |questions: &[Question], name: &str| -> Result<[Vec<Outcome>; 2]> {
+        let mut pair = |questions: &[Question], name: &str| -> Result<[Scored; 2]> {
             let mut score = |questions: &[Question], adapter, share: f64, who: &str| {
                 let (seconds, task) =
                     (share * (seconds - start.elapsed().as_secs_f64()), format!("gate: {who} on {name} questions"));
-                anyhow::Ok(self.handle(Score { questions: questions.into(), adapter, seconds, task }, call)?.outcomes)
+                self.handle(Score { questions: questions.into(), adapter, seconds, task }, call)
             };
             let mut before = score(questions, live.clone(), 0.5, "live model")?;
-            let after = score(&questions[..before.len()], Some(candidate.clone()), 1.0, "candidate")?;
-            before.truncate(after.len());
+            let after = score(&questions[..before.outcomes.len()], Some(candidate.clone()), 1.0, "candidate")?;
+            before.outcomes.truncate(after.outcomes.len());
             Ok([before, after])
         };
-        let [live_pins, candidate_pins] = pair(&pins, "pinned")?;
+        let [live_pins, candidate_pins] = pair(&pins, "pinned")?.map(|scored| scored.outcomes);
         let veto = gate::broken_pin(&pins, Paired { live: &live_pins, candidate: &candidate_pins });
         let all_anchors = gate::anchors();
-        let [live_anchors, candidate_anchors] = pair(&all_anchors, "anchor")?;
+        let [live_anchors, candidate_anchors] = pair(&all_anchors, "anchor")?.map(|scored| scored.outcomes);
         let anchors = Paired { live: &live_anchors, candidate: &candidate_anchors };
         let mut looks = [first_look, LOOKS[1], LOOKS[2]].into_iter().peekable();
         loop {
             let look = looks.next().unwrap_or_default();
-            let [before, after] = pair(&questions[..look.min(questions.len())], "held-out")?;
+            let [Scored { outcomes: before, answers: old, .. }, Scored { outcomes: after, answers: new, .. }] =
+                pair(&questions[..look.min(questions.len())], "held-out")?;
             let mut verdict =
                 veto.clone().unwrap_or_else(|| gate::judge(Paired { live: &before, candidate: &after }, anchors));
             if verdict.decision == Decision::Promoted
@@ -251,7 +269,14 @@ impl Handle<Judge> for Evaluator {
                 verdict = Verdict { decision: Decision::Inconclusive, reason: reason.into() };
             }
             if verdict.decision != Decision::Inconclusive || after.len() < look || looks.peek().is_none() {
-                return Ok(Judgement { verdict, before: summarise(&before), after: summarise(&after) });
+                let sample = |(Question { question, answers: expected, .. }, (before, after))| Sample {
+                    question,
+                    expected,
+                    before,
+                    after,
+                };
+                let samples = questions.into_iter().zip(old.into_iter().zip(new)).take(SAMPLES).map(sample).collect();
+                return Ok(Judgement { verdict, before: summarise(&before), after: summarise(&after), samples });
             }
         }
     }

@@ -35,7 +35,12 @@ impl Drop for Resident {
 }
 
 fn generator_bytes(settings: &Settings, shape: &Architecture) -> usize {
-    Generator::footprint(shape, settings.quantization, settings.context_tokens, settings.train.rank)
+    Generator::footprint(
+        shape,
+        settings.quantization,
+        settings.context_tokens.max(settings.batch.tokens),
+        settings.train.rank,
+    )
 }
 
 /// What a trainer has on a card with this much free memory, if this many processes are to have their generators there.
@@ -76,6 +81,8 @@ impl Environment {
     /// `None` on the CPU.
     pub(crate) fn training_room(&self, shape: &Architecture, generators: usize) -> Result<Option<Room>> {
         let Some(card) = &*self.card()? else { return Ok(None) };
+        // A daemon's only generator has its memory already, in another process.
+        let generators = if self.is_daemon { 0 } else { generators };
         let is_loaded = self.generator_loaded.load(Ordering::Relaxed);
         let own = if is_loaded { generator_bytes(&self.settings, shape) } else { 0 };
         Ok(Some(training_room(&self.settings, shape, card.free_bytes()? + own, generators)))

@@ -37,10 +37,40 @@ pub fn return_freed_memory() {
     }
 }
 
-/// Lets answers take the processor first. On Linux a thread has its own nice value.
-pub fn lower_thread_priority() {
-    // SAFETY: it takes no pointer, and a failure only leaves the priority as it was.
-    unsafe { libc::nice(10) };
+/// How readily a thread gives the processor up. The threads and processes that it starts inherit it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Priority {
+    Normal,
+    /// About a tenth of a core that another thread wants.
+    Low,
+    /// Only what no other thread wants.
+    Idle,
+}
+
+impl Priority {
+    /// For the calling thread alone. A failure only leaves the priority as it was.
+    pub(crate) fn apply(self) {
+        match self {
+            Self::Normal => {}
+            // SAFETY: it takes no pointer.
+            Self::Low => _ = unsafe { libc::nice(10) },
+            // SAFETY: the pointer is to a live `sched_param`, and is not kept.
+            Self::Idle => {
+                _ = unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 }) }
+            }
+        }
+    }
+}
+
+/// Makes this process the kernel's first choice, so that answers go on. A failure leaves the choice to its size.
+pub fn die_first_when_memory_runs_out() {
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+}
+
+/// Whatever this process and its children create from now on, only their user can read.
+pub fn keep_files_private() {
+    // SAFETY: it takes no pointer, and cannot fail.
+    unsafe { libc::umask(0o077) };
 }
 
 /// Past it, the child's allocations fail. It also leaves no core file, which would hold the text that it was reading.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ragwell_store::{AdapterRecord, Standing, Store};
-use ragwell_weights::{adapter_files, gguf};
+use ragwell_weights::{adapter_files, gguf, ollama};
 use serde::{Deserialize, Serialize};
 
 use crate::Environment;
@@ -31,6 +31,8 @@ pub struct Resolve(pub Option<String>);
 pub struct Export {
     pub name: Option<String>,
     pub path: PathBuf,
+    /// The whole model with the adapter in its weights, for Ollama.
+    pub merged: bool,
 }
 
 /// Replies with its id.
@@ -150,7 +152,8 @@ impl Registry {
 impl Handle<Resolve> for Registry {
     fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Option<String>> {
         let name = match name.map(|name| name.trim().to_lowercase()) {
-            None => return Ok(self.list(call)?.active),
+            None if self.store.adapters()?.is_empty() => return Ok(None),
+            None => return self.store.live_adapter(&self.environment.base(call)?.hash),
             Some(name) if name == BASE => return Ok(None),
             Some(name) => name,
         };
@@ -185,7 +188,7 @@ impl Handle<Manage> for Registry {
 }
 
 impl Handle<Export> for Registry {
-    fn handle(&mut self, Export { name, path }: Export, call: &Call) -> Result<()> {
+    fn handle(&mut self, Export { name, path, merged }: Export, call: &Call) -> Result<()> {
         ensure!(
             !self.store.adapters()?.iter().any(|adapter| path.as_os_str() == adapter.id.as_str()),
             "{} is an adapter's id; after it, name the file or folder to write",
@@ -196,6 +199,17 @@ impl Handle<Export> for Registry {
             .context("the base model has no adapter to export; name one from `ragwell adapters list`")?;
         let base = self.environment.base(call)?;
         let adapter = self.environment.load_adapter(&id, &base)?;
+        if merged {
+            let progress = |done, total| call.count("merging the adapter", done, total);
+            return ollama::write(
+                base.trainable()?,
+                &adapter,
+                self.environment.settings.quantization,
+                self.environment.settings.context_tokens,
+                &path,
+                &progress,
+            );
+        }
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "gguf" => gguf::write_adapter(&adapter, &path),
             "safetensors" => adapter_files::save(&adapter, &base, &path),

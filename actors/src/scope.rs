@@ -15,10 +15,12 @@ pub struct Scope {
     /// A file or a folder.
     pub source: Option<PathBuf>,
     pub collection: Option<String>,
+    /// The collections that the asker may see; `None` is all.
+    pub allowed: Option<Vec<String>>,
 }
 
 /// One spelling for a collection's name.
-pub(crate) fn collection_name(typed: &str) -> Result<String> {
+pub fn collection_name(typed: &str) -> Result<String> {
     let name = ragwell_task::text::canonical(&ragwell_task::text::one_line(typed)).to_lowercase();
     ensure!(
         (1..=MAX_NAME_CHARS).contains(&name.chars().count()),
@@ -29,23 +31,53 @@ pub(crate) fn collection_name(typed: &str) -> Result<String> {
 
 impl Scope {
     pub fn is_whole(&self) -> bool {
-        *self == Self::default()
+        self.source.is_none() && self.collection.is_none()
+    }
+
+    pub(crate) fn allows(&self, source: &str, store: &Store) -> Result<bool> {
+        let Some(allowed) = &self.allowed else { return Ok(true) };
+        Ok(store.collection_of(source)?.is_some_and(|collection| allowed.contains(&collection)))
+    }
+
+    /// Without the collections that are kept out of training.
+    pub(crate) fn for_training(store: &Store) -> Result<Self> {
+        let mut collections = store.collection_sizes()?;
+        let any_is_out = collections.extract_if(.., |(_, _, training)| !*training).count() > 0;
+        Ok(Self {
+            allowed: any_is_out.then(|| collections.into_iter().map(|(name, ..)| name).collect()),
+            ..Self::default()
+        })
     }
 
     /// Its chunks in reading order, or `None` for the whole library. Fails if it has none.
     pub(crate) fn chunks(&self, store: &Store) -> Result<Option<Vec<i64>>> {
-        let under = self.source.as_deref().map(|path| chunks_under(store, path)).transpose()?;
-        let Some(name) = self.collection.as_deref().map(collection_name).transpose()? else { return Ok(under) };
-        let mut ids = store.chunks_in(&name)?;
+        // What the asker may not see is spoken of as if it were not there.
+        let visible = || {
+            let mut names = store.collections()?;
+            names.retain(|name| self.allowed.as_ref().is_none_or(|allowed| allowed.contains(name)));
+            anyhow::Ok(names)
+        };
+        let names = match self.collection.as_deref().map(collection_name).transpose()? {
+            Some(name) => {
+                let known = visible()?;
+                ensure!(known.contains(&name), "there is no collection `{name}`; the library has {}", known.join(", "));
+                Some(vec![name])
+            }
+            None => self.allowed.is_some().then(visible).transpose()?,
+        };
         ensure!(
-            !ids.is_empty(),
-            "there is no collection `{name}`; the library has {}",
-            store.collections()?.join(", ")
+            names.as_ref().is_none_or(|names| !names.is_empty()),
+            "the collections that may be used hold no documents; add some to them"
         );
-        if let Some(under) = under.map(HashSet::<i64>::from_iter) {
-            ids.retain(|id| under.contains(id));
-            ensure!(!ids.is_empty(), "the collection `{name}` has nothing under that path; `ragwell docs` lists both");
+        let inside = |names: Vec<String>| names.iter().map(|name| store.chunks_in(name)).collect::<Result<Vec<_>>>();
+        let inside = names.map(inside).transpose()?.map(|ids| ids.concat());
+        let Some(path) = &self.source else { return Ok(inside) };
+        let mut ids = chunks_under(store, path)?;
+        if let Some(inside) = inside.map(HashSet::<i64>::from_iter) {
+            ids.retain(|id| inside.contains(id));
         }
+        let place = self.collection.as_ref().map_or("the library".into(), |name| format!("the collection `{name}`"));
+        ensure!(!ids.is_empty(), "`{}` is not in {place}; `ragwell docs` lists what is", path.display());
         Ok(Some(ids))
     }
 
@@ -53,7 +85,8 @@ impl Scope {
     pub(crate) fn key(&self) -> String {
         let source = self.source.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
         let collection = self.collection.iter().flat_map(|name| collection_name(name)).map(|name| format!("\n:{name}"));
-        source.map(|path| format!("\n{}", path.display())).chain(collection).collect()
+        let allowed = self.allowed.iter().map(|names| format!("\n={names:?}"));
+        source.map(|path| format!("\n{}", path.display())).chain(collection).chain(allowed).collect()
     }
 }
 
@@ -62,6 +95,5 @@ fn chunks_under(store: &Store, path: &Path) -> Result<Vec<i64>> {
     for spelling in ragwell_documents::spellings(path) {
         ids.extend(store.chunks_under(&spelling.to_string_lossy())?.into_iter().filter(|id| seen.insert(*id)));
     }
-    ensure!(!ids.is_empty(), "`{}` is not in the library; `ragwell docs` lists what is", path.display());
     Ok(ids)
 }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     pub model: String,
     pub quantization: Quantization,
+    pub generator: GeneratorKind,
     pub language: String,
     pub embedder: String,
     pub reranker: String,
@@ -29,6 +30,8 @@ pub struct Settings {
     pub seed: u64,
     pub context_tokens: usize,
     pub timeout_seconds: u64,
+    pub batch: Batch,
+    pub serve: Serve,
     pub parsing: Parsing,
     pub chunks: Chunks,
     pub retrieval: Retrieval,
@@ -37,6 +40,40 @@ pub struct Settings {
     pub sft: SftSettings,
     pub dapo: DapoSettings,
     pub cream: CreamSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GeneratorKind {
+    #[serde(rename = "auto")]
+    Auto,
+    #[serde(rename = "llama.cpp")]
+    LlamaCpp,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Batch {
+    pub replies: usize,
+    pub tokens: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Serve {
+    pub listen: String,
+    pub tls_certificate: String,
+    pub tls_key: String,
+    pub hosts: Vec<String>,
+    pub folders: Vec<String>,
+    pub sync_seconds: u64,
+    pub improve_hours: String,
+    pub improve_minutes: u64,
+    pub idle_minutes: u64,
+    pub history_days: u32,
+    pub queue: usize,
+    pub requests_per_minute: u32,
+    pub body_mb: usize,
+    pub upload_mb: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -107,6 +144,15 @@ impl Settings {
             threads in 0, 1024;
             context_tokens in 64, 1 << 20;
             timeout_seconds in 1, 1_000_000;
+            batch.replies in 1, 48;
+            batch.tokens in 0, 1 << 24;
+            serve.sync_seconds in 1, 1_000_000;
+            serve.improve_minutes in 1, 24 * 60;
+            serve.idle_minutes in 0, 24 * 60;
+            serve.queue in 1, 60;
+            serve.requests_per_minute in 1, 1_000_000_000;
+            serve.body_mb in 1, 1024;
+            serve.upload_mb in 1, 1 << 20;
             parsing.seconds in 1, 1_000_000;
             parsing.memory_mb in 64, 1 << 30;
             chunks.tokens in 16, 8192;

@@ -75,7 +75,7 @@ fn load(environment: &Environment, threads: &rayon::ThreadPool, call: &Call) -> 
     } else {
         let progress = |done, total| call.count("converting the writer", done, total);
         let context_tokens = CONTEXT_TOKENS.min(shape.max_positions);
-        let options = GeneratorOptions { device: settings.device, threads: settings.threads(), context_tokens };
+        let options = GeneratorOptions::one_at_a_time(settings.device, settings.threads(), context_tokens);
         environment.check_headroom_to_train()?;
         Engine::Llama(
             Generator::load(&base.gguf(settings.quantization, &environment.hub.cache, &progress)?, options)?,

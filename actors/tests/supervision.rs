@@ -71,12 +71,10 @@ fn the_next_question_is_answered_after_the_generator_panics() {
     let ask = || {
         let contexts = vec![Context { title: String::new(), text: "Bay 4 closes at 17:40.".into() }];
         let question = Question { question: "When does bay 4 close?".into(), contexts, ..Question::default() };
-        send(&actors.answerer, Ask { question, adapter: None, scope: Default::default(), asker: Asker::Evaluator })
-            .unwrap()
-            .answer
+        send(&actors.answerer, Ask { question, asker: Asker::Evaluator, ..Ask::default() }).unwrap().answer
     };
     let before = ask();
-    assert_eq!(send(&actors.generator, Panic), Err(Fault::Crashed("generator", "on purpose".into())));
+    assert_eq!(send(&actors.generator, Panic), Err(Fault::Crashed("generator".into(), "on purpose".into())));
     assert!(before.contains("17:40") && ask() == before, "{before}");
     for status in actors.supervision.statuses() {
         assert_eq!((status.state.as_str(), status.restarts), ("running", usize::from(status.name == "generator")));
@@ -90,7 +88,7 @@ fn a_restart_begins_afresh_and_too_many_stop_the_actor() {
         assert_eq!([send(&address, Wait), send(&address, Wait)], [Ok(1), Ok(2)]);
         assert!(matches!(send(&address, Panic), Err(Fault::Crashed(..))));
     }
-    assert_eq!(send(&address, Wait), Err(Fault::Stopped("waiter")));
+    assert_eq!(send(&address, Wait), Err(Fault::Stopped("waiter".into())));
     assert_eq!(supervision.statuses()[0].state, "failed");
 }
 
@@ -102,7 +100,7 @@ fn requests_beyond_the_permits_are_turned_away_and_the_rest_are_served() {
         for _ in 0..=PERMITS {
             scope.spawn(|| report.send(send(&address, Wait)));
         }
-        assert_eq!(reports.recv().unwrap(), Err(Fault::Busy("waiter")));
+        assert_eq!(reports.recv().unwrap(), Err(Fault::Busy("waiter".into())));
         drop(release);
     });
     assert_eq!(reports.try_iter().filter(Result::is_ok).count(), PERMITS);

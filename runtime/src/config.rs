@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use ragwell_actors::Environment;
 use ragwell_actors::settings::Settings;
 use toml::{Table, Value};
 
+use crate::daemon::Hours;
 use crate::{Error, Result};
 
 const DEFAULTS: &str = include_str!("../../configs/defaults.toml");
@@ -61,10 +63,27 @@ impl Config {
         let settings =
             parsed.map_err(|error| Error::config(anyhow!("{}", error.to_string().trim().replace('\n', " "))))?;
         settings.check().map_err(Error::config)?;
+        Hours::parse(&settings.serve.improve_hours).map_err(Error::config)?;
         settings.with_language_applied().map_err(Error::config)
     }
 
-    pub(crate) fn cache_folder(&self) -> Result<PathBuf> {
+    pub(crate) fn of(values: Table) -> Self {
+        Self { values, cache_dir: None }
+    }
+
+    pub(crate) fn environment(&self, data_dir: &Path) -> Result<Environment> {
+        // Actors open it when they first work, and the program may have changed its working folder by then.
+        let data_dir = std::path::absolute(data_dir).context("cannot use the data folder").map_err(Error::new)?;
+        Ok(Environment::new(self.settings()?, data_dir, self.cache_folder()?))
+    }
+
+    /// The settings in which the two differ.
+    pub(crate) fn differences(&self, other: &Self) -> Vec<String> {
+        let (mut own, mut other) = (self.clone(), other.clone());
+        self.keys().into_iter().filter(|key| own.slot(key).ok() != other.slot(key).ok()).collect()
+    }
+
+    fn cache_folder(&self) -> Result<PathBuf> {
         let from_environment = std::env::var_os("RAGWELL_CACHE_DIR").filter(|value| !value.is_empty());
         let chosen = self.cache_dir.clone().or(from_environment.map(PathBuf::from));
         chosen
@@ -95,6 +114,7 @@ impl Config {
                 return table.into_iter().try_for_each(|(name, value)| self.put(&format!("{key}.{name}"), value));
             }
             Value::String(text) => text,
+            list @ Value::Array(_) if self.slot(&key)?.is_array() => return self.put_list(&key, list),
             other => other.to_string(),
         };
         let (text, slot) = (text.trim(), self.slot(&key)?);
@@ -105,8 +125,24 @@ impl Config {
                 Value::Integer(whole.with_context(|| wrong("a whole number, 0 or more"))?)
             }
             Value::Float(_) => Value::Float(text.parse().ok().with_context(|| wrong("a number, like 0.5"))?),
+            Value::Array(_) if text.starts_with('[') => {
+                return self
+                    .put_list(&key, text.parse().ok().with_context(|| wrong("a list, like [\"a\", \"b\"] or a,b"))?);
+            }
+            Value::Array(_) => {
+                text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect::<Vec<_>>().into()
+            }
             _ => Value::String(text.trim_matches('"').into()),
         };
+        Ok(())
+    }
+
+    fn put_list(&mut self, key: &str, list: Value) -> anyhow::Result<()> {
+        ensure!(
+            list.as_array().is_some_and(|items| items.iter().all(Value::is_str)),
+            "`{key}` must list texts in quotes"
+        );
+        *self.slot(key)? = list;
         Ok(())
     }
 
@@ -167,6 +203,14 @@ mod tests {
     }
 
     #[test]
+    fn a_list_reads_the_same_however_it_is_written() {
+        let typed = ["a, b", "a,b,", r#"["a", "b"]"#].map(|list| Config::default().set("serve.hosts", list).unwrap());
+        for config in typed.into_iter().chain([Config::parse("serve.hosts = ['a', 'b']").unwrap()]) {
+            assert_eq!(config.settings().unwrap().serve.hosts, ["a", "b"]);
+        }
+    }
+
+    #[test]
     fn a_wrong_setting_is_named_with_its_remedy() {
         for (key, value, expected) in [
             ("sft.epoch", "1", "the nearest is `sft.epochs`"),
@@ -176,6 +220,8 @@ mod tests {
             ("sft.epochs", "-1", "a whole number"),
             ("sft.learning_rate", "NaN", "must be from 0 to 1"),
             ("sft.batch", "0", "must be from 1 to"),
+            ("serve.hosts", "[1]", "texts in quotes"),
+            ("serve.improve_hours", "night", "22:00-06:30"),
             ("device", "tpu", "use cpu, cuda or cuda:N"),
             ("quantization", "q3", "q8_0"),
         ] {

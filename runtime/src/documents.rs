@@ -26,7 +26,12 @@ impl Ragwell {
 
     /// The same, with options.
     pub fn add_with(&self, addition: &Addition) -> Result<AddReport> {
-        self.send(&self.actors.ingestor, addition.0.clone())
+        self.look(addition, false)
+    }
+
+    fn look(&self, Addition(add): &Addition, watching: bool) -> Result<AddReport> {
+        let paths = add.paths.iter().map(|path| self.located(path.clone())).collect();
+        self.send(&self.actors.ingestor, Add { paths, collection: add.collection.clone(), watching })
     }
 
     /// Adds, and then follows the files until this handle's [`Cancel`](crate::Cancel) is used. `on_change` gets the
@@ -35,8 +40,7 @@ impl Ragwell {
         let (mut last, mut rest) = (None::<AddReport>, LEAST_REST);
         loop {
             let began = Instant::now();
-            let report = match self.send(&self.actors.ingestor, Add { watching: last.is_some(), ..addition.0.clone() })
-            {
+            let report = match self.look(addition, last.is_some()) {
                 Err(error) if error.kind() == ErrorKind::Cancelled => return Ok(()),
                 report => report?,
             };
@@ -51,7 +55,7 @@ impl Ragwell {
             {
                 on_change(news);
             } else {
-                rest = LEAST_REST.max(REST_RATIO * began.elapsed()).min(LONGEST_REST);
+                rest = rest_after(began.elapsed());
             }
             let resting = Instant::now();
             while resting.elapsed() < rest && !self.cancel.is_cancelled() {
@@ -62,7 +66,7 @@ impl Ragwell {
 
     /// Takes files and folders out of the library, and returns the number of documents. The files stay on disk.
     pub fn remove(&self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Result<usize> {
-        self.send(&self.actors.ingestor, Remove(paths.into_iter().map(Into::into).collect()))
+        self.send(&self.actors.ingestor, Remove(paths.into_iter().map(|path| self.located(path.into())).collect()))
     }
 
     /// The documents in the library.
@@ -87,7 +91,8 @@ impl Ragwell {
 
     /// The same, in a part of the library.
     pub fn search_with(&self, query: &Query, limit: usize) -> Result<Vec<Hit>> {
-        let search = Search { query: query.text.clone(), limit, rerank: true, scope: query.scope.clone() };
+        let search =
+            Search { query: query.text.clone(), limit, rerank: true, scope: self.located_scope(query.scope.clone()) };
         let hit = |Passage { source, page, place, date, title, text, score }| Hit {
             source,
             page,
@@ -99,6 +104,11 @@ impl Ragwell {
         };
         Ok(self.send(&self.actors.retriever, search)?.into_iter().map(hit).collect())
     }
+}
+
+/// For a look that took this long and found no change.
+pub(crate) fn rest_after(look: Duration) -> Duration {
+    (REST_RATIO * look).clamp(LEAST_REST, LONGEST_REST)
 }
 
 fn keep_new<T: Eq + Hash>(problems: &mut Vec<T>, known: &[T]) {

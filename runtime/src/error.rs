@@ -1,6 +1,6 @@
 //! The library's one error type.
 
-use ragwell_actors::supervision::Fault;
+use ragwell_actors::supervision::{Fault, is_system_failure};
 
 /// The result of a call to ragwell.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Cancelled,
     /// Nothing happened for `timeout_seconds`.
     Deadline,
+    /// An actor crashed, and is being restarted; try again.
+    Restarting,
     /// Anything else.
     Other,
 }
@@ -33,6 +35,10 @@ impl Error {
     /// What sort of error it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    pub(crate) fn is_of_the_system(&self) -> bool {
+        is_system_failure(&self.cause)
     }
 
     pub(crate) fn config(cause: anyhow::Error) -> Self {
@@ -44,6 +50,7 @@ impl Error {
             Some(Fault::Busy(_)) => ErrorKind::Busy,
             Some(Fault::Cancelled) => ErrorKind::Cancelled,
             Some(Fault::Deadline(_)) => ErrorKind::Deadline,
+            Some(Fault::Crashed(..) | Fault::Stopped(_)) => ErrorKind::Restarting,
             _ => ErrorKind::Other,
         };
         Self { kind, cause }

@@ -2,20 +2,19 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Context;
 use ragwell_actors::answerer::{Ask, Asker};
 use ragwell_actors::checker::CheckRows;
 use ragwell_actors::evaluator::{Evaluate, EvaluateReader};
 use ragwell_actors::improver::{Improve, Material};
 use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
 use ragwell_actors::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, SearchReport};
-use ragwell_actors::supervision::{Address, Call, Handle, Request};
+use ragwell_actors::supervision::{Address, Call, Handle, Link, Request};
 use ragwell_actors::trainer::{Bench, BenchReport, Diagnosis, Examine};
-use ragwell_actors::{Actors, Environment};
+use ragwell_actors::{Actors, Scope};
 use ragwell_task::questions;
 
+use crate::daemon::{self, Describe};
 use crate::{
     Adapters, Answer, Cancel, Checked, Config, Error, Evaluation, Exam, Progress, Question, Result, RunReport, Status,
     Training,
@@ -26,7 +25,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Ragwell {
     pub(crate) actors: Arc<Actors>,
-    patience: Duration,
+    /// The daemon that the actors are in, if not in this process.
+    daemon: Option<Arc<Link>>,
     pub(crate) cancel: Cancel,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
 }
@@ -34,14 +34,11 @@ pub struct Ragwell {
 impl Ragwell {
     /// Opens the data folder, and creates it if it is new.
     pub fn open(data_dir: impl Into<PathBuf>, config: &Config) -> Result<Self> {
-        let settings = config.settings()?;
-        let patience = Duration::from_secs(settings.timeout_seconds);
-        // Actors open it when they first work, and the program may have changed its working folder by then.
-        let data_dir =
-            std::path::absolute(data_dir.into()).context("cannot use the data folder").map_err(Error::new)?;
-        let environment = Environment::new(settings, data_dir, config.cache_folder()?);
-        let actors = Arc::new(Actors::start(environment).map_err(Error::new)?);
-        Ok(Self { actors, patience, cancel: Cancel::default(), listener: Arc::new(drop) })
+        Ok(Self::around(Actors::start(config.environment(&data_dir.into())?).map_err(Error::new)?, None))
+    }
+
+    pub(crate) fn around(actors: Actors, daemon: Option<Arc<Link>>) -> Self {
+        Self { actors: actors.into(), daemon, cancel: Cancel::default(), listener: Arc::new(drop) }
     }
 
     /// A clone whose calls tell `listener` how they are going, on the calling thread. Answers stream through it.
@@ -56,10 +53,13 @@ impl Ragwell {
 
     /// Answers from the documents with quotes, or says that they do not hold the answer.
     pub fn ask(&self, question: &Question) -> Result<Answer> {
-        let Question { asked, adapter, scope } = question.clone();
+        let Question { asked, adapter, scope, name, decoding } = question.clone();
         let asker = if adapter.is_some() { Asker::PersonComparing } else { Asker::Person };
         let adapter = self.send(&self.actors.registry, Resolve(adapter))?;
-        self.send(&self.actors.answerer, Ask { question: asked, adapter, scope, asker })
+        self.send(
+            &self.actors.answerer,
+            Ask { question: asked, adapter, scope: self.located_scope(scope), asker, name, decoding },
+        )
     }
 
     /// Scores answers from elsewhere against their own passages. The file has lines of
@@ -109,7 +109,15 @@ impl Ragwell {
 
     /// Writes an adapter, or the live one for `None`, as a `.gguf` file, a `.safetensors` file, or else a PEFT folder.
     pub fn export_adapter(&self, id: Option<&str>, path: impl AsRef<Path>) -> Result<()> {
-        self.send(&self.actors.registry, Export { name: id.map(Into::into), path: path.as_ref().into() })
+        self.send(&self.actors.registry, Export { name: id.map(Into::into), path: path.as_ref().into(), merged: false })
+    }
+
+    /// Writes a folder for `ollama create`: the model with the adapter in its weights, and a Modelfile.
+    pub fn export_merged(&self, id: Option<&str>, folder: impl AsRef<Path>) -> Result<()> {
+        self.send(
+            &self.actors.registry,
+            Export { name: id.map(Into::into), path: folder.as_ref().into(), merged: true },
+        )
     }
 
     /// Reads a PEFT folder or an exported `.safetensors` file, and returns the adapter's id. It does not go live.
@@ -119,7 +127,11 @@ impl Ragwell {
 
     /// The actors' health, and the run that has not ended.
     pub fn status(&self) -> Result<Status> {
-        Ok(Status { run: self.send(&self.actors.registry, CurrentRun)?, actors: self.actors.supervision.statuses() })
+        let actors = match &self.daemon {
+            Some(link) => link.call(daemon::NAME, &Describe, &self.direct_call()).map_err(Error::new)?.actors,
+            None => self.actors.supervision.statuses(),
+        };
+        Ok(Status { run: self.send(&self.actors.registry, CurrentRun)?, actors })
     }
 
     pub(crate) fn bench_training(&self, bench: Bench) -> Result<BenchReport> {
@@ -134,8 +146,27 @@ impl Ragwell {
         self.send(&self.actors.trainer, Examine { gpu })
     }
 
+    /// A daemon has another working folder.
+    pub(crate) fn located(&self, path: PathBuf) -> PathBuf {
+        self.daemon.as_ref().and_then(|_| std::path::absolute(&path).ok()).unwrap_or(path)
+    }
+
+    pub(crate) fn located_scope(&self, scope: Scope) -> Scope {
+        Scope { source: scope.source.map(|path| self.located(path)), ..scope }
+    }
+
+    /// For work on the calling thread.
+    pub(crate) fn direct_call(&self) -> Call {
+        let listener = self.listener.clone();
+        let hear = move |progress| {
+            listener(progress);
+            true
+        };
+        Call::heard_by(Arc::new(hear), self.cancel.clone(), self.actors.environment.patience())
+    }
+
     pub(crate) fn send<M: Request, W: Handle<M>>(&self, actor: &Address<W>, message: M) -> Result<M::Reply> {
-        let (call, events) = Call::new(self.cancel.clone(), self.patience);
+        let (call, events) = Call::new(self.cancel.clone(), self.actors.environment.patience());
         actor.call_and_listen(message, &call, &events, &mut |progress| (self.listener)(progress)).map_err(Error::new)
     }
 }

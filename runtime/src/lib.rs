@@ -15,9 +15,11 @@
 
 mod cli;
 mod config;
+mod daemon;
 mod documents;
 mod error;
 mod handle;
+mod http;
 mod replies;
 mod requests;
 mod serving_bench;
@@ -31,6 +33,7 @@ pub use ragwell_actors::answerer::Answer;
 pub use ragwell_actors::checker::Checked;
 pub use ragwell_actors::curator::{Curation, RowCounts};
 pub use ragwell_actors::evaluator::{Evaluation, Prediction};
+pub use ragwell_actors::generator::Usage;
 pub use ragwell_actors::improver::{RunReport, StageReport};
 pub use ragwell_actors::ingestor::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
 pub use ragwell_actors::notebook::Vouched;

@@ -28,7 +28,7 @@ pub struct Hit {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
-    /// This process's actors.
+    /// This process's actors, or the daemon's.
     pub actors: Vec<ActorStatus>,
     /// The data folder's unfinished run, in this process or another.
     pub run: Option<RunStatus>,

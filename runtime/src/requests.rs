@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use ragwell_actors::Scope;
+use ragwell_actors::generator::Decoding;
 use ragwell_actors::ingestor::Add;
 use ragwell_task::{Turn, questions};
 
@@ -57,13 +58,16 @@ pub struct Question {
     pub(crate) asked: questions::Question,
     pub(crate) adapter: Option<String>,
     pub(crate) scope: Scope,
+    /// Of the asker's key.
+    pub(crate) name: Option<String>,
+    pub(crate) decoding: Decoding,
 }
 
 impl Question {
     /// Asks the live adapter, about the whole library, in the style that the wording suggests.
     pub fn new(text: impl Into<String>) -> Self {
         let asked = questions::Question { question: text.into(), ..Default::default() };
-        Self { asked, adapter: None, scope: Scope::default() }
+        Self { asked, adapter: None, scope: Scope::default(), name: None, decoding: Decoding::default() }
     }
 
     /// Sets the form of the answer.
@@ -94,6 +98,11 @@ impl Question {
         self.asked.history.extend([Turn::new("user", question), Turn::new("assistant", answer)]);
         self
     }
+}
+
+pub(crate) fn parse_budget(text: &str) -> std::result::Result<Duration, &'static str> {
+    let time = humantime::parse_duration(&text.to_lowercase()).ok().filter(|time| !time.is_zero());
+    time.ok_or("give a time with its unit, like 90s, 30m or 2h")
 }
 
 /// A run for [`Ragwell::train`](crate::Ragwell::train).

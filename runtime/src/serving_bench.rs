@@ -50,9 +50,9 @@ impl Ragwell {
         };
         let (measured, peak_gpu_mb) = self.actors.environment.watching_card(measure).map_err(Error::new)?;
         let (times, training_steps) = measured?;
-        let (firsts, lasts) = (times.iter().map(|one| one[0]), times.iter().map(|one| one[one.len() - 1]));
+        let (firsts, lasts) = (times.iter().map(|one| one.first_token_seconds), times.iter().map(|one| one.seconds));
         let (reading, later_tokens) =
-            (firsts.clone().sum::<f64>(), times.iter().map(|one| one.len() - 1).sum::<usize>());
+            (firsts.clone().sum::<f64>(), times.iter().map(|one| one.later_tokens).sum::<usize>());
         Ok(ServingReport {
             requests,
             prompt_tokens_per_second: (requests * prompt_tokens) as f64 / reading,

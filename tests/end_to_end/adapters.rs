@@ -3,7 +3,7 @@
 use crate::*;
 
 /// Trains the toy model until it gives `answer` to everything, and returns the adapter.
-fn teach(desk: &Desk, answer: &str) -> String {
+pub fn teach(desk: &Desk, answer: &str) -> String {
     desk.write_lesson("lesson.jsonl", answer);
     let report = desk.json(&["train", "--data=lesson.jsonl", "--set=sft.epochs=6"]);
     assert!(report["promoted"] == true && number(&report["after"]["f1"]) > 90.0, "{report}");
@@ -15,7 +15,7 @@ fn reply(desk: &Desk, options: &[&str]) -> (String, Value) {
     (text(&reply["answer"]).into(), reply["adapter"].clone())
 }
 
-fn desk_with_lockers() -> Desk {
+pub fn desk_with_lockers() -> Desk {
     let desk = Desk::with_toy_model();
     desk.write("lockers.txt", "Locker 3 is on deck 3.");
     desk.json(&["add", "lockers.txt"]);

@@ -122,6 +122,15 @@ fn an_edit_and_a_removal_are_forgotten(desk: &Desk) {
     };
     let tainted = desk.json(&["adapters"])["active"].clone();
     assert_eq!(marks(&tainted), json!([source]));
+    let is_other = |one: &&Value| one["status"] == "accepted" && one["side"] == "training";
+    let private = text(&examples(desk).iter().find(is_other).unwrap()["source"]).to_owned();
+    desk.json(&["add", &private, "--collection=Private"]);
+    desk.json(&["collections", "keep-out", "private"]);
     let report = desk.json(&["improve", "--forget", "--budget=1h", "--set=train.questions=1"]);
     assert!(marks(&report["adapter"]) == json!([]) && desk.json(&["adapters"])["active"] != tainted, "{report}");
+    let database = rusqlite::Connection::open(desk.path("data/ragwell.db")).unwrap();
+    let sql = "SELECT count(*), total(source = ?) FROM adapter_sources WHERE adapter = ?";
+    let (shown, kept_out): (u32, f64) =
+        database.query_row(sql, [&private, text(&report["adapter"])], |row| row.try_into()).unwrap();
+    assert!(shown > 0 && kept_out == 0.0 && examples(desk).iter().all(|one| one["source"] != private));
 }

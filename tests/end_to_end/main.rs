@@ -2,6 +2,7 @@
 
 mod adapters;
 mod answers;
+mod backup;
 mod documents;
 mod durability;
 mod errors;
@@ -37,6 +38,7 @@ fn fixture(path: &str) -> String {
 /// A person's folder, with a data folder in it.
 struct Desk {
     folder: TempDir,
+    data: &'static str,
     options: Vec<String>,
     _cores: MutexGuard<'static, ()>,
 }
@@ -45,7 +47,7 @@ impl Desk {
     /// With the `tiny` profile.
     fn new() -> Self {
         let _cores = CORES.lock().unwrap_or_else(PoisonError::into_inner);
-        Self { folder: TempDir::new().unwrap(), options: vec!["--config=tiny".into()], _cores }
+        Self { folder: TempDir::new().unwrap(), data: "data", options: vec!["--config=tiny".into()], _cores }
     }
 
     /// With a two-layer random model, which trains in moments.
@@ -87,7 +89,7 @@ impl Desk {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ragwell"));
-        command.current_dir(self.folder.path()).arg("--data-dir=data").args(&self.options).args(arguments);
+        command.current_dir(self.folder.path()).args(["--data-dir", self.data]).args(&self.options).args(arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,12 +1,13 @@
 //! The Answerer takes one question through retrieval, the prompt and generation, and cites or refuses.
 
+mod chat;
 mod choosing;
 mod sweep;
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use ragwell_store::{Asked, Basis, Store};
+use ragwell_store::{Asked, Basis, Store, StoredChunk};
 use ragwell_task::citations::{self, Citation};
 use ragwell_task::prompt::{self, REFUSAL};
 use ragwell_task::questions::Question;
@@ -15,29 +16,50 @@ use ragwell_task::style::{self, Style};
 use ragwell_task::{Passage, follow_up};
 use serde::{Deserialize, Serialize};
 
+pub use chat::Chat;
 pub use choosing::Choose;
 
 use crate::checker::{Check, Checker};
-use crate::generator::{Generate, Generator};
+use crate::generator::{Decoding, Generate, Generator, Order, Usage};
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Progress, Scope, passages};
+use crate::{Environment, Load, Progress, Scope, passages};
 
 /// Counting the tokens of anything longer would only delay the refusal.
 const MAX_QUESTION_BYTES: usize = 1 << 20;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Ask {
     pub question: Question,
     /// `None` is the bare base.
     pub adapter: Option<String>,
     pub scope: Scope,
     pub asker: Asker,
+    /// The name of the asker's key.
+    pub name: Option<String>,
+    /// Its `max_tokens` can only shorten the style's own limit.
+    pub decoding: Decoding,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+impl Ask {
+    fn order(&self, prompt: Vec<u32>, limit: usize) -> Order {
+        Order {
+            prompt,
+            adapter: self.adapter.clone(),
+            audience: self.name.clone().unwrap_or_default(),
+            decoding: Decoding {
+                max_tokens: Some(limit.min(self.decoding.max_tokens.unwrap_or(limit))),
+                ..self.decoding.clone()
+            },
+            background: self.asker == Asker::Evaluator,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Asker {
     /// The answer is streamed and recorded, and a correction takes its place.
+    #[default]
     Person,
     /// The same, but the person named an adapter, and wants that adapter's own answer.
     PersonComparing,
@@ -75,6 +97,8 @@ pub struct Answer {
     pub truncated: bool,
     /// The adapter that answered; `None` for the base model.
     pub adapter: Option<String>,
+    /// The tokens that it took.
+    pub usage: Usage,
 }
 
 impl Answer {
@@ -109,9 +133,18 @@ impl Answerer {
     }
 
     fn correction(&self, ask: &Ask, call: &Call) -> Result<Option<Answer>> {
-        for key in keys(&ask.question, &ask.scope) {
-            let Some(rating) = self.store.correction(&key)? else { continue };
+        let own = keys(&ask.question, &ask.scope);
+        let everybodys = keys(&ask.question, &Scope { allowed: None, ..ask.scope.clone() });
+        for key in own.iter().chain(everybodys.iter().filter(|key| !own.contains(key))) {
+            let Some(rating) = self.store.correction(key)? else { continue };
+            let is_visible = match &rating.basis {
+                Basis::Current(StoredChunk { source, .. }) | Basis::Edited(source) => {
+                    ask.scope.allows(source, &self.store)?
+                }
+                Basis::None => own.contains(key),
+            };
             let passages = match rating.basis {
+                _ if !is_visible => continue,
                 Basis::Edited(source) => {
                     let note =
                         format!("correction {} is not used, because its passage in {source} has changed", rating.id);
@@ -150,16 +183,14 @@ impl Answerer {
         let prompt = prompt::build(&*encoder, request, &chosen)?;
         let mut answer = Answer::refusal();
         if !prompt.passages.is_empty() {
-            let (max_tokens, adapter) = (request.limits.answer, ask.adapter.clone());
-            let generation = self
-                .team
-                .generator
-                .call(Generate { prompt: prompt.ids, max_tokens, adapter, stream: from_person }, call)?;
+            let order = ask.order(prompt.ids, request.limits.answer);
+            let generation = self.team.generator.call(Generate { order, stream: from_person }, call)?;
             if !prompt::is_refusal(&generation.text) {
                 let (text, checked) = (generation.text.trim().into(), from_person || request.style == Style::Full);
                 answer = self.grounded(request.question, text, &prompt.passages, checked, call)?;
                 answer.truncated = generation.truncated;
             }
+            answer.usage = generation.usage;
         }
         (answer.passages_left_out, answer.turns_left_out) = (prompt.passages_left_out, prompt.turns_left_out);
         answer.passages_read = prompt.passages.len();
@@ -177,7 +208,8 @@ impl Answerer {
         };
         shown.sort_by_key(|passage| !answer.citations.first().is_some_and(|cited| passage.text.contains(&cited.quote)));
         let shown: Vec<_> = shown.iter().map(passages::excerpt).collect();
-        answer.id = self.store.record_answer(&asked, &answer.answer, ask.adapter.as_deref(), &shown)?;
+        answer.id =
+            self.store.record_answer(&asked, &answer.answer, ask.adapter.as_deref(), ask.name.as_deref(), &shown)?;
         Ok(())
     }
 }
@@ -185,6 +217,15 @@ impl Answerer {
 /// "Summarize" is another question for each file.
 fn keys(question: &Question, scope: &Scope) -> Vec<String> {
     follow_up::keys(question).into_iter().map(|key| key + &scope.key()).collect()
+}
+
+impl Handle<Load> for Answerer {
+    fn handle(&mut self, _: Load, call: &Call) -> Result<()> {
+        self.team.generator.call(Load, call)?;
+        self.environment.encoder(call)?;
+        self.team.retriever.call(Load, call)?;
+        self.team.checker.call(Load, call)
+    }
 }
 
 impl Handle<Ask> for Answerer {

@@ -47,13 +47,9 @@ impl Answerer {
         for done in 0..count {
             call.count("reading sections", done, count)?;
             let prompt = prompt::build(&*encoder, request, &sections[done * sections.len() / count])?;
-            let generate = Generate {
-                prompt: prompt.ids,
-                max_tokens: request.limits.answer,
-                adapter: ask.adapter.clone(),
-                stream: false,
-            };
-            let generation = self.team.generator.call(generate, call)?;
+            let order = ask.order(prompt.ids, request.limits.answer);
+            let generation = self.team.generator.call(Generate { order, stream: false }, call)?;
+            answer.usage += generation.usage;
             let mut kept = sentences(&generation.text);
             answer.truncated |= generation.truncated && reach == Reach::List;
             kept.truncate(most_sentences.min(kept.len() - usize::from(generation.truncated && kept.len() > 1)));
@@ -71,7 +67,7 @@ impl Answerer {
             shown.extend(prompt.passages);
         }
         if lines.is_empty() {
-            return Ok((Answer { passages_read: shown.len(), ..Answer::refusal() }, shown));
+            return Ok((Answer { passages_read: shown.len(), usage: answer.usage, ..Answer::refusal() }, shown));
         }
         // The product over so many sentences would be near 0 for any summary.
         answer.support = supports.iter().sum::<f64>() / supports.len() as f64;

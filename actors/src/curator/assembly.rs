@@ -20,10 +20,10 @@ use serde::{Deserialize, Serialize};
 
 use super::people::Rated;
 use super::{Curation, Curator, Dataset};
-use crate::passages;
 use crate::pool::Pool;
 use crate::retriever::Search;
 use crate::supervision::{Call, Handle, Request};
+use crate::{Scope, passages};
 
 /// Retrieved for a lesson, to choose its distractors from.
 const NEIGHBOURS: usize = 8;
@@ -157,7 +157,7 @@ impl Curator {
                 query: own.facts[0].question.clone(),
                 limit: NEIGHBOURS + wanted,
                 rerank: false,
-                scope: Default::default(),
+                scope: Scope::for_training(&self.store)?,
             };
             let mut neighbours = self.team.retriever.call(search, call)?;
             let gives_away = |passage: &Passage| own.facts.iter().any(|fact| passage.text.contains(&fact.sentence));

@@ -15,9 +15,9 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::{Curator, Dataset};
-use crate::passages;
 use crate::retriever::Search;
 use crate::supervision::{Call, Handle, Request};
+use crate::{Scope, passages};
 
 const BORROWED: usize = 4;
 
@@ -42,12 +42,10 @@ impl Curator {
         let mut found = passages::given(question);
         if found.is_empty() {
             let (query, limit) = (follow_up::search_query(question), settings.retrieval.candidates);
-            found =
-                match self.team.retriever.call(Search { query, limit, rerank: false, scope: Default::default() }, call)
-                {
-                    Err(error) if error.is::<ragwell_inference::TooLong>() => return Ok(None),
-                    other => other?,
-                };
+            found = self
+                .team
+                .retriever
+                .call(Search { query, limit, rerank: false, scope: Scope::for_training(&self.store)? }, call)?;
         }
         passages::split_oversized(tokenizer, found, room).map(Some)
     }

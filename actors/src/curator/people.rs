@@ -29,11 +29,18 @@ pub struct Rated {
 }
 
 impl Curator {
+    fn may_learn_from<'a>(&self, mut sources: impl Iterator<Item = &'a String>) -> Result<bool> {
+        sources.try_fold(true, |may, source| Ok(may && !self.store.is_kept_out(source)?))
+    }
+
     /// Without what rests on an edited passage, or on none at all: the model is never asked without passages.
     pub(super) fn rated(&self) -> Result<Vec<Rated>> {
         let (mut groups, mut places): (Vec<Vec<Rating>>, _) = (Vec::new(), HashMap::new());
         for rating in self.store.ratings()? {
-            if matches!(rating.basis, Basis::Current(_)) && rating.asked.style.is_some() {
+            let Basis::Current(basis) = &rating.basis else { continue };
+            let mut sources = self.store.sources_shown(&rating.id)?;
+            sources.push(basis.source.clone());
+            if rating.asked.style.is_some() && self.may_learn_from(sources.iter())? {
                 let place = *places.entry(rating.asked.key.clone()).or_insert(groups.len());
                 groups.resize_with(groups.len().max(place + 1), Vec::new);
                 groups[place].push(rating);
@@ -95,6 +102,9 @@ impl Curator {
             }
             let shown = self.team.answerer.call(Choose(question.clone()), call)?;
             let Some(best) = shown.first().filter(|best| side_of(&best.text) == Side::Training) else { continue };
+            if !self.may_learn_from(shown.iter().map(|passage| &passage.source))? {
+                continue;
+            }
             if question.style == Style::Short {
                 let spans = self.team.checker.call(Read(vec![(question.question.clone(), best.text.clone())]), call)?;
                 question.answers.extend(

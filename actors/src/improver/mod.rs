@@ -33,14 +33,14 @@ use crate::{Environment, Progress, Release};
 /// Of the budget, at most, for preparing examples.
 const CURATION_SHARE: f64 = 0.2;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Improve {
     pub material: Material,
     pub seconds: f64,
 }
 
 /// What a run learns from.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Material {
     Labelled {
         questions: Vec<Question>,
@@ -115,7 +115,7 @@ impl Improver {
             settings.train.memory_limit_mb,
             settings.gpu_memory_mb,
         ) = (0, 0, 0, 0, 0);
-        settings.parsing = Default::default();
+        (settings.parsing, settings.serve, settings.batch) = Default::default();
         let data = match material {
             Material::Labelled { .. } => serde_json::to_value(material)?,
             Material::Library { excluded, .. } => serde_json::json!([excluded, self.store.retractions()?]),

@@ -84,6 +84,7 @@ impl Run<'_> {
             self.save()?;
         }
         self.store.set_run_position(&self.id, "gate", 0)?;
+        let revision = self.store.revision()?;
         let judgement = match self.state.candidate.clone() {
             Some(candidate) => {
                 let (questions, pins, live) = (self.dataset.gate.clone(), self.pins.clone(), self.live.clone());
@@ -99,10 +100,10 @@ impl Run<'_> {
                     decision: Decision::Inconclusive,
                     reason: format!("nothing to judge: {}", cause.unwrap_or_default()),
                 };
-                Judgement { verdict, before: baseline.scores.clone(), after: baseline.scores }
+                Judgement { verdict, before: baseline.scores.clone(), after: baseline.scores, samples: Vec::new() }
             }
         };
-        self.finish(judgement)
+        self.finish(judgement, revision)
     }
 
     fn save(&self) -> Result<()> {
@@ -123,7 +124,7 @@ impl Run<'_> {
         let anchors = gate::anchors();
         let questions =
             [&anchors, &self.dataset.gate[..self.schedule.first_look.min(self.dataset.gate.len())]].concat();
-        let Scored { outcomes, seconds } =
+        let Scored { outcomes, seconds, .. } =
             self.score(&questions, &self.live, BASELINE_SHARE * self.budget, "scoring the live model")?;
         // The first answer of each kind also loads its models.
         let typical = |seconds: &[f64]| {
@@ -210,10 +211,11 @@ impl Run<'_> {
             sources: sources.into_iter().cloned().collect(),
             newest_example: *newest_example,
             judged_by: written.map(|question| question.id.parse()).collect::<Result<_, _>>()?,
+            ..Learned::default()
         })
     }
 
-    fn finish(&self, Judgement { mut verdict, before, after }: Judgement) -> Result<RunReport> {
+    fn finish(&self, Judgement { mut verdict, before, after, samples }: Judgement, revision: i64) -> Result<RunReport> {
         if verdict.decision == Decision::Promoted && self.store.live_adapter(&self.base.hash)? != self.live {
             let reason =
                 "inconclusive: another adapter was made live during the run, and this one was not compared with it";
@@ -234,7 +236,7 @@ impl Run<'_> {
                 },
                 reason: verdict.reason.clone(),
             });
-        let learned = self.learned(after.count)?;
+        let learned = Learned { samples: (serde_json::to_string(&samples)?, revision), ..self.learned(after.count)? };
         let report = RunReport {
             run: self.id.clone(),
             adapter: self.state.candidate.clone(),

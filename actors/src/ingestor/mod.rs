@@ -27,7 +27,8 @@ pub struct Add {
     /// Without it, a file stays in its collection, and a new one joins its folder's.
     pub collection: Option<String>,
     /// For each look but the first: a failed file is not tried again until it changes, and a file is removed only when
-    /// two looks have missed it, since programs save by emptying a file or by moving it aside.
+    /// two looks have missed it, since programs save by emptying a file or by moving it aside. What a person has
+    /// removed stays out.
     pub watching: bool,
 }
 
@@ -109,7 +110,7 @@ impl Ingestor {
 
     /// So that the next question need not build it.
     fn build_index(&self, call: &Call) -> Result<()> {
-        self.store.build_graphs(&|done, total| call.count("building the vector index", done, total))
+        self.store.build_graphs(&call.on_indexing())
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<FileRecord>> {
@@ -129,6 +130,9 @@ impl Handle<Add> for Ingestor {
     fn handle(&mut self, Add { paths, collection, watching }: Add, call: &Call) -> Result<AddReport> {
         let (collection, mut report) =
             (collection.as_deref().map(scope::collection_name).transpose()?, AddReport::default());
+        for path in paths.iter().filter(|_| !watching).flat_map(|path| ragwell_documents::spellings(path)) {
+            self.store.let_in(&path.to_string_lossy())?;
+        }
         let (files, mut gone) = self.survey(&paths, collection.as_deref(), watching, &mut report)?;
         let missed_before = self.missed.remove(&paths).unwrap_or_default();
         let pass = Pass::new(self, watching, call);
@@ -165,6 +169,12 @@ impl Handle<Remove> for Ingestor {
         }
         for path in paths.iter().flat_map(|path| ragwell_documents::spellings(path)) {
             self.store.forget_folders_under(&path.to_string_lossy())?;
+            self.store.leave_out(&path.to_string_lossy())?;
+        }
+        // An upload has no other owner, and nothing of it may stay.
+        let uploads = self.environment.uploads()?;
+        for upload in sources.iter().map(Path::new).filter(|path| path.starts_with(&uploads) && path.exists()) {
+            std::fs::remove_file(upload)?;
         }
         let removed = self.erase(sources, call)?;
         self.build_index(call).map(|()| removed)
@@ -180,7 +190,7 @@ impl Handle<Reindex> for Ingestor {
                 call.count("embedding passages", done, total.max(done))?;
                 embedding::vectors_of(&embedder, &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)))
             },
-            &|done, total| call.count("building the vector index", done, total),
+            &call.on_indexing(),
         )
     }
 }

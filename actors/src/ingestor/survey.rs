@@ -53,7 +53,17 @@ impl Ingestor {
         };
         let (mut files, mut seen, mut ignored) = (Vec::new(), HashMap::new(), Vec::new());
         let mut unopened = Vec::new();
+        let left_out: HashSet<PathBuf> =
+            self.store.left_out()?.into_iter().filter(|_| watching).map(Into::into).collect();
         for found in paths.iter().flat_map(|path| self.discover(path)) {
+            if found.path().ancestors().any(|path| left_out.contains(path))
+                && self.store.file(&found.path().to_string_lossy())?.is_none()
+            {
+                report
+                    .skipped
+                    .push(FileProblem::new(found.path(), "it was removed; `ragwell add` brings it back".into()));
+                continue;
+            }
             match found {
                 Found::File(path, format) => {
                     let real = path.canonicalize().unwrap_or_else(|_| path.clone());

@@ -91,7 +91,7 @@ pub struct Notebook {
 }
 
 /// Trimmed.
-fn checked<'a>(text: &'a str, what: &str) -> Result<&'a str> {
+pub(crate) fn checked<'a>(text: &'a str, what: &str) -> Result<&'a str> {
     ensure!(!text.trim().is_empty(), "the {what} is empty; write it out");
     ensure!(
         text.len() <= MAX_TEXT_BYTES,

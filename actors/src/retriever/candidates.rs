@@ -41,8 +41,7 @@ impl Retriever {
             let Self { embedder: Some(embedder), store, keyword_store, .. } = self else {
                 unreachable!("it was just loaded")
             };
-            let on_built = |done, total| call.count("building the vector index", done, total);
-            let index = loaded(&mut self.index, || VectorIndex::open(store, &on_built))?;
+            let index = loaded(&mut self.index, || VectorIndex::open(store, &call.on_indexing()))?;
             let _snapshot = store.snapshot()?;
             // A reindex may have ended just now.
             if store.embedder()?.is_some_and(|(_, stored)| stored != embedder.hash) {

@@ -20,7 +20,7 @@ pub use exam::{EvaluateRetrieval, Ranking, RetrievalScores};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Release, Scope, embedding};
+use crate::{Environment, Load, Release, Scope, embedding};
 
 /// The gate asks each question twice.
 const REMEMBERED: usize = 512;
@@ -47,6 +47,14 @@ pub struct Rank {
 /// Replies with the reranker's logit for each question and its passage.
 #[derive(Serialize, Deserialize)]
 pub struct Relevance(pub Vec<(String, Passage)>);
+
+/// Replies with a unit vector for each text, and the tokens of them all.
+#[derive(Serialize, Deserialize)]
+pub struct Embed(pub Vec<String>);
+
+impl Request for Embed {
+    type Reply = (Vec<Vec<f32>>, usize);
+}
 
 impl Request for Relevance {
     type Reply = Vec<f32>;
@@ -188,6 +196,23 @@ impl Handle<Relevance> for Retriever {
             scores[owner] = scores[owner].max(score);
         }
         Ok(scores)
+    }
+}
+
+impl Handle<Embed> for Retriever {
+    fn handle(&mut self, Embed(texts): Embed, call: &Call) -> Result<(Vec<Vec<f32>>, usize)> {
+        let embedder = self.load_embedder(call)?;
+        let tokens = texts.iter().map(|text| embedder.count_tokens(text)).sum::<Result<_>>()?;
+        let chunks = Vec::from_iter(texts.into_iter().map(|text| Chunk { text, ..Chunk::default() }));
+        Ok((embedding::vectors_of(embedder, &Vec::from_iter(&chunks))?, tokens))
+    }
+}
+
+impl Handle<Load> for Retriever {
+    fn handle(&mut self, _: Load, call: &Call) -> Result<()> {
+        self.load_embedder(call)?;
+        loaded(&mut self.index, || VectorIndex::open(&self.store, &call.on_indexing()))?;
+        self.handle(Relevance(Vec::new()), call).map(drop)
     }
 }
 

@@ -2,33 +2,48 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, select_biased};
 use tokio::sync::Semaphore;
 
 use super::shell::{Job, Shell};
-use super::{Call, Fault, Handle, PERMITS, Request};
+use super::{CHECK_EVERY, Call, Fault, Handle, Link, PERMITS, Request};
 use crate::Progress;
-
-const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 pub struct Address<W: 'static> {
     name: &'static str,
-    shell: actix::Addr<Shell<W>>,
+    place: Place<W>,
     permits: Arc<Semaphore>,
+}
+
+enum Place<W: 'static> {
+    Here(actix::Addr<Shell<W>>),
+    Elsewhere(Arc<Link>),
 }
 
 impl<W> Clone for Address<W> {
     fn clone(&self) -> Self {
-        Self { name: self.name, shell: self.shell.clone(), permits: self.permits.clone() }
+        let place = match &self.place {
+            Place::Here(shell) => Place::Here(shell.clone()),
+            Place::Elsewhere(link) => Place::Elsewhere(link.clone()),
+        };
+        Self { name: self.name, place, permits: self.permits.clone() }
     }
 }
 
 impl<W> Address<W> {
     pub(super) fn new(name: &'static str, shell: actix::Addr<Shell<W>>) -> Self {
-        Self { name, shell, permits: Arc::new(Semaphore::new(PERMITS)) }
+        Self { name, place: Place::Here(shell), permits: Arc::new(Semaphore::new(PERMITS)) }
+    }
+
+    /// Of the actor of this name in another process.
+    pub fn over(name: &'static str, link: &Arc<Link>) -> Self {
+        Self { name, place: Place::Elsewhere(link.clone()), permits: Arc::new(Semaphore::new(PERMITS)) }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
     }
 
     /// Waits for the reply. Progress goes to whoever began the call.
@@ -50,11 +65,15 @@ impl<W> Address<W> {
     where
         W: Handle<M>,
     {
-        let permit = self.permits.clone().try_acquire_owned().map_err(|_| Fault::Busy(self.name))?;
+        let permit = self.permits.clone().try_acquire_owned().map_err(|_| Fault::Busy(self.name.into()))?;
+        let shell = match &self.place {
+            Place::Here(shell) => shell,
+            Place::Elsewhere(link) => return link.ask(self.name, &message, call, events, listener),
+        };
         let ((replier, reply), started) = (crossbeam_channel::bounded(1), Arc::new(AtomicBool::new(false)));
         let span = tracing::info_span!("request", actor = self.name, message = std::any::type_name::<M>());
         let (its_call, its_start, its_replier) = (call.clone(), started.clone(), replier.clone());
-        self.shell.do_send(Job {
+        shell.do_send(Job {
             run: Box::new(move |worker: &mut W| {
                 its_start.store(true, Ordering::SeqCst);
                 let result = span
@@ -67,7 +86,7 @@ impl<W> Address<W> {
         loop {
             select_biased! {
                 recv(events) -> event => event.map_or((), &mut *listener),
-                recv(reply) -> result => return result.unwrap_or_else(|_| Err(Fault::Stopped(self.name).into())),
+                recv(reply) -> result => return result.unwrap_or_else(|_| Err(Fault::Stopped(self.name.into()).into())),
                 default(CHECK_EVERY) => match call.check() {
                     // Work that has begun is left to stop cleanly; a trainer has a checkpoint to write.
                     Err(Fault::Cancelled) if started.load(Ordering::SeqCst) => {}

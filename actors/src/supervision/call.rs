@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crossbeam_channel::{Receiver, Sender};
+use crossbeam_channel::Receiver;
 
 use super::{Fault, lock};
 use crate::Progress;
@@ -32,13 +32,34 @@ pub struct Call {
     patience: Duration,
     /// The deadline counts from here, so that a long download or run is not cut off while it moves.
     last_progress: Arc<Mutex<Instant>>,
-    events: Sender<Progress>,
+    listener: Listener,
 }
+
+/// Returns whether anybody still listens. It is called on an actor's thread, and must not block.
+pub type Listener = Arc<dyn Fn(Progress) -> bool + Send + Sync>;
 
 impl Call {
     pub fn new(cancel: Cancel, patience: Duration) -> (Self, Receiver<Progress>) {
         let (events, receiver) = crossbeam_channel::unbounded();
-        (Self { cancel, patience, last_progress: Arc::new(Mutex::new(Instant::now())), events }, receiver)
+        (Self::heard_by(Arc::new(move |progress| events.send(progress).is_ok()), cancel, patience), receiver)
+    }
+
+    pub fn heard_by(listener: Listener, cancel: Cancel, patience: Duration) -> Self {
+        Self { cancel, patience, last_progress: Arc::new(Mutex::new(Instant::now())), listener }
+    }
+
+    /// The same call, with another who hears its progress.
+    pub fn overheard_by(&self, other: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        let first = self.listener.clone();
+        let both = move |progress| {
+            other(&progress);
+            first(progress)
+        };
+        Self { listener: Arc::new(both), ..self.clone() }
+    }
+
+    pub fn switch(&self) -> &Cancel {
+        &self.cancel
     }
 
     /// Fails once nobody wants the result any more.
@@ -58,11 +79,16 @@ impl Call {
 
     pub fn report(&self, progress: Progress) -> Result<()> {
         self.keep_alive()?;
-        Ok(self.events.send(progress).map_err(|_| Fault::Cancelled)?)
+        anyhow::ensure!((self.listener)(progress), Fault::Cancelled);
+        Ok(())
     }
 
     pub(crate) fn count(&self, task: &str, done: usize, total: usize) -> Result<()> {
         self.report(Progress::Count { task: task.into(), done, total })
+    }
+
+    pub(crate) fn on_indexing(&self) -> impl Fn(usize, usize) -> Result<()> {
+        |done, total| self.count("building the vector index", done, total)
     }
 
     pub(crate) fn on_download(&self) -> impl Fn(&str, u64, u64) -> Result<()> {

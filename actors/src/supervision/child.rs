@@ -4,7 +4,7 @@
 //! nothing a library prints can get between them.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -15,11 +15,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Cancel, Handle, Request};
+use super::wire::send;
+use super::{CHECK_EVERY, Call, Cancel, Handle, Request};
 use crate::{Progress, process};
 
 const ARGUMENT: &str = "__child";
-const CHECK_EVERY: Duration = Duration::from_millis(50);
 const STARTING: Duration = Duration::from_secs(30);
 const STACK_BYTES: usize = 32 << 20;
 
@@ -49,17 +49,8 @@ pub struct Child {
 
 impl Child {
     pub fn start(program: &Path, role: &str, memory_bytes: u64, call: &Call) -> Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
+        let (process, ours) = spawn(program, role, Stdio::null())?;
         ours.set_read_timeout(Some(CHECK_EVERY))?;
-        // In a group of its own, Ctrl-C reaches it only through its parent.
-        let process = Command::new(program)
-            .arg0("ragwell")
-            .args([ARGUMENT, role])
-            .stdin(OwnedFd::from(theirs))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
         let mut child = Self { process, socket: BufReader::new(ours), ended: None };
         match child.receive::<()>(STARTING, call)? {
             Line::Ready(version) if version == env!("CARGO_PKG_VERSION") => {}
@@ -119,10 +110,25 @@ impl Drop for Child {
     }
 }
 
-fn send(mut socket: &UnixStream, value: &impl Serialize) -> Result<()> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    Ok(socket.write_all(&line)?)
+/// Returns the process, and the parent's end of its socket.
+pub(super) fn spawn(program: &Path, role: &str, errors: Stdio) -> Result<(std::process::Child, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    // In a group of its own, Ctrl-C reaches it only through its parent.
+    let process = Command::new(program)
+        .arg0("ragwell")
+        .args([ARGUMENT, role])
+        .stdin(OwnedFd::from(theirs))
+        .stdout(Stdio::null())
+        .stderr(errors)
+        .process_group(0)
+        .spawn()?;
+    Ok((process, ours))
+}
+
+/// The child's end. From now on it does not outlive its parent.
+pub fn to_parent() -> Result<UnixStream> {
+    process::end_with_parent();
+    Ok(std::io::stdin().as_fd().try_clone_to_owned()?.into())
 }
 
 /// The role that this process was started in, if it is a child.
@@ -133,8 +139,7 @@ pub fn role() -> Option<OsString> {
 
 /// The child's side. Returns when the parent hangs up.
 pub fn serve<M: Request, W: Handle<M> + Send>(mut worker: W) -> Result<()> {
-    process::end_with_parent();
-    let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    let socket = to_parent()?;
     send(&socket, &Line::<()>::Ready(env!("CARGO_PKG_VERSION").into()))?;
     for line in BufReader::new(&socket).lines() {
         let message: M = serde_json::from_str(&line?)?;

@@ -1,4 +1,4 @@
-//! The actix side of an actor, and the thread that does its work.
+//! The actix side of an actor, and the threads that do its work.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
@@ -8,7 +8,7 @@ use actix::prelude::*;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{ActorStatus, Fault, PERMITS, Threads, lock};
+use super::{ActorStatus, Fault, PERMITS, Priority, Threads, lock};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 /// An actor that crashes more often than this within the window rests for a window.
@@ -38,33 +38,57 @@ pub struct Shell<W> {
     make: Factory<W>,
     /// Outlives each worker, so that jobs behind a crash wait for the next one.
     queue: (Sender<Job<W>>, Receiver<Job<W>>),
+    /// The workers that are yet to be started, or have died.
+    missing: usize,
+    priority: Priority,
     crashes: Vec<Instant>,
     status: Arc<Mutex<ActorStatus>>,
     threads: Threads,
 }
 
 impl<W: 'static> Shell<W> {
-    pub fn new(name: &'static str, make: Factory<W>, status: Arc<Mutex<ActorStatus>>, threads: Threads) -> Self {
-        Self { name, make, queue: crossbeam_channel::bounded(PERMITS), crashes: Vec::new(), status, threads }
+    pub fn new(
+        name: &'static str,
+        make: Factory<W>,
+        (missing, priority): (usize, Priority),
+        status: Arc<Mutex<ActorStatus>>,
+        threads: Threads,
+    ) -> Self {
+        Self {
+            name,
+            make,
+            queue: crossbeam_channel::bounded(PERMITS),
+            missing,
+            priority,
+            crashes: Vec::new(),
+            status,
+            threads,
+        }
     }
 
     fn is_resting(&self) -> bool {
         self.crashes.len() > RESTART_BUDGET
     }
 
-    fn start_worker(&mut self, context: &mut Context<Self>) {
+    fn start_workers(&mut self, context: &mut Context<Self>) {
         if self.is_resting() {
             self.crashes.clear();
         }
+        (0..std::mem::take(&mut self.missing)).for_each(|_| self.start_worker(context));
+    }
+
+    fn start_worker(&mut self, context: &mut Context<Self>) {
+        let priority = self.priority;
         let (name, make, jobs, shell) = (self.name, self.make.clone(), self.queue.1.clone(), context.address());
         let thread = std::thread::Builder::new().name(name.into()).stack_size(8 << 20).spawn(move || {
+            priority.apply();
             if let Some(died) = work(name, &*make, &jobs) {
                 shell.do_send(died);
             }
         });
         match thread {
             Ok(thread) => lock(&self.threads).push(thread),
-            Err(_) => return context.notify(Died(Box::new(|| ()))),
+            Err(_) => return context.address().do_send(Died(Box::new(|| ()))),
         }
         lock(&self.status).state = "running".into();
     }
@@ -85,7 +109,7 @@ fn work<W>(name: &'static str, make: &dyn Fn() -> Result<W>, jobs: &Receiver<Job
             Err(panic) => {
                 let cause =
                     panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                let fault = Fault::Crashed(name, cause.unwrap_or("no message").into());
+                let fault = Fault::Crashed(name.into(), cause.unwrap_or("no message").into());
                 return Some(Died(Box::new(move || fail(fault.into()))));
             }
         }
@@ -98,9 +122,9 @@ impl<W: 'static> Actor for Shell<W> {
 
     fn started(&mut self, context: &mut Context<Self>) {
         match self.crashes.len() {
-            0 => self.start_worker(context),
-            _ if self.is_resting() => drop(context.run_later(WINDOW, Self::start_worker)),
-            crashes => drop(context.run_later(FIRST_BACKOFF * (1 << (crashes - 1)), Self::start_worker)),
+            0 => self.start_workers(context),
+            _ if self.is_resting() => drop(context.run_later(WINDOW, Self::start_workers)),
+            crashes => drop(context.run_later(FIRST_BACKOFF * (1 << (crashes - 1)), Self::start_workers)),
         }
     }
 }
@@ -112,9 +136,9 @@ impl<W: 'static> Handler<Job<W>> for Shell<W> {
 
     fn handle(&mut self, job: Job<W>, _: &mut Context<Self>) {
         if self.is_resting() {
-            (job.fail)(Fault::Stopped(self.name).into());
+            (job.fail)(Fault::Stopped(self.name.into()).into());
         } else if let Err(refused) = self.queue.0.try_send(job) {
-            (refused.into_inner().fail)(Fault::Busy(self.name).into());
+            (refused.into_inner().fail)(Fault::Busy(self.name.into()).into());
         }
     }
 }
@@ -124,12 +148,13 @@ impl<W: 'static> Handler<Died> for Shell<W> {
 
     fn handle(&mut self, Died(reply): Died, context: &mut Context<Self>) {
         self.crashes.retain(|crash| crash.elapsed() < WINDOW);
+        self.missing += 1;
         self.crashes.push(Instant::now());
         let mut status = lock(&self.status);
         status.restarts += 1;
         status.state = if self.is_resting() { "failed" } else { "restarting" }.into();
         if self.is_resting() {
-            self.queue.1.try_iter().for_each(|job| (job.fail)(Fault::Stopped(self.name).into()));
+            self.queue.1.try_iter().for_each(|job| (job.fail)(Fault::Stopped(self.name.into()).into()));
         }
         reply();
         context.stop();

@@ -4,7 +4,7 @@ use std::iter::zip;
 use std::path::Path;
 
 use anyhow::Result;
-use ragwell_inference::{Generator, GeneratorOptions};
+use ragwell_inference::{Engine, Generator, GeneratorOptions, KernelEngine, Piece, Step};
 use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_training::decoder::{Backend, Decoder, GpuOptions, Group, Rows};
 use ragwell_training::learner::Term;
@@ -71,11 +71,7 @@ impl Handle<Examine> for Trainer {
             checks.extend(self.threads.install(|| {
                 let mut patient = Patient::new(name, config, folder.path())?;
                 patient.check_trainer(device)?;
-                patient.check_generator(GeneratorOptions {
-                    device,
-                    threads: settings.threads(),
-                    context_tokens: 256,
-                })?;
+                patient.check_generator(GeneratorOptions::one_at_a_time(device, settings.threads(), 256))?;
                 anyhow::Ok(patient.checks)
             })?);
         }
@@ -166,13 +162,23 @@ impl<'a> Patient<'a> {
     }
 
     fn check_generator(&mut self, options: GeneratorOptions) -> Result<()> {
+        const ADAPTER: &str = "checked";
         let (folder, prompt) = (self.model.path.clone(), self.terms[0].group.prompt.clone());
         gguf::convert(&self.model, Quantization::Q8_0, &folder.join("base.gguf"), &|_, _| Ok(()))?;
         gguf::write_adapter(&self.adapter, &folder.join("adapter.gguf"))?;
         let mut generator = Generator::load(&folder.join("base.gguf"), options)?;
-        generator.set_adapter(Some(&self.adapter), &folder)?;
+        generator.add_adapter(ADAPTER, &self.adapter)?;
         let expected = last_logits(&mut *self.reference, &prompt)?;
-        self.compare("llama.cpp logits", &generator.logits(&prompt)?, &expected, 0.06);
+        self.compare("llama.cpp logits", &generator.logits(&prompt, Some(ADAPTER))?, &expected, 0.06);
+        if let Backend::Fast(isa, _) = Backend::candidates("auto", options.device, Quantization::Q8_0)?[0] {
+            let threads = || rayon::ThreadPoolBuilder::new().num_threads(options.threads).build();
+            let mut engine =
+                KernelEngine::load(&folder.join("base.gguf"), &self.model.architecture, isa, [threads()?, threads()?])?;
+            engine.add_adapter(ADAPTER, &self.adapter)?;
+            let pieces = &[Piece { sequence: 0, start: 0, tokens: prompt.clone(), outputs: 1 }];
+            let found = engine.step(Step { adapter: Some(ADAPTER), pieces, background: false })?.concat();
+            self.compare(&format!("{} answers' logits", isa.name()), &found, &expected, 0.06);
+        }
 
         let sampling = Sampling { temperature: 1.0, top_p: 1.0 };
         let sampler = Sampler { sampling, answers: 8, max_tokens: 8, end_token: VOCABULARY };

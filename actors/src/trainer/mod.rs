@@ -167,7 +167,7 @@ impl Trainer {
         };
         let observe = &mut |summary: &Summary, done, seconds_left| {
             let (stage, step) = (order.stage.to_string(), summary.steps);
-            store.set_run_position(&order.run, &stage, step as u32)?;
+            store.record_step(&order.run, &stage, step as u32, summary.last_loss)?;
             environment.check_headroom_to_train()?;
             call.report(Progress::Step { stage, step, loss: summary.last_loss, done, seconds_left })
         };

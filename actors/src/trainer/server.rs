@@ -1,7 +1,6 @@
 //! Lets the Generator sample for the trainer.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use ragwell_task::sampling::{Drawn, Sampler};
@@ -39,8 +38,7 @@ impl Server for ThroughGenerator {
         let Some((folder, id)) = &self.exported else { anyhow::bail!("there is no adapter to sample with") };
         let order = Sample { prompt: prompt.into(), sampler, seed, adapter: id.clone(), folder: folder.path().into() };
         // A call of its own, which Ctrl-C does not reach: the run then stops after this prompt, with a checkpoint.
-        let patience = Duration::from_secs(self.environment.settings.timeout_seconds);
-        let (call, _events) = Call::new(Cancel::default(), patience);
+        let (call, _events) = Call::new(Cancel::default(), self.environment.patience());
         self.generator.call(order, &call)
     }
 }

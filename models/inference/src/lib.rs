@@ -1,7 +1,9 @@
-//! The models that serve: the llama.cpp generator, and the encoders that embed, rerank, read and check.
+//! The models that serve: the generator with its two engines, and the encoders that embed, rerank, read and check.
 
+mod batching;
 mod bert;
 mod embedder;
+mod engine;
 mod entailment;
 mod generator;
 mod gguf_tokenizer;
@@ -10,10 +12,12 @@ mod reader;
 mod reranker;
 mod utf8;
 
+pub use batching::{Batcher, Decoding, Event, Generation, Listener, Order, Usage};
 pub use bert::EncoderOptions;
 pub use embedder::{Embedder, TooLong};
+pub use engine::{Engine, KernelEngine, Piece, Step};
 pub use entailment::Entailment;
-pub use generator::{Generation, Generator, GeneratorOptions};
+pub use generator::{Generator, GeneratorOptions};
 pub use gguf_tokenizer::GgufTokenizer;
 pub use llama::system_info;
 pub use reader::Reader;

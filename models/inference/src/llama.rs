@@ -1,6 +1,7 @@
 //! The unsafe edge of llama.cpp: a model that owns its context, and adapters that come and go while it lives.
 #![allow(unsafe_code)]
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::mem::{ManuallyDrop, transmute_copy};
 use std::path::Path;
@@ -41,19 +42,12 @@ pub fn load_model(path: &Path, params: &LlamaModelParams) -> Result<LlamaModel> 
     })
 }
 
-/// Two adapters stay loaded, so that a question between a trainer's samples costs no reload.
-#[derive(Clone, Copy)]
-pub enum Slot {
-    Answering,
-    Sampling,
-}
-
 type AdapterPointer = NonNull<sys::llama_adapter_lora>;
 
 pub struct Session {
     // Fields drop in this order: the context first, then the model, which frees the adapters.
     context: LlamaContext<'static>,
-    adapters: [Option<AdapterPointer>; 2],
+    adapters: HashMap<String, AdapterPointer>,
     /// The one that the context refers to.
     applied: Option<AdapterPointer>,
     model: Arc<LlamaModel>,
@@ -67,7 +61,7 @@ impl Session {
         let lasting: &'static LlamaModel = unsafe { &*Arc::as_ptr(&model) };
         let context =
             lasting.new_context(backend()?, params).context("no memory for the context; lower `context_tokens`")?;
-        Ok(Self { context, adapters: [None; 2], applied: None, model })
+        Ok(Self { context, adapters: HashMap::new(), applied: None, model })
     }
 
     pub fn model(&self) -> &LlamaModel {
@@ -78,13 +72,14 @@ impl Session {
         work(&mut self.context)
     }
 
-    /// Empties the cache, and computes with the slot's adapter from now on.
-    pub fn restart_with(&mut self, slot: Slot) -> Result<()> {
-        self.context.clear_kv_cache();
-        self.apply(self.adapters[slot as usize])
+    pub fn has_adapter(&self, name: &str) -> bool {
+        self.adapters.contains_key(name)
     }
 
-    fn apply(&mut self, adapter: Option<AdapterPointer>) -> Result<()> {
+    /// Computes with this adapter from now on. The cache stays as the last one computed it.
+    pub fn apply(&mut self, name: Option<&str>) -> Result<()> {
+        let adapter =
+            name.map(|name| self.adapters.get(name).copied().context("the adapter is not loaded")).transpose()?;
         // Setting an adapter replaces the last one.
         match (self.applied, adapter) {
             (old, Some(new)) if old != adapter => self.context.lora_adapter_set(&mut wrap(new), 1.0)?,
@@ -95,20 +90,24 @@ impl Session {
         Ok(())
     }
 
-    /// Fills the slot with the adapter in a GGUF file, or with none. The safe wrapper cannot load one while a context
-    /// lives, and never frees one.
-    pub fn load_adapter(&mut self, slot: Slot, file: Option<&Path>) -> Result<()> {
+    /// The safe wrapper never frees one.
+    pub fn free_adapter(&mut self, name: &str) -> Result<()> {
         self.apply(None)?;
-        if let Some(old) = self.adapters[slot as usize].take() {
+        if let Some(old) = self.adapters.remove(name) {
             // SAFETY: it came from `llama_adapter_lora_init`, and the only context no longer refers to it.
             unsafe { sys::llama_adapter_lora_free(old.as_ptr()) };
         }
-        let Some(file) = file else { return Ok(()) };
+        Ok(())
+    }
+
+    /// Takes a GGUF file. The safe wrapper cannot load one while a context lives.
+    pub fn load_adapter(&mut self, name: &str, file: &Path) -> Result<()> {
+        self.free_adapter(name)?;
         let path = CString::new(file.as_os_str().as_encoded_bytes())?;
         // SAFETY: `LlamaModel` is a transparent wrapper of this pointer in the pinned version, and `&mut self`
         // means that nothing else is using the model.
         let loaded = unsafe { sys::llama_adapter_lora_init(transmute_copy(&*self.model), path.as_ptr()) };
-        self.adapters[slot as usize] = Some(NonNull::new(loaded).context("llama.cpp refused the adapter")?);
+        self.adapters.insert(name.into(), NonNull::new(loaded).context("llama.cpp refused the adapter")?);
         Ok(())
     }
 }

@@ -135,6 +135,12 @@ impl Isa {
         });
     }
 
+    /// The same in place, for a pass that has no backward one.
+    pub fn gate_by(self, gate: &[f32], up: &mut [f32]) {
+        assert_eq!(gate.len(), up.len());
+        vectorised!(self, { zip(up, gate).for_each(|(up, gate)| *up *= gate / (1.0 + exp(-gate))) });
+    }
+
     /// Writes SwiGLU's output again, and its slopes by the gate and by `up`.
     pub fn swiglu_slopes(self, kept: [&[Bf16]; 2], out: &mut [f32], by_gate: &mut [f32], by_up: &mut [f32]) {
         let [gate, up] = kept;

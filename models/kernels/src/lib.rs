@@ -1,4 +1,5 @@
-//! CPU kernels for the trainer and the encoders. Each works on a few rows on one thread; the caller spreads rows over the cores.
+//! CPU kernels for the trainer, the generator and the encoders. Each works on a few rows on one thread; the caller
+//! spreads rows over the cores.
 
 mod attention;
 mod elementwise;

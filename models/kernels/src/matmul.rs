@@ -33,7 +33,7 @@ impl Kernel for Product<'_> {
                 match remaining / S::LANES {
                     0 => self.strip::<S, 8, 1, true>(column),
                     1 => self.strip::<S, 8, 1, false>(column),
-                    _ if S::REGISTERS < 32 => self.strip::<S, 4, 2, false>(column),
+                    _ if S::REGISTERS < 32 || self.out.rows <= 4 => self.strip::<S, 4, 2, false>(column),
                     _ => self.strip::<S, 8, 2, false>(column),
                 }
             };

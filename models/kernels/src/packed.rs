@@ -54,6 +54,14 @@ impl Packed {
         );
     }
 
+    /// Sets one output's weights from blocks that are rounded already, each with its scale.
+    pub fn fill_rounded(&mut self, output: usize, blocks: impl ExactSizeIterator<Item = (f32, [i8; BLOCK])>) {
+        assert!(output < self.outputs && blocks.len() * BLOCK == self.inputs);
+        blocks
+            .enumerate()
+            .for_each(|(block, (scale, values))| self.put(output, block, Block { values, scale, start: 0 }));
+    }
+
     #[inline(always)]
     fn put(&mut self, output: usize, block: usize, rounded: Block) {
         let start = self.start(output, block);

@@ -8,7 +8,7 @@ use crate::quantized::BLOCK;
 use crate::simd::{Kernel, Simd};
 use crate::{Packed, Quantized, Write};
 
-const ROWS: usize = 4;
+const MOST_ROWS: usize = 4;
 /// This many slabs stay in the first-level cache while all rows pass them.
 const SLABS_AT_ONCE: usize = 18;
 
@@ -37,11 +37,21 @@ impl Kernel for Product<'_> {
     unsafe fn run<S: Simd>(mut self) {
         let blocks = self.weights.inputs.div_ceil(BLOCK);
         let at_once = blocks.div_ceil(blocks.div_ceil(SLABS_AT_ONCE));
+        let is_few = self.rows <= 3 * MOST_ROWS;
         for panel in 0..self.weights.outputs.div_ceil(2 * S::LANES) {
             for first_block in (0..blocks).step_by(at_once) {
-                for first_row in (0..self.rows).step_by(ROWS) {
+                for first_row in (0..self.rows).step_by(MOST_ROWS) {
+                    let (blocks, is_first_of_few) =
+                        (first_block..blocks.min(first_block + at_once), is_few && first_row == 0);
                     // SAFETY: the caller vouches for `S`, and the loops stay within the panels, blocks and rows.
-                    unsafe { self.patch::<S>(panel, first_block..blocks.min(first_block + at_once), first_row) };
+                    unsafe {
+                        match self.rows - first_row {
+                            1 if is_few => self.patch::<S, 1, true>(panel, blocks, first_row),
+                            2 if is_few => self.patch::<S, 2, true>(panel, blocks, first_row),
+                            _ if is_first_of_few => self.patch::<S, MOST_ROWS, true>(panel, blocks, first_row),
+                            _ => self.patch::<S, MOST_ROWS, false>(panel, blocks, first_row),
+                        }
+                    }
                 }
             }
         }
@@ -49,13 +59,19 @@ impl Kernel for Product<'_> {
 }
 
 impl Product<'_> {
-    /// Adds some blocks' share of one panel's outputs to `ROWS` rows.
+    /// Adds some blocks' share of one panel's outputs to `ROWS` rows. With few rows the product waits for memory, so one
+    /// patch `STREAMS` all of the next slabs in.
     ///
     /// # Safety
     /// The CPU must have `S`, and the panel, the blocks and the first row must exist.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "loops over constants unroll, and their arrays stay in registers")]
-    unsafe fn patch<S: Simd>(&mut self, panel: usize, blocks: Range<usize>, first_row: usize) {
+    unsafe fn patch<S: Simd, const ROWS: usize, const STREAMS: bool>(
+        &mut self,
+        panel: usize,
+        blocks: Range<usize>,
+        first_row: usize,
+    ) {
         let (outputs, per_row) = (self.weights.outputs, self.weights.inputs.div_ceil(BLOCK));
         let (vector_bytes, slab_bytes) = (4 * S::LANES, 2 * S::LANES * SLAB_BYTES);
         let count = ROWS.min(self.rows - first_row);
@@ -66,7 +82,8 @@ impl Product<'_> {
         unsafe {
             let mut slab = self.weights.bytes.as_ptr().add((panel * per_row + blocks.start) * slab_bytes);
             // Each group of rows fetches its part of the slabs that come next.
-            let mut ahead = slab.wrapping_add(blocks.len() * (slab_bytes + first_row / ROWS * 192));
+            let (share, part) = if STREAMS { (slab_bytes, 0) } else { (192, first_row / ROWS) };
+            let mut ahead = slab.wrapping_add(blocks.len() * (slab_bytes + part * share));
             let target = self.out.as_mut_ptr().add(first_row * outputs + panel * 2 * S::LANES);
             let mut sums = [[S::splat(0.0); 2]; ROWS];
             let mut inputs = [self.input.blocks.as_ptr(); ROWS];
@@ -109,10 +126,10 @@ impl Product<'_> {
                         sums[row][vector] = S::mul_add(S::to_floats(dots[row][vector]), scale, sums[row][vector]);
                     }
                 }
-                for line in 0..3 {
+                for line in 0..share / 64 {
                     S::prefetch(ahead.wrapping_add(64 * line));
                 }
-                (slab, ahead) = (slab.add(slab_bytes), ahead.wrapping_add(192));
+                (slab, ahead) = (slab.add(slab_bytes), ahead.wrapping_add(share));
             }
             for row in 0..ROWS {
                 for vector in 0..2 {

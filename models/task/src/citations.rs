@@ -24,6 +24,10 @@ pub struct Citation {
     pub date: Option<String>,
     /// A sentence or table row, verbatim.
     pub quote: String,
+    /// The headings above it.
+    pub title: String,
+    /// The passage that it stands in.
+    pub passage: String,
 }
 
 /// The share of the answer's content words that the passages hold.
@@ -49,7 +53,7 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
             sentences(&passage.text).into_iter().map(move |quote| (passage, quote, content_words(quote)))
         })
         .collect();
-    let mut citations = Vec::new();
+    let mut citations: Vec<Citation> = Vec::new();
     for claim in sentences(answer) {
         let claimed = claimed_words(question, claim);
         let rank = |quote: &str, words: &HashSet<String>| {
@@ -58,9 +62,12 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
         // Reversed, so that among equals the first passage wins.
         let matching = candidates.iter().rev().filter(|(_, _, words)| share(&claimed, words) >= MIN_SHARE);
         if let Some((passage, quote, _)) = matching.max_by(|a, b| rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2))) {
-            let Passage { source, page, place, date, .. } = (*passage).clone();
-            let citation = Citation { source, page, place, date, quote: (*quote).into() };
-            if !citations.contains(&citation) {
+            let Passage { source, page, place, date, title, text, .. } = (*passage).clone();
+            let citation = Citation { source, page, place, date, quote: (*quote).into(), title, passage: text };
+            if !citations
+                .iter()
+                .any(|cited| (&cited.source, cited.page, &cited.quote) == (&citation.source, page, &citation.quote))
+            {
                 citations.push(citation);
             }
         }

@@ -15,4 +15,4 @@ pub mod step_loop;
 /// A failure that resuming the run would only repeat.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Broken(String);
+pub struct Broken(pub String);

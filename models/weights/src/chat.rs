@@ -33,11 +33,16 @@ impl ChatTemplate {
     /// `tokenize` must recognise control tokens and add none: the template writes the start token, if any.
     pub fn encode_chat(&self, turns: &[Turn], tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
         let messages: Vec<Turn> = turns.iter().map(|turn| Turn::new(&turn.role, self.disarm(&turn.content))).collect();
+        in_pieces(&self.render(&messages)?, tokenize)
+    }
+
+    /// The messages go in as they are.
+    pub(crate) fn render(&self, messages: &[Turn]) -> Result<String> {
         // Qwen3 would otherwise spend an answer's tokens on reasoning aloud.
         let variables =
             serde_json::json!({ "messages": messages, "add_generation_prompt": true, "enable_thinking": false });
         let text = self.environment.get_template("chat")?.render(Serde(&variables));
-        in_pieces(&text.context("the model's chat template refused the conversation")?, tokenize)
+        text.context("the model's chat template refused the conversation")
     }
 
     pub fn encode_text(&self, text: &str, tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {

@@ -49,6 +49,17 @@ pub type OnTensor<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
 
 /// Holds a few hundred rows of one tensor at a time, whatever the model's size.
 pub fn convert(model: &ModelFolder, quantization: Quantization, path: &Path, progress: OnTensor) -> Result<()> {
+    convert_merged(model, None, quantization, path, progress)
+}
+
+/// The same, with an adapter added to the weights before they are rounded.
+pub(crate) fn convert_merged(
+    model: &ModelFolder,
+    adapter: Option<&Adapter>,
+    quantization: Quantization,
+    path: &Path,
+    progress: OnTensor,
+) -> Result<()> {
     let (shape, checkpoint) = (&model.architecture, &Checkpoint::open(&model.path)?);
     let metadata = [shape_metadata(shape), gguf_vocabulary::metadata(model)?].concat();
     let items = inventory::of(shape);
@@ -61,8 +72,13 @@ pub fn convert(model: &ModelFolder, quantization: Quantization, path: &Path, pro
             if rows.start == 0 {
                 progress(index, total)?;
             }
-            let block = checkpoint.read_rows(&item.name, &item.shape, rows)?;
-            if let Role::Weight(projection) = item.role { in_rotary_order(block, shape, projection) } else { Ok(block) }
+            let mut block = checkpoint.read_rows(&item.name, &item.shape, rows.clone())?;
+            let Role::Weight(layer, projection) = item.role else { return Ok(block) };
+            if let Some(adapter) = adapter {
+                let [a, b] = adapter.tensors(layer, projection)?;
+                block = (block + b.narrow(0, rows.start, rows.len())?.matmul(&a)? * f64::from(adapter.scale()))?;
+            }
+            in_rotary_order(block, shape, projection)
         }),
     };
     let mut entries: Vec<_> = items.into_iter().enumerate().map(entry).collect();

@@ -11,7 +11,8 @@ pub enum Role {
     Table,
     Norm,
     Bias,
-    Weight(Projection),
+    /// With its layer.
+    Weight(usize, Projection),
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +32,7 @@ impl Item {
     pub fn dtype(&self, quantization: Quantization) -> GgmlDType {
         match self.role {
             Role::Table => quantization.at_least_8_bits().dtype(self.shape[1]),
-            Role::Weight(_) => quantization.dtype(self.shape[1]),
+            Role::Weight(..) => quantization.dtype(self.shape[1]),
             Role::Norm | Role::Bias => GgmlDType::F32,
         }
     }
@@ -65,7 +66,7 @@ pub fn of(shape: &Architecture) -> Vec<Item> {
         }
         for projection in Projection::ALL {
             let (from, to, size) = (projection.module(layer), projection.gguf_module(layer), shape.shape(projection));
-            add(&format!("{from}.weight"), &format!("{to}.weight"), &size, Role::Weight(projection));
+            add(&format!("{from}.weight"), &format!("{to}.weight"), &size, Role::Weight(layer, projection));
             if shape.has_bias(projection) {
                 add(&format!("{from}.bias"), &format!("{to}.bias"), &size[..1], Role::Bias);
             }

@@ -15,6 +15,7 @@ mod gguf_vocabulary;
 mod gguf_writer;
 pub mod hub;
 pub mod inventory;
+pub mod ollama;
 pub mod random;
 pub mod rotary;
 pub mod tensors;

@@ -120,7 +120,7 @@ impl View for &Noise {
         let (centre, spread) = match self.0.role {
             Role::Norm => (1.0, 0.3),
             Role::Bias => (0.0, 0.3),
-            Role::Table | Role::Weight(_) => (0.0, (3.0 / self.0.shape[1] as f32).sqrt()),
+            Role::Table | Role::Weight(..) => (0.0, (3.0 / self.0.shape[1] as f32).sqrt()),
         };
         let mut bytes = vec![0u8; self.data_len()];
         ragwell_task::random(0, &self.0.name, 0).fill(&mut bytes[..]);

@@ -85,6 +85,10 @@ impl ChatTokenizer {
         self.tokenizer.decode(ids, true).map_err(anyhow::Error::from_boxed)
     }
 
+    pub(crate) fn render(&self, turns: &[Turn]) -> Result<String> {
+        self.template.render(turns)
+    }
+
     fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
         Ok(self.tokenizer.encode_fast(text, false).map_err(anyhow::Error::from_boxed)?.get_ids().to_vec())
     }

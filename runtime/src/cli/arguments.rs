@@ -8,7 +8,9 @@ use clap::{Args, Parser, Subcommand};
 use ragwell_actors::Scope;
 use ragwell_actors::trainer::Workload;
 
+use super::administration::Administer;
 use super::teaching::Teach;
+use crate::requests::parse_budget;
 use crate::{Stage, Style};
 
 const AFTER_HELP: &str = "\
@@ -16,6 +18,7 @@ Examples:
   ragwell add ~/handbook
   ragwell ask \"When is the boiler serviced?\"
   ragwell improve --budget 30m
+  ragwell serve
 
 Environment:
   RAGWELL_CACHE_DIR  Where models are kept [default: ~/.cache/ragwell]
@@ -102,7 +105,7 @@ pub enum Command {
     /// Learn from the documents and your feedback, and switch to the result if it is measurably better
     Improve {
         /// The whole run's wall time, like 20m or 2h
-        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = budget)]
+        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = parse_budget)]
         budget: Duration,
         /// Train on nothing that resembles this file's questions, so that they stay a fair test
         #[arg(long, value_name = "FILE")]
@@ -127,7 +130,7 @@ pub enum Command {
         #[arg(long, value_delimiter = ',', default_value = "sft")]
         stages: Vec<Stage>,
         /// The whole run's wall time, like 90s, 30m or 2h
-        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = budget)]
+        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = parse_budget)]
         budget: Duration,
     },
     /// Score the answers to labelled questions, or the search on a BEIR folder
@@ -137,11 +140,27 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<AdapterAction>,
     },
+    /// Run the daemon: the web page, the HTTP API and MCP; it follows folders and improves by itself
+    Serve {
+        /// An address and a port; any but loopback needs a key [default: 127.0.0.1:8484]
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<String>,
+    },
+    /// Offer search and ask to an MCP client, over standard input and output
+    Mcp,
+    #[command(flatten)]
+    Administer(Administer),
+    /// Fill an empty data folder from a backup
+    Restore { file: PathBuf },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    Manual { folder: PathBuf },
     /// Show the actors and the training run
     Status,
     /// Print every setting, as a TOML file that --config reads
     Settings,
-    /// Check that training and answering compute the right numbers on this machine
+    /// Check that training and answering compute the right numbers on this machine, and recommend a profile
     Doctor {
         /// Check the GPU against the CPU
         #[arg(long)]
@@ -176,7 +195,7 @@ pub struct Within {
 
 impl Within {
     pub fn scope(&self) -> Scope {
-        Scope { source: self.source.clone(), collection: self.collection.clone() }
+        Scope { source: self.source.clone(), collection: self.collection.clone(), allowed: None }
     }
 }
 
@@ -219,6 +238,9 @@ pub enum AdapterAction {
         /// [default: the live one]
         id: Option<String>,
         path: PathBuf,
+        /// Write a folder for `ollama create`: the model with the adapter merged in, and a Modelfile
+        #[arg(long)]
+        merged: bool,
     },
     /// Read a PEFT folder or an exported .safetensors file; `use` then makes it live
     Import { path: PathBuf },
@@ -292,11 +314,6 @@ impl Arguments {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("write it as KEY=VALUE, like sft.epochs=3")?;
     Ok((key.into(), value.into()))
-}
-
-fn budget(text: &str) -> Result<Duration, &'static str> {
-    let time = humantime::parse_duration(&text.to_lowercase()).ok().filter(|time| !time.is_zero());
-    time.ok_or("give a time with its unit, like 90s, 30m or 2h")
 }
 
 fn workload(name: &str) -> Result<Workload, &'static str> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use ragwell_actors::provisions::{self, Recommendation};
 use ragwell_actors::retriever::{BenchSearch, RetrievalScores};
 use ragwell_actors::trainer::Bench;
 use serde_json::json;
@@ -30,6 +31,7 @@ impl Program<'_> {
             // These wait for input, when a signal should end them at once.
             Command::Ask { question, manner } => self.ask(&question, &manner).map(|()| ExitCode::SUCCESS),
             Command::Chat(manner) => self.chat(&manner),
+            Command::Mcp => self.speak_mcp().map(|()| ExitCode::SUCCESS),
             Command::Teach(review @ Teach::Data { action: Some(DataAction::Review { .. }) }) => {
                 self.teach(review).map(|()| ExitCode::SUCCESS)
             }
@@ -99,10 +101,17 @@ impl Program<'_> {
             }
             Command::Doctor { gpu } => {
                 let diagnosis = ragwell.examine(gpu)?;
-                output.result(&diagnosis, &measurements::diagnosis(&diagnosis))?;
+                let (mut value, Recommendation { profile, reason }) = (json!(diagnosis), provisions::recommend());
+                (value["recommended"], value["recommended_because"]) = (profile.into(), reason.clone().into());
+                let advice = format!("\nThe profile for this machine is `{profile}` ({reason}).");
+                output.result(value, &(measurements::diagnosis(&diagnosis) + &advice))?;
                 return Ok(ExitCode::from(u8::from(!diagnosis.passed)));
             }
-            Command::Ask { .. } | Command::Chat(_) => return self.run(command),
+            Command::Administer(command) => self.administer(command),
+            Command::Ask { .. } | Command::Chat(_) | Command::Mcp => return self.run(command),
+            Command::Serve { .. } | Command::Restore { .. } | Command::Completions { .. } | Command::Manual { .. } => {
+                unreachable!("these run before the library is opened")
+            }
         }
         .map(|()| ExitCode::SUCCESS)
     }
@@ -163,8 +172,12 @@ impl Program<'_> {
             AdapterAction::List => (None, String::new()),
             AdapterAction::Use { id } => ragwell.use_adapter(&id).map(|_| (None, String::new()))?,
             AdapterAction::Rollback => ragwell.roll_back().map(|_| (None, String::new()))?,
-            AdapterAction::Export { id, path } => {
-                ragwell.export_adapter(id.as_deref(), &path)?;
+            AdapterAction::Export { id, path, merged } => {
+                if merged {
+                    ragwell.export_merged(id.as_deref(), &path)
+                } else {
+                    ragwell.export_adapter(id.as_deref(), &path)
+                }?;
                 (Some(("exported", path.display().to_string())), format!("Wrote {}.\n", path.display()))
             }
             AdapterAction::Import { path } => {

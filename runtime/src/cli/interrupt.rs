@@ -36,9 +36,14 @@ fn ignore_hang_ups() -> bool {
 
 /// Runs `work` with a handle that the next signal cancels.
 pub fn allow<T>(ragwell: &Ragwell, work: impl FnOnce(&Ragwell) -> T) -> T {
+    with_switch(|cancel| work(&ragwell.with_cancel(cancel)))
+}
+
+/// Runs `work` with a switch that the next signal throws.
+pub fn with_switch<T>(work: impl FnOnce(&Cancel) -> T) -> T {
     let cancel = Cancel::default();
     swap(Some(cancel.clone()));
-    let result = work(&ragwell.with_cancel(&cancel));
+    let result = work(&cancel);
     swap(None);
     result
 }

@@ -1,5 +1,6 @@
 //! The `ragwell` program.
 
+mod administration;
 mod arguments;
 mod candle_threads;
 mod commands;
@@ -7,6 +8,7 @@ mod conversation;
 mod interrupt;
 mod listings;
 mod measurements;
+mod opening;
 mod output;
 mod progress;
 mod review;
@@ -14,14 +16,17 @@ mod teaching;
 mod wording;
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use clap::CommandFactory;
+use ragwell_actors::{Store, doorway};
+use serde_json::json;
 use tracing_subscriber::EnvFilter;
 
-use crate::{Config, Error, ErrorKind, Ragwell};
-use arguments::{Arguments, Options};
+use crate::{Error, ErrorKind, daemon};
+use arguments::{Arguments, Command, Options};
 use commands::Program;
 use output::Output;
 
@@ -30,15 +35,15 @@ const WRONG_USAGE: u8 = 2;
 /// Reads the command line, and runs its command.
 pub fn main() -> ExitCode {
     candle_threads::keep_to_the_calling_thread();
-    if let Some(served) = ragwell_actors::serve_as_child() {
-        return ExitCode::from(u8::from(served.is_err()));
-    }
-    let arguments = Arguments::read();
     tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_from_env("RAGWELL_LOG").unwrap_or_else(|_| EnvFilter::new("warn")))
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
+    if let Some(served) = ragwell_actors::serve_as_child() {
+        return ExitCode::from(u8::from(served.inspect_err(|error| tracing::error!("{error:#}")).is_err()));
+    }
+    let arguments = Arguments::read();
     let output = Output::new(arguments.options.json);
     run(arguments, &output).unwrap_or_else(|error| {
         // A reader such as `head` has all that it wanted.
@@ -54,36 +59,49 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Arguments { options, command }: Arguments, output: &Output) -> Result<ExitCode> {
-    let data_dir = options
-        .data_dir
-        .clone()
-        .or_else(|| Some(dirs::data_dir()?.join("ragwell")))
-        .context("this user has no home folder; give --data-dir")?;
-    let config = configure(options, data_dir.join("ragwell.toml"))?;
-    let listener = output.clone();
-    let ragwell = Ragwell::open(data_dir, &with_own_parser(config.clone())?)?
-        .with_progress(move |progress| listener.progress(progress));
-    interrupt::install()?;
-    Program { ragwell: &ragwell, config: &config, output }.run(command)
-}
-
-/// The link names this very program even after an upgrade has replaced its file.
-fn with_own_parser(config: Config) -> crate::Result<Config> {
-    if config.settings()?.parsing.program.is_empty() {
-        config.set("parsing.program", "/proc/self/exe")
-    } else {
-        Ok(config)
+    if !matches!(command, Command::Manual { .. }) {
+        ragwell_actors::keep_files_private();
     }
+    match command {
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "ragwell", &mut script);
+            output::print(&String::from_utf8(script)?)
+        }
+        Command::Manual { folder } => {
+            let written =
+                std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Arguments::command(), &folder));
+            written.with_context(|| format!("cannot write to {}", folder.display()))?;
+            output.result(json!({ "manual": folder }), &format!("Wrote the pages to {}.", folder.display()))
+        }
+        Command::Restore { file } => restore(&options.data_dir()?, &file, output),
+        Command::Serve { listen } => serve(&options, listen, output),
+        command => {
+            let ((ragwell, config), listener) = (opening::open(&options, &command)?, output.clone());
+            let ragwell = ragwell.with_progress(move |progress| listener.progress(progress));
+            interrupt::install()?;
+            return Program { ragwell: &ragwell, config: &config, output }.run(command);
+        }
+    }
+    .map(|()| ExitCode::SUCCESS)
 }
 
-fn configure(options: Options, beside_the_data: PathBuf) -> crate::Result<Config> {
-    let chosen = options.config.or(Some(beside_the_data).filter(|file| file.exists()));
-    let config = chosen.map(Config::load).transpose()?.unwrap_or_default();
-    let flags = [
-        ("model", options.model),
-        ("seed", options.seed.map(|seed| seed.to_string())),
-        ("threads", options.threads.map(|threads| threads.to_string())),
-    ];
-    let flags = flags.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
-    options.set.into_iter().chain(flags).try_fold(config, |config, (key, value)| config.set(&key, value))
+fn serve(options: &Options, listen: Option<String>, output: &Output) -> Result<()> {
+    let data_dir = options.data_dir()?;
+    let config =
+        listen.into_iter().try_fold(options.configure(&data_dir)?, |config, at| config.set("serve.listen", at))?;
+    let config = opening::with_own_parser(&config)?;
+    interrupt::install()?;
+    // The daemon serves whether or not anybody reads this.
+    let announce = |url: &str| drop(output.result(json!({ "listening": url }), &format!("Listening on {url}")));
+    interrupt::with_switch(|stopping| daemon::serve(&data_dir, &config, opening::PROGRAM.as_ref(), stopping, announce))
+}
+
+fn restore(data_dir: &Path, file: &Path, output: &Output) -> Result<()> {
+    ensure!(doorway::dial(data_dir)?.is_none(), "a daemon is running on {}; stop it first", data_dir.display());
+    let store = Store::restore(file, data_dir).with_context(|| format!("cannot restore {}", file.display()))?;
+    let (documents, adapters) = (store.documents()?.len(), store.adapters()?.len());
+    let words =
+        format!("Restored {} and {}.", wording::count(documents, "document"), wording::count(adapters, "adapter"));
+    output.result(json!({ "documents": documents, "adapters": adapters }), &words)
 }

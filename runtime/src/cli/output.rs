@@ -87,7 +87,7 @@ pub fn warn(line: &str) {
     let _ = writeln!(std::io::stderr(), "{}", inert(line));
 }
 
-fn print(text: &str) -> Result<()> {
+pub fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),

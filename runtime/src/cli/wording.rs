@@ -132,7 +132,7 @@ pub fn adapters(Adapters { active, adapters, .. }: &Adapters) -> String {
 
 pub fn status(status: &Status) -> String {
     let actors =
-        status.actors.iter().map(|one| format!("{:10} {}, {}\n", one.name, one.state, count(one.restarts, "restart")));
+        status.actors.iter().map(|one| format!("{:20} {}, {}\n", one.name, one.state, count(one.restarts, "restart")));
     let run = status.run.as_ref().map_or("No training run is open.".into(), |run| {
         let state = if run.running { "is running" } else { "is paused; the same command resumes it" };
         format!("{}, at {} step {}, {state}.", run.id, run.stage, run.step)

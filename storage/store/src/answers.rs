@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rusqlite::params;
 
+use crate::documents::{SELECT_CHUNKS, stored_chunk};
 use crate::{Store, StoredChunk};
 
 /// A person's question.
@@ -45,12 +46,13 @@ impl Store {
         asked: &Asked,
         answer: &str,
         adapter: Option<&str>,
+        asker: Option<&str>,
         shown: &[Excerpt],
     ) -> Result<String> {
         self.write(|transaction| {
-            let sql = "INSERT INTO answers (id, question, history, style, key, answer, adapter)
-                       VALUES (lower(hex(randomblob(8))), ?, ?, ?, ?, ?, ?) RETURNING id";
-            let values = params![asked.question, asked.history, asked.style, asked.key, answer, adapter];
+            let sql = "INSERT INTO answers (id, question, history, style, key, answer, adapter, asker)
+                       VALUES (lower(hex(randomblob(8))), ?, ?, ?, ?, ?, ?, ?) RETURNING id";
+            let values = params![asked.question, asked.history, asked.style, asked.key, answer, adapter, asker];
             for Excerpt { source, .. } in shown.iter().filter(|excerpt| excerpt.source.starts_with('/')) {
                 // Its document was removed while the answer was being written, and nothing of it may stay.
                 if self.document_hash(source)?.is_none() {
@@ -75,15 +77,25 @@ impl Store {
 
     /// The passages of an answer that the library still has.
     pub fn shown(&self, id: &str) -> Result<Vec<StoredChunk>> {
-        let sql = "SELECT passage FROM answer_passages WHERE answer = ? AND passage IS NOT NULL ORDER BY position";
-        let digests: Vec<String> = self.rows(sql, [id], |row| row.get(0))?;
-        digests.iter().filter_map(|digest| self.chunk_with(digest).transpose()).collect()
+        // A copy of the passage in another document may be in another collection.
+        let sql = format!("{SELECT_CHUNKS} WHERE digest = ?1 ORDER BY source != ?2, chunks.id LIMIT 1");
+        let passages =
+            "SELECT passage, source FROM answer_passages WHERE answer = ? AND passage IS NOT NULL ORDER BY position";
+        let passages: Vec<(String, String)> = self.rows(passages, [id], |row| row.try_into())?;
+        let chunk = |(digest, source): (String, String)| self.rows(&sql, [digest, source], stored_chunk);
+        Ok(passages.into_iter().map(chunk).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The documents of an answer's passages, even of those that have been edited since.
+    pub fn sources_shown(&self, id: &str) -> Result<Vec<String>> {
+        self.rows("SELECT DISTINCT source FROM answer_passages WHERE answer = ?", [id], |row| row.get(0))
     }
 
     /// Distinct questions that found passages and have no feedback, newest first.
     pub fn unrated_questions(&self, limit: u32) -> Result<Vec<Asked>> {
         let sql = "SELECT question, history, style, key, max(rowid) AS newest FROM answers
                    WHERE style IS NOT NULL AND key NOT IN (SELECT key FROM feedback) AND id IN (SELECT answer FROM answer_passages)
+                   AND id NOT IN (SELECT answer FROM answer_passages JOIN files USING (source) JOIN kept_out USING (collection))
                    GROUP BY key ORDER BY newest DESC LIMIT ?";
         self.rows(sql, [limit], Asked::read)
     }

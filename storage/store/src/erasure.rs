@@ -41,7 +41,7 @@ impl Store {
             }
             transaction.execute_batch(
                 "DELETE FROM feedback WHERE correction IS NULL AND answer NOT IN (SELECT id FROM answers);
-                 UPDATE library SET revision = revision + 1; DELETE FROM outcomes",
+                 UPDATE library SET revision = revision + 1; DELETE FROM outcomes; DELETE FROM run_samples",
             )?;
             Ok(deleted)
         })?;
@@ -67,12 +67,12 @@ impl Store {
     }
 
     /// SQLite waits for readers and writers, but gives up at once if another connection is emptying it too.
-    fn empty_journal(&self) -> Result<()> {
+    pub(crate) fn empty_journal(&self) -> Result<()> {
         let began = Instant::now();
         while self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])? == Some(true) {
             ensure!(
                 began.elapsed() < Duration::from_secs(60),
-                "the documents are removed, but their text stays in ragwell.db-wal while another program reads the \
+                "it is removed, but its text stays in ragwell.db-wal while another program reads the \
                  database; close that program"
             );
             std::thread::sleep(Duration::from_millis(20));

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rusqlite::params;
 
+use crate::collections::KEPT_OUT;
 use crate::documents::{SELECT_CHUNKS, stored_chunk};
 use crate::{Chunk, Store, StoredChunk};
 
@@ -42,10 +43,10 @@ impl Store {
     /// Passages with the rounds that the writer has spent on each. The least used come first, and among those the
     /// documents take turns, so that a long one does not crowd out the others.
     pub fn passages_to_write_on(&self, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
-        let sql = "SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest
-                   ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?";
+        let sql = format!("SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest WHERE document NOT IN {KEPT_OUT}
+                   ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?");
         let (mut passages, by_id) = (Vec::new(), format!("{SELECT_CHUNKS} WHERE chunks.id = ?"));
-        for (id, rounds) in self.rows(sql, [limit], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))? {
+        for (id, rounds) in self.rows(&sql, [limit], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))? {
             passages.extend(self.rows(&by_id, [id], stored_chunk)?.pop().map(|chunk| (chunk, rounds)));
         }
         Ok(passages)
@@ -69,12 +70,13 @@ impl Store {
         })
     }
 
-    /// Oldest first.
+    /// Oldest first, without those of collections that are kept out of training.
     pub fn examples(&self) -> Result<Vec<StoredExample>> {
-        let sql = "SELECT chunks.id, source, page, title, text, place, NULL, examples.id, sentence, question, answer, factual, language, relevance,
-                   review, gate_uses FROM examples JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage)
-                   JOIN documents ON documents.id = document ORDER BY examples.id";
-        self.rows(sql, [], |row| {
+        let sql = format!("SELECT chunks.id, source, page, title, text, place, NULL, examples.id, sentence, question, answer, factual, language, relevance,
+                   review, gate_uses FROM examples
+                   JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage AND document NOT IN {KEPT_OUT})
+                   JOIN documents ON documents.id = document ORDER BY examples.id");
+        self.rows(&sql, [], |row| {
             let (marks, review) = ([row.get(11)?, row.get(12)?, row.get(13)?], row.get::<_, Option<String>>(14)?);
             Ok(StoredExample {
                 id: row.get(7)?,

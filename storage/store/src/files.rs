@@ -115,16 +115,20 @@ impl Store {
         Ok(())
     }
 
-    /// Those that hold a document, in name order.
-    pub fn collections(&self) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT collection FROM files JOIN documents USING (source) ORDER BY collection";
-        self.rows(sql, [], |row| row.get(0))
+    /// Keeps a path that lies in a followed folder from coming back by itself.
+    pub fn leave_out(&self, path: &str) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO left_out SELECT ?1 FROM folders WHERE instr(?1, source || '/') = 1";
+        self.connection.execute(sql, [path.trim_end_matches('/')])?;
+        Ok(())
     }
 
-    /// In reading order.
-    pub fn chunks_in(&self, collection: &str) -> Result<Vec<i64>> {
-        let sql = "SELECT chunks.id FROM files JOIN documents USING (source) JOIN chunks ON document = documents.id
-                   WHERE collection = ? ORDER BY source, chunks.id";
-        self.rows(sql, [collection], |row| row.get(0))
+    /// Undoes that for the path and what is under it.
+    pub fn let_in(&self, path: &str) -> Result<()> {
+        self.connection.execute(&format!("DELETE FROM left_out WHERE {UNDER}"), [path.trim_end_matches('/')])?;
+        Ok(())
+    }
+
+    pub fn left_out(&self) -> Result<Vec<String>> {
+        self.rows("SELECT source FROM left_out", [], |row| row.get(0))
     }
 }

@@ -2,12 +2,16 @@
 
 mod adapters;
 mod answers;
+mod backup;
+mod collections;
 mod documents;
 mod erasure;
 mod examples;
 mod feedback;
 mod files;
 mod graphs;
+mod history;
+mod keys;
 mod keywords;
 mod recutting;
 mod reindexing;
@@ -29,12 +33,19 @@ pub use erasure::Dependents;
 pub use examples::{Example, Review, StoredExample};
 pub use feedback::{Basis, Pin, Rating};
 pub use files::{Contents, FileRecord};
-pub use runs::{Learned, OpenRun};
+pub use history::{PastAnswer, Proposal};
+pub use keys::KeyRecord;
+pub use runs::{Learned, OpenRun, RunRecord};
+pub use rusqlite::Error as DatabaseError;
 pub use vector_index::VectorIndex;
 pub use vectors::{SEGMENT, Scored};
 
 /// Applied in order; `user_version` counts those done. A released one is never edited.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
+
+const DATABASE: &str = "ragwell.db";
+/// The folder, in the data folder, for the files that arrive over HTTP.
+pub const UPLOADS: &str = "uploads";
 
 /// One connection. Any number of threads and processes may each have their own.
 pub struct Store {
@@ -51,7 +62,7 @@ impl Store {
             // SQLite does not wait for a rival while it switches a new file to WAL.
             let opening = std::fs::File::create(folder.join("open.lock"))?;
             opening.lock()?;
-            let connection = Connection::open(folder.join("ragwell.db"))?;
+            let connection = Connection::open(folder.join(DATABASE))?;
             connection.busy_timeout(Duration::from_secs(60))?;
             connection.execute_batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
@@ -107,6 +118,18 @@ impl Store {
     /// Until it is dropped, every read sees the library as the first one did.
     pub fn snapshot(&self) -> Result<impl Sized + '_> {
         Ok(self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()?)
+    }
+
+    pub fn memo(&self, name: &str) -> Result<Option<String>> {
+        self.value("SELECT value FROM memos WHERE name = ?", [name])
+    }
+
+    pub fn put_memo(&self, name: &str, value: Option<&str>) -> Result<()> {
+        match value {
+            Some(value) => self.connection.execute("INSERT OR REPLACE INTO memos VALUES (?, ?)", [name, value])?,
+            None => self.connection.execute("DELETE FROM memos WHERE name = ?", [name])?,
+        };
+        Ok(())
     }
 
     fn lock_file(&self, name: &str) -> Result<std::fs::File> {

@@ -15,6 +15,17 @@ pub struct OpenRun {
     pub state: Option<String>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunRecord {
+    pub id: String,
+    pub status: String,
+    pub stage: String,
+    pub step: u32,
+    pub started_at: i64,
+    /// Its state, its report or its error.
+    pub record: Option<String>,
+}
+
 /// What a run drew on.
 #[derive(Clone, Debug, Default)]
 pub struct Learned {
@@ -23,6 +34,8 @@ pub struct Learned {
     pub newest_example: i64,
     /// The examples that the gate asked.
     pub judged_by: Vec<i64>,
+    /// Some of the gate's answers as JSON, with the revision of the library that they came from.
+    pub samples: (String, i64),
 }
 
 impl Store {
@@ -38,6 +51,31 @@ impl Store {
                 })
             });
         Ok(runs?.pop())
+    }
+
+    /// Newest first.
+    pub fn runs(&self) -> Result<Vec<RunRecord>> {
+        self.rows("SELECT id, status, stage, step, started_at, record FROM runs ORDER BY rowid DESC", [], |row| {
+            let (id, status, stage, step, started_at, record) = row.try_into()?;
+            Ok(RunRecord { id, status, stage, step, started_at, record })
+        })
+    }
+
+    /// The stage, the step and the loss, in order.
+    pub fn losses(&self, run: &str) -> Result<Vec<(String, u32, f64)>> {
+        self.rows("SELECT stage, step, loss FROM run_steps WHERE run = ? ORDER BY rowid", [run], |row| row.try_into())
+    }
+
+    pub fn samples(&self, run: &str) -> Result<Option<String>> {
+        self.value("SELECT samples FROM run_samples WHERE run = ?", [run])
+    }
+
+    /// Changes with the documents, the feedback and the verdicts on examples.
+    pub fn learning_stamp(&self) -> Result<String> {
+        let sql =
+            "SELECT concat_ws(' ', revision, retractions, (SELECT count(*) || ' ' || total(given_at) FROM feedback),
+                   (SELECT count(review) FROM examples)) FROM library";
+        Ok(self.value(sql, [])?.unwrap_or_default())
     }
 
     /// Abandons any open run, and returns the new one's id.
@@ -57,6 +95,16 @@ impl Store {
     pub fn set_run_position(&self, id: &str, stage: &str, step: u32) -> Result<()> {
         self.connection.execute("UPDATE runs SET stage = ?, step = ? WHERE id = ?", params![stage, step, id])?;
         Ok(())
+    }
+
+    /// Moves the run's position too. A step that is taken again after a kill replaces the first.
+    pub fn record_step(&self, id: &str, stage: &str, step: u32, loss: Option<f64>) -> Result<()> {
+        self.write(|transaction| {
+            let sql = "INSERT INTO run_steps SELECT id, ?2, ?3, ?4 FROM runs WHERE id = ?1 AND ?4 IS NOT NULL
+                       ON CONFLICT DO UPDATE SET loss = ?4";
+            transaction.execute(sql, params![id, stage, step, loss])?;
+            self.set_run_position(id, stage, step)
+        })
     }
 
     pub fn save_run_state(&self, id: &str, state: &str) -> Result<()> {
@@ -83,6 +131,8 @@ impl Store {
                     self.activate(&adapter.base_hash, Some(&adapter.id))?;
                 }
             }
+            let sql = "INSERT INTO run_samples SELECT ?, ? FROM library WHERE revision = ?";
+            transaction.execute(sql, params![id, learned.samples.0, learned.samples.1])?;
             for example in &learned.judged_by {
                 transaction.execute("UPDATE examples SET gate_uses = gate_uses + 1 WHERE id = ?", [example])?;
             }

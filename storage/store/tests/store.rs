@@ -19,7 +19,7 @@ fn put_chunks(store: &Store, source: &str, hash: &str, chunks: &[(Chunk, Vec<f32
 /// Records an answer that was drawn from the text, and returns its id.
 fn answer(store: &Store, question: &str, source: &str, text: &str) -> (String, Asked) {
     let asked = Asked { question: question.into(), history: "[]".into(), style: None, key: question.into() };
-    (store.record_answer(&asked, text, None, &[Excerpt { source, text }]).unwrap(), asked)
+    (store.record_answer(&asked, text, None, None, &[Excerpt { source, text }]).unwrap(), asked)
 }
 
 /// Gives the document's passage an example, a correction and a pin.

@@ -1,23 +1,20 @@
-//! Greedy, streaming generation from a quantized model.
+//! A model in llama.cpp.
 
 mod footprint;
 mod sampling;
+mod stepping;
 
 use std::num::NonZeroU32;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use llama_cpp_2::context::params::LlamaContextParams;
-use llama_cpp_2::llama_batch::LlamaBatch;
 use llama_cpp_2::model::params::{LlamaModelParams, LlamaSplitMode};
-use llama_cpp_2::token::LlamaToken;
-use ragwell_task::sampling::greedy;
-use ragwell_weights::adapter::Adapter;
 use ragwell_weights::device::Device;
-use serde::{Deserialize, Serialize};
 
-use crate::llama::{self, Session, Slot};
-use crate::utf8::Utf8Stream;
+use crate::batching::CPU_PROMPT_TOKENS;
+use crate::engine::{Engine, Piece, Step};
+use crate::llama::{self, Session};
 
 const BATCH_TOKENS: u32 = 512;
 /// Answers that are sampled side by side.
@@ -27,19 +24,36 @@ const SAMPLES_AT_ONCE: usize = 8;
 pub struct GeneratorOptions {
     pub device: Device,
     pub threads: usize,
+    /// Of one prompt with its reply.
     pub context_tokens: usize,
+    /// Written at once.
+    pub replies: usize,
+    /// Of all prompts and replies together; it counts as at least `context_tokens`.
+    pub cache_tokens: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Generation {
-    pub text: String,
-    /// The token limit came before the model's own end.
-    pub truncated: bool,
+impl GeneratorOptions {
+    pub fn one_at_a_time(device: Device, threads: usize, context_tokens: usize) -> Self {
+        Self { device, threads, context_tokens, replies: 1, cache_tokens: 0 }
+    }
+
+    pub(crate) fn prompt_tokens_at_once(&self) -> usize {
+        if self.device == Device::Cpu { CPU_PROMPT_TOKENS } else { BATCH_TOKENS as usize }
+    }
+
+    pub fn check_within(&self, trained_tokens: usize) -> Result<()> {
+        let wanted = self.context_tokens;
+        ensure!(
+            wanted <= trained_tokens,
+            "`context_tokens` is {wanted}, but the model reads {trained_tokens}; lower it"
+        );
+        Ok(())
+    }
 }
 
 pub struct Generator {
     session: Session,
-    context_tokens: usize,
+    options: GeneratorOptions,
 }
 
 impl Generator {
@@ -53,96 +67,30 @@ impl Generator {
         };
         let model = llama::load_model(gguf, &placement)?;
         tracing::info!("llama.cpp: {}", llama::system_info());
-        let (context_tokens, trained) = (options.context_tokens, model.n_ctx_train() as usize);
-        ensure!(
-            context_tokens <= trained,
-            "`context_tokens` is {context_tokens}, but the model reads {trained}; lower it"
-        );
+        options.check_within(model.n_ctx_train() as usize)?;
         let params = LlamaContextParams::default()
-            .with_n_ctx(NonZeroU32::new(context_tokens as u32))
+            .with_n_ctx(NonZeroU32::new(options.capacity() as u32))
             .with_n_batch(BATCH_TOKENS)
             .with_n_ubatch(BATCH_TOKENS)
-            // Sequence 0 holds the prompt, which the sampled answers share.
-            .with_n_seq_max(1 + SAMPLES_AT_ONCE as u32)
+            // In sampling, sequence 0 holds the prompt that the answers share.
+            .with_n_seq_max(options.sequences().max(1 + SAMPLES_AT_ONCE) as u32)
             .with_kv_unified(true)
             .with_n_threads(options.threads as i32)
             .with_n_threads_batch(options.threads as i32)
             .with_op_offload(options.device != Device::Cpu);
-        Ok(Self { session: Session::new(model, params)?, context_tokens })
+        Ok(Self { session: Session::new(model, params)?, options })
     }
 
-    /// Swaps the adapter; the base stays loaded. It reaches llama.cpp through a short-lived file in `scratch`.
-    pub fn set_adapter(&mut self, adapter: Option<&Adapter>, scratch: &Path) -> Result<()> {
-        let Some(adapter) = adapter else { return self.session.load_adapter(Slot::Answering, None) };
-        adapter.check_finite()?;
-        let folder = tempfile::tempdir_in(scratch)?;
-        let file = folder.path().join("adapter.gguf");
-        ragwell_weights::gguf::write_adapter(adapter, &file)?;
-        self.session.load_adapter(Slot::Answering, Some(&file))
-    }
-
-    /// `on_text` gets whole characters, and is called for every token; an error from it stops the generation.
-    pub fn generate(
-        &mut self,
-        prompt: &[u32],
-        max_tokens: usize,
-        mut on_text: impl FnMut(&str) -> Result<()>,
-    ) -> Result<Generation> {
-        self.check_fits(prompt.len() + max_tokens)?;
-        let mut logits = self.logits(prompt)?;
-        let (mut stream, mut text) = (Utf8Stream::new(), String::new());
-        for position in prompt.len().. {
-            let next = greedy(&logits);
-            let (token, vocabulary) = (LlamaToken(next as i32), self.session.model().vocab());
-            if vocabulary.is_eog(token) {
-                return Ok(Generation { text, truncated: false });
-            }
-            if position == prompt.len() + max_tokens {
-                break;
-            }
-            let piece = stream.push(&vocabulary.token_to_piece(token, false, None));
-            on_text(&piece)?;
-            text += &piece;
-            logits = self.feed(&[next], position)?;
-        }
-        Ok(Generation { text, truncated: true })
-    }
-
-    /// The logits for the token after `prompt`. Nothing cached by an earlier prompt or adapter is used.
-    pub fn logits(&mut self, prompt: &[u32]) -> Result<Vec<f32>> {
-        self.begin(prompt, Slot::Answering)
-    }
-
-    fn begin(&mut self, prompt: &[u32], slot: Slot) -> Result<Vec<f32>> {
+    /// Empties the cache, and returns the logits for the token after `prompt`, which is left in sequence 0.
+    pub fn logits(&mut self, prompt: &[u32], adapter: Option<&str>) -> Result<Vec<f32>> {
         ensure!(!prompt.is_empty(), "the prompt is empty");
-        self.check_fits(prompt.len())?;
-        self.session.restart_with(slot)?;
-        self.feed(prompt, 0)
+        self.options.check_fits(prompt.len())?;
+        self.clear();
+        let pieces = &[Piece { sequence: 0, start: 0, tokens: prompt.into(), outputs: 1 }];
+        Ok(self.step(Step { adapter, pieces, background: false })?.concat())
     }
 
-    fn check_fits(&self, tokens: usize) -> Result<()> {
-        let limit = self.context_tokens;
-        ensure!(
-            tokens <= limit,
-            "prompt and answer take {tokens} tokens, and the limit is {limit}; raise `context_tokens`"
-        );
-        Ok(())
-    }
-
-    fn feed(&mut self, tokens: &[u32], start: usize) -> Result<Vec<f32>> {
-        self.session.with_context(|context| {
-            // A batch over the context's own limit aborts the process.
-            let limit = context.n_batch() as usize;
-            let (mut batch, mut position) = (LlamaBatch::new(limit.min(tokens.len()), 1), start);
-            for chunk in tokens.chunks(limit) {
-                batch.clear();
-                for &token in chunk {
-                    batch.add(LlamaToken(token as i32), position as i32, &[0], position + 1 == start + tokens.len())?;
-                    position += 1;
-                }
-                context.decode(&mut batch)?;
-            }
-            Ok(context.get_logits_ith(batch.n_tokens() - 1).to_vec())
-        })
+    pub(crate) fn clear(&mut self) {
+        self.session.with_context(|context| context.clear_kv_cache());
     }
 }

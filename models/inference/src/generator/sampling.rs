@@ -10,22 +10,26 @@ use ragwell_task::Random;
 use ragwell_task::sampling::{Drawn, Sampler};
 
 use super::{Generator, SAMPLES_AT_ONCE};
-use crate::llama::Slot;
+
+/// The name of the adapter that samples, beside those that answer.
+const SAMPLING: &str = "sampling";
 
 impl Generator {
-    /// Takes a GGUF file. Questions are still answered with the adapter from `set_adapter`.
+    /// Takes a GGUF file. It samples until another does.
     pub fn set_sampling_adapter(&mut self, file: &Path) -> Result<()> {
-        self.session.load_adapter(Slot::Sampling, Some(file))
+        self.session.load_adapter(SAMPLING, file)
     }
 
     pub fn sample(&mut self, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Vec<Drawn>> {
-        self.check_fits(prompt.len() + sampler.max_tokens)?;
-        let at_once = SAMPLES_AT_ONCE.min((self.context_tokens - prompt.len()) / sampler.max_tokens);
-        let start = Start { position: prompt.len(), logits: self.begin(prompt, Slot::Sampling)?, sampler };
+        self.options.check_fits(prompt.len() + sampler.max_tokens)?;
+        let at_once = SAMPLES_AT_ONCE.min((self.options.context_tokens - prompt.len()) / sampler.max_tokens);
+        let adapter = self.session.has_adapter(SAMPLING).then_some(SAMPLING);
+        let start = Start { position: prompt.len(), logits: self.logits(prompt, adapter)?, sampler };
         let mut answers = vec![Drawn::default(); sampler.answers];
         for wave in answers.chunks_mut(at_once) {
             self.session.with_context(|context| start.draw(wave, context, random))?;
         }
+        self.clear();
         Ok(answers)
     }
 }

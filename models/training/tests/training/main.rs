@@ -1,5 +1,6 @@
 //! The trainer against Transformers and PEFT, against llama.cpp, and against itself, on small random models.
 
+mod batching;
 mod fast_path;
 mod gpu_path;
 mod reference;

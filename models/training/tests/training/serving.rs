@@ -1,6 +1,6 @@
 //! What was trained is what is served: candle against llama.cpp.
 
-use ragwell_inference::{Generator, GeneratorOptions, GgufTokenizer};
+use ragwell_inference::{Engine, Generator, GeneratorOptions, GgufTokenizer};
 use ragwell_task::Passage;
 use ragwell_task::prompt::{self, Limits, Request};
 use ragwell_task::sampling::{Drawn, Sampler, Sampling};
@@ -9,19 +9,27 @@ use ragwell_training::learner::{Learner, Term};
 use ragwell_training::optimizer::OptimizerSettings;
 use ragwell_training::rollout::{Rollout, Server};
 use ragwell_weights::architecture::{Family, Projection};
-use ragwell_weights::gguf;
 use ragwell_weights::tokenizer::ChatTokenizer;
+use ragwell_weights::{gguf, ollama};
 use tempfile::TempDir;
 
 use crate::*;
 
 impl Fixture {
-    pub fn generator(&self) -> (Generator, TempDir) {
+    /// A folder with `base.gguf`.
+    pub fn converted(&self, quantization: Quantization) -> TempDir {
         let folder = TempDir::new().unwrap();
-        let path = folder.path().join("base.gguf");
-        gguf::convert(&self.model, Quantization::F32, &path, &|_, _| Ok(())).unwrap();
-        let options = GeneratorOptions { device: Device::Cpu, threads: 1, context_tokens: 256 };
-        (Generator::load(&path, options).unwrap(), folder)
+        gguf::convert(&self.model, quantization, &folder.path().join("base.gguf"), &|_, _| Ok(())).unwrap();
+        folder
+    }
+
+    pub fn generator_with(&self, options: GeneratorOptions) -> (Generator, TempDir) {
+        let folder = self.converted(Quantization::F32);
+        (Generator::load(&folder.path().join("base.gguf"), options).unwrap(), folder)
+    }
+
+    pub fn generator(&self) -> (Generator, TempDir) {
+        self.generator_with(GeneratorOptions::one_at_a_time(Device::Cpu, 1, 256))
     }
 }
 
@@ -52,10 +60,10 @@ fn llama_cpp_gives_candle_s_logits_and_only_with_the_right_row_order() {
                 queries_and_keys.values_mut()[b].fill(0.0);
             }
         }
-        let (mut generator, folder) = fixture.generator();
+        let (mut generator, _folder) = fixture.generator();
         let mut served = |adapter: Option<&Adapter>| {
-            generator.set_adapter(adapter, folder.path()).unwrap();
-            generator.logits(&fixture.group.prompt).unwrap()
+            adapter.inspect(|adapter| generator.add_adapter("served", adapter).unwrap());
+            generator.logits(&fixture.group.prompt, adapter.map(|_| "served")).unwrap()
         };
         for adapter in [&fixture.adapter, &queries_and_keys] {
             let trained = last_logits(&mut *fixture.decoder(PLAIN, adapter), &fixture.group.prompt, 1);
@@ -72,23 +80,15 @@ fn llama_cpp_gives_candle_s_logits_and_only_with_the_right_row_order() {
 }
 
 #[test]
-fn swapping_adapters_leaves_nothing_of_the_last_one() {
-    let fixture = Fixture::open("llama");
-    let (a, b, new_a) = (fixture.adapter.clone(), fixture.adapter.scaled(-1.0), fixture.adapter.scaled(2.0));
-    let answer = |(generator, folder): &mut (Generator, TempDir), adapter: Option<&Adapter>| {
-        generator.set_adapter(adapter, folder.path()).unwrap();
-        (
-            generator.generate(&fixture.group.prompt, 12, |_| Ok(())).unwrap(),
-            generator.logits(&fixture.group.prompt).unwrap(),
-        )
-    };
-    let (mut long_lived, mut last) = (fixture.generator(), None);
-    for adapter in [Some(&a), Some(&b), Some(&a), Some(&new_a), None] {
-        let swapped = answer(&mut long_lived, adapter);
-        assert!(swapped == answer(&mut fixture.generator(), adapter));
-        assert!(last.replace(swapped.clone()) != Some(swapped));
+fn a_merged_model_gives_the_adapter_s_logits() {
+    for fixture in FAMILIES.map(Fixture::open) {
+        let (folder, options) = (TempDir::new().unwrap(), GeneratorOptions::one_at_a_time(Device::Cpu, 1, 256));
+        ollama::write(&fixture.model, &fixture.adapter, Quantization::F32, 256, folder.path(), &|_, _| Ok(())).unwrap();
+        let mut merged = Generator::load(&folder.path().join("model.gguf"), options).unwrap();
+        let trained = last_logits(&mut *fixture.decoder(PLAIN, &fixture.adapter), &fixture.group.prompt, 1);
+        assert!(distance(&merged.logits(&fixture.group.prompt, None).unwrap(), &trained) < 0.003);
+        assert_ne!(fixture.adapter.id("base"), fixture.adapter.scaled(2.0).id("base"));
     }
-    assert_ne!(a.id("base"), new_a.id("base"));
 }
 
 #[test]
@@ -113,8 +113,8 @@ fn trainer_and_generator_build_the_same_prompt_with_at_most_one_start_token() {
 fn llama_cpp_samples_under_its_own_adapter_and_the_importance_weight_tells_the_difference() {
     let (fixture, sampling) = (Fixture::open("qwen3"), Sampling { temperature: 1.0, top_p: 1.0 });
     let ((mut generator, folder), prompt) = (fixture.generator(), &fixture.group.prompt);
-    generator.set_adapter(Some(&fixture.adapter.scaled(-1.0)), folder.path()).unwrap();
-    let answered = generator.logits(prompt).unwrap();
+    generator.add_adapter("live", &fixture.adapter.scaled(-1.0)).unwrap();
+    let answered = generator.logits(prompt, Some("live")).unwrap();
     gguf::write_adapter(&fixture.adapter, &folder.path().join("draft")).unwrap();
     generator.set_sampling_adapter(&folder.path().join("draft")).unwrap();
     // More answers than run side by side, and then more tokens than the context holds at once.
@@ -129,7 +129,7 @@ fn llama_cpp_samples_under_its_own_adapter_and_the_importance_weight_tells_the_d
         assert!(weights(&fixture.adapter).iter().all(|weight| (weight - 1.0).abs() < 0.03));
         let other = weights(&fixture.adapter.scaled(0.0));
         assert!(other.contains(&2.0) && other.iter().any(|&weight| weight < 0.5));
-        assert_eq!(generator.logits(prompt).unwrap(), answered);
+        assert_eq!(generator.logits(prompt, Some("live")).unwrap(), answered);
     }
 }
 

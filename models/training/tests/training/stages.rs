@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use ragwell_inference::{Decoding, Event, Order};
 use ragwell_task::Passage;
 use ragwell_task::examples::Example;
 use ragwell_task::prompt::ChatEncoder;
@@ -140,19 +141,27 @@ fn the_tuned_model_stops_by_itself_and_streams_whole_characters() {
     let tokens: usize = lesson.examples.iter().map(|example| example.prompt.len() + example.target.len()).sum();
     assert_eq!(trained.summary.tokens, 150 * tokens);
 
-    let (mut generator, folder) = lesson.fixture.generator();
-    generator.set_adapter(Some(&trained.adapter), folder.path()).unwrap();
-    for example in &lesson.examples {
-        assert!(!generator.generate(&example.prompt, 40, |_| Ok(())).unwrap().truncated);
-    }
+    let mut batcher = lesson.fixture.batcher(false);
+    let mut answer = |prompt: &[u32], limit| {
+        let ((sender, events), mut pieces) = (std::sync::mpsc::channel(), String::new());
+        let decoding = Decoding { max_tokens: Some(limit), ..Decoding::default() };
+        let order = Order { prompt: prompt.into(), adapter: Some("trained".into()), decoding, ..Order::default() };
+        batcher.add(order, Box::new(move |event| sender.send(event).is_ok()), |_| Ok(trained.adapter.clone())).unwrap();
+        loop {
+            batcher.step().unwrap();
+            for event in events.try_iter().flatten() {
+                match event {
+                    Event::Text(piece) => pieces += &piece,
+                    Event::Done(generation) => return (pieces, generation),
+                    Event::Failed(cause) => panic!("{cause}"),
+                }
+            }
+        }
+    };
+    assert!(lesson.examples.iter().all(|example| !answer(&example.prompt, 40).1.truncated));
     // This tokenizer has one token for each byte.
     for (limit, expected) in [(40, "Kühlraum 冷蔵庫 🧊"), (answers[19].len() - 2, "Kühlraum 冷蔵庫 ")] {
-        let mut pieces = String::new();
-        let on_text = |piece: &str| -> Result<()> {
-            pieces += piece;
-            Ok(())
-        };
-        let generation = generator.generate(&lesson.examples[19].prompt, limit, on_text).unwrap();
+        let (pieces, generation) = answer(&lesson.examples[19].prompt, limit);
         assert_eq!((pieces.as_str(), generation.text.as_str(), generation.truncated), (expected, expected, limit < 40));
     }
 }

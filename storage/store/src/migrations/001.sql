@@ -91,6 +91,8 @@ CREATE TABLE answers (
     key TEXT NOT NULL,
     answer TEXT NOT NULL,
     adapter TEXT,
+    -- The name of the key that asked.
+    asker TEXT,
     asked_at INTEGER NOT NULL DEFAULT (unixepoch())
 ) STRICT;
 
@@ -149,7 +151,7 @@ CREATE INDEX examples_by_passage ON examples (passage);
 -- How often the writer has been through each passage.
 CREATE TABLE written (passage TEXT PRIMARY KEY, rounds INTEGER NOT NULL) STRICT;
 
--- The gate's cache. It holds scores, not text.
+-- The gate's cache. It holds answers too, so any change to the documents empties it.
 CREATE TABLE outcomes (key TEXT PRIMARY KEY, outcome TEXT NOT NULL) STRICT;
 
 CREATE TABLE adapters (
@@ -195,3 +197,41 @@ CREATE TABLE runs (
     record TEXT,
     started_at INTEGER NOT NULL DEFAULT (unixepoch())
 ) STRICT;
+
+CREATE TABLE run_steps (
+    run TEXT NOT NULL REFERENCES runs,
+    stage TEXT NOT NULL,
+    step INTEGER NOT NULL,
+    loss REAL NOT NULL,
+    PRIMARY KEY (run, stage, step)
+) STRICT;
+
+-- Some of the gate's questions with both answers, as JSON. Any removal of a document empties it.
+CREATE TABLE run_samples (run TEXT PRIMARY KEY REFERENCES runs, samples TEXT NOT NULL) STRICT;
+
+CREATE TABLE keys (
+    name TEXT PRIMARY KEY,
+    -- SHA-256. A key is 256 random bits, so a slow hash would add nothing.
+    hash TEXT NOT NULL UNIQUE,
+    admin INTEGER NOT NULL,
+    -- One to a line; null is all of them.
+    collections TEXT
+) STRICT;
+
+-- Readers' corrections that wait for an admin.
+CREATE TABLE proposals (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    answer TEXT NOT NULL REFERENCES answers ON DELETE CASCADE,
+    asker TEXT NOT NULL,
+    correction TEXT NOT NULL,
+    UNIQUE (answer, asker)
+) STRICT;
+
+-- Collections that nothing is trained on.
+CREATE TABLE kept_out (collection TEXT PRIMARY KEY) STRICT;
+
+-- Paths that a person removed from a folder that is still followed. Only an `add` that a person gives brings one back.
+CREATE TABLE left_out (source TEXT PRIMARY KEY) STRICT;
+
+-- What the daemon must know after a restart.
+CREATE TABLE memos (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;

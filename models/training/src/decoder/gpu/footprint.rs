@@ -16,7 +16,9 @@ pub fn footprint(shape: &Architecture, needs: Needs, options: GpuOptions) -> Foo
     let (queries, keys) = (shape.heads * shape.head_size, shape.kv_heads * shape.head_size);
     let (width, rows) = (options.dtype().size_in_bytes(), needs.rows.max(options.packed_rows));
     let stored = |item: &Item| match item.role {
-        Role::Weight(_) if let Some(blocks) = block_type(options, item.shape[1]) => stored_bytes(item.values(), blocks),
+        Role::Weight(..) if let Some(blocks) = block_type(options, item.shape[1]) => {
+            stored_bytes(item.values(), blocks)
+        }
         Role::Norm => 4 * item.values(),
         _ => width * item.values(),
     };

@@ -1,0 +1,36 @@
+//! A conversation with the model alone: nothing is retrieved, checked or recorded.
+
+use anyhow::{Result, ensure};
+use ragwell_task::Turn;
+use serde::{Deserialize, Serialize};
+
+use super::{Answerer, MAX_QUESTION_BYTES};
+use crate::generator::{Decoding, Generate, Generation, Order};
+use crate::supervision::{Call, Handle, Request};
+
+#[derive(Serialize, Deserialize)]
+pub struct Chat {
+    pub turns: Vec<Turn>,
+    /// `None` is the bare base.
+    pub adapter: Option<String>,
+    /// The name of the asker's key.
+    pub name: Option<String>,
+    pub decoding: Decoding,
+}
+
+impl Request for Chat {
+    type Reply = Generation;
+}
+
+impl Handle<Chat> for Answerer {
+    fn handle(&mut self, Chat { turns, adapter, name, decoding }: Chat, call: &Call) -> Result<Generation> {
+        let bytes: usize = turns.iter().map(|turn| turn.content.len()).sum();
+        ensure!(
+            bytes <= MAX_QUESTION_BYTES,
+            "the messages have {bytes} bytes, and the limit is {MAX_QUESTION_BYTES}; shorten them"
+        );
+        let prompt = self.environment.encoder(call)?.encode_chat(&turns)?;
+        let order = Order { prompt, adapter, audience: name.unwrap_or_default(), decoding, background: false };
+        self.team.generator.call(Generate { order, stream: true }, call)
+    }
+}

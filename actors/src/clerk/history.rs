@@ -1,0 +1,169 @@
+//! Past answers, and the corrections that readers propose to them.
+
+use anyhow::{Result, ensure};
+use ragwell_store::{PastAnswer, Proposal};
+use ragwell_task::citations::{self, Citation};
+use ragwell_task::prompt::is_refusal;
+use serde::{Deserialize, Serialize};
+
+use super::Clerk;
+use crate::supervision::{Call, Handle, Request};
+use crate::{Scope, notebook, passages};
+
+/// Replies with the newest first.
+#[derive(Serialize, Deserialize)]
+pub struct History {
+    /// Everybody's without it.
+    pub asker: Option<String>,
+    pub scope: Scope,
+    pub limit: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Past {
+    pub id: String,
+    pub question: String,
+    pub answer: String,
+    pub citations: Vec<Citation>,
+    pub asked_at: i64,
+    pub asker: Option<String>,
+    pub adapter: Option<String>,
+    pub rating: Option<String>,
+}
+
+/// Erases unrated answers, and replies with their number.
+#[derive(Serialize, Deserialize)]
+pub enum Forget {
+    OlderThanDays(u32),
+    /// `None` is whoever asks without a key.
+    AskedBy(Option<String>),
+}
+
+/// Replies with whether the answer is this reader's own, and not a correction, which everybody is shown.
+#[derive(Serialize, Deserialize)]
+pub struct ReaderMayRate {
+    pub answer_id: String,
+    pub asker: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Propose {
+    pub answer_id: String,
+    pub asker: String,
+    pub correction: String,
+}
+
+/// Takes a proposal off the list, and replies with whether it was on it.
+#[derive(Serialize, Deserialize)]
+pub struct Decide {
+    pub answer_id: String,
+    pub asker: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListProposals;
+
+#[derive(Serialize, Deserialize)]
+pub struct Pending {
+    pub id: i64,
+    pub answer_id: String,
+    pub question: String,
+    pub answer: String,
+    pub correction: String,
+    pub asker: String,
+}
+
+impl Request for History {
+    type Reply = Vec<Past>;
+}
+
+impl Request for Forget {
+    type Reply = usize;
+}
+
+impl Request for ReaderMayRate {
+    type Reply = bool;
+}
+
+impl Request for Propose {
+    type Reply = ();
+}
+
+impl Request for Decide {
+    type Reply = bool;
+}
+
+impl Request for ListProposals {
+    type Reply = Vec<Pending>;
+}
+
+impl Handle<History> for Clerk {
+    fn handle(&mut self, History { asker, scope, limit }: History, _: &Call) -> Result<Vec<Past>> {
+        let mut list = Vec::new();
+        for PastAnswer { id, question, answer, asked_at, asker, adapter, liked } in
+            self.store.history(asker.as_deref(), limit)?
+        {
+            // A document may have moved to another collection since.
+            let sources = self.store.sources_shown(&id)?;
+            if sources
+                .iter()
+                .try_fold(false, |hidden, source| anyhow::Ok(hidden || !scope.allows(source, &self.store)?))?
+            {
+                continue;
+            }
+            let shown = Vec::from_iter(self.store.shown(&id)?.into_iter().map(passages::stored));
+            let citations = if is_refusal(&answer) { Vec::new() } else { citations::cite(&question, &answer, &shown) };
+            let rating = liked.map(|liked| if liked { "up" } else { "down" }.into());
+            list.push(Past { id, question, answer, citations, asked_at, asker, adapter, rating });
+        }
+        Ok(list)
+    }
+}
+
+impl Handle<Forget> for Clerk {
+    fn handle(&mut self, order: Forget, _: &Call) -> Result<usize> {
+        match order {
+            Forget::OlderThanDays(days) => self.store.expire_history(i64::from(days) * 24 * 3600),
+            Forget::AskedBy(asker) => self.store.clear_history(asker.as_deref()),
+        }
+    }
+}
+
+impl Handle<ReaderMayRate> for Clerk {
+    fn handle(&mut self, ReaderMayRate { answer_id, asker }: ReaderMayRate, _: &Call) -> Result<bool> {
+        let is_correction = self.store.is_correction(&answer_id)?;
+        ensure!(
+            is_correction || self.store.was_asked_by(&answer_id, &asker)?,
+            "you have no answer `{answer_id}`; give the id of one that this key was given"
+        );
+        Ok(!is_correction)
+    }
+}
+
+impl Handle<Propose> for Clerk {
+    fn handle(&mut self, Propose { answer_id, asker, correction }: Propose, _: &Call) -> Result<()> {
+        let is_kept = self.store.propose(&answer_id, &asker, notebook::checked(&correction, "correction")?)?;
+        ensure!(is_kept, "the answer that this corrected is gone; ask an admin to correct it");
+        Ok(())
+    }
+}
+
+impl Handle<Decide> for Clerk {
+    fn handle(&mut self, Decide { answer_id, asker }: Decide, _: &Call) -> Result<bool> {
+        self.store.drop_proposal(&answer_id, &asker)
+    }
+}
+
+impl Handle<ListProposals> for Clerk {
+    fn handle(&mut self, _: ListProposals, _: &Call) -> Result<Vec<Pending>> {
+        let pending = |Proposal { id, answer_id, question, answer, correction, asker }| Pending {
+            id,
+            answer_id,
+            question,
+            answer,
+            correction,
+            asker,
+        };
+        Ok(self.store.proposals()?.into_iter().map(pending).collect())
+    }
+}

@@ -1,0 +1,98 @@
+//! Past runs, and what the daemon remembers of its own.
+
+use anyhow::Result;
+use ragwell_store::RunRecord;
+use serde::{Deserialize, Serialize};
+
+use super::Clerk;
+use crate::evaluator::Sample;
+use crate::improver::RunReport;
+use crate::supervision::{Call, Handle, Request};
+
+/// Replies with the newest first.
+#[derive(Serialize, Deserialize)]
+pub struct Runs;
+
+#[derive(Serialize, Deserialize)]
+pub struct RunInfo {
+    pub id: String,
+    /// `paused` for one that has not ended; only the daemon knows whether it is running it.
+    pub status: String,
+    pub stage: String,
+    pub step: u32,
+    pub started_at: i64,
+    pub report: Option<RunReport>,
+    pub error: Option<String>,
+}
+
+/// Replies with a run's losses and its samples.
+#[derive(Serialize, Deserialize)]
+pub struct RunDetail(pub String);
+
+#[derive(Serialize, Deserialize)]
+pub struct Loss {
+    pub stage: String,
+    pub step: u32,
+    pub loss: f64,
+}
+
+/// Replies with the value that it has afterwards.
+#[derive(Serialize, Deserialize)]
+pub enum Memo {
+    Get(String),
+    Put(String, Option<String>),
+}
+
+/// Replies with a text that changes whenever there is something new to learn from.
+#[derive(Serialize, Deserialize)]
+pub struct Stamp;
+
+impl Request for Runs {
+    type Reply = Vec<RunInfo>;
+}
+
+impl Request for RunDetail {
+    type Reply = (Vec<Loss>, Vec<Sample>);
+}
+
+impl Request for Memo {
+    type Reply = Option<String>;
+}
+
+impl Request for Stamp {
+    type Reply = String;
+}
+
+impl Handle<Runs> for Clerk {
+    fn handle(&mut self, _: Runs, _: &Call) -> Result<Vec<RunInfo>> {
+        let info = |RunRecord { id, status, stage, step, started_at, record }| {
+            let report = record.as_deref().filter(|_| status == "finished").map(serde_json::from_str).transpose()?;
+            let error = record.filter(|_| status == "failed");
+            let status = if status == "open" { "paused".into() } else { status };
+            Ok(RunInfo { id, status, stage, step, started_at, report, error })
+        };
+        self.store.runs()?.into_iter().map(info).collect()
+    }
+}
+
+impl Handle<RunDetail> for Clerk {
+    fn handle(&mut self, RunDetail(id): RunDetail, _: &Call) -> Result<(Vec<Loss>, Vec<Sample>)> {
+        let losses = self.store.losses(&id)?.into_iter().map(|(stage, step, loss)| Loss { stage, step, loss });
+        Ok((losses.collect(), serde_json::from_str(self.store.samples(&id)?.as_deref().unwrap_or("[]"))?))
+    }
+}
+
+impl Handle<Memo> for Clerk {
+    fn handle(&mut self, order: Memo, _: &Call) -> Result<Option<String>> {
+        match order {
+            Memo::Get(name) => self.store.memo(&name),
+            Memo::Put(name, value) => self.store.put_memo(&name, value.as_deref()).map(|()| value),
+        }
+    }
+}
+
+impl Handle<Stamp> for Clerk {
+    fn handle(&mut self, _: Stamp, _: &Call) -> Result<String> {
+        self.store.learning_stamp()
+    }
+}

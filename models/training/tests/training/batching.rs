@@ -1,0 +1,180 @@
+//! The two engines and the Batcher, against the plain decoder and against one token at a time.
+
+use std::sync::mpsc::{Receiver, channel};
+
+use proptest::prelude::*;
+use ragwell_inference::{
+    Batcher, Decoding, Engine, Event, Generation, GeneratorOptions, KernelEngine, Order, Piece, Step,
+};
+use ragwell_task::sampling::{Sampling, greedy};
+use tempfile::TempDir;
+
+use crate::*;
+
+/// Too little room for all of a test's replies, so that some must give way.
+const OPTIONS: GeneratorOptions =
+    GeneratorOptions { device: Device::Cpu, threads: 1, context_tokens: 256, replies: 4, cache_tokens: 300 };
+
+impl Fixture {
+    fn kernels(&self, isa: Isa, threads: usize) -> (KernelEngine, TempDir) {
+        let (folder, pool) = (self.converted(Quantization::Q8_0), || {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+        });
+        let engine =
+            KernelEngine::load(&folder.path().join("base.gguf"), &self.model.architecture, isa, [pool(), pool()]);
+        (engine.unwrap(), folder)
+    }
+
+    pub fn batcher(&self, with_kernels: bool) -> Batcher {
+        let (engine, folder): (Box<dyn Engine>, _) = match with_kernels {
+            true => Some(self.kernels(Isa::available()[0], 2)).map(|(engine, folder)| (Box::new(engine) as _, folder)),
+            false => Some(self.generator_with(OPTIONS)).map(|(engine, folder)| (Box::new(engine) as _, folder)),
+        }
+        .unwrap();
+        Batcher::new(engine, &folder.path().join("base.gguf"), OPTIONS).unwrap()
+    }
+
+    /// An adapter's id is the factor that it is scaled by.
+    fn order(&self, batcher: &mut Batcher, order: Order) -> Receiver<Event> {
+        let (sender, events) = channel();
+        let listener = move |event: Option<Event>| event.is_none_or(|event| sender.send(event).is_ok());
+        batcher.add(order, Box::new(listener), |id| Ok(self.adapter.scaled(id.parse()?))).unwrap();
+        events
+    }
+
+    fn answers(&self, batcher: &mut Batcher, orders: &[Order]) -> Vec<Generation> {
+        let events = Vec::from_iter(orders.iter().map(|order| self.order(batcher, order.clone())));
+        while !batcher.is_idle() {
+            batcher.step().unwrap();
+        }
+        events.into_iter().map(|events| ended(&events).unwrap()).collect()
+    }
+}
+
+fn ended(events: &Receiver<Event>) -> Option<Generation> {
+    events.try_iter().find_map(|event| if let Event::Done(generation) = event { Some(generation) } else { None })
+}
+
+fn order(prompt: impl IntoIterator<Item = u32>, adapter: Option<&str>) -> Order {
+    let decoding = Decoding { max_tokens: Some(24), ..Decoding::default() };
+    Order { prompt: Vec::from_iter(prompt), adapter: adapter.map(Into::into), decoding, ..Order::default() }
+}
+
+fn feed(engine: &mut dyn Engine, adapter: Option<&str>, pieces: &[(usize, usize, &[u32])]) -> Vec<Vec<f32>> {
+    let piece = |&(sequence, start, tokens): &(usize, usize, &[u32])| Piece {
+        sequence,
+        start,
+        tokens: tokens.into(),
+        outputs: tokens.len(),
+    };
+    engine.step(Step { adapter, pieces: &Vec::from_iter(pieces.iter().map(piece)), background: false }).unwrap()
+}
+
+#[test]
+fn the_kernels_give_the_plain_decoder_s_logits_with_and_without_an_adapter() {
+    for (fixture, isa) in FAMILIES
+        .into_iter()
+        .flat_map(|family| Isa::available().into_iter().map(move |isa| (Fixture::open(family), isa)))
+    {
+        let ((mut engine, _folder), prompt) = (fixture.kernels(isa, 3), Vec::from_iter((0..150).map(|n| n * 7 % 250)));
+        engine.add_adapter("a", &fixture.adapter).unwrap();
+        let expected = [1.0, 0.0]
+            .map(|scale| last_logits(&mut *fixture.decoder(PLAIN, &fixture.adapter.scaled(scale)), &prompt, 150));
+        for (sequence, adapter) in [Some("a"), None].into_iter().enumerate() {
+            let found = feed(&mut engine, adapter, &[(sequence, 0, &prompt)]).concat();
+            let [own, other] = [sequence, 1 - sequence].map(|index| distance(&found, &expected[index]));
+            assert!(own < 0.06 && other > 4.0 * own, "{own} and {other} with {}", isa.name());
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 12, rng_seed: proptest::test_runner::RngSeed::Fixed(7), ..Default::default() })]
+    #[test]
+    fn logits_do_not_depend_on_the_cuts_the_company_or_the_threads(
+        tokens in prop::collection::vec(0..250u32, 2..200),
+        cut in 1..40usize,
+        shared in 0.0..1.0,
+    ) {
+        let (fixture, isa) = (Fixture::open("qwen3"), Isa::available()[0]);
+        let [mut whole, mut engine] = [1, 3].map(|threads| fixture.kernels(isa, threads).0);
+        [&mut whole, &mut engine].map(|engine| engine.add_adapter("a", &fixture.adapter).unwrap());
+        let expected = feed(&mut whole, Some("a"), &[(0, 0, &tokens)]);
+        for (index, part) in tokens.chunks(cut).enumerate() {
+            let found = feed(&mut engine, Some("a"), &[(0, index * cut, part), (1, index, &[9])]);
+            prop_assert!(found[..part.len()] == expected[index * cut..][..part.len()]);
+        }
+        // A branch that goes elsewhere must leave the pages that it shares as they were.
+        let (shared, last) = ((shared * tokens.len() as f64) as usize, tokens.len() - 1);
+        engine.branch(0, 1, shared).unwrap();
+        feed(&mut engine, Some("a"), &[(1, shared, &[1, 2, 3])]);
+        engine.branch(0, 0, last).unwrap();
+        prop_assert!(feed(&mut engine, Some("a"), &[(0, last, &tokens[last..])])[0] == expected[last]);
+    }
+}
+
+#[test]
+fn a_crowd_with_many_adapters_gets_what_each_would_get_alone_from_a_new_model() {
+    let (fixture, adapters) = (Fixture::open("llama"), [Some("1"), Some("-1"), None, Some("2"), Some("1"), Some("-2")]);
+    let mut orders =
+        Vec::from_iter((0..12).map(|n| order((0..40 + 15 * (n as u32 / 3)).map(|at| at * 7 % 250), adapters[n % 6])));
+    orders[4].decoding.sampling = Some((Sampling { temperature: 1.0, top_p: 0.9 }, 5));
+    for with_kernels in [true, false] {
+        let alone = orders.chunks(1).flat_map(|order| fixture.answers(&mut fixture.batcher(with_kernels), order));
+        let alone = Vec::from_iter(alone.map(|generation| generation.text));
+        let together = fixture.answers(&mut fixture.batcher(with_kernels), &orders);
+        assert_eq!(Vec::from_iter(together.iter().map(|generation| &generation.text)), Vec::from_iter(&alone));
+        assert!(alone[0] != alone[1] && alone[1] != alone[2] && together.iter().any(|one| one.usage.cached_tokens > 0));
+    }
+}
+
+#[test]
+fn guessing_changes_no_token() {
+    let (fixture, mut tokens) = (Fixture::open("llama"), vec![1, 2, 3]);
+    let (mut engine, _folder) = fixture.kernels(Isa::available()[0], 1);
+    for _ in 0..120 {
+        engine.branch(0, 0, 0).unwrap();
+        tokens.push(greedy(&feed(&mut engine, None, &[(0, 0, &tokens)]).pop().unwrap()));
+    }
+    let order = Order { decoding: Decoding { max_tokens: Some(120), ..Decoding::default() }, ..order([1, 2, 3], None) };
+    let written = fixture.answers(&mut fixture.batcher(true), &[order]).remove(0);
+    let tokenizer = ragwell_weights::tokenizer::ChatTokenizer::load(&fixture.model.path).unwrap();
+    let expected = tokenizer.decode(&tokens[3..][..written.usage.generated_tokens]).unwrap();
+    assert!(written.usage.drafted_tokens > 0, "{written:?}");
+    // The stream never gives an unfinished last character.
+    assert_eq!(written.text.trim_end_matches('\u{fffd}'), expected.trim_end_matches('\u{fffd}'));
+}
+
+#[test]
+fn a_prompt_is_reused_only_with_its_own_weights_and_audience() {
+    let fixture = Fixture::open("llama");
+    for mut batcher in [true, false].map(|with_kernels| fixture.batcher(with_kernels)) {
+        let mut cached = |order| fixture.answers(&mut batcher, &[order])[0].usage.cached_tokens;
+        let orders = [
+            order(0..50, Some("1")),
+            order(0..50, Some("1")),
+            order((0..20).chain(60..80), Some("1")),
+            order(0..50, Some("2")),
+            Order { audience: "other".into(), ..order(0..50, Some("2")) },
+        ];
+        assert_eq!(orders.map(&mut cached), [0, 49, 20, 0, 0]);
+    }
+}
+
+#[test]
+fn a_background_reply_waits_and_one_that_nobody_wants_is_dropped() {
+    let fixture = Fixture::open("llama");
+    let mut batcher = fixture.batcher(true);
+    let background = fixture.order(&mut batcher, Order { background: true, ..order(0..9, None) });
+    let asked = fixture.order(&mut batcher, order(0..9, None));
+    while ended(&asked).is_none() {
+        assert!(background.try_recv().is_err());
+        batcher.step().unwrap();
+    }
+    while ended(&background).is_none() {
+        batcher.step().unwrap();
+    }
+    batcher.add(order(0..200, None), Box::new(|_| false), |_| unreachable!()).unwrap();
+    batcher.step().unwrap();
+    assert!(batcher.is_idle());
+}

@@ -1,0 +1,117 @@
+//! The daemon: the actors with two of them in child processes, the chores that it does unasked, and its two doors.
+
+mod chores;
+mod hours;
+mod runner;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use anyhow::Result;
+use ragwell_actors::improver::Improve;
+use ragwell_actors::settings::Serve;
+use ragwell_actors::supervision::{Request, lock};
+use ragwell_actors::{Actors, doorway};
+use serde::{Deserialize, Serialize};
+
+pub use hours::Hours;
+pub use runner::{AlreadyLive, Runner};
+
+use crate::{ActorStatus, Cancel, Config, Ragwell, http};
+
+pub const NAME: &str = "daemon";
+
+/// What a command needs to know of the daemon that it goes through.
+#[derive(Serialize, Deserialize)]
+pub struct Describe;
+
+#[derive(Serialize, Deserialize)]
+pub struct Description {
+    pub version: String,
+    pub settings: toml::Table,
+    pub actors: Vec<ActorStatus>,
+}
+
+impl Request for Describe {
+    type Reply = Description;
+}
+
+pub struct Daemon {
+    /// Its calls are cancelled when the daemon stops.
+    pub ragwell: Ragwell,
+    pub runner: Runner,
+    /// The Generator's restarts when the models were last loaded, or why they are not.
+    loaded: Mutex<Result<usize, String>>,
+    last_asked: Mutex<Instant>,
+}
+
+/// Returns when `stopping` is used. `program` is ragwell's own.
+pub fn serve(
+    data_dir: &Path,
+    config: &Config,
+    program: &Path,
+    stopping: &Cancel,
+    on_listening: impl FnOnce(&str),
+) -> Result<()> {
+    let environment = config.environment(data_dir)?;
+    let (_lock, door) = doorway::open(&environment.data_dir)?;
+    let listener = http::listen(&environment)?;
+    let ragwell = Ragwell::around(Actors::start_as_daemon(environment, program)?, None).with_cancel(stopping);
+    let daemon = Arc::new(Daemon {
+        runner: Runner::new(ragwell.clone()),
+        ragwell,
+        loaded: Err("the models are being loaded".into()).into(),
+        last_asked: Instant::now().into(),
+    });
+
+    let (mut host, actors, settings) =
+        (daemon.ragwell.actors.host(), daemon.ragwell.actors.clone(), config.values().clone());
+    host.answer(NAME, move |Describe, _| {
+        let version = env!("CARGO_PKG_VERSION").into();
+        Ok(Description { version, settings: settings.clone(), actors: actors.supervision.statuses() })
+    });
+    let (runner, asked) = (daemon.runner.clone(), daemon.clone());
+    host.answer("improver", move |order: Improve, call| runner.run(order, call));
+    host.answer("answerer", move |ask: ragwell_actors::answerer::Ask, call| {
+        asked.note_question();
+        asked.ragwell.actors.answerer.call(ask, call)
+    });
+    std::thread::Builder::new().name("door".into()).spawn(move || {
+        std::thread::scope(|scope| {
+            for socket in door.incoming().flatten() {
+                let host = &host;
+                scope.spawn(move || host.serve(&socket));
+            }
+        });
+    })?;
+
+    daemon.runner.resume()?;
+    chores::start(&daemon)?;
+    let served = http::serve(daemon.clone(), listener, on_listening);
+    daemon.runner.wind_down();
+    served
+}
+
+impl Daemon {
+    pub fn settings(&self) -> &Serve {
+        &self.ragwell.actors.environment.settings.serve
+    }
+
+    pub fn note_question(&self) {
+        *lock(&self.last_asked) = Instant::now();
+    }
+
+    fn generator_restarts(&self) -> usize {
+        let statuses = self.ragwell.actors.supervision.statuses();
+        statuses.iter().find(|one| one.name == ragwell_actors::generator::NAME).map_or(0, |one| one.restarts)
+    }
+
+    /// Fails with the reason why a question would have to wait.
+    pub fn readiness(&self) -> Result<(), String> {
+        match lock(&self.loaded).clone()? == self.generator_restarts() {
+            true => Ok(()),
+            false => Err("the generator is being restarted".into()),
+        }
+    }
+}

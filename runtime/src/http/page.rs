@@ -1,0 +1,53 @@
+//! The web page and the interface's description, which are built into the program.
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use actix_web::web::Path;
+
+use super::{Failure, Reply};
+
+pub const DESCRIPTION: &str = include_str!("openapi.json");
+
+macro_rules! assets {
+    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../web/", $name)))),*] };
+}
+
+const ASSETS: &[(&str, &str)] = assets!(
+    "actions.js",
+    "adapters.js",
+    "api.js",
+    "app.js",
+    "chart.js",
+    "chat.js",
+    "citations.js",
+    "documents.js",
+    "dom.js",
+    "feedback.js",
+    "history.js",
+    "icon.svg",
+    "report.js",
+    "review.js",
+    "runs.js",
+    "style.css",
+    "uploads.js",
+    "words.js"
+);
+
+pub async fn index() -> HttpResponse {
+    HttpResponse::Ok().content_type("text/html; charset=utf-8").body(include_str!("../../web/index.html"))
+}
+
+pub async fn asset(name: Path<String>) -> Reply<HttpResponse> {
+    let found = ASSETS.iter().find(|(known, _)| known == &name.as_str());
+    let (name, text) = found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "the page has no such file"))?;
+    let kind = match name.rsplit('.').next() {
+        Some("css") => "text/css",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript",
+    };
+    Ok(HttpResponse::Ok().content_type(format!("{kind}; charset=utf-8")).body(*text))
+}
+
+pub async fn description() -> HttpResponse {
+    HttpResponse::Ok().content_type("application/json").body(DESCRIPTION)
+}

@@ -1,0 +1,103 @@
+//! Who asked what, how long that is kept, and the corrections that wait for an admin.
+
+use anyhow::Result;
+use rusqlite::params;
+
+use crate::Store;
+
+/// Feedback is kept to be trained on.
+const UNRATED: &str = "id NOT IN (SELECT answer FROM feedback UNION ALL SELECT answer FROM proposals)";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PastAnswer {
+    pub id: String,
+    pub question: String,
+    pub answer: String,
+    pub asked_at: i64,
+    pub asker: Option<String>,
+    pub adapter: Option<String>,
+    pub liked: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Proposal {
+    pub id: i64,
+    pub answer_id: String,
+    pub question: String,
+    pub answer: String,
+    pub correction: String,
+    pub asker: String,
+}
+
+impl Store {
+    /// Newest first; everybody's without `asker`.
+    pub fn history(&self, asker: Option<&str>, limit: u32) -> Result<Vec<PastAnswer>> {
+        let sql = "SELECT id, answers.question, answers.answer, asked_at, asker, adapter, liked
+                   FROM answers LEFT JOIN feedback ON feedback.answer = id
+                   WHERE ?1 IS NULL OR asker = ?1 ORDER BY answers.rowid DESC LIMIT ?2";
+        self.rows(sql, params![asker, limit], |row| {
+            Ok(PastAnswer {
+                id: row.get(0)?,
+                question: row.get(1)?,
+                answer: row.get(2)?,
+                asked_at: row.get(3)?,
+                asker: row.get(4)?,
+                adapter: row.get(5)?,
+                liked: row.get(6)?,
+            })
+        })
+    }
+
+    pub fn was_asked_by(&self, id: &str, asker: &str) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT true FROM answers WHERE id = ? AND asker = ?", [id, asker])?.is_some())
+    }
+
+    pub fn is_correction(&self, id: &str) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT true FROM feedback WHERE answer = ? AND correction IS NOT NULL", [id])?.is_some())
+    }
+
+    /// Erases the unrated answers that are older than this, and returns their number.
+    pub fn expire_history(&self, seconds: i64) -> Result<usize> {
+        self.erase_answers("asked_at < unixepoch() - ?", [seconds])
+    }
+
+    /// `None` is whoever asks without a key.
+    pub fn clear_history(&self, asker: Option<&str>) -> Result<usize> {
+        self.erase_answers("asker IS ?", [asker])
+    }
+
+    fn erase_answers(&self, condition: &str, values: impl rusqlite::Params) -> Result<usize> {
+        let erased =
+            self.connection.execute(&format!("DELETE FROM answers WHERE {condition} AND {UNRATED}"), values)?;
+        (erased > 0).then(|| self.empty_journal()).transpose()?;
+        Ok(erased)
+    }
+
+    /// Replaces the asker's earlier one. Returns whether the answer is still there.
+    pub fn propose(&self, answer_id: &str, asker: &str, correction: &str) -> Result<bool> {
+        let sql =
+            "INSERT OR REPLACE INTO proposals (answer, asker, correction) SELECT id, ?2, ?3 FROM answers WHERE id = ?1";
+        Ok(self.connection.execute(sql, [answer_id, asker, correction])? > 0)
+    }
+
+    /// Oldest first.
+    pub fn proposals(&self) -> Result<Vec<Proposal>> {
+        let sql = "SELECT proposals.id, answers.id, question, answers.answer, correction, proposals.asker
+                   FROM proposals JOIN answers ON answers.id = proposals.answer ORDER BY proposals.id";
+        self.rows(sql, [], |row| {
+            Ok(Proposal {
+                id: row.get(0)?,
+                answer_id: row.get(1)?,
+                question: row.get(2)?,
+                answer: row.get(3)?,
+                correction: row.get(4)?,
+                asker: row.get(5)?,
+            })
+        })
+    }
+
+    /// Returns whether there was one.
+    pub fn drop_proposal(&self, answer_id: &str, asker: &str) -> Result<bool> {
+        Ok(self.connection.execute("DELETE FROM proposals WHERE answer = ? AND asker = ?", [answer_id, asker])? > 0)
+    }
+}

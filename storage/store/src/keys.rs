@@ -1,0 +1,54 @@
+//! The keys that the daemon accepts.
+
+use anyhow::{Result, ensure};
+use rusqlite::params;
+use sha2::{Digest, Sha256};
+
+use crate::Store;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyRecord {
+    pub name: String,
+    pub admin: bool,
+    /// `None` is all of them.
+    pub collections: Option<Vec<String>>,
+}
+
+fn key_record(row: &rusqlite::Row) -> rusqlite::Result<KeyRecord> {
+    let collections = row.get::<_, Option<String>>(2)?.map(|names| names.lines().map(Into::into).collect());
+    Ok(KeyRecord { name: row.get(0)?, admin: row.get(1)?, collections })
+}
+
+fn hashed(secret: &str) -> String {
+    hex::encode(Sha256::digest(secret))
+}
+
+impl Store {
+    pub fn add_key(&self, KeyRecord { name, admin, collections }: &KeyRecord, secret: &str) -> Result<()> {
+        let values = params![name, hashed(secret), admin, collections.as_ref().map(|names| names.join("\n"))];
+        let added = self.connection.execute("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", values)?;
+        ensure!(added > 0, "there is a key `{name}` already; choose another name, or run `ragwell keys remove {name}`");
+        Ok(())
+    }
+
+    /// Whoever gets its name next does not get its history. Returns whether there was one.
+    pub fn remove_key(&self, name: &str) -> Result<bool> {
+        self.write(|transaction| {
+            transaction.execute("UPDATE answers SET asker = asker || ' (removed)' WHERE asker = ?", [name])?;
+            transaction.execute("DELETE FROM proposals WHERE asker = ?", [name])?;
+            Ok(transaction.execute("DELETE FROM keys WHERE name = ?", [name])? > 0)
+        })
+    }
+
+    pub fn keys(&self) -> Result<Vec<KeyRecord>> {
+        self.rows("SELECT name, admin, collections FROM keys ORDER BY name", [], key_record)
+    }
+
+    pub fn has_keys(&self) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT true FROM keys LIMIT 1", [])?.is_some())
+    }
+
+    pub fn key_with(&self, secret: &str) -> Result<Option<KeyRecord>> {
+        Ok(self.rows("SELECT name, admin, collections FROM keys WHERE hash = ?", [hashed(secret)], key_record)?.pop())
+    }
+}
