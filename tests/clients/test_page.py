@@ -1,0 +1,415 @@
+"""The web page, in Chromium, on the real daemon."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pytest
+from harness import PATIENCE_SECONDS, SAMPLE_DOCS, TESTS, Daemon, DaemonFactory, lesson, wait_for
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+
+BAY_4 = "When does bay 4 close?"
+BAY_4_QUOTE = "Bay 4 closes at 17:40."
+LONG_QUESTION = "Explain how the vehicle ramp is raised and lowered."
+MARKUP = "<img src=x onerror=alert(1)>"
+VIEWS = ["chat", "history", "documents", "review", "runs", "adapters"]
+PHONE = {"width": 360, "height": 640}
+# Without these, Chromium calls its makers' servers.
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+Opener = Callable[..., Page]
+
+
+@dataclass
+class Office:
+    """A daemon with keys and two collections, of which the reader may see only `staff`."""
+
+    daemon: Daemon
+    admin_key: str
+    reader_key: str
+
+
+@pytest.fixture(scope="module")
+def office() -> Iterator[Office]:
+    with Daemon() as daemon:
+        keys = daemon.add_key("ada", "admin"), daemon.add_key("rex", "reader", ["staff"])
+        daemon.key = keys[0]
+        daemon.start()
+        daemon.upload("boiler.txt", "The boiler is serviced every March.", "staff")
+        daemon.upload("safe.txt", "The code of the safe is 7391.", "board")
+        yield Office(daemon, *keys)
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need chromium on PATH"
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def open_page(browser: Browser) -> Iterator[Opener]:
+    """Opens pages, and fails the test if one throws, breaks the security policy or calls another origin."""
+    faults: list[str] = []
+
+    def open_one(daemon: Daemon, view: str = "chat", key: str = "", **options: Any) -> Page:
+        page = browser.new_page(base_url=daemon.url, **options)
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        origin = daemon.url + "/"
+        page.on("request", lambda request: None if request.url.startswith(origin) else faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("console", lambda line: faults.append(line.text) if "Content Security Policy" in line.text else None)
+        page.goto(f"/#{view}")
+        if key:
+            sign_in(page, key)
+        return page
+
+    yield open_one
+    for context in browser.contexts:
+        context.close()
+    assert not faults
+
+
+def button(scope: Page | Locator, name: str) -> Locator:
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def rows(page: Page, label: str) -> Locator:
+    return page.get_by_role("list", name=label, exact=True).get_by_role("listitem")
+
+
+def sign_in(page: Page, key: str) -> None:
+    page.get_by_label("Key", exact=True).fill(key)
+    page.keyboard.press("Enter")
+
+
+def go_to(page: Page, view: str) -> None:
+    page.goto(f"/#{view}")
+    expect(page.get_by_role("heading", level=1)).to_have_text(view.capitalize())
+
+
+def send(page: Page, question: str) -> Locator:
+    page.get_by_role("textbox", name="Question").fill(question)
+    button(page, "Ask").click()
+    return page.get_by_role("article").last
+
+
+def ask(page: Page, question: str) -> Locator:
+    turn = send(page, question)
+    expect(button(turn, "Good answer")).to_be_visible()
+    return turn
+
+
+def correct(turn: Locator, text: str) -> None:
+    button(turn, "Correct it").click()
+    turn.get_by_label("The right answer").fill(text)
+    button(turn, "Send correction").click()
+    expect(turn.get_by_role("status")).not_to_be_empty()
+
+
+def drop(page: Page, files: dict[str, str]) -> None:
+    transfer = page.evaluate_handle(
+        """files => {
+            const transfer = new DataTransfer();
+            for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        files,
+    )
+    for event in ("dragover", "drop"):
+        page.get_by_text("Drop files here").dispatch_event(event, {"dataTransfer": transfer})
+
+
+def tab_to(page: Page, control: Locator, key: str = "Tab") -> None:
+    for _ in range(40):
+        page.keyboard.press(key)
+        if control.evaluate("control => control === document.activeElement"):
+            expect(control).to_have_css("outline-style", "solid")
+            return
+    pytest.fail(f"{key} never reaches {control}")
+
+
+def assert_fits(page: Page) -> None:
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
+
+
+def test_an_answer_grows_in_pieces_and_can_be_stopped(daemon: Daemon, open_page: Opener) -> None:
+    page = open_page(daemon)
+    # The page presses Stop itself at the first piece, since an answer may end before a click from here arrives.
+    watcher = page.evaluate_handle(
+        """() => {
+            const watcher = {drafts: [], stops: false};
+            new MutationObserver(() => {
+                const draft = document.querySelector("[aria-busy] .answer")?.textContent;
+                if (draft) watcher.drafts.push(draft);
+                if (draft && watcher.stops) document.querySelector("#stop").click();
+            }).observe(document.body, {childList: true, subtree: true});
+            return watcher;
+        }"""
+    )
+    answer = ask(page, LONG_QUESTION).locator(".answer").inner_text()
+    drafts = watcher.json_value()["drafts"]
+    assert len(set(drafts)) > 1 and answer.startswith(drafts[0].strip())
+
+    button(page, "New chat").click()
+    watcher.evaluate("watcher => watcher.stops = true")
+    turn = send(page, LONG_QUESTION)
+    expect(turn).to_contain_text("Stopped.")
+    expect(button(page, "Stop")).to_be_hidden()
+    watcher.evaluate("watcher => watcher.stops = false")
+    button(turn, "Try again").click()
+    expect(button(turn, "Good answer")).to_be_visible()
+
+
+def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: Opener) -> None:
+    page = open_page(daemon)
+    questions = [f"What is the capital of {land}?" for land in ("Peru", "Chad", "Laos", "Fiji")]
+    for question in questions:
+        ask(page, question)
+    with page.expect_request("/api/ask") as sent:
+        ask(page, BAY_4)
+    body: Any = sent.value.post_data_json
+    assert [turn["role"] for turn in body["history"]] == ["user", "assistant"] * 3
+    assert [turn["content"] for turn in body["history"][::2]] == questions[1:]
+
+
+def test_the_keyboard_alone_asks_opens_the_marked_quote_and_rates(daemon: Daemon, open_page: Opener) -> None:
+    page = open_page(daemon)
+    expect(page.get_by_role("textbox", name="Question")).to_be_focused()
+    page.keyboard.type(BAY_4 + "\n")
+    citation = page.get_by_role("button", name=BAY_4_QUOTE)
+    expect(citation).to_contain_text("dock.md")
+
+    tab_to(page, citation, "Shift+Tab")
+    page.keyboard.press("Enter")
+    passage = page.get_by_role("dialog", name="dock.md")
+    expect(passage.locator("mark")).to_have_text(BAY_4_QUOTE)
+    expect(passage).to_contain_text("Bay 1 is kept for ambulances")
+    page.keyboard.press("Escape")
+    expect(citation).to_be_focused()
+
+    thumb = button(page, "Good answer")
+    tab_to(page, thumb)
+    for pressed, rating in (("true", "up"), ("false", None)):
+        page.keyboard.press("Space")
+        expect(thumb).to_have_attribute("aria-pressed", pressed)
+        assert daemon.get("/api/history")["answers"][0]["rating"] == rating
+
+    tab_to(page, page.get_by_role("link", name="Documents"), "Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1, name="Documents")).to_be_focused()
+    tab_to(page, page.get_by_label("Filter documents"))
+    page.keyboard.type("cafe")
+    expect(rows(page, "Documents")).to_have_count(1)
+    tab_to(page, button(page, "Delete cafe.md"))
+    page.keyboard.press("Enter")
+    expect(button(page.get_by_role("alertdialog"), "Cancel")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(button(page, "Delete cafe.md")).to_be_focused()
+    assert "cafe.md" in daemon.documents()
+
+
+def test_dark_mode_follows_the_system(daemon: Daemon, open_page: Opener) -> None:
+    page = open_page(daemon)
+
+    def brightness(name: str) -> int:
+        colour = page.evaluate("name => getComputedStyle(document.body)[name]", name)
+        return sum(map(int, re.findall(r"\d+", colour))) // 3
+
+    assert brightness("color") < 60 and brightness("backgroundColor") > 200
+    page.emulate_media(color_scheme="dark")
+    assert brightness("color") > 200 and brightness("backgroundColor") < 60
+
+
+def test_a_reader_signs_in_sees_only_their_part_and_signs_out(office: Office, open_page: Opener) -> None:
+    office.daemon.ask("What is the code of the safe?")
+    page = open_page(office.daemon, "runs", key="wrong")
+    expect(page.get_by_text("That key is not accepted.")).to_be_visible()
+    sign_in(page, office.reader_key)
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Chat", "Documents"])
+    expect(page.get_by_role("heading", level=1)).to_have_text("Chat")
+
+    ask(page, "In which month is the boiler serviced?")
+    page.get_by_role("link", name="History").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("History")
+    expect(page.get_by_role("article").first).to_contain_text("In which month")
+    assert "the safe" not in page.content()
+
+    go_to(page, "documents")
+    page.reload()
+    expect(rows(page, "Documents")).to_have_text([re.compile("boiler.txt")])
+    expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Key", exact=True)).to_be_visible()
+    assert page.evaluate("sessionStorage.length + localStorage.length") == 0 and "boiler" not in page.content()
+
+
+def test_a_removed_key_leads_back_to_signing_in(office: Office, open_page: Opener) -> None:
+    page = open_page(office.daemon, "documents", office.daemon.add_key("guest"))
+    expect(rows(page, "Documents").first).to_be_visible()
+    office.daemon.cli("keys", "remove", "guest")
+    page.get_by_role("link", name="Chat").click()
+    expect(page.get_by_text("That key is not accepted.")).to_be_visible()
+
+
+def test_a_readers_correction_waits_for_an_admin(office: Office, open_page: Opener) -> None:
+    question = "When is the boiler serviced?"
+    reader = open_page(office.daemon, key=office.reader_key)
+    for verdict, correction in (("Reject", "Never"), ("Approve", "Every April")):
+        turn = ask(reader, question)
+        expect(turn).not_to_contain_text("A person corrected")
+        correct(turn, correction)
+        expect(turn).to_contain_text("waits for an admin")
+        button(reader, "New chat").click()
+
+        admin = open_page(office.daemon, "review", office.admin_key)
+        button(admin.get_by_role("article").filter(has_text=correction), verdict).click()
+        expect(admin.get_by_text("No correction is waiting.")).to_be_visible()
+    turn = ask(reader, question)
+    expect(turn.locator(".answer")).to_have_text("Every April")
+    expect(turn).to_contain_text("A person corrected")
+
+
+def test_files_are_dropped_chosen_scoped_kept_out_and_deleted(office: Office, open_page: Opener) -> None:
+    page = open_page(office.daemon, "documents", office.admin_key)
+    page.get_by_label("Into collection").fill("yard")
+    drop(page, {"broken.pdf": "not a PDF", "crane & hook #2.txt": "The crane is painted orange."})
+    expect(rows(page, "Uploads")).to_have_text([re.compile("broken.pdf.+Not added"), re.compile("crane.*Added")])
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose files").click()
+    chooser.value.set_files(TESTS / "formats/dock.docx")
+    page.get_by_label("Filter documents").fill("yard")
+    expect(rows(page, "Documents")).to_have_text([re.compile("crane & hook #2.txt"), re.compile("dock.docx")])
+
+    expect(rows(page, "Collections").filter(has_text="yard")).to_contain_text("2 documents")
+    page.get_by_label("Learn from yard").uncheck()
+    expect(page.get_by_text("yard is kept out of training.")).to_be_visible()
+    collections = office.daemon.get("/api/collections")["collections"]
+    assert [one["name"] for one in collections if not one["training"]] == ["yard"]
+
+    go_to(page, "chat")
+    for collection, expected in (("board", "do not say"), ("yard", "orange")):
+        page.get_by_label("Collection to search").select_option(collection)
+        expect(ask(page, "What colour is the crane painted?")).to_contain_text(expected)
+        button(page, "New chat").click()
+
+    go_to(page, "documents")
+    button(page, "Delete crane & hook #2.txt").click()
+    button(page.get_by_role("alertdialog"), "Delete").click()
+    expect(rows(page, "Documents")).to_have_count(1)
+    assert "crane & hook #2.txt" not in office.daemon.documents()
+
+
+def test_markup_stays_text(office: Office, open_page: Opener) -> None:
+    page = open_page(office.daemon, "documents", office.admin_key)
+    drop(page, {f"{MARKUP}.txt": f"The lighthouse keeper is called Morwenna. {MARKUP} She feeds the gulls."})
+    expect(rows(page, "Documents").filter(has_text=MARKUP)).to_be_visible()
+
+    go_to(page, "chat")
+    question = f"What is the lighthouse keeper called? {MARKUP}"
+    turn = ask(page, question)
+    turn.get_by_role("button", name=f"{MARKUP}.txt").first.click()
+    expect(page.get_by_role("dialog", name=f"{MARKUP}.txt").locator("#passage-text")).to_contain_text(MARKUP)
+    button(page, "Close").click()
+    correct(turn, MARKUP)
+    button(page, "New chat").click()
+    expect(ask(page, question).locator(".answer")).to_have_text(MARKUP)
+    for view in ("history", "review"):
+        go_to(page, view)
+        expect(page.locator(f"#{view}-view")).to_contain_text(MARKUP)
+    expect(page.locator("main img, dialog img")).to_have_count(0)
+
+
+def test_every_view_fits_a_phone(office: Office, open_page: Opener) -> None:
+    word = "Llanfair" * 12
+    office.daemon.upload(f"{word}.txt", f"The station cat is called Biscuit. It lives at {word}.", "c" * 40)
+    page = open_page(office.daemon, viewport=PHONE)
+    expect(page.get_by_label("Key", exact=True)).to_be_visible()
+    assert_fits(page)
+    sign_in(page, office.admin_key)
+    ask(page, "What is the station cat called?").get_by_role("button", name=word).first.click()
+    assert page.get_by_role("dialog").evaluate("dialog => dialog.scrollWidth") <= PHONE["width"]
+    button(page, "Close").click()
+    for view in VIEWS:
+        go_to(page, view)
+        expect(page.locator(f"#{view}-view").locator(".turn, li, .empty").last).to_be_visible()
+        assert_fits(page)
+
+
+def test_a_run_shows_its_curve_and_answers_and_is_rolled_back(new_daemon: DaemonFactory, open_page: Opener) -> None:
+    daemon = new_daemon(toy=True).start()
+    page = open_page(daemon, "runs", viewport=PHONE)
+    expect(page.get_by_text("There has been no run yet.")).to_be_visible()
+    button(page, "Start a run").click()
+    expect(page.get_by_role("alert").filter(has_text="the library is empty")).to_be_visible()
+
+    daemon.post("/api/runs", {"questions": lesson("aft"), "stages": ["sft"]})
+    expect(rows(page, "Runs").first).to_contain_text("Promoted")
+    run = daemon.get("/api/runs/" + daemon.wait_for_run()["runs"][0]["id"])
+    curve = page.get_by_role("img", name="Loss of sft").locator("polyline").first
+    assert curve.evaluate("curve => curve.points.length") == len(run["steps"]) > 1
+    scores = [f"{run['report'][side]['f1']:.1f}" for side in ("before", "after")]
+    assert page.get_by_role("row", name="F1").get_by_role("cell").all_inner_texts()[:2] == scores
+    expect(rows(page, "Answers").first.get_by_role("definition").last).to_have_text("aft")
+    assert_fits(page)
+
+    adapter = run["report"]["adapter"]
+    go_to(page, "adapters")
+    live = rows(page, "Adapters").filter(has=page.get_by_text("Live", exact=True))
+    expect(live).to_contain_text(adapter)
+    assert_fits(page)
+    button(page, "Roll back").click()
+    expect(live).to_contain_text("Base model")
+    assert daemon.get("/api/adapters")["active"] is None
+    button(page, "Roll back").click()
+    expect(page.get_by_role("alert")).to_contain_text("nothing to roll back")
+    button(page, f"Use adapter {adapter}").click()
+    expect(live).to_contain_text(adapter)
+
+    daemon.stop()
+    go_to(page, "documents")
+    expect(page.get_by_role("alert")).to_contain_text("ragwell cannot be reached")
+
+
+def test_a_run_is_started_and_cancelled_and_its_examples_reviewed(new_daemon: DaemonFactory, open_page: Opener) -> None:
+    # The toy model's tokens are single bytes, and it cannot write questions.
+    daemon = new_daemon({"writer": "HuggingFaceTB/SmolLM2-135M-Instruct", "retrieval.passage_tokens": 700}, toy=True)
+    daemon.cli("add", SAMPLE_DOCS)
+    page = open_page(daemon.start(), "runs")
+    page.get_by_label("Budget in minutes").fill("60")
+    button(page, "Start a run").click()
+    expect(page.get_by_role("progressbar", name="Writing questions")).to_be_visible()
+    wait_for("three examples", lambda: daemon.get("/api/examples")["accepted"] >= 3)
+    button(page, "Cancel run").click()
+    expect(button(page, "Start a run")).to_be_focused()
+
+    def review(status: str, control: str) -> None:
+        page.get_by_role("button", name=re.compile(f"^{status} \\d")).click()
+        expect(page.get_by_role("button", name=status, pressed=True)).to_be_visible()
+        button(page.get_by_role("article").first, control).click()
+
+    def verdicts() -> dict[str, str]:
+        return {one["review"]: one["question"] for one in daemon.get("/api/examples")["examples"] if one["review"]}
+
+    go_to(page, "review")
+    for status, control, verdict in (("Accepted", "Reject", "rejected"), ("Rejected", "Accept", "accepted")):
+        review(status, control)
+        expect(page.get_by_text(f"Example {verdict}.")).to_be_visible()
+        assert verdict in verdicts()
+    review("Accepted", "Fix")
+    page.get_by_role("textbox", name="Question").fill("Which one is it, then?")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Which one is it, then?")).to_be_visible()
+    assert verdicts()["fixed"] == "Which one is it, then?"
