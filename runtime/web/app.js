@@ -89,4 +89,9 @@ onPress(byId("sign-out"), () => {
   location.replace("/");
 });
 
+// The browser takes a control that lies under a sticky bar to be in view.
+addEventListener("keyup", (event) => {
+  if (event.key === "Tab") document.activeElement?.scrollIntoView({ block: "nearest" });
+});
+
 attempt(signIn);

@@ -41,6 +41,7 @@ export function feedback(answerId, rating) {
     form.hidden = !isShown;
     correct.setAttribute("aria-expanded", String(isShown));
     (isShown ? text : correct).focus();
+    if (isShown) form.scrollIntoView({ block: "nearest" });
   }
 
   onSubmit(form, async () => {

@@ -84,7 +84,7 @@ async function showExamples(status, offset) {
     await showExamples(status, offset + by);
     byId("examples").querySelector("button")?.focus();
   };
-  const emptiness = STATUSES.some((one) => page[one]) ? `No example is ${status}.` : "The first run writes examples.";
+  const emptiness = STATUSES.some((one) => page[one]) ? `No example is ${status}.` : "There are no examples yet.";
   fill(byId("example-statuses"), ...STATUSES.map((one) =>
     button(`${capitalised(one)} ${page[one]}`, () => showExamples(one, 0), { "aria-pressed": `${one === status}` })));
   fill(byId("examples"),

@@ -23,7 +23,7 @@ function drawLive(live) {
   if (done === null) byId("live-progress").removeAttribute("value");
   else byId("live-progress").setAttribute("value", String(done));
   setText("live-task", capitalised(task));
-  setText("live-notes", notes.join("\n"));
+  setText("live-notes", notes.map(capitalised).join("\n"));
   setText("live-figures", joined(
     done !== null && `${Math.round(100 * done)} %`,
     step !== null && `step ${step}`,

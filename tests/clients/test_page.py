@@ -40,7 +40,7 @@ class Office:
 
 @pytest.fixture(scope="module")
 def office() -> Iterator[Office]:
-    with Daemon() as daemon:
+    with Daemon({"answer.short_tokens": 24}) as daemon:
         keys = daemon.add_key("ada", "admin"), daemon.add_key("rex", "reader", ["staff"])
         daemon.key = keys[0]
         daemon.start()
@@ -131,11 +131,21 @@ def drop(page: Page, files: dict[str, str]) -> None:
         page.get_by_text("Drop files here").dispatch_event(event, {"dataTransfer": transfer})
 
 
+def assert_uncovered(control: Locator) -> None:
+    assert control.evaluate(
+        """control => {
+            const {x, y, width, height} = control.getBoundingClientRect();
+            return control.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+        }"""
+    ), f"{control} is out of sight"
+
+
 def tab_to(page: Page, control: Locator, key: str = "Tab") -> None:
     for _ in range(40):
         page.keyboard.press(key)
         if control.evaluate("control => control === document.activeElement"):
             expect(control).to_have_css("outline-style", "solid")
+            assert_uncovered(control)
             return
     pytest.fail(f"{key} never reaches {control}")
 
@@ -185,7 +195,8 @@ def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: 
 
 
 def test_the_keyboard_alone_asks_opens_the_marked_quote_and_rates(daemon: Daemon, open_page: Opener) -> None:
-    page = open_page(daemon)
+    # Short, so that the conversation scrolls under the bars.
+    page = open_page(daemon, viewport={"width": 900, "height": 360})
     expect(page.get_by_role("textbox", name="Question")).to_be_focused()
     page.keyboard.type(BAY_4 + "\n")
     citation = page.get_by_role("button", name=BAY_4_QUOTE)
@@ -205,6 +216,10 @@ def test_the_keyboard_alone_asks_opens_the_marked_quote_and_rates(daemon: Daemon
         page.keyboard.press("Space")
         expect(thumb).to_have_attribute("aria-pressed", pressed)
         assert daemon.get("/api/history")["answers"][0]["rating"] == rating
+    tab_to(page, button(page, "Correct it"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("The right answer")).to_be_focused()
+    assert_uncovered(page.get_by_label("The right answer"))
 
     tab_to(page, page.get_by_role("link", name="Documents"), "Shift+Tab")
     page.keyboard.press("Enter")
@@ -266,7 +281,7 @@ def test_a_removed_key_leads_back_to_signing_in(office: Office, open_page: Opene
 
 def test_a_readers_correction_waits_for_an_admin(office: Office, open_page: Opener) -> None:
     question = "When is the boiler serviced?"
-    reader = open_page(office.daemon, key=office.reader_key)
+    reader, admin = (open_page(office.daemon, key=key) for key in (office.reader_key, office.admin_key))
     for verdict, correction in (("Reject", "Never"), ("Approve", "Every April")):
         turn = ask(reader, question)
         expect(turn).not_to_contain_text("A person corrected")
@@ -274,7 +289,8 @@ def test_a_readers_correction_waits_for_an_admin(office: Office, open_page: Open
         expect(turn).to_contain_text("waits for an admin")
         button(reader, "New chat").click()
 
-        admin = open_page(office.daemon, "review", office.admin_key)
+        go_to(admin, "chat")
+        go_to(admin, "review")
         button(admin.get_by_role("article").filter(has_text=correction), verdict).click()
         expect(admin.get_by_text("No correction is waiting.")).to_be_visible()
     turn = ask(reader, question)
