@@ -185,7 +185,7 @@ def test_a_reader_sees_rates_and_clears_only_their_own_history(office: Daemon, r
     assert history(office.key).items() >= {clerk_s: "clerk", deckhand_s: "deckhand"}.items()
     rating = {"answer_id": clerk_s, "rating": "up"}
     refused = office.request("POST", "/api/feedback", rating, key=readers.deckhand)
-    assert refused.status == 400 and "no answer" in refused.json["error"]["message"]
+    assert refused.status == 404 and "no answer" in refused.json["error"]["message"]
 
     office.call("DELETE", "/api/history", key=readers.deckhand)
     assert clerk_s in history(office.key) and deckhand_s not in history(office.key)

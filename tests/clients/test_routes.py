@@ -108,8 +108,6 @@ def test_search_takes_a_limit_and_a_source(toy: Daemon) -> None:
         ("/api/ask", {"question": BAY_4, "style": "florid"}),
         ("/api/search", {"query": BAY_4, "limit": -1}),
         ("/api/feedback", {"answer_id": "x", "rating": "sideways"}),
-        ("/api/feedback", {"answer_id": "nonesuch", "rating": "up"}),
-        ("/api/adapters/use", {"id": "nonesuch"}),
         ("/api/runs", {"budget": "soon"}),
         ("/api/runs", {"questions": [{"answers": ["aft"]}]}),
         ("/api/runs", {"questions": lesson("aft"), "stages": ["polish"]}),
@@ -119,6 +117,15 @@ def test_search_takes_a_limit_and_a_source(toy: Daemon) -> None:
 def test_bad_input_is_a_400(toy: Daemon, path: str, body: object) -> None:
     reply = toy.request("POST", path, body)
     assert (reply.status, reply.json["error"]["type"]) == (400, "invalid_request_error")
+
+
+def test_an_unknown_id_is_a_404(toy: Daemon) -> None:
+    for path, body in [
+        ("/api/feedback", {"answer_id": "nonesuch", "rating": "up"}),
+        ("/api/adapters/use", {"id": "nonesuch"}),
+        ("/api/examples/99999", {"verdict": "accept"}),
+    ]:
+        assert toy.request("POST", path, body).status == 404, path
 
 
 def test_rerank_puts_the_best_first(toy: Daemon) -> None:
@@ -259,7 +266,6 @@ def test_improve_reads_what_is_let_in_and_is_cancelled_and_reviewed() -> None:
         )
         assert rejected[first["id"]]["review"] == "rejected" and first["id"] not in accepted
         assert (accepted[second["id"]]["review"], accepted[second["id"]]["question"]) == ("fixed", "Which one is it?")
-        assert office.request("POST", "/api/examples/99999", {"verdict": "accept"}).status == 404
 
 
 def test_metrics_parse_and_count_requests_and_tokens(toy: Daemon) -> None:
