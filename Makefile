@@ -1,6 +1,4 @@
-# The build is tuned to this CPU, so each kind of CPU has its own target folder, outside the checkout.
-CPU := $(shell grep -m1 -E '^(flags|Features)' /proc/cpuinfo | cksum | cut -d' ' -f1)
-export CARGO_TARGET_DIR ?= $(HOME)/.cache/ragwell/target-$(CPU)
+export CARGO_TARGET_DIR ?= $(HOME)/.cache/ragwell/target
 # The GPU generation that a CUDA build is for: this machine's first card, or else an H100.
 export CUDA_ARCH ?= $(or $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -m1 -xE '[0-9]+\.[0-9]' | tr -d .),90)
 export PATH := $(HOME)/.cargo/bin:$(PATH)
@@ -16,12 +14,13 @@ endif
 
 PREFIX ?= $(HOME)/.local
 PROGRAM := $(TARGET)/release/ragwell
-LINTERS := $(HOME)/.cache/ragwell/linters
-PYTHON := --config tests/reference/pyproject.toml tests/reference scripts
+TOOLS := $(HOME)/.cache/ragwell/tools
+LINTERS := $(TOOLS)/linters
+PYTHON := --config tests/reference/pyproject.toml tests/reference tests/clients scripts
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install demo clippy lint test check-cuda gpu-bundle bundle
+.PHONY: build setup install package demo clippy lint test check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
@@ -33,6 +32,9 @@ setup:
 install: build
 	install -D $(PROGRAM) $(PREFIX)/bin/ragwell
 
+package: build
+	packaging/debian/build.sh $(PROGRAM) dist
+
 demo: build
 	scripts/demo.sh $(PROGRAM) "$$DOCS"
 
@@ -40,16 +42,18 @@ clippy:
 	$(CARGO) clippy $(PACKAGES) --all-targets -- -D warnings
 
 lint:
-	scripts/setup.sh $(LINTERS)
+	scripts/setup.sh $(TOOLS)
 	cargo fmt --all --check
 	$(MAKE) clippy
-	shellcheck .ci/run scripts/*.sh packaging/gpu/*.sh
+	shellcheck .ci/run scripts/*.sh packaging/*/*.sh packaging/debian/p*inst packaging/debian/p*rm
 	$(LINTERS)/bin/ruff check $(PYTHON)
 	$(LINTERS)/bin/ruff format --check $(PYTHON)
-	$(LINTERS)/bin/mypy --config-file tests/reference/pyproject.toml tests/reference scripts
+	$(LINTERS)/bin/mypy --config-file tests/reference/pyproject.toml tests/reference tests/clients scripts
+	npm --prefix runtime/web run --silent lint
 
 test: lint
 	$(CARGO) test $(PACKAGES) --no-fail-fast
+	RAGWELL_PROGRAM=$(PROGRAM) $(TOOLS)/clients/bin/pytest --quiet -p no:cacheprovider tests/clients
 
 check-cuda:
 	$(MAKE) FEATURES=cuda build clippy

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Installs whatever a build lacks on Debian or Ubuntu. Given a folder, it also installs the linters, into that.
+# Installs whatever a build lacks on Debian or Ubuntu. Given a folder, it also installs the linters and the
+# tests' clients, into that.
 set -euo pipefail
-linters=${1:-}
+tools=${1:-}
 
 packages=(build-essential ca-certificates clang cmake curl libclang-dev pkg-config tesseract-ocr xz-utils)
-if [[ -n $linters ]]; then
-    packages+=(python3-venv shellcheck)
+if [[ -n $tools ]]; then
+    packages+=(chromium openssl python3-venv shellcheck)
+    command -v npm >/dev/null || packages+=(npm)
 fi
 
 if command -v apt-get >/dev/null; then
@@ -36,7 +38,17 @@ if ! printf '%s\n' "$rust" "${found:-0}" | sort --check=quiet --version-sort; th
     curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --default-toolchain "$rust"
 fi
 
-if [[ -n $linters && ! -x $linters/bin/mypy ]]; then
-    python3 -m venv "$linters"
-    "$linters/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+if [[ -n $tools ]]; then
+    cd "$(dirname "$0")/.."
+    if [[ ! -x $tools/linters/bin/mypy ]]; then
+        python3 -m venv "$tools/linters"
+        "$tools/linters/bin/pip" install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
+    fi
+    if ! cmp --quiet tests/clients/requirements.txt "$tools/clients/requirements.txt"; then
+        python3 -m venv "$tools/clients"
+        "$tools/clients/bin/pip" install --quiet --disable-pip-version-check -r tests/clients/requirements.txt
+        cp tests/clients/requirements.txt "$tools/clients"
+    fi
+    [[ runtime/web/node_modules/.package-lock.json -nt runtime/web/package-lock.json ]] ||
+        npm --prefix runtime/web ci --silent --no-audit --no-fund
 fi

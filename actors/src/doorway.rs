@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::io::ErrorKind;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -41,8 +41,20 @@ pub fn dial(data_dir: &Path) -> Result<Option<UnixStream>> {
     }
 }
 
-/// The folder is this daemon's for as long as the file stays open.
-pub fn open(data_dir: &Path) -> Result<(File, UnixListener)> {
+/// The folder is this daemon's until it is dropped.
+pub struct Tenancy {
+    socket: PathBuf,
+    _lock: File,
+}
+
+impl Drop for Tenancy {
+    fn drop(&mut self) {
+        // One that is left behind only refuses connections.
+        let _ = std::fs::remove_file(&self.socket);
+    }
+}
+
+pub fn open(data_dir: &Path) -> Result<(Tenancy, UnixListener)> {
     ragwell_store::Store::open(data_dir)?;
     let lock = File::create(data_dir.join("daemon.lock"))?;
     // One that was killed a moment ago may not have let go yet.
@@ -57,7 +69,10 @@ pub fn open(data_dir: &Path) -> Result<(File, UnixListener)> {
         std::thread::sleep(Duration::from_millis(50));
     }
     let _ = std::fs::remove_file(data_dir.join(SOCKET));
-    Ok((lock, at_socket(data_dir, UnixListener::bind).context("cannot make a socket in the data folder")?))
+    Ok((
+        Tenancy { socket: data_dir.join(SOCKET), _lock: lock },
+        at_socket(data_dir, UnixListener::bind).context("cannot make a socket in the data folder")?,
+    ))
 }
 
 impl Actors {

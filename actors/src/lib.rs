@@ -44,6 +44,11 @@ pub use team::Actors;
 
 use crate::supervision::Request;
 
+/// An id that names nothing.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Missing(String);
+
 /// Asks an actor to drop its models, to make room. It loads them again when it next needs them.
 #[derive(Serialize, Deserialize)]
 pub struct Release;

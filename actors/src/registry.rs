@@ -8,9 +8,9 @@ use ragwell_store::{AdapterRecord, Standing, Store};
 use ragwell_weights::{adapter_files, gguf, ollama};
 use serde::{Deserialize, Serialize};
 
-use crate::Environment;
 use crate::ingestor::Inventory;
 use crate::supervision::{Call, Handle, Request};
+use crate::{Environment, Missing};
 
 /// The name of the model without an adapter.
 const BASE: &str = "base";
@@ -159,7 +159,7 @@ impl Handle<Resolve> for Registry {
         };
         let found = self.list(call)?.adapters.into_iter().find(|one| one.id == name);
         let found = found.with_context(|| {
-            format!("there is no adapter `{name}`; use `base` or an id from `ragwell adapters list`")
+            Missing(format!("there is no adapter `{name}`; use `base` or an id from `ragwell adapters list`"))
         })?;
         ensure!(
             !found.retired,

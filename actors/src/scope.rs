@@ -81,12 +81,11 @@ impl Scope {
         Ok(Some(ids))
     }
 
-    /// Empty for the whole library, and the same for each way of writing a part of it.
+    /// Empty for the whole library, and the same for each way of writing a part of it, whoever asks.
     pub(crate) fn key(&self) -> String {
         let source = self.source.iter().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()));
         let collection = self.collection.iter().flat_map(|name| collection_name(name)).map(|name| format!("\n:{name}"));
-        let allowed = self.allowed.iter().map(|names| format!("\n={names:?}"));
-        source.map(|path| format!("\n{}", path.display())).chain(collection).chain(allowed).collect()
+        source.map(|path| format!("\n{}", path.display())).chain(collection).collect()
     }
 }
 

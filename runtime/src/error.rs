@@ -41,6 +41,10 @@ impl Error {
         is_system_failure(&self.cause)
     }
 
+    pub(crate) fn is_of_a_missing_id(&self) -> bool {
+        self.cause.is::<ragwell_actors::Missing>()
+    }
+
     pub(crate) fn config(cause: anyhow::Error) -> Self {
         Self { kind: ErrorKind::Config, cause }
     }

@@ -72,7 +72,7 @@ impl Ragwell {
     pub fn train(&self, training: &Training) -> Result<RunReport> {
         let questions = questions::read(&training.data).map_err(Error::new)?;
         let material = Material::Labelled { questions, stages: training.stages.clone() };
-        self.send(&self.actors.improver, Improve { material, seconds: training.budget.as_secs_f64() })
+        self.send(&self.actors.improver, Improve::new(material, training.budget))
     }
 
     /// Answers labelled questions as [`ask`](Self::ask) would, and scores the replies.

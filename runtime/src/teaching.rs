@@ -16,7 +16,7 @@ impl Ragwell {
         let excluded = improvement.exclude.as_deref().map(questions::read).transpose().map_err(Error::new)?;
         let excluded = excluded.into_iter().flatten().map(|row| row.question).collect();
         let material = Material::Library { excluded, forget: improvement.forget };
-        self.send(&self.actors.improver, Improve { material, seconds: improvement.budget.as_secs_f64() })
+        self.send(&self.actors.improver, Improve::new(material, improvement.budget))
     }
 
     /// Rates the answer with this id. A correction takes effect at once, and the next run learns from all of it.

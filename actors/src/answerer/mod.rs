@@ -133,15 +133,17 @@ impl Answerer {
     }
 
     fn correction(&self, ask: &Ask, call: &Call) -> Result<Option<Answer>> {
-        let own = keys(&ask.question, &ask.scope);
-        let everybodys = keys(&ask.question, &Scope { allowed: None, ..ask.scope.clone() });
-        for key in own.iter().chain(everybodys.iter().filter(|key| !own.contains(key))) {
-            let Some(rating) = self.store.correction(key)? else { continue };
+        for key in keys(&ask.question, &ask.scope) {
+            let Some(rating) = self.store.correction(&key)? else { continue };
             let is_visible = match &rating.basis {
                 Basis::Current(StoredChunk { source, .. }) | Basis::Edited(source) => {
                     ask.scope.allows(source, &self.store)?
                 }
-                Basis::None => own.contains(key),
+                // It belongs to no collection, so of the keys that are held to some, only the one that asked gets it.
+                Basis::None => {
+                    ask.scope.allowed.is_none()
+                        || self.store.was_asked_by(&rating.id, ask.name.as_deref().unwrap_or_default())?
+                }
             };
             let passages = match rating.basis {
                 _ if !is_visible => continue,

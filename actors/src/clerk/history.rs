@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Clerk;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Scope, notebook, passages};
+use crate::{Missing, Scope, notebook, passages};
 
 /// Replies with the newest first.
 #[derive(Serialize, Deserialize)]
@@ -134,7 +134,7 @@ impl Handle<ReaderMayRate> for Clerk {
         let is_correction = self.store.is_correction(&answer_id)?;
         ensure!(
             is_correction || self.store.was_asked_by(&answer_id, &asker)?,
-            "you have no answer `{answer_id}`; give the id of one that this key was given"
+            Missing(format!("you have no answer `{answer_id}`; give the id of one that this key was given"))
         );
         Ok(!is_correction)
     }

@@ -37,6 +37,14 @@ const CURATION_SHARE: f64 = 0.2;
 pub struct Improve {
     pub material: Material,
     pub seconds: f64,
+    /// It was cut off by a crash, and goes on whatever the library has gained meanwhile, as it would have without one.
+    pub recovering: bool,
+}
+
+impl Improve {
+    pub fn new(material: Material, budget: Duration) -> Self {
+        Self { material, seconds: budget.as_secs_f64(), recovering: false }
+    }
 }
 
 /// What a run learns from.
@@ -116,12 +124,15 @@ impl Improver {
             settings.gpu_memory_mb,
         ) = (0, 0, 0, 0, 0);
         (settings.parsing, settings.serve, settings.batch) = Default::default();
-        let data = match material {
-            Material::Labelled { .. } => serde_json::to_value(material)?,
-            Material::Library { excluded, .. } => serde_json::json!([excluded, self.store.retractions()?]),
+        let (data, retractions) = match material {
+            Material::Labelled { .. } => (serde_json::to_value(material)?, 0),
+            Material::Library { excluded, .. } => (serde_json::json!(excluded), self.store.retractions()?),
         };
-        let parts = (env!("CARGO_PKG_VERSION"), data, settings, start, self.store.revision()?);
-        Ok(ragwell_task::digest(serde_json::to_vec(&parts)?))
+        let collections = self.store.collection_sizes()?.into_iter();
+        let kept_out = Vec::from_iter(collections.filter_map(|(name, _, training)| (!training).then_some(name)));
+        let order =
+            ragwell_task::digest(serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), data, settings, start, kept_out))?);
+        Ok(format!("{order} {} {retractions}", self.store.revision()?))
     }
 
     /// Deletes the checkpoints, and the adapters that stages made on the way to the one that was judged.
@@ -162,6 +173,11 @@ impl Improver {
     }
 }
 
+/// The part of a fingerprint that the documents and the feedback do not change.
+fn order_of(fingerprint: &str) -> Option<&str> {
+    fingerprint.split(' ').next()
+}
+
 /// What a run has before it is opened.
 enum Prepared {
     Ready(Dataset, Schedule),
@@ -169,7 +185,7 @@ enum Prepared {
 }
 
 impl Handle<Improve> for Improver {
-    fn handle(&mut self, Improve { material, seconds }: Improve, call: &Call) -> Result<RunReport> {
+    fn handle(&mut self, Improve { material, seconds, recovering }: Improve, call: &Call) -> Result<RunReport> {
         let _lock = self.lock()?;
         let (stages, forgets) = match &material {
             Material::Labelled { stages, .. } => (stages.clone(), false),
@@ -189,7 +205,9 @@ impl Handle<Improve> for Improver {
         let resumed = self
             .store
             .open_run()?
-            .filter(|open| open.fingerprint == fingerprint)
+            .filter(|open| {
+                open.fingerprint == fingerprint || (recovering && order_of(&open.fingerprint) == order_of(&fingerprint))
+            })
             .map(|open| (open.id.clone(), State::of(&open)));
         let saved = resumed.as_ref().map(|(id, _)| self.environment.load_dataset(id)).transpose()?.flatten();
         let check_fit = |dataset: &Dataset, schedule: &Schedule| {

@@ -221,6 +221,14 @@ impl Run<'_> {
                 "inconclusive: another adapter was made live during the run, and this one was not compared with it";
             verdict = Verdict { decision: Decision::Inconclusive, reason: reason.into() };
         }
+        let learned = Learned { samples: (serde_json::to_string(&samples)?, revision), ..self.learned(after.count)? };
+        for source in &learned.sources {
+            if self.store.is_kept_out(source)? {
+                let reason =
+                    format!("rejected: it learned from {source}, which was kept out of training during the run");
+                verdict = Verdict { decision: Decision::Rejected, reason };
+            }
+        }
         let record =
             self.state.candidate.clone().filter(|id| Some(id) != self.parent.as_ref()).map(|id| AdapterRecord {
                 id,
@@ -236,7 +244,6 @@ impl Run<'_> {
                 },
                 reason: verdict.reason.clone(),
             });
-        let learned = Learned { samples: (serde_json::to_string(&samples)?, revision), ..self.learned(after.count)? };
         let report = RunReport {
             run: self.id.clone(),
             adapter: self.state.candidate.clone(),

@@ -14,7 +14,7 @@ pub use review::{ExampleInfo, Judgement, ListExamples, ReviewExample};
 
 use crate::retriever::{Retriever, Search};
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, passages};
+use crate::{Environment, Missing, passages};
 
 const MAX_TEXT_BYTES: usize = 16 << 10;
 /// Searched for the passage that bears a correction or a pin out.
@@ -134,7 +134,7 @@ impl Handle<Rate> for Notebook {
     fn handle(&mut self, Rate { id, liked, correction }: Rate, call: &Call) -> Result<()> {
         let id = id.trim().to_lowercase();
         let asked = self.store.asked(&id)?.with_context(|| {
-            format!("there is no answer `{id}`; `ragwell ask` shows each answer's id, and removing a document deletes its answers")
+            Missing(format!("there is no answer `{id}`; `ragwell ask` shows each answer's id, and removing a document deletes its answers"))
         })?;
         let Some(correction) = correction else {
             // Whoever is shown a correction is shown its id, so a thumb on that id is about the correction.

@@ -9,9 +9,9 @@ use ragwell_task::text::{holds_phrase, one_line};
 use serde::{Deserialize, Serialize};
 
 use super::{Notebook, checked};
-use crate::passages;
 use crate::pool::{Pool, Pooled};
 use crate::supervision::{Call, Handle, Request};
+use crate::{Missing, passages};
 
 #[derive(Serialize, Deserialize)]
 pub struct ListExamples;
@@ -73,7 +73,7 @@ impl Handle<ReviewExample> for Notebook {
     fn handle(&mut self, ReviewExample { id, judgement }: ReviewExample, _: &Call) -> Result<()> {
         let found = self.store.examples()?.into_iter().find(|one| one.id == id);
         let StoredExample { passage, mut example, .. } =
-            found.with_context(|| format!("there is no example {id}; `ragwell data list` shows them"))?;
+            found.with_context(|| Missing(format!("there is no example {id}; `ragwell data list` shows them")))?;
         let review = match judgement {
             Judgement::Accept => Review::Accepted,
             Judgement::Reject => Review::Rejected,

@@ -104,7 +104,7 @@ impl Daemon {
         if is_due && stamp != ragwell.send(clerk, Memo::Get(STAMP_MEMO.into()))? {
             let material = Material::Library { excluded: Vec::new(), forget: false };
             // The Runner reports a failure, and the same material would only fail again.
-            let _ = self.runner.run_unasked(Improve { material, seconds: 60.0 * minutes as f64 });
+            let _ = self.runner.run_unasked(Improve::new(material, Duration::from_secs(60 * minutes)));
             ragwell.send(clerk, Memo::Put(STAMP_MEMO.into(), stamp))?;
         }
         Ok(Duration::from_secs(5))

@@ -55,7 +55,7 @@ pub fn serve(
     on_listening: impl FnOnce(&str),
 ) -> Result<()> {
     let environment = config.environment(data_dir)?;
-    let (_lock, door) = doorway::open(&environment.data_dir)?;
+    let (_tenancy, door) = doorway::open(&environment.data_dir)?;
     let listener = http::listen(&environment)?;
     let ragwell = Ragwell::around(Actors::start_as_daemon(environment, program)?, None).with_cancel(stopping);
     let daemon = Arc::new(Daemon {

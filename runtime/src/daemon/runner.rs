@@ -104,7 +104,9 @@ impl Runner {
     pub fn resume(&self) -> Result<()> {
         let stored = self.ragwell.send(&self.ragwell.actors.clerk, Memo::Get(ORDER_MEMO.into()))?;
         // Another version's order could not resume its run anyway.
-        stored.and_then(|text| serde_json::from_str(&text).ok()).map_or(Ok(()), |ordered| self.launch(ordered))
+        stored.and_then(|text| serde_json::from_str(&text).ok()).map_or(Ok(()), |Ordered { order, at }| {
+            self.launch(Ordered { order: Improve { recovering: true, ..order }, at })
+        })
     }
 
     /// Gives the trainer time to write a checkpoint. The order stays for the next daemon.
@@ -140,11 +142,11 @@ impl Runner {
         Ok(self.ragwell.send(&self.ragwell.actors.clerk, memo).map(drop)?)
     }
 
-    /// Preparing starts afresh, and so does its budget.
+    /// A run that was still preparing starts afresh, and so does its budget.
     fn seconds_left(&self, Ordered { order, at }: &Ordered) -> Result<f64> {
         let run = self.ragwell.send(&self.ragwell.actors.registry, CurrentRun)?;
         let spent = at.elapsed().unwrap_or_default().as_secs_f64();
-        Ok(match run.is_some_and(|run| run.stage != "prepare") {
+        Ok(match order.recovering && run.is_some_and(|run| run.stage != "prepare") {
             true => (order.seconds - spent).clamp(LEAST_SHARE * order.seconds, order.seconds),
             false => order.seconds,
         })
@@ -184,10 +186,10 @@ impl Runner {
 }
 
 impl Turn {
-    fn drive(self, ordered: Ordered, call: &Call) -> Result<RunReport> {
+    fn drive(self, mut ordered: Ordered, call: &Call) -> Result<RunReport> {
         let (runner, hearer) = (&self.0, self.0.clone());
         let call = call.overheard_by(move |progress| hearer.hear(progress));
-        let attempts = || loop {
+        let mut attempts = || loop {
             let order = Improve { seconds: runner.seconds_left(&ordered)?, ..ordered.order.clone() };
             match runner.ragwell.actors.improver.call(order, &call) {
                 Err(error)
@@ -195,6 +197,7 @@ impl Turn {
                         && lock(&runner.state).crashes < MOST_CRASHES =>
                 {
                     lock(&runner.state).crashes += 1;
+                    ordered.order.recovering = true;
                     call.report(Progress::Note(
                         error.root_cause().to_string().replace("try again", "the run goes on"),
                     ))?;

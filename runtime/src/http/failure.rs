@@ -78,6 +78,7 @@ impl From<Error> for Failure {
             ErrorKind::Busy => StatusCode::TOO_MANY_REQUESTS,
             ErrorKind::Restarting | ErrorKind::Cancelled => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::Deadline => StatusCode::GATEWAY_TIMEOUT,
+            _ if error.is_of_a_missing_id() => StatusCode::NOT_FOUND,
             _ if error.is_of_the_system() => {
                 tracing::error!("{error}");
                 StatusCode::INTERNAL_SERVER_ERROR

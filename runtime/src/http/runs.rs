@@ -73,7 +73,7 @@ pub async fn start(_: Admin, server: Data<Server>, Json(order): Json<Order>) -> 
         }
     };
     let runner = server.daemon.runner.clone();
-    server.run(move |_| Ok(runner.start(Improve { material, seconds: budget.as_secs_f64() })?)).await?;
+    server.run(move |_| Ok(runner.start(Improve::new(material, budget))?)).await?;
     Ok(HttpResponse::Accepted().json(json!({ "started": true })))
 }
 

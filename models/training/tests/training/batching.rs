@@ -98,7 +98,7 @@ proptest! {
     ) {
         let (fixture, isa) = (Fixture::open("qwen3"), Isa::available()[0]);
         let [mut whole, mut engine] = [1, 3].map(|threads| fixture.kernels(isa, threads).0);
-        [&mut whole, &mut engine].map(|engine| engine.add_adapter("a", &fixture.adapter).unwrap());
+        [&mut whole, &mut engine].into_iter().for_each(|engine| engine.add_adapter("a", &fixture.adapter).unwrap());
         let expected = feed(&mut whole, Some("a"), &[(0, 0, &tokens)]);
         for (index, part) in tokens.chunks(cut).enumerate() {
             let found = feed(&mut engine, Some("a"), &[(0, index * cut, part), (1, index, &[9])]);

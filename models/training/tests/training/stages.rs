@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::ensure;
 use ragwell_inference::{Decoding, Event, Order};
 use ragwell_task::Passage;
 use ragwell_task::examples::Example;
