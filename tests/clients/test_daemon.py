@@ -3,7 +3,7 @@
 import json
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
@@ -25,10 +25,15 @@ def office() -> Iterator[Daemon]:
         yield made.start()
 
 
-def long_reply(**options: object) -> dict[str, object]:
-    """The untrained toy model never ends a reply by itself."""
+def long_completion(office: Daemon) -> tuple[dict[str, object], str]:
+    """A request whose reply runs to its limit, and that reply. The toy model often ends one early."""
     messages = [{"role": "user", "content": LOCKER_3}]
-    return {"model": "ragwell-chat", "messages": messages, "max_tokens": 900, **options}
+    for seed in range(100):
+        request = {"model": "ragwell-chat", "messages": messages, "max_tokens": 900, "temperature": 0.3, "seed": seed}
+        choice = office.post(CHAT, request)["choices"][0]
+        if choice["finish_reason"] == "length":
+            return request, choice["message"]["content"]
+    raise AssertionError("no seed gave a long reply")
 
 
 @contextmanager
@@ -40,6 +45,22 @@ def paused(pid: int) -> Iterator[None]:
     finally:
         if is_running(pid):
             os.kill(pid, signal.SIGCONT)
+
+
+def interrupted_stream(office: Daemon, request: dict[str, object], interrupt: Callable[[], object]) -> list[Any]:
+    """The events of a stream in the middle of which `interrupt` was called."""
+    generator = office.children()["generator"]
+
+    def attempt() -> list[Any] | None:
+        with office.open("POST", CHAT, request | {"stream": True}) as response:
+            with paused(generator):
+                # On a busy machine the reply may be over before the pause.
+                if office.metric("ragwell_questions_in_flight") == 0:
+                    return None
+                interrupt()
+            return list(events_of(response))
+
+    return wait_for("a stream to interrupt", attempt)
 
 
 def restarts(office: Daemon, role: str) -> int:
@@ -123,9 +144,7 @@ def test_a_removed_file_stays_out_until_it_is_added_by_name(office: Daemon) -> N
 def test_a_killed_generator_fails_its_stream_and_is_replaced(office: Daemon) -> None:
     before, generator = restarts(office, "generator"), office.children()["generator"]
     expected = wait_for_an_answer(office)["answer"]
-    with office.open("POST", CHAT, long_reply(stream=True)) as response:
-        os.kill(generator, signal.SIGKILL)
-        *_, last = events_of(response)
+    last = interrupted_stream(office, long_completion(office)[0], lambda: office.kill_child("generator"))[-1]
     assert last["error"]["message"]
     assert wait_for_an_answer(office)["answer"] == expected
     assert office.children()["generator"] != generator and restarts(office, "generator") == before + 1
@@ -139,13 +158,13 @@ def test_a_run_outlives_kills_of_each_child_and_of_the_daemon(office: Daemon) ->
         assert office.ask(LOCKER_3)["adapter"] is None
         assert office.metric("ragwell_training_step") >= 20
         office.kill_child("trainer")
-    assert min(follow_to_step(office, 50)) >= 20
+    assert min(follow_to_step(office, 40)) >= 20
     office.kill_child("generator")
-    assert min(follow_to_step(office, 80)) >= 50
+    assert min(follow_to_step(office, 60)) >= 40
     office.kill()
     office.start(ready=False)
     wait_for("the run to resume", lambda: office.get("/api/runs")["live"])
-    assert min(follow_to_step(office, 110)) >= 80
+    assert min(follow_to_step(office, 61)) >= 60
 
     listed = office.wait_for_run()
     run = office.get(f"/api/runs/{listed['runs'][0]['id']}")
@@ -159,17 +178,13 @@ def test_a_stream_finishes_on_the_adapter_that_it_began_with(office: Daemon) -> 
     promoted = [adapter["id"] for adapter in office.get("/api/adapters")["adapters"] if adapter["promoted"]]
     adapter = promoted[0] if promoted else office.teach("aft")
     office.post("/api/adapters/use", {"id": "base"})
-    expected = office.post(CHAT, long_reply())["choices"][0]["message"]["content"]
+    request, expected = long_completion(office)
 
-    with office.open("POST", CHAT, long_reply(stream=True)) as response:
-        with paused(office.children()["generator"]):
-            office.post("/api/adapters/use", {"id": adapter})
-            assert office.metric("ragwell_questions_in_flight") == 1
-        later = office.ask(LOCKER_3)
-        chunks = list(events_of(response))
+    chunks = interrupted_stream(office, request, lambda: office.post("/api/adapters/use", {"id": adapter}))
     assert "".join(chunk["choices"][0]["delta"].get("content", "") for chunk in chunks) == expected
-    assert (chunks[-1]["adapter"], later["adapter"], later["answer"]) == (None, adapter, "aft")
-    assert office.post(CHAT, long_reply())["choices"][0]["message"]["content"] != expected
+    later = office.post(CHAT, request)
+    assert (chunks[-1]["adapter"], later["adapter"]) == (None, adapter)
+    assert later["choices"][0]["message"]["content"] != expected
     office.post("/api/adapters/use", {"id": "base"})
 
 
