@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::generator::{self, Generate, Sample};
 use crate::parser::{self, Parser};
 use crate::settings::Settings;
-use crate::supervision::{Address, Host, Link, Supervision, child};
+use crate::supervision::{Address, Fault, Host, Link, Supervision, child};
 use crate::trainer::{Bench, CheckFit, Train};
 use crate::writer::Continue;
 use crate::{Environment, Load, Release, doorway, process, team};
@@ -51,7 +51,16 @@ fn serve_daemon(role: &str) -> Result<()> {
     match role {
         generator::NAME => {
             let generator = team::spawn_generator(&mut supervision, &environment);
-            host.offer::<Generate>(&generator).offer::<Sample>(&generator);
+            let writing = generator.clone();
+            host.answer(generator::NAME, move |order: Generate, call| {
+                let reply = writing.call(order, call);
+                // The engine is stuck, and only a new process frees it.
+                if matches!(reply.as_ref().err().and_then(anyhow::Error::downcast_ref), Some(Fault::Deadline(_))) {
+                    std::process::abort();
+                }
+                reply
+            });
+            host.offer::<Sample>(&generator);
             host.offer::<Load>(&generator).offer::<Release>(&generator);
         }
         TRAINER => {

@@ -81,7 +81,7 @@ impl Actors {
         let Self { ingestor, retriever, notebook, evaluator, registry, clerk, .. } = self;
         let mut host = Host::new(self.environment.patience());
         host.offer::<Add>(ingestor).offer::<Remove>(ingestor).offer::<Reindex>(ingestor);
-        host.offer::<Search>(retriever).offer::<CheckRows>(&self.checker);
+        host.offer::<Search>(retriever).offer::<Search>(&self.bulk_retriever).offer::<CheckRows>(&self.checker);
         host.offer::<Rate>(notebook).offer::<Withdraw>(notebook).offer::<ListCorrections>(notebook);
         host.offer::<Pins>(notebook).offer::<ListExamples>(notebook).offer::<ReviewExample>(notebook);
         host.offer::<Evaluate>(evaluator).offer::<EvaluateReader>(evaluator).offer::<EvaluateRetrieval>(evaluator);

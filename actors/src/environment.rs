@@ -144,7 +144,10 @@ impl Environment {
 
     /// Threads that give way to those that answer.
     pub(crate) fn background_threads(&self, name: &'static str) -> Result<rayon::ThreadPool> {
-        let priority = if self.is_daemon { Priority::Idle } else { Priority::Low };
+        self.threads_at(name, if self.is_daemon { Priority::Idle } else { Priority::Low })
+    }
+
+    pub(crate) fn threads_at(&self, name: &'static str, priority: Priority) -> Result<rayon::ThreadPool> {
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(self.settings.threads())
             .thread_name(move |index| format!("{name}-{index}"))

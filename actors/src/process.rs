@@ -54,9 +54,9 @@ impl Priority {
             Self::Normal => {}
             // SAFETY: it takes no pointer.
             Self::Low => _ = unsafe { libc::nice(10) },
-            // SAFETY: the pointer is to a live `sched_param`, and is not kept.
             Self::Idle => {
-                _ = unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 }) }
+                // SAFETY: the pointer is to a live `sched_param`, and is not kept.
+                unsafe { libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 }) };
             }
         }
     }

@@ -29,6 +29,8 @@ const SPARE_WORKERS: usize = 4;
 pub struct Actors {
     pub ingestor: Address<Ingestor>,
     pub retriever: Address<Retriever>,
+    /// For embeddings, reranking and long lists of hits, which no question should wait behind.
+    pub bulk_retriever: Address<Retriever>,
     pub generator: Address<Generator>,
     pub answerer: Address<Answerer>,
     pub checker: Address<Checker>,
@@ -89,6 +91,7 @@ impl Actors {
         Ok(Self {
             ingestor: Address::over("ingestor", link),
             retriever: Address::over("retriever", link),
+            bulk_retriever: Address::over("bulk retriever", link),
             generator: Address::over(generator::NAME, link),
             answerer: Address::over("answerer", link),
             checker: Address::over("background checker", link),
@@ -151,9 +154,14 @@ impl Actors {
         let registry = supervision.spawn("registry", own(), Registry::new);
         let clerk = supervision.spawn_with("clerk", SPARE_WORKERS, Priority::Normal, own(), Clerk::new);
         let Desk { retriever, answerer, .. } = front;
+        let bulk_retriever = match is_daemon {
+            true => supervision.spawn("bulk retriever", own(), Retriever::new),
+            false => retriever.clone(),
+        };
         Self {
             ingestor,
             retriever,
+            bulk_retriever,
             generator,
             answerer,
             checker,

@@ -16,6 +16,7 @@ const LEAST_REST: Duration = Duration::from_secs(1);
 const LONGEST_REST: Duration = Duration::from_secs(60);
 /// A rest is this many times as long as a look that finds no change, so that watching takes little of a core.
 const REST_RATIO: u32 = 20;
+const FEW_HITS: usize = 20;
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
 impl Ragwell {
@@ -31,7 +32,7 @@ impl Ragwell {
 
     fn look(&self, Addition(add): &Addition, watching: bool) -> Result<AddReport> {
         let paths = add.paths.iter().map(|path| self.located(path.clone())).collect();
-        self.send(&self.actors.ingestor, Add { paths, collection: add.collection.clone(), watching })
+        self.send(&self.actors.ingestor, Add { paths, watching, ..add.clone() })
     }
 
     /// Adds, and then follows the files until this handle's [`Cancel`](crate::Cancel) is used. `on_change` gets the
@@ -102,7 +103,8 @@ impl Ragwell {
             text,
             score,
         };
-        Ok(self.send(&self.actors.retriever, search)?.into_iter().map(hit).collect())
+        let retriever = if limit > FEW_HITS { &self.actors.bulk_retriever } else { &self.actors.retriever };
+        Ok(self.send(retriever, search)?.into_iter().map(hit).collect())
     }
 }
 

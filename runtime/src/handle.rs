@@ -26,7 +26,7 @@ use crate::{
 pub struct Ragwell {
     pub(crate) actors: Arc<Actors>,
     /// The daemon that the actors are in, if not in this process.
-    daemon: Option<Arc<Link>>,
+    pub(crate) daemon: Option<Arc<Link>>,
     pub(crate) cancel: Cancel,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
 }

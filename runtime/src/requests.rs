@@ -17,7 +17,7 @@ pub struct Addition(pub(crate) Add);
 impl Addition {
     /// Each file stays in its collection, and a new one joins its folder's.
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
-        Self(Add { paths: paths.into_iter().map(Into::into).collect(), collection: None, watching: false })
+        Self(Add { paths: paths.into_iter().map(Into::into).collect(), ..Add::default() })
     }
 
     /// Puts them into this collection.

@@ -24,11 +24,19 @@ fn a_restored_folder_answers_as_the_old_one_did() {
         desk.write("damaged.zip", damaged);
         desk.assert_fails(&["restore", "damaged.zip"], 1, &["damaged"]);
     }
-    assert_eq!(desk.json(&["restore", "copy.zip"]), json!({ "documents": 2, "adapters": 1 }));
+    assert_eq!(desk.json(&["restore", "copy.zip"]), json!({ "documents": 2, "adapters": 1, "replaced": null }));
     let (tuned, corrected) = (desk.json(&["ask", "Where is locker 3?"]), desk.json(&["ask", BAY_4]));
     assert_eq!([&tuned["answer"], &tuned["adapter"], &corrected["answer"]], ["aft", &adapter, "17:40"]);
     assert_eq!(std::fs::read_to_string(text(&corrected["citations"][0]["source"])).unwrap(), DOCK);
     assert_eq!(desk.json(&["keys"])["keys"][0]["name"], "front-desk");
+
+    desk.write("new/uploads/default/later.md", BOILER);
+    desk.write("new/ragwell.db", "damaged");
+    let replaced = desk.json(&["restore", "copy.zip", "--replace"])["replaced"].clone();
+    assert_eq!(std::fs::read_to_string(desk.path(text(&replaced)).join("uploads/default/later.md")).unwrap(), BOILER);
+    assert_eq!(desk.json(&["ask", BAY_4])["answer"], "17:40");
+    desk.data = "empty";
+    desk.assert_fails(&["backup", "copy.zip"], 1, &["holds no library"]);
 }
 
 #[test]

@@ -133,8 +133,8 @@ impl Answerer {
     }
 
     fn correction(&self, ask: &Ask, call: &Call) -> Result<Option<Answer>> {
-        for key in keys(&ask.question, &ask.scope) {
-            let Some(rating) = self.store.correction(&key)? else { continue };
+        let found = keys(&ask.question, &ask.scope).into_iter().map(|key| self.store.corrections_of(&key));
+        for rating in found.collect::<Result<Vec<_>>>()?.concat() {
             let is_visible = match &rating.basis {
                 Basis::Current(StoredChunk { source, .. }) | Basis::Edited(source) => {
                     ask.scope.allows(source, &self.store)?
@@ -204,7 +204,11 @@ impl Answerer {
     fn record(&self, ask: &Ask, (answer, shown): &mut Drawn, style: Option<Style>) -> Result<()> {
         let asked = Asked {
             question: ask.question.question.trim().into(),
-            history: serde_json::to_string(&ask.question.history)?,
+            history: serde_json::to_string(if style.is_some() {
+                &ask.question.history[answer.turns_left_out..]
+            } else {
+                &[]
+            })?,
             style: style.map(|style| if style == Style::Full { "full" } else { "short" }.into()),
             key: keys(&ask.question, &ask.scope).swap_remove(0),
         };
@@ -233,11 +237,11 @@ impl Handle<Load> for Answerer {
 impl Handle<Ask> for Answerer {
     fn handle(&mut self, ask: Ask, call: &Call) -> Result<Answer> {
         let asked = &ask.question.question;
+        let bytes = asked.len() + ask.question.history.iter().map(|turn| turn.content.len()).sum::<usize>();
         ensure!(!asked.trim().is_empty(), "the question is empty; ask something");
         ensure!(
-            asked.len() <= MAX_QUESTION_BYTES,
-            "the question has {} bytes, and the limit is {MAX_QUESTION_BYTES}; shorten it",
-            asked.len()
+            bytes <= MAX_QUESTION_BYTES,
+            "the question has {bytes} bytes with its conversation, and the limit is {MAX_QUESTION_BYTES}; shorten it"
         );
         // Checked here too, so that nobody waits for a download only to hear this.
         ensure!(

@@ -46,8 +46,13 @@ impl Answerer {
         let (mut lines, mut supports, mut unanswered) = (Vec::new(), Vec::new(), 0);
         for done in 0..count {
             call.count("reading sections", done, count)?;
+            let left = ask.decoding.max_tokens.unwrap_or(usize::MAX) - answer.usage.generated_tokens;
+            if left == 0 {
+                answer.truncated = true;
+                break;
+            }
             let prompt = prompt::build(&*encoder, request, &sections[done * sections.len() / count])?;
-            let order = ask.order(prompt.ids, request.limits.answer);
+            let order = ask.order(prompt.ids, request.limits.answer.min(left));
             let generation = self.team.generator.call(Generate { order, stream: false }, call)?;
             answer.usage += generation.usage;
             let mut kept = sentences(&generation.text);

@@ -111,7 +111,8 @@ impl Handle<History> for Clerk {
             {
                 continue;
             }
-            let shown = Vec::from_iter(self.store.shown(&id)?.into_iter().map(passages::stored));
+            let shown = self.store.shown(&id)?.into_iter().filter(|chunk| sources.contains(&chunk.source));
+            let shown = Vec::from_iter(shown.map(passages::stored));
             let citations = if is_refusal(&answer) { Vec::new() } else { citations::cite(&question, &answer, &shown) };
             let rating = liked.map(|liked| if liked { "up" } else { "down" }.into());
             list.push(Past { id, question, answer, citations, asked_at, asker, adapter, rating });

@@ -41,7 +41,7 @@ pub struct Collection {
     pub training: bool,
 }
 
-/// Replies with the folders that were added, without those inside others.
+/// Replies with the folders, and the single files, that were added.
 #[derive(Serialize, Deserialize)]
 pub struct Folders;
 
@@ -69,10 +69,6 @@ impl Handle<Collections> for Clerk {
 
 impl Handle<Folders> for Clerk {
     fn handle(&mut self, _: Folders, _: &Call) -> Result<Vec<std::path::PathBuf>> {
-        let mut folders: Vec<std::path::PathBuf> =
-            self.store.folders()?.into_iter().map(|(path, ..)| path.into()).collect();
-        folders.sort();
-        folders.dedup_by(|inner, outer| inner.starts_with(outer));
-        Ok(folders)
+        Ok(self.store.folders()?.into_iter().map(|(path, ..)| path.into()).collect())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use ragwell_store::{Basis, Rating};
+use ragwell_store::{Asked, Basis, Rating};
 use ragwell_task::examples::Example;
 use ragwell_task::holdout::{HeldOutGrams, Side, side_of};
 use ragwell_task::questions::Question;
@@ -16,8 +16,8 @@ use rand::seq::SliceRandom;
 use super::Curator;
 use crate::answerer::Choose;
 use crate::checker::Read;
-use crate::passages;
 use crate::supervision::Call;
+use crate::{Scope, passages};
 
 /// All the feedback on one question.
 pub struct Rated {
@@ -29,8 +29,10 @@ pub struct Rated {
 }
 
 impl Curator {
-    fn may_learn_from<'a>(&self, mut sources: impl Iterator<Item = &'a String>) -> Result<bool> {
-        sources.try_fold(true, |may, source| Ok(may && !self.store.is_kept_out(source)?))
+    /// An earlier turn may hold an answer from any collection.
+    fn may_learn_from<'a>(&self, asked: &Asked, mut sources: impl Iterator<Item = &'a String>) -> Result<bool> {
+        let is_clear = asked.history == "[]" || Scope::for_training(&self.store)?.allowed.is_none();
+        sources.try_fold(is_clear, |may, source| Ok(may && !self.store.is_kept_out(source)?))
     }
 
     /// Without what rests on an edited passage, or on none at all: the model is never asked without passages.
@@ -40,7 +42,7 @@ impl Curator {
             let Basis::Current(basis) = &rating.basis else { continue };
             let mut sources = self.store.sources_shown(&rating.id)?;
             sources.push(basis.source.clone());
-            if rating.asked.style.is_some() && self.may_learn_from(sources.iter())? {
+            if rating.asked.style.is_some() && self.may_learn_from(&rating.asked, sources.iter())? {
                 let place = *places.entry(rating.asked.key.clone()).or_insert(groups.len());
                 groups.resize_with(groups.len().max(place + 1), Vec::new);
                 groups[place].push(rating);
@@ -102,7 +104,7 @@ impl Curator {
             }
             let shown = self.team.answerer.call(Choose(question.clone()), call)?;
             let Some(best) = shown.first().filter(|best| side_of(&best.text) == Side::Training) else { continue };
-            if !self.may_learn_from(shown.iter().map(|passage| &passage.source))? {
+            if !self.may_learn_from(asked_once, shown.iter().map(|passage| &passage.source))? {
                 continue;
             }
             if question.style == Style::Short {

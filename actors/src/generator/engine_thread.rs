@@ -13,7 +13,7 @@ use ragwell_weights::gguf::Quantization;
 use super::NAME;
 use crate::placement::Resident;
 use crate::settings::GeneratorKind;
-use crate::supervision::{Call, Fault, lock};
+use crate::supervision::{Call, Fault, Priority, lock};
 use crate::{Environment, process};
 
 pub(super) struct Model {
@@ -115,10 +115,10 @@ fn load(environment: &Environment, call: &Call) -> Result<Model> {
     let engine: Box<dyn Engine> = match (kernels, base.trainable()) {
         (Backend::Fast(isa, Quantization::Q8_0), Ok(model)) if suits_kernels => {
             options.check_within(model.architecture.max_positions)?;
-            let answering = rayon::ThreadPoolBuilder::new().num_threads(options.threads);
+            // A question waits for the end of a background step, so that must not starve.
             let threads = [
-                answering.thread_name(|index| format!("answers-{index}")).build()?,
-                environment.background_threads("scores")?,
+                environment.threads_at("answers", Priority::Normal)?,
+                environment.threads_at("scores", Priority::Low)?,
             ];
             tracing::info!("answering with the {} kernels", isa.name());
             Box::new(KernelEngine::load(&gguf, &model.architecture, isa, threads)?)

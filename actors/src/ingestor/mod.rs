@@ -4,7 +4,7 @@ mod pass;
 mod report;
 mod survey;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,15 +21,17 @@ use crate::{Environment, Progress, embedding, scope};
 use pass::Pass;
 
 /// Adds files and folders. Adding a folder again also removes its files that are gone.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Add {
     pub paths: Vec<PathBuf>,
     /// Without it, a file stays in its collection, and a new one joins its folder's.
     pub collection: Option<String>,
     /// For each look but the first: a failed file is not tried again until it changes, and a file is removed only when
     /// two looks have missed it, since programs save by emptying a file or by moving it aside. What a person has
-    /// removed stays out.
+    /// removed stays out. A look that takes long leaves the rest to the next, so that other requests get their turn.
     pub watching: bool,
+    /// No document is removed, even if its file now holds no text.
+    pub keeping: bool,
 }
 
 /// Replies with the number of documents.
@@ -56,13 +58,13 @@ pub struct Ingestor {
     environment: Arc<Environment>,
     store: Store,
     parser: Address<PlacedParser>,
-    /// For each watched set of paths, the files that the last look missed.
-    missed: HashMap<Vec<PathBuf>, BTreeSet<String>>,
+    /// The files that the last look at them missed.
+    missed: BTreeSet<String>,
 }
 
 impl Ingestor {
     pub fn new((environment, parser): (Arc<Environment>, Address<PlacedParser>)) -> Result<Self> {
-        Ok(Self { store: environment.store()?, environment, parser, missed: HashMap::new() })
+        Ok(Self { store: environment.store()?, environment, parser, missed: BTreeSet::new() })
     }
 
     fn identity<'a>(&'a self, embedder: &'a Embedder) -> EmbedderId<'a> {
@@ -127,21 +129,34 @@ fn note_dependents(Dependents { corrections, pins }: Dependents, fate: &str, cal
 }
 
 impl Handle<Add> for Ingestor {
-    fn handle(&mut self, Add { paths, collection, watching }: Add, call: &Call) -> Result<AddReport> {
+    fn handle(&mut self, Add { mut paths, collection, watching, keeping }: Add, call: &Call) -> Result<AddReport> {
         let (collection, mut report) =
             (collection.as_deref().map(scope::collection_name).transpose()?, AddReport::default());
-        for path in paths.iter().filter(|_| !watching).flat_map(|path| ragwell_documents::spellings(path)) {
-            self.store.let_in(&path.to_string_lossy())?;
+        let named: HashSet<PathBuf> = paths.iter().flat_map(|path| ragwell_documents::spellings(path)).collect();
+        if watching {
+            let left_out: HashSet<PathBuf> = self.store.left_out()?.into_iter().map(Into::into).collect();
+            paths.retain(|path| !left_out.contains(path));
+        } else {
+            named.iter().try_for_each(|path| self.store.let_in(&path.to_string_lossy()))?;
         }
         let (files, mut gone) = self.survey(&paths, collection.as_deref(), watching, &mut report)?;
-        let missed_before = self.missed.remove(&paths).unwrap_or_default();
         let pass = Pass::new(self, watching, call);
         if !watching && !files.is_empty() {
             // A changed embedder is reported even if no file has changed.
             pass.embedder()?;
         }
-        gone.extend(pass.run(files, &mut report)?);
-        let missed: BTreeSet<_> = gone.extract_if(.., |source| watching && !missed_before.contains(source)).collect();
+        if !watching {
+            let records = files.iter().map(|file| &file.record).filter(|file| named.contains(Path::new(&file.source)));
+            self.store.put_named_files(&Vec::from_iter(
+                records.map(|file| (file.source.as_str(), file.collection.as_str())),
+            ))?;
+        }
+        match pass.run(files, &mut report)? {
+            Some(emptied) if !keeping => gone.extend(emptied),
+            // A file that seems gone may be one that was renamed, and has not been read yet.
+            _ => gone.clear(),
+        }
+        let missed: BTreeSet<_> = gone.extract_if(.., |source| watching && !self.missed.contains(source)).collect();
         report.removed = self.erase(gone, call)?;
         if report.updated > 0 {
             let fate =
@@ -150,7 +165,9 @@ impl Handle<Add> for Ingestor {
         }
         self.build_index(call)?;
         drop(pass);
-        self.missed.extend((!missed.is_empty()).then_some((paths, missed)));
+        // Several watchers may take turns, each with paths of its own.
+        self.missed.retain(|source| !Path::new(source).ancestors().any(|path| named.contains(path)));
+        self.missed.extend(missed);
         Ok(report)
     }
 }
@@ -168,8 +185,8 @@ impl Handle<Remove> for Ingestor {
             sources.extend(found.into_iter().map(|file| file.source));
         }
         for path in paths.iter().flat_map(|path| ragwell_documents::spellings(path)) {
-            self.store.forget_folders_under(&path.to_string_lossy())?;
             self.store.leave_out(&path.to_string_lossy())?;
+            self.store.forget_folders_under(&path.to_string_lossy())?;
         }
         // An upload has no other owner, and nothing of it may stay.
         let uploads = self.environment.uploads()?;

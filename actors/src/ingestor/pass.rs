@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use ragwell_documents::{Chunker, Document, Format, Gap, Section, Tesseract};
@@ -20,6 +21,8 @@ const READERS_VERSION: u32 = 1;
 /// Searches during an ingest go through the segments that have no graph yet one vector at a time.
 const MOST_LACKING: usize = 3;
 const NO_TEXT: &str = "it holds no text";
+
+const LONGEST_LOOK: Duration = Duration::from_secs(15);
 
 impl Ingestor {
     /// A file is read again when this changes.
@@ -63,8 +66,8 @@ impl<'a> Pass<'a> {
         self.tesseract.get_or_init(|| find().map_err(|error| error.to_string())).as_ref()
     }
 
-    /// Returns the files that now hold no text.
-    pub fn run(&self, files: Vec<Candidate>, report: &mut AddReport) -> Result<BTreeSet<String>> {
+    /// Returns the files that now hold no text, or `None` if it has left some files to the next look.
+    pub fn run(&self, files: Vec<Candidate>, report: &mut AddReport) -> Result<Option<BTreeSet<String>>> {
         let (store, mut emptied) = (&self.ingestor.store, BTreeSet::new());
         let mut tally = |(file, before): Queued| {
             let FileRecord { source, problem, failed, .. } = &file.record;
@@ -95,8 +98,13 @@ impl<'a> Pass<'a> {
                 changed.push((file, before));
             }
         }
-        let total = changed.len();
-        for (done, (mut file, before)) in changed.into_iter().enumerate() {
+        let (total, began, mut is_whole) = (changed.len(), Instant::now(), true);
+        let mut goes_on = |done: usize| {
+            let has_time = done == 0 || !self.watching || began.elapsed() < LONGEST_LOOK;
+            is_whole &= has_time;
+            has_time
+        };
+        for (done, (mut file, before)) in changed.into_iter().enumerate().take_while(|(done, _)| goes_on(*done)) {
             let progress = Progress::Count { task: "indexing files".into(), done, total };
             match self.refresh(&mut file, &progress)? {
                 true => scans.push((file, before)),
@@ -104,7 +112,7 @@ impl<'a> Pass<'a> {
             }
         }
         let total = scans.len();
-        for (done, (mut file, before)) in scans.into_iter().enumerate() {
+        for (done, (mut file, before)) in scans.into_iter().enumerate().take_while(|(done, _)| goes_on(*done)) {
             let progress = Progress::Count { task: "reading scans".into(), done, total };
             // It may have waited for hours.
             file.record.hash = self.hash_anew(&file).unwrap_or_default();
@@ -115,7 +123,7 @@ impl<'a> Pass<'a> {
             tally((file, before))?;
         }
         report.unchanged += waiting;
-        Ok(emptied)
+        Ok(is_whole.then_some(emptied))
     }
 
     fn is_worth_retrying(&self, record: &FileRecord) -> bool {

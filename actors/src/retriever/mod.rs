@@ -24,6 +24,9 @@ use crate::{Environment, Load, Release, Scope, embedding};
 
 /// The gate asks each question twice.
 const REMEMBERED: usize = 512;
+/// Of a search that is remembered.
+const FEW_HITS: usize = 20;
+const SCORED_AT_ONCE: usize = 32;
 const MAX_QUERY_BYTES: usize = 1 << 16;
 const MAX_HITS: usize = 10_000;
 
@@ -152,7 +155,7 @@ impl Handle<Search> for Retriever {
         let ranked = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
         let passage = |(index, score): (usize, f32)| Passage { score, ..found[index].clone() };
         let passages = Vec::from_iter(ranked.into_iter().take(search.limit).map(passage));
-        self.remembered.1.insert(search, passages.clone());
+        self.remembered.1.extend((search.limit <= FEW_HITS).then(|| (search, passages.clone())));
         Ok(passages)
     }
 }
@@ -192,8 +195,9 @@ impl Handle<Relevance> for Retriever {
             owners.resize(parts.len(), index);
         }
         let mut scores = vec![f32::MIN; pairs.len()];
-        for (owner, score) in owners.into_iter().zip(reranker.score(&parts)?) {
-            scores[owner] = scores[owner].max(score);
+        for (owners, parts) in zip(owners.chunks(SCORED_AT_ONCE), parts.chunks(SCORED_AT_ONCE)) {
+            call.keep_alive()?;
+            zip(owners, reranker.score(parts)?).for_each(|(&owner, score)| scores[owner] = scores[owner].max(score));
         }
         Ok(scores)
     }

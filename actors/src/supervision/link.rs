@@ -71,6 +71,11 @@ impl Link {
         lock(&self.socket).iter().for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }
 
+    /// Fails once the connection has ended.
+    pub fn check(&self) -> Result<()> {
+        lock(&self.socket).as_ref().map(drop).ok_or_else(|| self.lost())
+    }
+
     fn lost(&self) -> anyhow::Error {
         match self.is_mended {
             true => Fault::Crashed(self.peer.into(), "its process ended".into()).into(),

@@ -141,6 +141,8 @@ impl Program<'_> {
         // Standard output is the protocol's alone.
         let ragwell = self.ragwell.with_progress(drop);
         while let Some(line) = read_line()? {
+            // A client starts a server that has ended again, but would go on calling one that only fails.
+            ragwell.daemon.iter().try_for_each(|daemon| daemon.check())?;
             let response = match serde_json::from_str(&line) {
                 _ if line.is_empty() => None,
                 Ok(message) => mcp::respond(&message, &Caller::default(), &ragwell),

@@ -151,7 +151,12 @@ pub enum Command {
     #[command(flatten)]
     Administer(Administer),
     /// Fill an empty data folder from a backup
-    Restore { file: PathBuf },
+    Restore {
+        file: PathBuf,
+        /// Move the library that is there into a folder beside it
+        #[arg(long)]
+        replace: bool,
+    },
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Write the manual pages into a folder

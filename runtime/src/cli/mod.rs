@@ -74,7 +74,7 @@ fn run(Arguments { options, command }: Arguments, output: &Output) -> Result<Exi
             written.with_context(|| format!("cannot write to {}", folder.display()))?;
             output.result(json!({ "manual": folder }), &format!("Wrote the pages to {}.", folder.display()))
         }
-        Command::Restore { file } => restore(&options.data_dir()?, &file, output),
+        Command::Restore { file, replace } => restore(&options.data_dir()?, &file, replace, output),
         Command::Serve { listen } => serve(&options, listen, output),
         command => {
             let ((ragwell, config), listener) = (opening::open(&options, &command)?, output.clone());
@@ -97,11 +97,14 @@ fn serve(options: &Options, listen: Option<String>, output: &Output) -> Result<(
     interrupt::with_switch(|stopping| daemon::serve(&data_dir, &config, opening::PROGRAM.as_ref(), stopping, announce))
 }
 
-fn restore(data_dir: &Path, file: &Path, output: &Output) -> Result<()> {
+fn restore(data_dir: &Path, file: &Path, replace: bool, output: &Output) -> Result<()> {
     ensure!(doorway::dial(data_dir)?.is_none(), "a daemon is running on {}; stop it first", data_dir.display());
-    let store = Store::restore(file, data_dir).with_context(|| format!("cannot restore {}", file.display()))?;
+    let (store, replaced) =
+        Store::restore(file, data_dir, replace).with_context(|| format!("cannot restore {}", file.display()))?;
     let (documents, adapters) = (store.documents()?.len(), store.adapters()?.len());
     let words =
         format!("Restored {} and {}.", wording::count(documents, "document"), wording::count(adapters, "adapter"));
-    output.result(json!({ "documents": documents, "adapters": adapters }), &words)
+    let words =
+        replaced.iter().fold(words, |words, folder| format!("{words}\nWhat was there is in {}.", folder.display()));
+    output.result(json!({ "documents": documents, "adapters": adapters, "replaced": replaced }), &words)
 }

@@ -87,9 +87,9 @@ impl Daemon {
         let mut paths = ragwell.send(&ragwell.actors.clerk, Folders)?;
         let configured =
             self.settings().folders.iter().map(PathBuf::from).map(|path| path.canonicalize().unwrap_or(path));
-        let new = Vec::from_iter(configured.filter(|folder| !paths.iter().any(|known| folder.starts_with(known))));
+        let new = Vec::from_iter(configured.filter(|folder| !paths.iter().any(|known| folder == known)));
         paths.extend(new);
-        ragwell.send(&ragwell.actors.ingestor, Add { paths, collection: None, watching: true })
+        ragwell.send(&ragwell.actors.ingestor, Add { paths, watching: true, ..Add::default() })
     }
 
     fn improve_if_due(&self) -> Result<Duration> {
@@ -98,7 +98,7 @@ impl Daemon {
         let (now, minutes) = (jiff::ZonedDateTime::now(), settings.improve_minutes.min(hours.length));
         let is_due = hours.hold(60 * now.hour() as u64 + now.minute() as u64, minutes)
             && lock(&self.last_asked).elapsed().as_secs() >= 60 * settings.idle_minutes
-            && self.runner.live().is_none()
+            && self.runner.is_free()?
             && ragwell.send(clerk, Collections::List)?.iter().any(|one| one.training);
         let stamp = is_due.then(|| ragwell.send(clerk, Stamp)).transpose()?;
         if is_due && stamp != ragwell.send(clerk, Memo::Get(STAMP_MEMO.into()))? {

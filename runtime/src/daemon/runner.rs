@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use ragwell_actors::clerk::Memo;
+use ragwell_actors::clerk::{Memo, RunInfo, Runs};
 use ragwell_actors::improver::Improve;
 use ragwell_actors::registry::CurrentRun;
 use ragwell_actors::supervision::{Call, Fault, lock};
@@ -13,6 +13,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Cancel, Progress, Ragwell, RunReport};
 
 const ORDER_MEMO: &str = "order";
+/// It is there while the last run was one that nobody asked for.
+const UNASKED_MEMO: &str = "unasked";
+/// How long a run that a person paused is kept from being given up for an unasked one.
+const PAUSE_SECONDS: i64 = 3 * 24 * 3600;
 /// With no step between them, the next would go the same way.
 const MOST_CRASHES: usize = 10;
 /// Of the budget. A run that lost its time to a crash still needs some for the gate.
@@ -77,22 +81,38 @@ impl Runner {
         lock(&self.state).failure.clone()
     }
 
-    /// Returns whether a run was live.
-    pub fn cancel(&self) -> bool {
+    /// For good: not even a restart resumes it. Returns whether a run was live.
+    pub fn cancel(&self) -> Result<bool> {
+        self.put(ORDER_MEMO, None)?;
+        Ok(self.interrupt())
+    }
+
+    /// Whether an unasked run would be in nobody's way.
+    pub fn is_free(&self) -> Result<bool> {
+        let (clerk, now) = (&self.ragwell.actors.clerk, jiff::Timestamp::now().as_second());
+        let is_paused = |run: &RunInfo| run.status == "paused" && now - run.started_at < PAUSE_SECONDS;
+        Ok(self.live().is_none()
+            && (!self.ragwell.send(clerk, Runs)?.iter().any(is_paused)
+                || self.ragwell.send(clerk, Memo::Get(UNASKED_MEMO.into()))?.is_some()))
+    }
+
+    fn interrupt(&self) -> bool {
         lock(&self.state).live.as_ref().inspect(|(cancel, _)| cancel.cancel()).is_some()
     }
 
     /// For a caller that waits for the result.
     pub fn run(&self, order: Improve, call: &Call) -> Result<RunReport> {
         let (turn, ordered) = (self.take_turn(call)?, Ordered { order, at: SystemTime::now() });
-        self.remember(Some(&ordered))?;
+        self.remember(&ordered)?;
         turn.drive(ordered, call)
     }
 
     /// Does not outlive the daemon, which might come back outside its hours.
     pub fn run_unasked(&self, order: Improve) -> Result<RunReport> {
         let call = self.own_call();
-        self.take_turn(&call)?.drive(Ordered { order, at: SystemTime::now() }, &call)
+        let turn = self.take_turn(&call)?;
+        self.put(UNASKED_MEMO, Some(String::new()))?;
+        turn.drive(Ordered { order, at: SystemTime::now() }, &call)
     }
 
     /// Returns once the order is stored.
@@ -112,7 +132,7 @@ impl Runner {
     /// Gives the trainer time to write a checkpoint. The order stays for the next daemon.
     pub fn wind_down(&self) {
         let began = Instant::now();
-        while self.cancel() && began.elapsed() < CHECKPOINTING {
+        while self.interrupt() && began.elapsed() < CHECKPOINTING {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
@@ -120,7 +140,7 @@ impl Runner {
     fn launch(&self, ordered: Ordered) -> Result<()> {
         let call = self.own_call();
         let turn = self.take_turn(&call)?;
-        self.remember(Some(&ordered))?;
+        self.remember(&ordered)?;
         std::thread::Builder::new().name("run".into()).spawn(move || drop(turn.drive(ordered, &call)))?;
         Ok(())
     }
@@ -137,9 +157,13 @@ impl Runner {
         Ok(Turn(self.clone()))
     }
 
-    fn remember(&self, ordered: Option<&Ordered>) -> Result<()> {
-        let memo = Memo::Put(ORDER_MEMO.into(), ordered.map(serde_json::to_string).transpose()?);
-        Ok(self.ragwell.send(&self.ragwell.actors.clerk, memo).map(drop)?)
+    fn remember(&self, ordered: &Ordered) -> Result<()> {
+        self.put(UNASKED_MEMO, None)?;
+        self.put(ORDER_MEMO, Some(serde_json::to_string(ordered)?))
+    }
+
+    fn put(&self, memo: &str, value: Option<String>) -> Result<()> {
+        Ok(self.ragwell.send(&self.ragwell.actors.clerk, Memo::Put(memo.into(), value)).map(drop)?)
     }
 
     /// A run that was still preparing starts afresh, and so does its budget.
@@ -216,6 +240,6 @@ impl Turn {
             }
         }
         let lasting = Runner { ragwell: runner.ragwell.with_cancel(&Cancel::default()), ..runner.clone() };
-        lasting.remember(None).and(result)
+        lasting.put(ORDER_MEMO, None).and(result)
     }
 }

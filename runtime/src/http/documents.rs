@@ -11,6 +11,7 @@ use actix_web::web::{self, Data, Json, Payload};
 use futures_util::StreamExt;
 use ragwell_actors::clerk::Collections;
 use ragwell_actors::collection_name;
+use ragwell_actors::ingestor::Add;
 use serde::Deserialize;
 use serde_json::json;
 use tempfile::NamedTempFile;
@@ -88,27 +89,43 @@ fn shelve(ragwell: &Ragwell, file: NamedTempFile, place: &Path, collection: &str
     let folder = place.parent().unwrap_or(place);
     std::fs::create_dir_all(folder)?;
     file.as_file().sync_all()?;
-    // A file that holds no text would take the old one's passages with it, so it is tried under another path first.
-    let trial = place.exists().then(|| tempfile::tempdir_in(folder)).transpose()?;
-    let first = trial.as_ref().map_or(place.into(), |trial| trial.path().join(place.file_name().unwrap_or_default()));
-    file.persist(&first).map_err(|error| error.error)?;
-    let add = |path: &Path| {
-        File::open(folder)?.sync_all()?;
-        let report = ragwell.add_with(&Addition::new([path]).collection(collection))?;
-        match report.failed.iter().chain(&report.skipped).next() {
-            Some(problem) => Err(Failure::invalid(format!("the file was not added: {}", problem.reason))),
-            None => Ok(report),
-        }
+    let aside = tempfile::tempdir_in(ragwell.actors.environment.uploads()?)?;
+    let (old, replaces) = (aside.path().join("old"), place.exists());
+    replaces.then(|| std::fs::hard_link(place, &old)).transpose()?;
+    file.persist(place).map_err(|error| error.error)?;
+    File::open(folder)?.sync_all()?;
+    let addition = Addition(Add {
+        paths: vec![place.into()],
+        collection: Some(collection.into()),
+        watching: false,
+        keeping: true,
+    });
+    let failure = match ragwell.add_with(&addition) {
+        Ok(report) => match report.failed.iter().chain(&report.skipped).next() {
+            Some(problem) => Failure::invalid(format!("the file was not added: {}", problem.reason)),
+            None => return Ok(report),
+        },
+        Err(error) => error.into(),
     };
-    let mut result = add(&first);
-    if result.is_ok() && trial.is_some() {
-        result = std::fs::rename(&first, place).map_err(Failure::from).and_then(|()| add(place));
+    if replaces {
+        std::fs::rename(old, place)?;
+        ragwell.add_with(&addition)?;
+    } else if ragwell.remove([place]).is_err() {
+        // The library never took note of it.
+        std::fs::remove_file(place)?;
     }
-    if result.is_err() || trial.is_some() {
-        // Neither need be there.
-        let _ = (ragwell.remove([&first]), std::fs::remove_file(&first));
+    Err(failure)
+}
+
+/// Deletes what a daemon that was killed left half received.
+pub fn sweep(ragwell: &Ragwell) -> anyhow::Result<()> {
+    for entry in std::fs::read_dir(ragwell.actors.environment.uploads()?).into_iter().flatten() {
+        let entry = entry?;
+        if entry.file_name().as_encoded_bytes().starts_with(b".tmp") {
+            std::fs::remove_file(entry.path()).or_else(|_| std::fs::remove_dir_all(entry.path()))?;
+        }
     }
-    result
+    Ok(())
 }
 
 #[derive(Deserialize)]

@@ -12,8 +12,13 @@ use super::{Failure, Reply, Server, reply};
 
 const MOST_INPUTS: usize = 2048;
 const MOST_DOCUMENTS: usize = 1000;
-/// Questions share the Retriever, and get their turn between two of these.
+const LONGEST_TEXT: usize = 64 << 10;
+/// Other requests get their turn between two of these.
 const AT_ONCE: usize = 16;
+
+fn check_lengths(texts: &[String], parameter: &'static str) -> Reply<()> {
+    require(texts.iter().all(|text| text.len() <= LONGEST_TEXT), parameter, "has a text of over 64 KiB; split it")
+}
 
 /// Also under the model's own name.
 fn check_model(asked: Option<String>, names: [&str; 2]) -> Reply<()> {
@@ -37,10 +42,11 @@ pub async fn embed(server: Data<Server>, Json(body): Json<Embedding>) -> Reply {
         .ok_or_else(|| Failure::parameter("input", "must be text or a list of texts, not token ids"))?;
     require((1..=MOST_INPUTS).contains(&input.len()), "input", &format!("must have from 1 to {MOST_INPUTS} texts"))?;
     require(input.iter().all(|text| !text.trim().is_empty()), "input", "has an empty text; leave that out")?;
+    check_lengths(&input, "input")?;
     let format = body.encoding_format.unwrap_or("float".into());
     require(format == "float" || format == "base64", "encoding_format", "must be float or base64")?;
     let batches = server.compute(move |ragwell| {
-        let batch = |texts: &[String]| ragwell.send(&ragwell.actors.retriever, Embed(texts.into()));
+        let batch = |texts: &[String]| ragwell.send(&ragwell.actors.bulk_retriever, Embed(texts.into()));
         Ok(input.chunks(AT_ONCE).map(batch).collect::<crate::Result<Vec<_>>>()?)
     });
     let (vectors, tokens): (Vec<_>, Vec<usize>) = batches.await?.into_iter().unzip();
@@ -78,13 +84,15 @@ pub async fn rerank(server: Data<Server>, Json(body): Json<Reranking>) -> Reply 
         "documents",
         &format!("must have from 1 to {MOST_DOCUMENTS}"),
     )?;
+    check_lengths(&documents, "documents").and(check_lengths(std::slice::from_ref(&body.query), "query"))?;
     require(!body.query.trim().is_empty(), "query", "is empty; give some words")?;
     require(body.top_n != Some(0), "top_n", "must be at least 1")?;
     let (query, passages) = (body.query, documents.clone());
     let logits = server.compute(move |ragwell| {
         let pair = |text: &String| (query.clone(), Passage { text: text.clone(), ..Passage::default() });
-        let batch =
-            |texts: &[String]| ragwell.send(&ragwell.actors.retriever, Relevance(texts.iter().map(pair).collect()));
+        let batch = |texts: &[String]| {
+            ragwell.send(&ragwell.actors.bulk_retriever, Relevance(texts.iter().map(pair).collect()))
+        };
         Ok(passages.chunks(AT_ONCE).map(batch).collect::<crate::Result<Vec<_>>>()?.concat())
     });
     let mut ranked = Vec::from_iter(logits.await?.into_iter().enumerate());

@@ -3,6 +3,7 @@
 use std::future::{Ready, ready};
 use std::net::IpAddr;
 use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use actix_web::body::{BoxBody, MessageBody};
@@ -39,8 +40,8 @@ const REMEMBERED_CALLERS: usize = 10_000;
 pub struct Gate {
     own_name: String,
     hosts: Vec<String>,
-    /// Otherwise the last key's removal would open the daemon to everybody.
-    is_on_loopback: bool,
+    /// Once there has been a key, the last one's removal opens nothing: others may have a way in by then.
+    has_had_keys: AtomicBool,
     per_minute: NonZeroU32,
     rates: DefaultKeyedRateLimiter<String>,
 }
@@ -110,7 +111,7 @@ fn name_of(authority: &str) -> Option<String> {
 }
 
 impl Gate {
-    pub fn new(settings: &Serve, is_on_loopback: bool) -> anyhow::Result<Self> {
+    pub fn new(settings: &Serve, has_keys: bool) -> anyhow::Result<Self> {
         let per_minute = NonZeroU32::new(settings.requests_per_minute).context("`serve.requests_per_minute` is 0")?;
         let host = |typed: &String| {
             let bare = typed.rsplit("://").next().unwrap_or(typed).trim_end_matches('/');
@@ -121,7 +122,7 @@ impl Gate {
         Ok(Self {
             own_name,
             hosts,
-            is_on_loopback,
+            has_had_keys: has_keys.into(),
             per_minute,
             rates: RateLimiter::keyed(Quota::per_minute(per_minute)),
         })
@@ -182,9 +183,11 @@ async fn check(server: &Server, request: &HttpRequest, route: Option<&str>) -> R
         request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let secret =
         credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim().into());
-    let caller = match server.run(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, Identify(secret))?)).await? {
+    let identified = server.run(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, Identify(secret))?)).await?;
+    let was_locked = server.gate.has_had_keys.fetch_or(!matches!(identified, Identified::Open), Ordering::Relaxed);
+    let caller = match identified {
         Identified::Holder(key) => Some(Caller(Some(key))),
-        Identified::Open if server.gate.is_on_loopback => Some(Caller(None)),
+        Identified::Open if !was_locked => Some(Caller(None)),
         _ => None,
     };
     let address = || format!("from {:?}", request.peer_addr().map(|peer| peer.ip()));

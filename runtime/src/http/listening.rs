@@ -13,6 +13,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 pub struct Listener {
     pub(super) socket: TcpListener,
     pub(super) tls: Option<ServerConfig>,
+    pub(super) has_keys: bool,
 }
 
 pub fn listen(environment: &Environment) -> Result<Listener> {
@@ -23,9 +24,10 @@ pub fn listen(environment: &Environment) -> Result<Listener> {
     let found = whole.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     let address = found
         .with_context(|| format!("cannot listen on `{typed}`; give an address and a port, like 127.0.0.1:8484"))?;
+    let has_keys = environment.store()?.has_keys()?;
     if !address.ip().is_loopback() {
         ensure!(
-            environment.store()?.has_keys()?,
+            has_keys,
             "other machines can reach {address}, and there is no key; run `ragwell keys add NAME --role admin`, or listen on 127.0.0.1"
         );
         if tls.is_none() {
@@ -36,7 +38,7 @@ pub fn listen(environment: &Environment) -> Result<Listener> {
     }
     let socket =
         TcpListener::bind(address).with_context(|| format!("cannot listen on {address} (--listen names another)"))?;
-    Ok(Listener { socket, tls })
+    Ok(Listener { socket, tls, has_keys })
 }
 
 fn tls(Serve { tls_certificate: certificate, tls_key: key, .. }: &Serve) -> Result<Option<ServerConfig>> {

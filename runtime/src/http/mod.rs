@@ -36,6 +36,9 @@ use crate::daemon::Daemon;
 /// Requests in flight get this long to end when the daemon stops.
 const CLOSING_SECONDS: u64 = 5;
 
+/// More than there can be seats. The default shrinks as the cores grow.
+const BLOCKING_THREADS: usize = 128;
+
 struct Server {
     daemon: Arc<Daemon>,
     gate: Gate,
@@ -130,12 +133,13 @@ fn configure(config: &mut ServiceConfig, body_mb: usize) {
 /// Returns when the daemon stops.
 pub fn serve(
     daemon: Arc<Daemon>,
-    Listener { socket, tls }: Listener,
+    Listener { socket, tls, has_keys }: Listener,
     on_listening: impl FnOnce(&str),
 ) -> anyhow::Result<()> {
     let (address, stopping, body_mb) = (socket.local_addr()?, daemon.ragwell.cancel.clone(), daemon.settings().body_mb);
+    documents::sweep(&daemon.ragwell)?;
     let server = Data::new(Server {
-        gate: Gate::new(daemon.settings(), address.ip().is_loopback())?,
+        gate: Gate::new(daemon.settings(), has_keys)?,
         metrics: Metrics::new(),
         seats: Semaphore::new(daemon.settings().queue).into(),
         shelving: Arc::default(),
@@ -149,7 +153,11 @@ pub fn serve(
     };
     actix_web::rt::System::new().block_on(async {
         // A client that hangs up must stop the work, even before the reply has begun.
-        let http = HttpServer::new(app).workers(2).h1_allow_half_closed(false).tcp_nodelay(true);
+        let http = HttpServer::new(app)
+            .workers(2)
+            .worker_max_blocking_threads(BLOCKING_THREADS)
+            .h1_allow_half_closed(false)
+            .tcp_nodelay(true);
         let http = http.disable_signals().shutdown_timeout(CLOSING_SECONDS);
         let (scheme, http) = match tls {
             Some(tls) => ("https", http.listen_rustls_0_23(socket, tls)?),

@@ -78,7 +78,8 @@ pub async fn start(_: Admin, server: Data<Server>, Json(order): Json<Order>) -> 
 }
 
 pub async fn cancel(_: Admin, server: Data<Server>) -> Reply {
-    reply(json!({ "cancelled": server.daemon.runner.cancel() }))
+    let runner = server.daemon.runner.clone();
+    reply(json!({ "cancelled": server.run(move |_| Ok(runner.cancel()?)).await? }))
 }
 
 pub async fn follow(_: Admin, server: Data<Server>) -> HttpResponse {

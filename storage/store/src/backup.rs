@@ -1,7 +1,7 @@
 //! A whole data folder as one ZIP file. What is derived, and an unfinished run, are left out.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
@@ -10,14 +10,20 @@ use zip::{ZipArchive, ZipWriter};
 
 use crate::{DATABASE, Store, UPLOADS};
 
-const OTHERS: [&str; 3] = ["adapters", UPLOADS, "ragwell.toml"];
+const SETTINGS: &str = "ragwell.toml";
+const OTHERS: [&str; 3] = ["adapters", UPLOADS, SETTINGS];
+const REPLACED: [&str; 7] =
+    [DATABASE, "ragwell.db-wal", "ragwell.db-shm", "adapters", UPLOADS, "checkpoints", "vectors"];
 /// Where the uploads were, which is how the database names them.
 const UPLOADS_MEMO: &str = "uploads";
-const WITH_SOURCES: [&str; 6] = ["files", "documents", "answer_passages", "feedback", "pins", "adapter_sources"];
+const WITH_SOURCES: [&str; 7] =
+    ["files", "folders", "documents", "answer_passages", "feedback", "pins", "adapter_sources"];
 
 impl Store {
     /// Others may go on writing meanwhile.
     pub fn back_up(&self, path: &Path) -> Result<()> {
+        // It would take the place of a good backup.
+        ensure!(!self.is_blank()?, "{} holds no library; check --data-dir, and the user", self.folder.display());
         let scratch = tempfile::tempdir_in(&self.folder)?;
         self.put_memo(UPLOADS_MEMO, Some(&uploads_of(&self.folder)?))?;
         // First, since an adapter's file is written before the database names it.
@@ -42,39 +48,47 @@ impl Store {
         Ok(())
     }
 
-    /// Into a data folder that holds nothing yet.
-    pub fn restore(backup: &Path, folder: &Path) -> Result<Self> {
+    fn is_blank(&self) -> Result<bool> {
+        let tables = ["files", "adapters", "keys", "answers", "feedback", "pins"]
+            .map(|table| format!("SELECT true FROM {table}"));
+        Ok(self.value::<bool>(&format!("{} LIMIT 1", tables.join(" UNION ALL ")), [])?.is_none())
+    }
+
+    /// What the folder holds is never deleted. With `replace` it is moved into a folder inside, which is returned.
+    pub fn restore(backup: &Path, folder: &Path, replace: bool) -> Result<(Self, Option<PathBuf>)> {
         let mut archive = ZipArchive::new(File::open(backup)?).context("it is damaged, or is not a backup")?;
         ensure!(
             archive.index_for_name(DATABASE).is_some(),
             "it holds no {DATABASE}; name a file from `ragwell backup`"
         );
-        let sql = "SELECT true FROM files UNION ALL SELECT true FROM adapters UNION ALL SELECT true FROM keys
-                   UNION ALL SELECT true FROM answers UNION ALL SELECT true FROM feedback UNION ALL SELECT true FROM pins";
+        let has_files = |name: &&str| folder.join(name).read_dir().is_ok_and(|mut entries| entries.next().is_some());
         ensure!(
-            Self::open(folder)?.value::<bool>(&format!("{sql} LIMIT 1"), [])?.is_none(),
-            "{} holds a library already; move that folder aside, or name another with --data-dir",
+            replace || (!OTHERS.iter().any(has_files) && Self::open(folder)?.is_blank()?),
+            "{} holds a library already; --replace moves that aside, and --data-dir names another folder",
             folder.display()
         );
+        std::fs::create_dir_all(folder)?;
         let staging = tempfile::tempdir_in(folder)?;
         archive.extract(staging.path()).context("it is damaged, or the disk is full")?;
         Self::open(staging.path())?.settle_in(folder)?;
         for entry in WalkDir::new(staging.path()) {
             File::open(entry?.path())?.sync_all()?;
         }
-        // The database comes last, so that a restore that was cut short can be repeated.
-        for name in OTHERS.into_iter().chain([DATABASE]).filter(|name| staging.path().join(name).exists()) {
-            let (from, to) = (staging.path().join(name), folder.join(name));
-            if to.is_dir() {
-                std::fs::remove_dir_all(&to)?;
-            }
-            // Settings that were written for this machine stay.
-            if name == DATABASE || !to.exists() {
-                std::fs::rename(from, to)?;
-            }
+        let aside = replace
+            .then(|| tempfile::Builder::new().prefix("replaced-").tempdir_in(folder))
+            .transpose()?
+            .map(|aside| aside.keep());
+        for (name, aside) in REPLACED.iter().filter(|name| folder.join(name).exists()).zip(aside.iter().cycle()) {
+            std::fs::rename(folder.join(name), aside.join(name))?;
+        }
+        // Settings that were written for this machine stay.
+        let is_wanted =
+            |name: &&str| staging.path().join(name).exists() && !(*name == SETTINGS && folder.join(name).exists());
+        for name in OTHERS.into_iter().chain([DATABASE]).filter(is_wanted) {
+            std::fs::rename(staging.path().join(name), folder.join(name))?;
         }
         File::open(folder)?.sync_all()?;
-        Self::open(folder)
+        Ok((Self::open(folder)?, aside))
     }
 
     fn settle_in(self, folder: &Path) -> Result<()> {

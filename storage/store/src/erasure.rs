@@ -37,6 +37,7 @@ impl Store {
                 delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
                 deleted.corrections += delete("feedback WHERE source = ? AND correction IS NOT NULL")?;
                 delete("files WHERE source = ?")?;
+                delete("folders WHERE source = ?")?;
                 deleted.pins += delete("pins WHERE source = ?")?;
             }
             transaction.execute_batch(

@@ -45,7 +45,7 @@ impl Store {
         Ok(self.connection.execute(sql, params![id, liked])? > 0)
     }
 
-    /// Replaces any earlier correction of the same question.
+    /// Replaces any earlier correction of the same question, unless that rests on another collection.
     pub fn put_correction(
         &self,
         id: &str,
@@ -56,7 +56,9 @@ impl Store {
     ) -> Result<()> {
         self.write(|transaction| {
             let (source, passage) = self.resting_on(basis)?;
-            if transaction.execute("DELETE FROM feedback WHERE key = ? AND correction IS NOT NULL", [&asked.key])? > 0 {
+            let sql = "DELETE FROM feedback WHERE key = ?1 AND correction IS NOT NULL AND (answer = ?2 OR ifnull(
+                       (SELECT collection FROM files WHERE files.source = feedback.source) = (SELECT collection FROM files WHERE source = ?3), true))";
+            if transaction.execute(sql, params![asked.key, id, source])? > 0 {
                 self.count_retraction()?;
             }
             let sql = "INSERT OR REPLACE INTO feedback (answer, question, history, style, key, liked, correction, source, passage)
@@ -90,8 +92,9 @@ impl Store {
         self.ratings_where("true", [])
     }
 
-    pub fn correction(&self, key: &str) -> Result<Option<Rating>> {
-        Ok(self.ratings_where("feedback.key = ? AND correction IS NOT NULL", [key])?.pop())
+    /// Newest first. A question has at most one for each collection.
+    pub fn corrections_of(&self, key: &str) -> Result<Vec<Rating>> {
+        self.ratings_where("feedback.key = ? AND correction IS NOT NULL", [key])
     }
 
     fn ratings_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Rating>> {

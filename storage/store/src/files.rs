@@ -89,7 +89,7 @@ impl Store {
     /// For one that has no document.
     pub fn forget_file(&self, source: &str) -> Result<()> {
         self.connection.execute("DELETE FROM files WHERE source = ?", [source])?;
-        Ok(())
+        self.forget_folders_under(source)
     }
 
     /// Each folder that was added, with its inode and the collection of its new files.
@@ -104,6 +104,12 @@ impl Store {
         Ok(())
     }
 
+    /// Records files that were added by name, each with its collection, among the folders.
+    pub fn put_named_files(&self, files: &[(&str, &str)]) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO folders VALUES (?, 0, ?)";
+        self.write(|transaction| files.iter().try_for_each(|&file| Ok(transaction.execute(sql, file).map(drop)?)))
+    }
+
     pub fn move_folders_under(&self, path: &str, collection: &str) -> Result<()> {
         let sql = format!("UPDATE folders SET collection = ?2 WHERE {UNDER} AND collection != ?2");
         self.connection.execute(&sql, [path.trim_end_matches('/'), collection])?;
@@ -115,9 +121,9 @@ impl Store {
         Ok(())
     }
 
-    /// Keeps a path that lies in a followed folder from coming back by itself.
+    /// Keeps a followed folder, or a path in one, from coming back by itself.
     pub fn leave_out(&self, path: &str) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO left_out SELECT ?1 FROM folders WHERE instr(?1, source || '/') = 1";
+        let sql = "INSERT OR IGNORE INTO left_out SELECT ?1 FROM folders WHERE inode != 0 AND instr(?1 || '/', source || '/') = 1";
         self.connection.execute(sql, [path.trim_end_matches('/')])?;
         Ok(())
     }

@@ -242,7 +242,7 @@ fn a_thumb_replaces_a_thumb_and_only_a_correction_replaces_a_correction() {
     assert!(store.put_thumb(&first, true).unwrap() && store.put_thumb(&first, false).unwrap());
     assert_eq!(store.ratings().unwrap().iter().map(|rating| rating.liked).collect::<Vec<_>>(), [false]);
 
-    let correction = || store.correction("What?").unwrap().and_then(|rating| rating.correction);
+    let correction = || store.corrections_of("What?").unwrap().pop().and_then(|rating| rating.correction);
     store.put_correction(&first, &asked, false, "cake", None).unwrap();
     assert!(!store.put_thumb(&first, true).unwrap() && correction().unwrap() == "cake");
     store.put_correction(&second, &asked, false, "toast", None).unwrap();

@@ -30,6 +30,7 @@ CREATE TABLE files (
 CREATE INDEX files_by_hash ON files (hash);
 CREATE INDEX files_by_collection ON files (collection);
 
+-- The folders that were added, and with inode 0 the files that were added by name.
 CREATE TABLE folders (source TEXT PRIMARY KEY, inode INTEGER NOT NULL, collection TEXT NOT NULL) STRICT;
 
 CREATE TABLE documents (
@@ -230,7 +231,7 @@ CREATE TABLE proposals (
 -- Collections that nothing is trained on.
 CREATE TABLE kept_out (collection TEXT PRIMARY KEY) STRICT;
 
--- Paths that a person removed from a folder that is still followed. Only an `add` that a person gives brings one back.
+-- Paths that a person removed and that a look at the folders would find again. Only an `add` that a person gives brings one back.
 CREATE TABLE left_out (source TEXT PRIMARY KEY) STRICT;
 
 -- What the daemon must know after a restart.
