@@ -41,8 +41,8 @@ impl Error {
         is_system_failure(&self.cause)
     }
 
-    pub(crate) fn is_of_a_missing_id(&self) -> bool {
-        self.cause.is::<ragwell_actors::Missing>()
+    pub(crate) fn is<E: std::error::Error + Send + Sync + 'static>(&self) -> bool {
+        self.cause.is::<E>()
     }
 
     pub(crate) fn config(cause: anyhow::Error) -> Self {

@@ -18,6 +18,15 @@ pub struct Chat {
     pub decoding: Decoding,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the messages take {tokens} tokens, and the limit is {limit} with the reply; shorten them, or raise `context_tokens`"
+)]
+pub struct Overlong {
+    tokens: usize,
+    limit: usize,
+}
+
 impl Request for Chat {
     type Reply = Generation;
 }
@@ -30,6 +39,8 @@ impl Handle<Chat> for Answerer {
             "the messages have {bytes} bytes, and the limit is {MAX_QUESTION_BYTES}; shorten them"
         );
         let prompt = self.environment.encoder(call)?.encode_chat(&turns)?;
+        let (tokens, limit) = (prompt.len(), self.environment.settings.context_tokens);
+        ensure!(tokens < limit, Overlong { tokens, limit });
         let order = Order { prompt, adapter, audience: name.unwrap_or_default(), decoding, background: false };
         self.team.generator.call(Generate { order, stream: true }, call)
     }

@@ -16,7 +16,7 @@ use ragwell_task::style::{self, Style};
 use ragwell_task::{Passage, follow_up};
 use serde::{Deserialize, Serialize};
 
-pub use chat::Chat;
+pub use chat::{Chat, Overlong};
 pub use choosing::Choose;
 
 use crate::checker::{Check, Checker};

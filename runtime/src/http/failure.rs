@@ -2,6 +2,8 @@
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
+use ragwell_actors::Missing;
+use ragwell_actors::answerer::Overlong;
 use serde_json::{Value, json};
 
 use crate::daemon::AlreadyLive;
@@ -78,7 +80,10 @@ impl From<Error> for Failure {
             ErrorKind::Busy => StatusCode::TOO_MANY_REQUESTS,
             ErrorKind::Restarting | ErrorKind::Cancelled => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::Deadline => StatusCode::GATEWAY_TIMEOUT,
-            _ if error.is_of_a_missing_id() => StatusCode::NOT_FOUND,
+            _ if error.is::<Missing>() => StatusCode::NOT_FOUND,
+            _ if error.is::<Overlong>() => {
+                return Self { param: Some("messages"), ..Self::invalid(error) }.code("context_length_exceeded");
+            }
             _ if error.is_of_the_system() => {
                 tracing::error!("{error}");
                 StatusCode::INTERNAL_SERVER_ERROR
