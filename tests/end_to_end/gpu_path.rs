@@ -59,7 +59,7 @@ fn a_missing_gpu_or_too_large_a_model_is_refused_before_any_download() {
 fn the_doctor_passes_on_this_cpu() {
     let diagnosis = Desk::new().json(&["doctor"]);
     let checks = list(&diagnosis["checks"]);
-    assert!(diagnosis["passed"] == true && checks.len() == 30, "{diagnosis}");
+    assert!(diagnosis["passed"] == true && checks.len() == 33, "{diagnosis}");
     assert!(checks.iter().all(|check| number(&check["error"]) > 0.0), "a check compares a result with itself");
 }
 

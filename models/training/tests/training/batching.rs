@@ -118,8 +118,9 @@ fn a_crowd_with_many_adapters_gets_what_each_would_get_alone_from_a_new_model() 
     let (fixture, adapters) = (Fixture::open("llama"), [Some("1"), Some("-1"), None, Some("2"), Some("1"), Some("-2")]);
     let mut orders =
         Vec::from_iter((0..12).map(|n| order((0..40 + 15 * (n as u32 / 3)).map(|at| at * 7 % 250), adapters[n % 6])));
-    orders[4].decoding.sampling = Some((Sampling { temperature: 1.0, top_p: 0.9 }, 5));
     for with_kernels in [true, false] {
+        // llama.cpp's logits differ in their last bits from batch to batch, which is enough to change a sample.
+        orders[4].decoding.sampling = with_kernels.then_some((Sampling { temperature: 1.0, top_p: 0.9 }, 5));
         let alone = orders.chunks(1).flat_map(|order| fixture.answers(&mut fixture.batcher(with_kernels), order));
         let alone = Vec::from_iter(alone.map(|generation| generation.text));
         let together = fixture.answers(&mut fixture.batcher(with_kernels), &orders);
