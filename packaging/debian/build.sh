@@ -58,7 +58,15 @@ ragwell ($version) unstable; urgency=medium
 
  -- $maintainer  $(date --utc --rfc-email --date="@$SOURCE_DATE_EPOCH")
 END
-gzip -9n "$doc/changelog" "$share"/man/man1/*
+# The licences of the code that is linked in ask to be passed on with it.
+cargo metadata --locked --format-version 1 --filter-platform host-tuple --manifest-path "$checkout/Cargo.toml" |
+    grep -oP '"manifest_path":"\K[^"]*/registry/src/[^"]*(?=/Cargo.toml")' | LC_ALL=C sort |
+    while read -r crate; do
+        printf '\n===== %s: %s\n' "${crate##*/}" "$(grep -m1 '^license' "$crate/Cargo.toml")"
+        find "$crate" -type f -regextype posix-extended -iregex '.*/(licen[cs]e|copying|notice)[^/]*' ! -name '*.rs' -print0 |
+            LC_ALL=C sort -z | xargs -0r cat
+    done >"$doc/third-party-licences"
+gzip -9n "$doc"/{changelog,third-party-licences} "$share"/man/man1/*
 
 install -D -t "$root/DEBIAN" "$here"/{preinst,postinst,prerm,postrm}
 echo /etc/ragwell/ragwell.toml >"$root/DEBIAN/conffiles"
