@@ -50,6 +50,7 @@ fn serve_daemon(role: &str) -> Result<()> {
     let mut host = Host::new(environment.patience());
     match role {
         generator::NAME => {
+            process::keep_returning_freed_memory()?;
             let generator = team::spawn_generator(&mut supervision, &environment);
             let writing = generator.clone();
             host.answer(generator::NAME, move |order: Generate, call| {

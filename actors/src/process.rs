@@ -37,6 +37,17 @@ pub fn return_freed_memory() {
     }
 }
 
+/// For a process that serves for months: each of its threads' heaps would otherwise stay as large as it ever was.
+pub fn keep_returning_freed_memory() -> std::io::Result<()> {
+    let trim = || {
+        loop {
+            std::thread::sleep(std::time::Duration::from_secs(5));
+            return_freed_memory();
+        }
+    };
+    std::thread::Builder::new().name("trimming".into()).spawn(trim).map(drop)
+}
+
 /// How readily a thread gives the processor up. The threads and processes that it starts inherit it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Priority {

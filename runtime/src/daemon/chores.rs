@@ -20,6 +20,7 @@ const AFTER_FAILURE: Duration = Duration::from_secs(10);
 const STAMP_MEMO: &str = "improved at";
 
 pub fn start(daemon: &Arc<Daemon>) -> Result<()> {
+    ragwell_actors::keep_returning_freed_memory()?;
     repeat(daemon, "loading the models", Daemon::load_models)?;
     repeat(daemon, "erasing old history", Daemon::expire_history)?;
     repeat(daemon, "improving", Daemon::improve_if_due)?;
@@ -102,7 +103,7 @@ impl Daemon {
             && ragwell.send(clerk, Collections::List)?.iter().any(|one| one.training);
         let stamp = is_due.then(|| ragwell.send(clerk, Stamp)).transpose()?;
         if is_due && stamp != ragwell.send(clerk, Memo::Get(STAMP_MEMO.into()))? {
-            let material = Material::Library { excluded: Vec::new(), forget: false };
+            let material = Material::Library { forget: false };
             // The Runner reports a failure, and the same material would only fail again.
             let _ = self.runner.run_unasked(Improve::new(material, Duration::from_secs(60 * minutes)));
             ragwell.send(clerk, Memo::Put(STAMP_MEMO.into(), stamp))?;
