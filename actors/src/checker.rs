@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ragwell_inference::{Entailment, Reader};
 use ragwell_task::questions::Question;
+use ragwell_task::similarity;
 use ragwell_task::support::{self, Claim, SUPPORTED};
 use ragwell_task::{Passage, Span};
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,13 @@ pub struct Check {
     pub passages: Vec<Passage>,
 }
 
+/// Replies with SummaC's score, if there is an entailment model.
+#[derive(Serialize, Deserialize)]
+pub struct CheckSummary {
+    pub summary: String,
+    pub sources: Vec<String>,
+}
+
 /// Rows that each have one answer, and their contexts.
 #[derive(Serialize, Deserialize)]
 pub struct CheckRows(pub Vec<Question>);
@@ -52,6 +60,10 @@ impl Request for Read {
 
 impl Request for Check {
     type Reply = Checked;
+}
+
+impl Request for CheckSummary {
+    type Reply = Option<f64>;
 }
 
 impl Request for CheckRows {
@@ -108,6 +120,20 @@ impl Handle<Read> for Checker {
 impl Handle<Check> for Checker {
     fn handle(&mut self, check: Check, call: &Call) -> Result<Checked> {
         Ok(self.check(&[check], call)?.remove(0))
+    }
+}
+
+impl Handle<CheckSummary> for Checker {
+    fn handle(&mut self, CheckSummary { summary, sources }: CheckSummary, call: &Call) -> Result<Option<f64>> {
+        if self.environment.settings.entailment.is_empty() {
+            return Ok(None);
+        }
+        let model = loaded(&mut self.entailment, || self.environment.entailment(call))?;
+        similarity::summary_entailment(&sources, &summary, |pairs| {
+            call.keep_alive()?;
+            model.infer(pairs)
+        })
+        .map(Some)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ragwell_documents::{Chunker, Section};
-use ragwell_store::{Asked, Excerpt, StoredChunk};
+use ragwell_store::{Asked, Chunk, Excerpt, StoredChunk};
 use ragwell_task::Passage;
 use ragwell_task::prompt::{ChatEncoder, Request, passage_tokens};
 use ragwell_task::questions::Question;
@@ -16,7 +16,8 @@ pub fn request<'a>(question: &'a Question, style: Style, settings: &Settings) ->
 }
 
 pub fn stored(StoredChunk { source, date, chunk, .. }: StoredChunk) -> Passage {
-    Passage { source, page: chunk.page, place: chunk.place, date, title: chunk.title, text: chunk.text, score: 0.0 }
+    let Chunk { page, place, title, text, .. } = chunk;
+    Passage { source, page, place, date, title, text, ..Passage::default() }
 }
 
 pub fn excerpt(passage: &Passage) -> Excerpt<'_> {

@@ -1,15 +1,19 @@
 //! Every setting. `configs/defaults.toml` gives their values and meanings.
 
 use anyhow::{Result, ensure};
+use ragwell_task::context_gate::CutOff;
 use ragwell_task::examples::Mix;
 use ragwell_task::prompt::Limits;
 use ragwell_task::style::Style;
+use ragwell_training::stages::context::ContextSettings;
 use ragwell_training::stages::cream::CreamSettings;
 use ragwell_training::stages::dapo::DapoSettings;
 use ragwell_training::stages::sft::SftSettings;
 use ragwell_weights::device::Device;
 use ragwell_weights::gguf::Quantization;
 use serde::{Deserialize, Serialize};
+
+use crate::trainer::Stage;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +42,7 @@ pub struct Settings {
     pub answer: Answers,
     pub train: Training,
     pub sft: SftSettings,
+    pub context: ContextSettings,
     pub dapo: DapoSettings,
     pub cream: CreamSettings,
 }
@@ -102,6 +107,29 @@ pub struct Retrieval {
     pub passage_tokens: usize,
     pub margin: f32,
     pub refusal_threshold: f32,
+    pub chooser: Chooser,
+    pub gate_candidates: usize,
+    pub book: Book,
+}
+
+impl Retrieval {
+    pub(crate) fn cut_off(&self) -> CutOff {
+        CutOff { passages: self.passages, margin: self.margin }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chooser {
+    Gate,
+    Reranker,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Book {
+    Open,
+    Closed,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -115,6 +143,7 @@ pub struct Answers {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Training {
+    pub stages: Vec<Stage>,
     pub rank: usize,
     pub alpha: f32,
     pub weight_decay: f32,
@@ -163,6 +192,7 @@ impl Settings {
             retrieval.passage_tokens in 32, 1 << 20;
             retrieval.margin in 0.0, 1e6;
             retrieval.refusal_threshold in -1e6, 1e6;
+            retrieval.gate_candidates in 1, 1000;
             answer.short_tokens in 1, context - 1;
             answer.full_tokens in 1, context - 1;
             answer.sections in 1, 10_000;
@@ -174,10 +204,24 @@ impl Settings {
             train.refusals in 0.0, 1.0;
             train.full_answers in 0.0, 1.0;
             train.memory_limit_mb in 0, 1 << 30;
+            sft.share in 0.001, 1e6;
             sft.learning_rate in 0.0, 1.0;
             sft.warmup_steps in 0, 1_000_000;
             sft.batch in 1, 4096;
             sft.epochs in 1, 10_000;
+            sft.label_smoothing in 0.0, 0.9;
+            sft.dropout in 0.0, 0.9;
+            context.share in 0.001, 1e6;
+            context.learning_rate in 0.0, 1.0;
+            context.gate_learning_rate in 0.0, 1.0;
+            context.batch in 1, 4096;
+            context.epochs in 1, 10_000;
+            context.samples in 2, 64;
+            context.sample_tokens in 1, 4096;
+            context.retrieval_weight in 0.0, 100.0;
+            context.consistency_weight in 0.0, 100.0;
+            context.ranking_weight in 0.0, 100.0;
+            dapo.share in 0.001, 1e6;
             dapo.learning_rate in 0.0, 1.0;
             dapo.epochs in 1, 10_000;
             dapo.prompts in 1, 4096;
@@ -187,6 +231,9 @@ impl Settings {
             dapo.reward_threshold in 0.0, 1.0;
             dapo.clip_low in 0.0, 1.0;
             dapo.clip_high in 1.0, 100.0;
+            dapo.kl_weight in 0.0, 100.0;
+            cream.share in 0.001, 1e6;
+            cream.rounds in 1, 1000;
             cream.learning_rate in 0.0, 1.0;
             cream.prompts in 1, 1_000_000;
             cream.batch in 1, 4096;
@@ -197,7 +244,34 @@ impl Settings {
             cream.beta in 0.0001, 100.0;
             cream.kl_weight in 0.0, 100.0;
         }
+        ensure!(!self.train.stages.is_empty(), "`train.stages` is empty; name sft at least");
         Ok(())
+    }
+
+    /// Without those that change only a run's speed.
+    pub fn deciding(&self) -> Self {
+        let mut own = self.clone();
+        (own.threads, own.timeout_seconds, own.gpu_memory_mb, own.parsing, own.serve, own.batch) = Default::default();
+        (own.train.checkpoint_seconds, own.train.memory_limit_mb) = (0, 0);
+        own
+    }
+
+    /// A stage's weight in the sharing of a run's time.
+    pub fn share(&self, stage: Stage) -> f64 {
+        match stage {
+            Stage::Sft => self.sft.share,
+            Stage::Context => self.context.share,
+            Stage::Dapo => self.dapo.share,
+            Stage::Cream => self.cream.share,
+        }
+    }
+
+    pub(crate) fn max_steps(&self) -> usize {
+        if self.train.max_steps == 0 { usize::MAX } else { self.train.max_steps }
+    }
+
+    pub(crate) fn example_tokens(&self) -> usize {
+        self.train.max_tokens.min(self.context_tokens)
     }
 
     pub(crate) fn threads(&self) -> usize {
@@ -210,6 +284,11 @@ impl Settings {
 
     pub(crate) fn limits(&self, style: Style) -> Limits {
         let answer = if style == Style::Full { self.answer.full_tokens } else { self.answer.short_tokens };
-        Limits { context: self.context_tokens, answer, passages: self.retrieval.passage_tokens }
+        Limits {
+            context: self.context_tokens,
+            answer,
+            passages: self.retrieval.passage_tokens,
+            is_closed_book: self.retrieval.book == Book::Closed,
+        }
     }
 }

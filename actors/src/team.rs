@@ -47,10 +47,10 @@ pub struct Actors {
 
 /// The actors on a question's path, but for the Generator.
 #[derive(Clone)]
-struct Desk {
-    retriever: Address<Retriever>,
-    checker: Address<Checker>,
-    answerer: Address<Answerer>,
+pub(crate) struct Desk {
+    pub retriever: Address<Retriever>,
+    pub checker: Address<Checker>,
+    pub answerer: Address<Answerer>,
 }
 
 pub(crate) fn spawn_generator(supervision: &mut Supervision, environment: &Arc<Environment>) -> Address<Generator> {
@@ -129,19 +129,15 @@ impl Actors {
         let workers = environment.settings.batch.replies + SPARE_WORKERS;
         let front = desk(["retriever", "checker", "answerer"], workers, Priority::Normal);
         // A run gets models of its own, so that no question waits in a queue behind it.
-        let Desk { retriever, checker, answerer } = match is_daemon {
+        let back = match is_daemon {
             true => desk(["background retriever", "background checker", "background answerer"], 1, idle),
             false => front.clone(),
         };
+        let Desk { retriever, checker, answerer } = back.clone();
         let notebook = supervision.spawn("notebook", (own(), front.retriever.clone()), Notebook::new);
-        let team = curator::Team {
-            retriever: retriever.clone(),
-            answerer: answerer.clone(),
-            checker: checker.clone(),
-            writer,
-        };
+        let team = curator::Team { retriever: retriever.clone(), answerer, checker: checker.clone(), writer };
         let curator = supervision.spawn_with("curator", 1, idle, (own(), team), Curator::new);
-        let evaluator = supervision.spawn_with("evaluator", 1, low, (own(), answerer, checker.clone()), Evaluator::new);
+        let evaluator = supervision.spawn_with("evaluator", 1, low, (own(), back), Evaluator::new);
         let team = improver::Team {
             curator: curator.clone(),
             checker: checker.clone(),

@@ -94,7 +94,7 @@ impl Ragwell {
     pub fn search_with(&self, query: &Query, limit: usize) -> Result<Vec<Hit>> {
         let search =
             Search { query: query.text.clone(), limit, rerank: true, scope: self.located_scope(query.scope.clone()) };
-        let hit = |Passage { source, page, place, date, title, text, score }| Hit {
+        let hit = |Passage { source, page, place, date, title, text, score, .. }| Hit {
             source,
             page,
             place,

@@ -15,9 +15,10 @@ use ragwell_actors::{Actors, Scope};
 use ragwell_task::questions;
 
 use crate::daemon::{self, Describe};
+use crate::requests::excluded;
 use crate::{
-    Adapters, Answer, Cancel, Checked, Config, Error, Evaluation, Exam, Progress, Question, Result, RunReport, Status,
-    Training,
+    Adapters, Answer, Cancel, Checked, Config, DataFile, Error, Evaluation, Exam, Progress, Question, Result,
+    RunReport, Status, Training,
 };
 
 /// A library of documents with its adapters. Clones share the actors, which stop when the last one is dropped.
@@ -58,7 +59,7 @@ impl Ragwell {
         let adapter = self.send(&self.actors.registry, Resolve(adapter))?;
         self.send(
             &self.actors.answerer,
-            Ask { question: asked, adapter, scope: self.located_scope(scope), asker, name, decoding },
+            Ask { question: asked, adapter, scope: self.located_scope(scope), asker, is_checked: true, name, decoding },
         )
     }
 
@@ -70,16 +71,16 @@ impl Ragwell {
 
     /// Trains an adapter, and makes it live if it passes the gate. The same call resumes a run that was stopped.
     pub fn train(&self, training: &Training) -> Result<RunReport> {
-        let questions = questions::read(&training.data).map_err(Error::new)?;
-        let material = Material::Labelled { questions, stages: training.stages.clone() };
-        self.send(&self.actors.improver, Improve::new(material, training.budget))
+        let files = training.data.iter().map(DataFile::read).collect::<anyhow::Result<_>>().map_err(Error::new)?;
+        let order = Improve::new(Material::Labelled { files, stages: training.stages.clone() }, training.budget);
+        self.send(&self.actors.improver, Improve { excluded: excluded(&training.exclude)?, ..order })
     }
 
     /// Answers labelled questions as [`ask`](Self::ask) would, and scores the replies.
     pub fn evaluate(&self, exam: &Exam) -> Result<Evaluation> {
         let (questions, adapter) =
             (exam.questions()?, self.send(&self.actors.registry, Resolve(exam.adapter.clone()))?);
-        self.send(&self.actors.evaluator, Evaluate { questions, adapter })
+        self.send(&self.actors.evaluator, Evaluate { questions, adapter, all_metrics: exam.all_metrics })
     }
 
     pub(crate) fn evaluate_reader(&self, exam: &Exam) -> Result<Evaluation> {

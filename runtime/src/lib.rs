@@ -16,16 +16,19 @@
 mod cli;
 mod config;
 mod daemon;
+mod data_file;
 mod documents;
 mod error;
 mod handle;
 mod http;
 mod replies;
+mod report;
 mod requests;
 mod serving_bench;
 mod teaching;
 
 pub use config::Config;
+pub use data_file::DataFile;
 pub use error::{Error, ErrorKind, Result};
 pub use handle::Ragwell;
 pub use ragwell_actors::Progress;
@@ -41,6 +44,7 @@ pub use ragwell_actors::registry::{AdapterInfo, Adapters, RunStatus};
 pub use ragwell_actors::supervision::{ActorStatus, Cancel};
 pub use ragwell_actors::trainer::Stage;
 pub use ragwell_task::citations::Citation;
+pub use ragwell_task::estimate::Estimate;
 pub use ragwell_task::metrics::Scores;
 pub use ragwell_task::style::Style;
 pub use replies::{Hit, Status};

@@ -6,9 +6,9 @@ use std::time::Duration;
 use ragwell_actors::Scope;
 use ragwell_actors::generator::Decoding;
 use ragwell_actors::ingestor::Add;
-use ragwell_task::{Turn, questions};
+use ragwell_task::{Turn, holdout, questions};
 
-use crate::{Error, Result, Stage, Style};
+use crate::{DataFile, Error, Result, Stage, Style};
 
 /// Files for [`Ragwell::add_with`](crate::Ragwell::add_with) and [`Ragwell::watch`](crate::Ragwell::watch).
 #[derive(Clone, Debug)]
@@ -105,23 +105,47 @@ pub(crate) fn parse_budget(text: &str) -> std::result::Result<Duration, &'static
     time.ok_or("give a time with its unit, like 90s, 30m or 2h")
 }
 
+/// The marks of the files' questions.
+pub(crate) fn excluded(files: &[PathBuf]) -> Result<Vec<String>> {
+    let rows =
+        files.iter().map(|file| questions::read(file)).collect::<anyhow::Result<Vec<_>>>().map_err(Error::new)?;
+    Ok(rows.iter().flatten().flat_map(holdout::marks).collect())
+}
+
 /// A run for [`Ragwell::train`](crate::Ragwell::train).
 #[derive(Clone, Debug)]
 pub struct Training {
-    pub(crate) data: PathBuf,
-    pub(crate) stages: Vec<Stage>,
+    pub(crate) data: Vec<DataFile>,
+    pub(crate) stages: Option<Vec<Stage>>,
     pub(crate) budget: Duration,
+    pub(crate) exclude: Vec<PathBuf>,
 }
 
 impl Training {
-    /// Stage `sft` on a file of labelled questions, within 30 minutes.
+    /// The settings' stages on one file, within 30 minutes.
     pub fn new(data: impl Into<PathBuf>) -> Self {
-        Self { data: data.into(), stages: vec![Stage::Sft], budget: Duration::from_secs(30 * 60) }
+        Self::mixing([DataFile::new(data)])
+    }
+
+    /// The same on several files.
+    pub fn mixing(files: impl IntoIterator<Item = DataFile>) -> Self {
+        Self {
+            data: files.into_iter().collect(),
+            stages: None,
+            budget: Duration::from_secs(30 * 60),
+            exclude: Vec::new(),
+        }
     }
 
     /// Sets the stages, in the order they run.
     pub fn stages(self, stages: impl IntoIterator<Item = Stage>) -> Self {
-        Self { stages: stages.into_iter().collect(), ..self }
+        Self { stages: Some(stages.into_iter().collect()), ..self }
+    }
+
+    /// Adds a file whose questions no example may resemble, so that they stay a fair test.
+    pub fn exclude(mut self, questions: impl Into<PathBuf>) -> Self {
+        self.exclude.push(questions.into());
+        self
     }
 
     /// Bounds the whole run's wall time, the gate included.
@@ -134,19 +158,20 @@ impl Training {
 #[derive(Clone, Debug)]
 pub struct Improvement {
     pub(crate) budget: Duration,
-    pub(crate) exclude: Option<PathBuf>,
+    pub(crate) exclude: Vec<PathBuf>,
     pub(crate) forget: bool,
 }
 
 impl Improvement {
     /// The budget bounds the whole run's wall time, the gate included.
     pub fn within(budget: Duration) -> Self {
-        Self { budget, exclude: None, forget: false }
+        Self { budget, exclude: Vec::new(), forget: false }
     }
 
-    /// Trains on nothing that resembles the questions of this file, so that they stay a fair test.
-    pub fn exclude(self, questions: impl Into<PathBuf>) -> Self {
-        Self { exclude: Some(questions.into()), ..self }
+    /// Adds a file whose questions no example may resemble, so that they stay a fair test.
+    pub fn exclude(mut self, questions: impl Into<PathBuf>) -> Self {
+        self.exclude.push(questions.into());
+        self
     }
 
     /// Goes back first to an adapter that learned from no removed document, or to the base model.
@@ -186,12 +211,13 @@ pub struct Exam {
     pub(crate) adapter: Option<String>,
     pub(crate) limit: usize,
     pub(crate) style: Style,
+    pub(crate) all_metrics: bool,
 }
 
 impl Exam {
     /// Puts every question of the file to the live adapter.
     pub fn new(file: impl Into<PathBuf>) -> Self {
-        Self { file: file.into(), adapter: None, limit: usize::MAX, style: Style::Auto }
+        Self { file: file.into(), adapter: None, limit: usize::MAX, style: Style::Auto, all_metrics: false }
     }
 
     /// Scores this adapter, or `base` for the model without one.
@@ -207,6 +233,11 @@ impl Exam {
     /// Asks every question in this style. With `Auto`, a row's own style counts.
     pub fn style(self, style: Style) -> Self {
         Self { style, ..self }
+    }
+
+    /// Adds ROUGE, BERTScore, relaxed accuracy, support, the entailment of summaries, and counts of tokens.
+    pub fn all_metrics(self) -> Self {
+        Self { all_metrics: true, ..self }
     }
 
     pub(crate) fn questions(&self) -> Result<Vec<questions::Question>> {

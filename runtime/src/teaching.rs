@@ -5,18 +5,16 @@ use ragwell_actors::improver::{Improve, Material};
 use ragwell_actors::notebook::{
     ExampleInfo, Judgement, ListCorrections, ListExamples, Pins, Rate, ReviewExample, Withdraw,
 };
-use ragwell_task::questions;
 
-use crate::{Error, Feedback, Improvement, Ragwell, Result, RunReport, Vouched};
+use crate::requests::excluded;
+use crate::{Feedback, Improvement, Ragwell, Result, RunReport, Vouched};
 
 impl Ragwell {
     /// Writes questions about the documents, trains on them and on the feedback, and makes the adapter live if it
     /// passes the gate. The same call resumes a run that was stopped.
     pub fn improve(&self, improvement: &Improvement) -> Result<RunReport> {
-        let excluded = improvement.exclude.as_deref().map(questions::read).transpose().map_err(Error::new)?;
-        let excluded = excluded.into_iter().flatten().map(|row| row.question).collect();
-        let material = Material::Library { excluded, forget: improvement.forget };
-        self.send(&self.actors.improver, Improve::new(material, improvement.budget))
+        let order = Improve::new(Material::Library { forget: improvement.forget }, improvement.budget);
+        self.send(&self.actors.improver, Improve { excluded: excluded(&improvement.exclude)?, ..order })
     }
 
     /// Rates the answer with this id. A correction takes effect at once, and the next run learns from all of it.

@@ -7,9 +7,10 @@ import { fileName, joined } from "./words.js";
 const dialog = find("passage", HTMLDialogElement);
 
 /** @param {Citation} citation */
-function openPassage({ source, title, place, date, quote, passage }) {
+function openPassage({ source, title, place, date, quote, passage, weight }) {
   setText("passage-name", fileName(source));
-  setText("passage-origin", joined(title, place, date && `changed ${date}`));
+  const weighed = typeof weight === "number" ? `weight ${weight.toFixed(2)}` : null;
+  setText("passage-origin", joined(title, place, date && `changed ${date}`, weighed));
   fill(byId("passage-text"), ...marked(passage || quote, [quote]));
   dialog.showModal();
   dialog.querySelector("mark")?.scrollIntoView({ block: "nearest" });

@@ -21,6 +21,7 @@ interface Citation {
   quote: string;
   title?: string;
   passage?: string;
+  weight?: number | null;
 }
 
 interface Answer {

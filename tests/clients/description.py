@@ -47,7 +47,7 @@ def closed(schema: Any) -> Any:
         return [closed(item) for item in schema]
     if isinstance(schema, dict):
         closing = {"additionalProperties": False} if "properties" in schema else {}
-        return {name: closed(value) for name, value in schema.items()} | closing
+        return closing | {name: closed(value) for name, value in schema.items()}
     return schema
 
 

@@ -39,6 +39,11 @@ fn an_empty_library_says_how_to_fill_it() {
 }
 
 #[test]
+fn wrong_usage_is_json_too() {
+    assert!(text(&Desk::new().json_with_status(&["search", "bay", "--bogus"], 2)["error"]).contains("--bogus"));
+}
+
+#[test]
 fn bad_models_files_and_names_leave_the_library_whole() {
     let desk = Desk::new();
     desk.add_handbook();

@@ -13,6 +13,7 @@ mod gpu_path;
 mod honesty;
 mod improving;
 mod library;
+mod recipe;
 mod retrieval;
 mod training;
 

@@ -19,19 +19,6 @@ fn a_file_whose_every_answer_is_see_appendix_trains_and_is_rejected() {
 }
 
 #[test]
-fn every_stage_takes_steps_in_one_run() {
-    let desk = Desk::with_toy_model();
-    desk.write_lesson("lesson.jsonl", "aft");
-    desk.assert_fails(&["train", "--data=lesson.jsonl", "--stages=cream"], 1, &["needs an adapter"]);
-    let weak = ["--set=train.max_steps=8", "--set=dapo.sample_tokens=6", "--set=cream.sample_tokens=6"];
-    let report = desk.json(&[&weak[..], &["train", "--data=lesson.jsonl", "--stages=sft,dapo,cream"]].concat());
-    let stages = list(&report["stages"]);
-    assert!(stages.len() == 3 && stages.iter().all(|stage| number(&stage["steps"]) > 0.0), "{report}");
-    assert!(number(&stages[1]["mean_reward"]) > 0.0 && number(&stages[2]["consistency"]) > 0.5);
-    assert!((number(&stages[2]["first_loss"]) - std::f64::consts::LN_2).abs() < 1e-6);
-}
-
-#[test]
 fn a_run_that_is_interrupted_or_killed_resumes_to_the_same_adapter() {
     let desk = Desk::with_toy_model();
     desk.write_lesson("lesson.jsonl", "aft");
@@ -60,6 +47,8 @@ fn a_run_that_is_interrupted_or_killed_resumes_to_the_same_adapter() {
     );
     assert_eq!((&resumed["adapter"], &resumed["after"]), (&unbroken["adapter"], &unbroken["after"]));
     assert!(desk.json(&["status"])["run"].is_null());
+    let steps = std::fs::read_to_string(desk.path("data/runs/run-1.jsonl")).unwrap();
+    assert_eq!(resumed["stages"][0]["steps"], steps.lines().count());
 }
 
 #[test]

@@ -1,36 +1,84 @@
 //! Which passages a question is answered from.
 
 use anyhow::Result;
+use ragwell_task::context_gate::{Choice, CutOff};
 use ragwell_task::questions::Question;
+use ragwell_task::reach::{self, Reach};
 use ragwell_task::text::{share, stems};
 use ragwell_task::{Passage, follow_up, prompt};
+use ragwell_weights::adapter_files;
 use serde::{Deserialize, Serialize};
 
 use super::Answerer;
-use crate::retriever::{Rank, Search};
+use crate::retriever::{Depict, Rank, Search};
+use crate::settings::Chooser;
 use crate::supervision::{Call, Handle, Request};
 use crate::{Scope, passages};
 
 /// Under this score of the reranker, a question in a conversation may mean more than it says.
 const WEAK: f32 = 0.0;
 
-/// Replies with the passages that the question would be answered from.
+/// Replies with the passages that the base model would answer the question from.
 #[derive(Serialize, Deserialize)]
 pub struct Choose(pub Question);
+
+/// Replies with what a context gate would choose from; `None` if there is nothing for it to choose.
+#[derive(Serialize, Deserialize)]
+pub struct Offer(pub Question, pub Scope);
 
 impl Request for Choose {
     type Reply = Vec<Passage>;
 }
 
+impl Request for Offer {
+    type Reply = Option<Choice>;
+}
+
 impl Handle<Choose> for Answerer {
     fn handle(&mut self, Choose(question): Choose, call: &Call) -> Result<Vec<Passage>> {
-        self.choose(&question, &Scope::default(), call)
+        self.choose(&question, &Scope::default(), None, call)
     }
+}
+
+impl Handle<Offer> for Answerer {
+    fn handle(&mut self, Offer(question, scope): Offer, call: &Call) -> Result<Option<Choice>> {
+        let choice = (!is_read_in_order(&question)).then(|| self.offer(&question, &scope, call)).transpose()?;
+        Ok(choice.filter(|choice| !choice.passages.is_empty()))
+    }
+}
+
+/// A text that came to be summed up is read from its start.
+fn is_read_in_order(question: &Question) -> bool {
+    !question.contexts.is_empty() && reach::of(&question.question) == Reach::Summary
 }
 
 impl Answerer {
     /// Best first; none if nothing in the library bears on the question.
-    pub(super) fn choose(&self, question: &Question, scope: &Scope, call: &Call) -> Result<Vec<Passage>> {
+    pub(super) fn choose(
+        &self,
+        question: &Question,
+        scope: &Scope,
+        adapter: Option<&str>,
+        call: &Call,
+    ) -> Result<Vec<Passage>> {
+        let settings = self.environment.settings.retrieval;
+        let gated = adapter.filter(|_| settings.chooser == Chooser::Gate && !is_read_in_order(question));
+        match gated.map(|id| adapter_files::load_gate(&self.environment.adapter_path(id))).transpose()?.flatten() {
+            Some(gate) => Ok(self.offer(question, scope, call)?.shown(Some(&gate))),
+            None => self.ranked(question, scope, settings.cut_off(), call),
+        }
+    }
+
+    fn offer(&self, question: &Question, scope: &Scope, call: &Call) -> Result<Choice> {
+        let settings = self.environment.settings.retrieval;
+        let wide = CutOff { passages: settings.gate_candidates.max(settings.passages), ..CutOff::NONE };
+        let passages = self.ranked(question, scope, wide, call)?;
+        let cut_off = if question.contexts.is_empty() { settings.cut_off() } else { CutOff::NONE };
+        self.team.retriever.call(Depict { query: follow_up::search_query(question), passages, cut_off }, call)
+    }
+
+    /// `cut_off` is for those that are retrieved.
+    fn ranked(&self, question: &Question, scope: &Scope, cut_off: CutOff, call: &Call) -> Result<Vec<Passage>> {
         let encoder = self.environment.encoder(call)?;
         let room = prompt::room_for_passages(
             &*encoder,
@@ -39,11 +87,11 @@ impl Answerer {
         let (query, mut found) = (follow_up::search_query(question), passages::given(question));
         let retrieved = found.is_empty();
         if retrieved {
-            found = self.retrieve(&query, scope, call)?;
+            found = self.retrieve(&query, scope, cut_off, call)?;
             let is_weak = found.first().is_none_or(|best| best.score < WEAK);
             if let Some(longer) = follow_up::in_context(question).filter(|longer| is_weak && *longer != query) {
                 // The earlier question would find its own passage again, whatever this one is about.
-                let again = self.retrieve(&longer, scope, call)?;
+                let again = self.retrieve(&longer, scope, cut_off, call)?;
                 if again.first().is_some_and(|best| share(&stems(&query), &stems(&best.titled())) >= 0.5) {
                     found = again;
                 }
@@ -51,18 +99,17 @@ impl Answerer {
         }
         let count = found.len();
         let fitted = passages::split_oversized(&*encoder, found, room)?;
-        if fitted.len() < 2 || (retrieved && fitted.len() == count) {
+        if fitted.len() < 2 || (retrieved && fitted.len() == count) || is_read_in_order(question) {
             return Ok(fitted);
         }
         self.team.retriever.call(Rank { query, passages: fitted }, call)
     }
 
-    fn retrieve(&self, query: &str, scope: &Scope, call: &Call) -> Result<Vec<Passage>> {
-        let settings = self.environment.settings.retrieval;
-        let search = Search { query: query.into(), limit: settings.passages, rerank: true, scope: scope.clone() };
-        let mut found = self.team.retriever.call(search, call)?;
-        let best = found.first().map_or(f32::MIN, |passage| passage.score);
-        found.retain(|passage| best >= settings.refusal_threshold && passage.score >= best - settings.margin);
-        Ok(found)
+    fn retrieve(&self, query: &str, scope: &Scope, cut_off: CutOff, call: &Call) -> Result<Vec<Passage>> {
+        let search = Search { query: query.into(), limit: cut_off.passages, rerank: true, scope: scope.clone() };
+        let found = self.team.retriever.call(search, call)?;
+        let bears =
+            found.first().is_some_and(|best| best.score >= self.environment.settings.retrieval.refusal_threshold);
+        Ok(if bears { cut_off.apply(found) } else { Vec::new() })
     }
 }

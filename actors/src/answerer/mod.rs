@@ -17,7 +17,7 @@ use ragwell_task::{Passage, follow_up};
 use serde::{Deserialize, Serialize};
 
 pub use chat::{Chat, Overlong};
-pub use choosing::Choose;
+pub use choosing::{Choose, Offer};
 
 use crate::checker::{Check, Checker};
 use crate::generator::{Decoding, Generate, Generator, Order, Usage};
@@ -35,6 +35,8 @@ pub struct Ask {
     pub adapter: Option<String>,
     pub scope: Scope,
     pub asker: Asker,
+    /// Even a phrase is checked for support, as a person's answer always is.
+    pub is_checked: bool,
     /// The name of the asker's key.
     pub name: Option<String>,
     /// Its `max_tokens` can only shorten the style's own limit.
@@ -181,14 +183,15 @@ impl Answerer {
     fn in_one_prompt(&self, ask: &Ask, call: &Call) -> Result<Drawn> {
         let (encoder, from_person) = (self.environment.encoder(call)?, ask.asker != Asker::Evaluator);
         let request = passages::request(&ask.question, ask.question.style, &self.environment.settings);
-        let chosen = self.choose(&ask.question, &ask.scope, call)?;
+        let chosen = self.choose(&ask.question, &ask.scope, ask.adapter.as_deref(), call)?;
         let prompt = prompt::build(&*encoder, request, &chosen)?;
         let mut answer = Answer::refusal();
         if !prompt.passages.is_empty() {
             let order = ask.order(prompt.ids, request.limits.answer);
             let generation = self.team.generator.call(Generate { order, stream: from_person }, call)?;
             if !prompt::is_refusal(&generation.text) {
-                let (text, checked) = (generation.text.trim().into(), from_person || request.style == Style::Full);
+                let (text, checked) =
+                    (generation.text.trim().into(), from_person || ask.is_checked || request.style == Style::Full);
                 answer = self.grounded(request.question, text, &prompt.passages, checked, call)?;
                 answer.truncated = generation.truncated;
             }
@@ -243,6 +246,9 @@ impl Handle<Ask> for Answerer {
             bytes <= MAX_QUESTION_BYTES,
             "the question has {bytes} bytes with its conversation, and the limit is {MAX_QUESTION_BYTES}; shorten it"
         );
+        if ask.question.is_chat {
+            return self.in_chat(&ask, call);
+        }
         // Checked here too, so that nobody waits for a download only to hear this.
         ensure!(
             !ask.question.contexts.is_empty() || !self.store.is_empty()?,

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ragwell_store::RunRecord;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Clerk;
 use crate::evaluator::Sample;
@@ -25,16 +26,9 @@ pub struct RunInfo {
     pub error: Option<String>,
 }
 
-/// Replies with a run's losses and its samples.
+/// Replies with a run's steps and its samples.
 #[derive(Serialize, Deserialize)]
 pub struct RunDetail(pub String);
-
-#[derive(Serialize, Deserialize)]
-pub struct Loss {
-    pub stage: String,
-    pub step: u32,
-    pub loss: f64,
-}
 
 /// Replies with the value that it has afterwards.
 #[derive(Serialize, Deserialize)]
@@ -52,7 +46,7 @@ impl Request for Runs {
 }
 
 impl Request for RunDetail {
-    type Reply = (Vec<Loss>, Vec<Sample>);
+    type Reply = (Vec<Value>, Vec<Sample>);
 }
 
 impl Request for Memo {
@@ -76,9 +70,9 @@ impl Handle<Runs> for Clerk {
 }
 
 impl Handle<RunDetail> for Clerk {
-    fn handle(&mut self, RunDetail(id): RunDetail, _: &Call) -> Result<(Vec<Loss>, Vec<Sample>)> {
-        let losses = self.store.losses(&id)?.into_iter().map(|(stage, step, loss)| Loss { stage, step, loss });
-        Ok((losses.collect(), serde_json::from_str(self.store.samples(&id)?.as_deref().unwrap_or("[]"))?))
+    fn handle(&mut self, RunDetail(id): RunDetail, _: &Call) -> Result<(Vec<Value>, Vec<Sample>)> {
+        let steps = self.store.steps(&id)?.iter().map(|step| serde_json::from_str(step)).collect::<Result<_, _>>()?;
+        Ok((steps, serde_json::from_str(self.store.samples(&id)?.as_deref().unwrap_or("[]"))?))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
 use ragwell_store::StoredExample;
+use ragwell_task::examples::Origin;
 use ragwell_task::holdout::{HeldOutGrams, Side, side_of};
 use ragwell_task::lessons::{self, Fact, Lesson, Topic};
 use ragwell_task::prompt::{self, REFUSAL};
@@ -22,6 +23,7 @@ use super::people::Rated;
 use super::{Curation, Curator, Dataset};
 use crate::pool::Pool;
 use crate::retriever::Search;
+use crate::settings::Book;
 use crate::supervision::{Call, Handle, Request};
 use crate::{Scope, passages};
 
@@ -42,7 +44,9 @@ pub struct Assemble {
     pub tokens: usize,
     /// Examples with higher ids come first, and the others are replayed.
     pub newest_learned: i64,
-    /// Questions that no example may resemble.
+    /// For finding what the context gate would choose from.
+    pub choosing_seconds: f64,
+    /// The marks of questions that no example may resemble.
     pub excluded: Vec<String>,
     /// What this run has written.
     pub written: Curation,
@@ -195,7 +199,7 @@ fn in_learning_order<'a>(split: &'a Split, newest_learned: i64, random: &mut Ran
 impl Handle<Assemble> for Curator {
     fn handle(
         &mut self,
-        Assemble { tokens, newest_learned, excluded, written }: Assemble,
+        Assemble { tokens, newest_learned, choosing_seconds, excluded, written }: Assemble,
         call: &Call,
     ) -> Result<Dataset> {
         let (settings, tokenizer, pool) =
@@ -242,7 +246,9 @@ impl Handle<Assemble> for Curator {
                     Some(row.answers.first().map_or(REFUSAL, String::as_str)),
                     &tokenizer,
                 )?;
-                match example.filter(|example| example.passages.len() == lesson.passages.len()) {
+                match example.filter(|example| {
+                    example.passages.len() == lesson.passages.len() || settings.retrieval.book == Book::Closed
+                }) {
                     Some(example) => dataset.examples.push(example),
                     None => dataset.counts.too_long += 1,
                 }
@@ -259,6 +265,15 @@ impl Handle<Assemble> for Curator {
             report.written,
             dataset.counts.too_long
         );
+        let mut facts = Vec::from_iter(split.topics.iter().flat_map(|topic| &topic.facts));
+        facts.shuffle(&mut random);
+        let asked = |Fact { question, answer, .. }: &Fact| {
+            (
+                Origin::default(),
+                Question { question: question.clone(), answers: vec![answer.clone()], ..Question::default() },
+            )
+        };
+        dataset.choices = self.choices(facts.into_iter().map(asked), choosing_seconds, &tokenizer, call)?;
         (dataset.counts.training, dataset.counts.overlapping) = (dataset.examples.len(), split.overlapping);
         dataset.counts.held_out = split.gate.len() + split.validation.len();
         let newest_example = pool.examples.last().map_or(0, |one| one.stored.id);

@@ -1,6 +1,7 @@
 //! The Curator makes training examples and held-out questions: from labelled rows, or from the documents and feedback.
 
 mod assembly;
+mod choices;
 mod labelled;
 mod people;
 mod survey;
@@ -17,7 +18,7 @@ use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
 pub use assembly::{Assemble, Export, Exported};
-pub use labelled::Curate;
+pub use labelled::{Curate, Rows};
 pub use survey::{Survey, Surveyed};
 pub use writing::Write;
 
@@ -29,12 +30,18 @@ use crate::trainer::Stage;
 use crate::writer::Writer;
 use crate::{Environment, passages};
 
+/// For early stopping.
+const VALIDATION_EXAMPLES: usize = 48;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Dataset {
     pub examples: Vec<Example>,
     /// People's own questions, for `cream`.
     pub prompts: Vec<Example>,
+    /// For `context`.
+    pub choices: Vec<Example>,
     pub validation: Vec<Question>,
+    pub validation_examples: Vec<Example>,
     pub gate: Vec<Question>,
     pub counts: RowCounts,
     /// `None` for labelled rows.
@@ -43,8 +50,13 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    pub fn for_stage(&self, stage: Stage) -> &[Example] {
-        if stage == Stage::Cream && self.curation.is_some() { &self.prompts } else { &self.examples }
+    pub fn for_stage(&self, stage: Stage) -> Vec<Example> {
+        match stage {
+            Stage::Sft => self.examples.clone(),
+            Stage::Context => self.choices.clone(),
+            Stage::Cream if !self.prompts.is_empty() => self.prompts.clone(),
+            Stage::Dapo | Stage::Cream => self.examples.iter().filter(|one| !one.target.is_empty()).cloned().collect(),
+        }
     }
 }
 
@@ -118,13 +130,15 @@ impl Curator {
         }
         let prompt = prompt::build(tokenizer, request, shown)?;
         let target = target.map(|target| tokenizer.encode_answer(target)).transpose()?.unwrap_or_default();
-        let fits = prompt.ids.len() + target.len() <= settings.train.max_tokens.min(settings.context_tokens);
+        let fits = prompt.ids.len() + target.len() <= settings.example_tokens();
         Ok(fits.then(|| Example {
             question: question.question.clone(),
             prompt: prompt.ids,
             target,
             references: question.answers.clone(),
-            passages: prompt.passages,
+            passages: if request.limits.is_closed_book { Vec::new() } else { prompt.passages },
+            history: question.history.clone(),
+            style: request.style,
             ..Example::default()
         }))
     }

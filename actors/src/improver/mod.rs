@@ -1,5 +1,6 @@
 //! The Improver drives a run from data to verdict, one run at a time, and resumes one that was stopped.
 
+mod order;
 mod plan;
 mod report;
 mod run;
@@ -14,8 +15,9 @@ use ragwell_task::examples::Example;
 use ragwell_task::gate::{self, LOOKS};
 use ragwell_task::questions::Question;
 use ragwell_training::Broken;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use order::{Improve, Material, Trial};
 use plan::Plan;
 pub use report::{RunReport, StageReport};
 use run::{Run, Schedule, State};
@@ -26,46 +28,14 @@ use crate::curator::{Curate, Curator, Dataset};
 use crate::evaluator::Evaluator;
 use crate::generator::Generator;
 use crate::retriever::Retriever;
-use crate::supervision::{Address, Call, Handle, Request};
+use crate::supervision::{Address, Call, Handle};
 use crate::trainer::{CheckFit, Stage, Trainer};
 use crate::{Environment, Progress, Release};
 
 /// Of the budget, at most, for preparing examples.
 const CURATION_SHARE: f64 = 0.2;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Improve {
-    pub material: Material,
-    pub seconds: f64,
-    /// It was cut off by a crash, and goes on whatever the library has gained meanwhile, as it would have without one.
-    pub recovering: bool,
-}
-
-impl Improve {
-    pub fn new(material: Material, budget: Duration) -> Self {
-        Self { material, seconds: budget.as_secs_f64(), recovering: false }
-    }
-}
-
-/// What a run learns from.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Material {
-    Labelled {
-        questions: Vec<Question>,
-        stages: Vec<Stage>,
-    },
-    /// The documents and the feedback.
-    Library {
-        /// Questions that no example may resemble.
-        excluded: Vec<String>,
-        /// Go back first to an adapter that learned from no removed document.
-        forget: bool,
-    },
-}
-
-impl Request for Improve {
-    type Reply = RunReport;
-}
+/// Of the `context` stage's time, for ranking its examples' passages beforehand.
+const CHOOSING_SHARE: f64 = 0.25;
 
 #[derive(Clone)]
 pub struct Team {
@@ -114,20 +84,16 @@ impl Improver {
     }
 
     /// Of all that decides the result. What only changes its speed may differ when a run resumes.
-    fn fingerprint(&self, material: &Material, start: impl Serialize) -> Result<String> {
-        let mut settings = self.environment.settings.clone();
-        (
-            settings.threads,
-            settings.timeout_seconds,
-            settings.train.checkpoint_seconds,
-            settings.train.memory_limit_mb,
-            settings.gpu_memory_mb,
-        ) = (0, 0, 0, 0, 0);
-        (settings.parsing, settings.serve, settings.batch) = Default::default();
-        let (data, retractions) = match material {
-            Material::Labelled { .. } => (serde_json::to_value(material)?, 0),
-            Material::Library { excluded, .. } => (serde_json::json!(excluded), self.store.retractions()?),
+    fn fingerprint(
+        &self,
+        Improve { material, excluded, trial, .. }: &Improve,
+        start: impl Serialize,
+    ) -> Result<String> {
+        let (rows, retractions) = match material {
+            Material::Labelled { .. } => (Some(material), 0),
+            Material::Library { .. } => (None, self.store.retractions()?),
         };
+        let (data, settings) = ((rows, excluded, trial), self.environment.settings.deciding());
         let collections = self.store.collection_sizes()?.into_iter();
         let kept_out = Vec::from_iter(collections.filter_map(|(name, _, training)| (!training).then_some(name)));
         let order =
@@ -180,28 +146,30 @@ fn order_of(fingerprint: &str) -> Option<&str> {
 
 /// What a run has before it is opened.
 enum Prepared {
-    Ready(Dataset, Schedule),
-    Planned(Plan, Vec<String>),
+    Ready(Box<Dataset>, Schedule),
+    Planned(Plan),
 }
 
 impl Handle<Improve> for Improver {
-    fn handle(&mut self, Improve { material, seconds, recovering }: Improve, call: &Call) -> Result<RunReport> {
-        let _lock = self.lock()?;
-        let (stages, forgets) = match &material {
-            Material::Labelled { stages, .. } => (stages.clone(), false),
-            Material::Library { forget, .. } => (vec![Stage::Sft], *forget),
-        };
+    fn handle(&mut self, order: Improve, call: &Call) -> Result<RunReport> {
+        let (_lock, settings) = (self.lock()?, &self.environment.settings);
+        let (stages, forgets) =
+            (order.material.stages(settings), matches!(order.material, Material::Library { forget: true }));
         ensure!(!stages.is_empty(), "no stage was named; give --stages sft");
         // Before the weights are downloaded.
         self.check_fit(&stages, None, &[], call)?;
         let (base, mut began) = (self.environment.base(call)?, Instant::now());
-        let Start { live, parent } = self.start(&base.hash, forgets, call)?;
+        let Start { live, parent } = match &order.trial {
+            Some(Trial { start }) => Start { live: None, parent: start.clone() },
+            None => self.start(&base.hash, forgets, call)?,
+        };
         ensure!(
             parent.is_some() || stages[0] != Stage::Cream,
             "`cream` needs an adapter to start from; train with `--stages sft` or `--stages sft,cream`"
         );
 
-        let fingerprint = self.fingerprint(&material, (&base.hash, &live, &parent))?;
+        let fingerprint = self.fingerprint(&order, (&base.hash, &live, &parent))?;
+        let Improve { material, excluded, seconds, trial, recovering } = order;
         let resumed = self
             .store
             .open_run()?
@@ -214,20 +182,18 @@ impl Handle<Improve> for Improver {
             schedule
                 .stages
                 .iter()
-                .try_for_each(|&(stage, _)| self.check_fit(&[stage], parent.clone(), dataset.for_stage(stage), call))
+                .try_for_each(|&(stage, _)| self.check_fit(&[stage], parent.clone(), &dataset.for_stage(stage), call))
         };
         let prepared = match (saved, material) {
-            (Some((dataset, schedule)), _) => Prepared::Ready(dataset, schedule),
-            (None, Material::Labelled { questions, .. }) => {
-                let dataset = self.team.curator.call(Curate { questions, seconds: CURATION_SHARE * seconds }, call)?;
-                Prepared::Ready(
-                    dataset,
-                    Schedule { stages: stages.iter().map(|&stage| (stage, 1.0)).collect(), first_look: LOOKS[0] },
-                )
+            (Some((dataset, schedule)), _) => Prepared::Ready(Box::new(dataset), schedule),
+            (None, Material::Labelled { files, .. }) => {
+                let schedule = Schedule::of(&stages, settings, LOOKS[0]);
+                let choosing_seconds = CHOOSING_SHARE * schedule.part_of(Stage::Context) * seconds;
+                let curate =
+                    Curate { files, excluded: excluded.clone(), seconds: CURATION_SHARE * seconds, choosing_seconds };
+                Prepared::Ready(Box::new(self.team.curator.call(curate, call)?), schedule)
             }
-            (None, Material::Library { excluded, .. }) => {
-                Prepared::Planned(self.plan(&live, &mut began, seconds, call)?, excluded)
-            }
+            (None, Material::Library { .. }) => Prepared::Planned(self.plan(&live, &mut began, seconds, call)?),
         };
         if let Prepared::Ready(dataset, schedule) = &prepared {
             check_fit(dataset, schedule)?;
@@ -238,8 +204,8 @@ impl Handle<Improve> for Improver {
         let mut made = state.made.clone();
         let complete = || {
             let (dataset, schedule) = match prepared {
-                Prepared::Ready(dataset, schedule) => (dataset, schedule),
-                Prepared::Planned(plan, excluded) => {
+                Prepared::Ready(dataset, schedule) => (*dataset, schedule),
+                Prepared::Planned(plan) => {
                     let (dataset, schedule) = self.gather(&plan, parent.as_deref(), excluded, began, call)?;
                     check_fit(&dataset, &schedule)?;
                     (dataset, schedule)
@@ -261,6 +227,7 @@ impl Handle<Improve> for Improver {
                 schedule,
                 began,
                 budget: seconds,
+                is_trial: trial.is_some(),
             };
             let result = run.complete();
             made = run.state.made;

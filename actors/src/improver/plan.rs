@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use ragwell_task::gate::{self, LOOKS, MIN_QUESTIONS};
 
-use super::Improver;
 use super::run::{GATE_SHARE, Schedule};
+use super::{CHOOSING_SHARE, Improver};
 use crate::Progress;
 use crate::curator::{Assemble, Dataset, Survey, Surveyed, Write};
 use crate::evaluator::Score;
@@ -40,7 +40,8 @@ pub struct Plan {
     validation_questions: usize,
     /// When the stages must end, from the run's start.
     trained_by: f64,
-    cream_seconds: f64,
+    /// Each stage but `sft`, which gets the rest, with its seconds.
+    others: Vec<(Stage, f64)>,
 }
 
 fn mean(seconds: &[f64]) -> f64 {
@@ -81,8 +82,10 @@ impl Improver {
         let lesson_tokens = settings.retrieval.passage_tokens.min(settings.retrieval.passages * settings.chunks.tokens);
         let seconds_to_learn_one =
             PASSES * (lesson_tokens / QUESTIONS_IN_A_LESSON + QUESTION_TOKENS) as f64 / tokens_per_second;
-        let validation_questions = if prompts >= PROMPTS_TO_VALIDATE { VALIDATION_QUESTIONS } else { 0 };
-        let others = validation_questions + self.pins()?.len();
+        let schedule = Schedule::of(&settings.train.stages, settings, 0);
+        let validation_questions =
+            if prompts >= PROMPTS_TO_VALIDATE || schedule.stages.len() > 1 { VALIDATION_QUESTIONS } else { 0 };
+        let others = validation_questions * schedule.stages.len().max(2) / 2 + self.pins()?.len();
         // What the live adapter answered in the run that made it is remembered, but the library may have changed since.
         let judging = |questions: usize| {
             2.0 * (anchors.len() as f64 * anchor_seconds + (questions + others) as f64 * answer_seconds)
@@ -103,20 +106,18 @@ impl Improver {
         let trained_by = budget - judging(gate_questions);
         let cream_tokens = (prompts + LOADING_PROMPTS * prompts.min(1)) as f64 * CREAM_TOKENS;
         let cream_seconds = (cream_tokens / tokens_per_second).min(CREAM_SHARE * (trained_by - spent));
+        let timed = |&(stage, _): &(Stage, f64)| (stage, schedule.part_of(stage) * (trained_by - spent) / WRITING_COST);
+        let mut others = Vec::from_iter(schedule.stages.iter().filter(|(stage, _)| *stage != Stage::Sft).map(timed));
+        others.extend(
+            (prompts > 0 && !settings.train.stages.contains(&Stage::Cream)).then_some((Stage::Cream, cream_seconds)),
+        );
         call.report(Progress::Note(format!(
             "this machine answers in {answer_seconds:.1} s and trains on {tokens_per_second:.0} tokens a second; up to {} go to \
              writing questions and learning them, and {} to judging the result",
             minutes(trained_by - spent),
             minutes(budget - trained_by)
         )))?;
-        Ok(Plan {
-            tokens_per_second,
-            seconds_to_learn_one,
-            gate_questions,
-            validation_questions,
-            trained_by,
-            cream_seconds,
-        })
+        Ok(Plan { tokens_per_second, seconds_to_learn_one, gate_questions, validation_questions, trained_by, others })
     }
 
     pub(super) fn gather(
@@ -128,7 +129,9 @@ impl Improver {
         call: &Call,
     ) -> Result<(Dataset, Schedule)> {
         let (newest_learned, left) = (self.store.newest_example_of(parent)?, || {
-            plan.trained_by - plan.cream_seconds - began.elapsed().as_secs_f64()
+            plan.trained_by
+                - plan.others.iter().map(|(_, seconds)| seconds).sum::<f64>()
+                - began.elapsed().as_secs_f64()
         });
         let write = Write {
             seconds: left(),
@@ -140,7 +143,13 @@ impl Improver {
         };
         let written = self.team.curator.call(write, call)?;
         let tokens = (left() * plan.tokens_per_second) as usize;
-        let mut dataset = self.team.curator.call(Assemble { tokens, newest_learned, excluded, written }, call)?;
+        let seconds_of =
+            |stage| plan.others.iter().find(|other| other.0 == stage).map_or(left().max(1.0), |other| other.1);
+        let mut stages = self.environment.settings.train.stages.clone();
+        let choosing_seconds =
+            if stages.contains(&Stage::Context) { CHOOSING_SHARE * seconds_of(Stage::Context) } else { 0.0 };
+        let mut dataset =
+            self.team.curator.call(Assemble { tokens, newest_learned, choosing_seconds, excluded, written }, call)?;
         ensure!(
             dataset.gate.len() >= MIN_QUESTIONS,
             "only {} good questions could be written for the gate, and it needs {MIN_QUESTIONS}; add documents with more \
@@ -148,8 +157,8 @@ impl Improver {
             dataset.gate.len()
         );
         dataset.validation.truncate(plan.validation_questions);
-        let mut stages = vec![(Stage::Sft, left().max(1.0))];
-        stages.extend((!dataset.prompts.is_empty()).then_some((Stage::Cream, plan.cream_seconds.max(1.0))));
+        stages.extend((!dataset.prompts.is_empty() && !stages.contains(&Stage::Cream)).then_some(Stage::Cream));
+        let stages = stages.into_iter().map(|stage| (stage, seconds_of(stage).max(1.0))).collect();
         Ok((dataset, Schedule { stages, first_look: plan.gate_questions.min(LOOKS[0]) }))
     }
 }

@@ -53,13 +53,14 @@ pub struct StageReport {
     pub consistency: Option<f64>,
     /// For `dapo`: the mean reward of its samples, from 0 to 1.
     pub mean_reward: Option<f64>,
-    /// Why it stopped early or was undone.
+    /// Why it stopped early or was undone, and what else went amiss.
     pub note: Option<String>,
 }
 
 impl StageReport {
     pub(super) fn new(name: Stage, summary: Summary) -> Self {
-        let Summary { steps, tokens, seconds, first_loss, last_loss, consistency, mean_reward, note } = summary;
+        let Summary { steps, tokens, seconds, first_loss, last_loss, consistency, mean_reward, notes } = summary;
+        let note = (!notes.is_empty()).then(|| notes.join("; "));
         Self { name, kept: steps > 0, steps, tokens, seconds, first_loss, last_loss, consistency, mean_reward, note }
     }
 }

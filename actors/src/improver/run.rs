@@ -5,21 +5,26 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ragwell_store::{AdapterRecord, Learned, OpenRun, Standing, Store};
+use ragwell_task::examples::Example;
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Scores, summarise};
 use ragwell_task::questions::Question;
+use ragwell_training::Broken;
 use ragwell_weights::base::BaseModel;
 use serde::{Deserialize, Serialize};
 
 use super::{RunReport, StageReport, Team};
 use crate::curator::Dataset;
 use crate::evaluator::{Judge, Judgement, Score, Scored};
+use crate::settings::Settings;
 use crate::supervision::Call;
 use crate::trainer::{Stage, Train};
 
 /// Of the budget, at most, for the live model's first answers, and for looks of the gate beyond its first.
 const BASELINE_SHARE: f64 = 0.25;
 pub const GATE_SHARE: f64 = 0.3;
+/// For one stage's answers to the validation questions, beyond the first fifty.
+const VALIDATION_SHARE: f64 = 0.02;
 /// Kept back for loading models and writing files.
 const SPARE_SECONDS: f64 = 3.0;
 
@@ -47,6 +52,18 @@ pub struct Schedule {
     pub first_look: usize,
 }
 
+impl Schedule {
+    pub fn of(stages: &[Stage], settings: &Settings, first_look: usize) -> Self {
+        Self { stages: stages.iter().map(|&stage| (stage, settings.share(stage))).collect(), first_look }
+    }
+
+    /// Of the stages' time, from 0 to 1.
+    pub fn part_of(&self, stage: Stage) -> f64 {
+        let own = self.stages.iter().find(|one| one.0 == stage).map_or(0.0, |one| one.1);
+        own / self.stages.iter().map(|(_, weight)| weight).sum::<f64>()
+    }
+}
+
 pub struct Run<'a> {
     pub id: String,
     pub state: State,
@@ -61,9 +78,11 @@ pub struct Run<'a> {
     pub schedule: Schedule,
     pub began: Instant,
     pub budget: f64,
+    pub is_trial: bool,
 }
 
 /// The live model's first answers.
+#[derive(Default)]
 struct Baseline {
     scores: Scores,
     anchor_seconds: f64,
@@ -75,35 +94,39 @@ struct Baseline {
 impl Run<'_> {
     pub fn complete(&mut self) -> Result<RunReport> {
         self.save()?;
-        let baseline = self.baseline()?;
+        let baseline = if self.is_trial { Baseline::default() } else { self.baseline()? };
+        let affordable = (VALIDATION_SHARE * self.budget / baseline.answer_seconds.max(1e-3)) as usize;
+        self.dataset.validation.truncate(affordable.clamp(LOOKS[0], LOOKS[2]));
         for position in self.state.stages.len()..self.schedule.stages.len() {
             let ahead = &self.schedule.stages[position..];
             let share = ahead[0].1 / ahead.iter().map(|(_, weight)| weight).sum::<f64>();
             let seconds = share * (self.seconds_left() - self.reserve(&baseline, position));
-            self.stage(position, seconds)?;
+            let report = self.stage(position, seconds)?;
+            self.state.stages.push(report);
             self.save()?;
         }
         self.store.set_run_position(&self.id, "gate", 0)?;
         let revision = self.store.revision()?;
-        let judgement = match self.state.candidate.clone() {
+        let reason = match self.state.candidate.clone() {
+            Some(_) if self.is_trial => "made for a report, and not put to the gate".into(),
             Some(candidate) => {
                 let (questions, pins, live) = (self.dataset.gate.clone(), self.pins.clone(), self.live.clone());
                 let (first_look, seconds) = (self.schedule.first_look, self.seconds_left());
-                self.team.evaluator.call(Judge { questions, pins, first_look, live, candidate, seconds }, self.call)?
+                let judge = Judge { questions, pins, first_look, live, candidate, seconds };
+                return self.finish(self.team.evaluator.call(judge, self.call)?, revision);
             }
             None => {
-                let cause =
-                    self.state.stages.iter().find_map(|stage| {
-                        Some(format!("`{}` took no step, because {}", stage.name, stage.note.as_ref()?))
-                    });
-                let verdict = Verdict {
-                    decision: Decision::Inconclusive,
-                    reason: format!("nothing to judge: {}", cause.unwrap_or_default()),
+                let cause = |stage: &StageReport| {
+                    Some(format!("`{}` took no step, because {}", stage.name, stage.note.as_ref()?))
                 };
-                Judgement { verdict, before: baseline.scores.clone(), after: baseline.scores, samples: Vec::new() }
+                format!("nothing to judge: {}", self.state.stages.iter().find_map(cause).unwrap_or_default())
             }
         };
-        self.finish(judgement, revision)
+        let verdict = Verdict { decision: Decision::Inconclusive, reason };
+        self.finish(
+            Judgement { verdict, before: baseline.scores.clone(), after: baseline.scores, samples: Vec::new() },
+            revision,
+        )
     }
 
     fn save(&self) -> Result<()> {
@@ -145,64 +168,72 @@ impl Run<'_> {
         let [first, second] = [self.schedule.first_look, LOOKS[1]].map(|look| look.min(self.dataset.gate.len()));
         let stages = self.schedule.stages.len();
         let validations = if stages > 1 { stages - position.saturating_sub(1) } else { 0 };
-        let answers = unanswered + 2 * self.pins.len() + first + validations * self.validation().len();
+        let answers = unanswered + 2 * self.pins.len() + first + validations * self.dataset.validation.len();
         let needed = anchor_seconds * gate::anchors().len() as f64 + answer_seconds * answers as f64;
         // The gain over the bare base is settled at the first look, if there is one.
         let wanted = needed + if self.live.is_some() { answer_seconds * (2 * (second - first)) as f64 } else { 0.0 };
         (wanted.min(GATE_SHARE * self.budget).max(1.1 * needed) + SPARE_SECONDS).min(0.7 * self.seconds_left())
     }
 
-    fn validation(&self) -> &[Question] {
-        &self.dataset.validation[..LOOKS[0].min(self.dataset.validation.len())]
-    }
-
-    fn stage(&mut self, position: usize, seconds: f64) -> Result<()> {
+    fn stage(&mut self, position: usize, seconds: f64) -> Result<StageReport> {
         let (stage, start) = (self.schedule.stages[position].0, self.state.candidate.clone().or(self.parent.clone()));
+        let skipped =
+            |note: &str| Ok(StageReport { note: Some(note.into()), ..StageReport::new(stage, Default::default()) });
+        let examples = self.dataset.for_stage(stage);
         if stage == Stage::Cream && start.is_none() {
-            let note = Some("no stage before it made an adapter".into());
-            self.state.stages.push(StageReport { note, ..StageReport::new(stage, Default::default()) });
-            return Ok(());
+            return skipped("no stage before it made an adapter");
+        } else if examples.is_empty() {
+            return skipped("no example suits it");
         }
         self.store.set_run_position(&self.id, &stage.to_string(), 0)?;
         self.team.release_serving_models(self.call)?;
+        let has_people_s_pairs = stage == Stage::Cream && examples.iter().any(Example::is_rated);
+        let validation = if stage == Stage::Sft { self.dataset.validation_examples.clone() } else { Vec::new() };
         let order = Train {
             run: self.id.clone(),
             position,
             stage,
             start,
-            examples: self.dataset.for_stage(stage).into(),
+            examples,
+            validation,
             seconds,
+            is_total: self.is_trial,
         };
-        let result = self.team.trainer.call(order, self.call)?;
+        // The first result is left to the gate, and with none the run has nothing to fall back on.
+        let is_first = self.state.candidate.is_none();
+        let result = match self.team.trainer.call(order, self.call) {
+            Err(error) if error.is::<Broken>() && (!is_first || self.is_trial) => {
+                return skipped(&format!("it was undone: {error:#}"));
+            }
+            other => other?,
+        };
         let mut report = StageReport::new(stage, result.summary);
         self.state.made.extend(result.adapter.clone());
-        // The first result is left to the gate.
         if report.kept
-            && self.state.candidate.is_some()
-            && let Some(fall) = self.harm(&result.adapter)?
+            && !is_first
+            && let Some(reason) = self.reason_to_undo(&result.adapter, has_people_s_pairs)?
         {
-            (report.kept, report.note) =
-                (false, Some(format!("it was undone: F1 on the validation questions fell by {fall:.1} points")));
+            let before = report.note.map(|note| note + "; ").unwrap_or_default();
+            (report.kept, report.note) = (false, Some(format!("{before}it was undone: {reason}")));
         }
         if report.kept {
             self.state.candidate = result.adapter;
         }
-        self.state.stages.push(report);
-        Ok(())
+        Ok(report)
     }
 
-    /// How far F1 fell from the candidate so far to `next`, if it clearly fell.
-    fn harm(&self, next: &Option<String>) -> Result<Option<f64>> {
-        let seconds = 0.2 * self.seconds_left();
-        let before =
-            self.score(self.validation(), &self.state.candidate, seconds, "scoring the stage before")?.outcomes;
-        let after = self.score(&self.validation()[..before.len()], next, seconds, "scoring the stage")?.outcomes;
-        Ok(gate::harm(Paired { live: &before, candidate: &after }))
+    fn reason_to_undo(&self, next: &Option<String>, may_tie: bool) -> Result<Option<String>> {
+        let (questions, seconds) = (&self.dataset.validation, 0.3 * self.seconds_left());
+        let before = self.score(questions, &self.state.candidate, seconds, "scoring the stage before")?.outcomes;
+        let after = self.score(&questions[..before.len()], next, seconds, "scoring the stage")?.outcomes;
+        Ok(gate::reason_to_undo(Paired { live: &before, candidate: &after }, may_tie))
     }
 
     fn learned(&self, judged: usize) -> Result<Learned> {
-        let Dataset { examples, prompts, gate, curation, newest_example, .. } = &self.dataset;
+        let Dataset { examples, prompts, choices, gate, curation, newest_example, .. } = &self.dataset;
         let shown = examples.iter().chain(prompts).flat_map(|example| &example.passages);
+        let offered = choices.iter().flat_map(|example| &example.choice).flat_map(|choice| &choice.passages);
+        let shown = shown.chain(offered.map(|(passage, _)| passage));
         // A context that came with its row is named by its title, and is no document.
         let sources: BTreeSet<&String> =
             shown.map(|passage| &passage.source).filter(|source| source.starts_with('/')).collect();
@@ -240,6 +271,7 @@ impl Run<'_> {
                 standing: match verdict.decision {
                     Decision::Promoted => Standing::Promoted,
                     Decision::Rejected => Standing::Rejected,
+                    Decision::Inconclusive if self.is_trial => Standing::Measured,
                     Decision::Inconclusive => Standing::Inconclusive,
                 },
                 reason: verdict.reason.clone(),

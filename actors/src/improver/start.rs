@@ -40,7 +40,9 @@ impl Improver {
                 }
             })?;
         }
-        let judged = records.iter().rfind(|one| one.base_hash == base_hash && one.standing != Standing::Imported);
+        let judged = records.iter().rfind(|one| {
+            one.base_hash == base_hash && !matches!(one.standing, Standing::Imported | Standing::Measured)
+        });
         let undecided = judged
             .filter(|last| last.standing == Standing::Inconclusive && last.rival == live)
             .map(|last| last.id.clone());

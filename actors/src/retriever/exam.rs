@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use ragwell_documents::{Chunker, Section};
 use ragwell_store::{Chunk, Contents, EmbedderId, FileRecord, Store};
+use ragwell_task::estimate::{self, Estimate};
 use ragwell_task::questions::beir::{Collection, Entry};
 use ragwell_task::ranking;
 use serde::{Deserialize, Serialize};
@@ -22,9 +23,8 @@ pub struct EvaluateRetrieval(pub Collection);
 
 #[derive(Serialize, Deserialize)]
 pub struct RetrievalScores {
-    pub count: usize,
-    pub ndcg_at_10: f64,
-    pub recall_at_10: f64,
+    pub ndcg_at_10: Estimate,
+    pub recall_at_10: Estimate,
     pub rankings: Vec<Ranking>,
 }
 
@@ -33,6 +33,7 @@ pub struct Ranking {
     pub id: String,
     pub documents: Vec<String>,
     pub ndcg_at_10: f64,
+    pub recall_at_10: f64,
 }
 
 impl Request for EvaluateRetrieval {
@@ -44,19 +45,19 @@ impl EvaluateRetrieval {
         let (Collection { documents, queries }, folder) = (self.0, tempfile::tempdir()?);
         let mut retriever = Retriever::on(environment.clone(), Store::open(folder.path())?)?;
         index(&documents, environment, &retriever.store, call)?;
-        let (count, mut recall, mut rankings) = (queries.len(), 0.0, Vec::new());
+        let (count, mut rankings) = (queries.len(), Vec::new());
         for (query, grades) in queries {
             call.count("searching", rankings.len(), count)?;
             // Some collections hold their queries as documents, and BEIR leaves those out.
             let is_itself = |id: &str| id == query.id && !grades.contains_key(id);
             let documents = best_documents(&mut retriever, &query.text, is_itself, call)
                 .with_context(|| format!("cannot search for query `{}`", query.id))?;
-            let relevant = Vec::from_iter(grades.iter().filter(|(_, grade)| **grade > 0.0));
-            recall += relevant.iter().filter(|(id, _)| documents.contains(id)).count() as f64 / relevant.len() as f64;
-            rankings.push(Ranking { id: query.id, ndcg_at_10: ranking::ndcg(&documents, &grades, DEPTH), documents });
+            let (ndcg_at_10, recall_at_10) =
+                (ranking::ndcg(&documents, &grades, DEPTH), ranking::recall(&documents, &grades));
+            rankings.push(Ranking { id: query.id, documents, ndcg_at_10, recall_at_10 });
         }
-        let ndcg_at_10 = rankings.iter().map(|one| one.ndcg_at_10).sum::<f64>() / count as f64;
-        Ok(RetrievalScores { count, ndcg_at_10, recall_at_10: recall / count as f64, rankings })
+        let of = |metric: fn(&Ranking) -> f64| estimate::of(&Vec::from_iter(rankings.iter().map(metric)));
+        Ok(RetrievalScores { ndcg_at_10: of(|one| one.ndcg_at_10), recall_at_10: of(|one| one.recall_at_10), rankings })
     }
 }
 

@@ -3,6 +3,7 @@
 mod bench;
 mod candidates;
 mod exam;
+mod vectors;
 
 use std::collections::HashMap;
 use std::iter::zip;
@@ -11,16 +12,18 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use ragwell_documents::{Chunker, Section};
 use ragwell_inference::{Embedder, Reranker};
-use ragwell_store::{Chunk, Store, VectorIndex};
+use ragwell_store::{Store, VectorIndex};
+use ragwell_task::context_gate::CutOff;
 use ragwell_task::{Passage, ranking};
 use serde::{Deserialize, Serialize};
 
 pub use bench::{BenchSearch, SearchReport};
 pub use exam::{EvaluateRetrieval, Ranking, RetrievalScores};
+pub use vectors::{BertScore, Depict, Embed};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Load, Release, Scope, embedding};
+use crate::{Environment, Load, Release, Scope};
 
 /// The gate asks each question twice.
 const REMEMBERED: usize = 512;
@@ -50,14 +53,6 @@ pub struct Rank {
 /// Replies with the reranker's logit for each question and its passage.
 #[derive(Serialize, Deserialize)]
 pub struct Relevance(pub Vec<(String, Passage)>);
-
-/// Replies with a unit vector for each text, and the tokens of them all.
-#[derive(Serialize, Deserialize)]
-pub struct Embed(pub Vec<String>);
-
-impl Request for Embed {
-    type Reply = (Vec<Vec<f32>>, usize);
-}
 
 impl Request for Relevance {
     type Reply = Vec<f32>;
@@ -112,18 +107,12 @@ impl Retriever {
     }
 
     fn relevance_by_embedder(&mut self, pairs: &[(String, Passage)], call: &Call) -> Result<Vec<f32>> {
-        self.load_embedder(call)?;
-        let Self { embedder: Some(embedder), store, .. } = self else { unreachable!("it was just loaded") };
-        let chunk =
-            |(_, one): &(_, Passage)| Chunk { title: one.title.clone(), text: one.text.clone(), ..Chunk::default() };
-        let chunks =
-            embedding::with_vectors(pairs.iter().map(chunk).collect(), embedder, store, &|| Ok(call.check()?))?;
-        let (mut logits, mut vectors) = (Vec::new(), chunks.iter().map(|(_, vector)| vector));
+        let mut logits = Vec::new();
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
-            let asked = embedding::query_vector(embedder, &run[0].0)?;
-            for ((query, passage), vector) in zip(run, &mut vectors) {
-                let cosine = zip(&asked, vector).map(|(a, b)| a * b).sum();
-                logits.push(ranking::logit_without_reranker(query, &passage.titled(), cosine));
+            let (query, passages) = (run[0].0.clone(), run.iter().map(|(_, passage)| passage.clone()).collect());
+            let cosines = self.handle(Depict { query, passages, cut_off: CutOff::NONE }, call)?.cosines();
+            for ((query, passage), cosine) in zip(run, cosines) {
+                logits.push(ranking::logit_without_reranker(query, &passage.titled(), cosine as f32));
             }
         }
         Ok(logits)
@@ -200,15 +189,6 @@ impl Handle<Relevance> for Retriever {
             zip(owners, reranker.score(parts)?).for_each(|(&owner, score)| scores[owner] = scores[owner].max(score));
         }
         Ok(scores)
-    }
-}
-
-impl Handle<Embed> for Retriever {
-    fn handle(&mut self, Embed(texts): Embed, call: &Call) -> Result<(Vec<Vec<f32>>, usize)> {
-        let embedder = self.load_embedder(call)?;
-        let tokens = texts.iter().map(|text| embedder.count_tokens(text)).sum::<Result<_>>()?;
-        let chunks = Vec::from_iter(texts.into_iter().map(|text| Chunk { text, ..Chunk::default() }));
-        Ok((embedding::vectors_of(embedder, &Vec::from_iter(&chunks))?, tokens))
     }
 }
 

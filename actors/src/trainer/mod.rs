@@ -4,6 +4,8 @@ mod bench;
 mod doctor;
 mod planning;
 mod server;
+mod stage;
+mod step_log;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,10 +17,11 @@ use ragwell_training::learner::Learner;
 use ragwell_training::memory::Plan;
 use ragwell_training::optimizer::OptimizerSettings;
 use ragwell_training::stages::Data;
+use ragwell_training::stages::context::{self, Tools};
 use ragwell_training::stages::cream::Cream;
 use ragwell_training::stages::dapo::Dapo;
 use ragwell_training::stages::sft::Sft;
-use ragwell_training::step_loop::{self, Allowance, Summary, Trained};
+use ragwell_training::step_loop::{self, Allowance, News, Summary, Trained};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::BaseModel;
@@ -29,40 +32,12 @@ pub use doctor::{Diagnosis, Examine};
 use planning::{Placed, Size};
 pub use ragwell_training::bench::Workload;
 use server::ThroughGenerator;
+pub use stage::Stage;
+use step_log::StepLog;
 
 use crate::generator::Generator;
 use crate::supervision::{Address, Call, Handle, Request};
 use crate::{Environment, Progress, process};
-
-/// A stage of training.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Stage {
-    /// Learns the labelled answers.
-    Sft,
-    /// Samples answers, and learns from how well they match the labels.
-    Dapo,
-    /// Learns from the model's own ranking of its answers. It needs an adapter to start from.
-    Cream,
-}
-
-impl std::fmt::Display for Stage {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.pad(["sft", "dapo", "cream"][*self as usize])
-    }
-}
-
-impl std::str::FromStr for Stage {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = [Self::Sft, Self::Dapo, Self::Cream]
-            .into_iter()
-            .find(|stage| name.trim().eq_ignore_ascii_case(&stage.to_string()));
-        known.ok_or_else(|| format!("`{name}` is not a stage of this version; use sft, dapo or cream"))
-    }
-}
 
 /// Fails if a stage could not run here.
 #[derive(Serialize, Deserialize)]
@@ -82,7 +57,10 @@ pub struct Train {
     /// The adapter to go on from.
     pub start: Option<String>,
     pub examples: Vec<Example>,
+    pub validation: Vec<Example>,
     pub seconds: f64,
+    /// Whether the time before a resumption counts against those.
+    pub is_total: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -148,41 +126,47 @@ impl Trainer {
 
     fn train(&self, order: &Train, base: &BaseModel, call: &Call) -> Result<Trained> {
         let (environment, settings, began) = (&self.environment, &self.environment.settings, Instant::now());
-        let (store, tokenizer) = (environment.store()?, &*environment.tokenizer(call)?);
-        let previous = match order.stage {
-            Stage::Cream => {
-                Some(self.previous(order.start.as_deref().context("`cream` has no adapter to start from")?, base)?)
-            }
-            _ => None,
-        };
-        let size = self.size(order.stage, &order.examples);
+        // Before the memory is planned, so that they count.
+        let embedder = (order.stage == Stage::Context).then(|| environment.embedder(call)).transpose()?;
+        let (mut log, tokenizer) = (StepLog::new(environment, order)?, &*environment.tokenizer(call)?);
+        let size = self.size(order.stage, &[&order.examples[..], &order.validation].concat());
         let (learner, _) = self.learner(base, order.start.as_deref(), size, call)?;
 
-        let max_steps = if settings.train.max_steps == 0 { usize::MAX } else { settings.train.max_steps };
         let allowance = Allowance {
             seconds: order.seconds - began.elapsed().as_secs_f64(),
-            steps: max_steps,
+            is_total: order.is_total,
+            steps: settings.max_steps(),
             checkpoint: &environment.checkpoint_path(&order.run, order.position),
             checkpoint_every: Duration::from_secs(settings.train.checkpoint_seconds),
         };
-        let observe = &mut |summary: &Summary, done, seconds_left| {
-            let (stage, step) = (order.stage.to_string(), summary.steps);
-            store.record_step(&order.run, &stage, step as u32, summary.last_loss)?;
+        let observe = &mut |News { summary, facts, done, seconds_left }: News| {
+            facts.into_iter().try_for_each(|facts| log.add(summary, facts))?;
             environment.check_headroom_to_train()?;
+            let (stage, step) = (order.stage.to_string(), summary.steps);
             call.report(Progress::Step { stage, step, loss: summary.last_loss, done, seconds_left })
         };
-        let data = Data { examples: &order.examples, seed: settings.seed };
-        match (order.stage, &previous) {
-            (_, Some(previous)) => step_loop::run(
-                &Cream { data, settings: settings.cream, tokenizer, previous },
-                learner,
-                allowance,
-                observe,
-            ),
-            (Stage::Dapo, _) => {
-                step_loop::run(&Dapo { data, settings: settings.dapo, tokenizer }, learner, allowance, observe)
+        let (data, steps) = (Data { examples: &order.examples, tokenizer, seed: settings.seed }, allowance.steps);
+        match order.stage {
+            Stage::Sft => {
+                step_loop::run(&Sft::new(data, &order.validation, settings.sft, steps), learner, allowance, observe)
             }
-            _ => step_loop::run(&Sft::new(data, settings.sft, tokenizer, max_steps), learner, allowance, observe),
+            Stage::Context => {
+                let token_vectors =
+                    &|texts: &[String]| embedder.as_ref().context("there is no embedder")?.token_vectors(texts);
+                let tools = Tools { limits: &|style| settings.limits(style), token_vectors };
+                step_loop::run(
+                    &context::Context::new(data, settings.context, tools, steps),
+                    learner,
+                    allowance,
+                    observe,
+                )
+            }
+            Stage::Dapo => step_loop::run(&Dapo::new(data, settings.dapo), learner, allowance, observe),
+            Stage::Cream => {
+                let previous =
+                    self.previous(order.start.as_deref().context("`cream` has no adapter to start from")?, base)?;
+                step_loop::run(&Cream::new(data, settings.cream), learner.after(previous), allowance, observe)
+            }
         }
     }
 }
@@ -202,7 +186,7 @@ impl Handle<Train> for Trainer {
     fn handle(&mut self, order: Train, call: &Call) -> Result<StageResult> {
         // With a checkpoint, the steps so far are the result.
         if order.seconds <= 0.0 && !self.environment.checkpoint_path(&order.run, order.position).exists() {
-            let summary = Summary { note: Some(step_loop::OUT_OF_TIME.into()), ..Summary::default() };
+            let summary = Summary { notes: vec![step_loop::OUT_OF_TIME.into()], ..Summary::default() };
             return Ok(StageResult { adapter: None, summary });
         }
         let base = self.environment.base(call)?;
@@ -213,7 +197,7 @@ impl Handle<Train> for Trainer {
             return Ok(StageResult { adapter: None, summary });
         }
         let id = self.environment.save_adapter(&adapter, &base)?;
-        if let Some(halfway) = halfway.filter(|halfway| *halfway != adapter) {
+        if let Some(halfway) = halfway.filter(|halfway| halfway.values() != adapter.values()) {
             adapter_files::save(&halfway, &base, &self.environment.halfway_path(&id))?;
         }
         Ok(StageResult { adapter: Some(id), summary })

@@ -8,6 +8,7 @@ use ragwell_training::stages::{bundles, sft};
 use ragwell_weights::architecture::Architecture;
 
 use super::{Stage, Trainer};
+use crate::settings::Settings;
 use crate::supervision::Call;
 
 /// The rows of the largest pass.
@@ -27,9 +28,10 @@ pub struct Placed {
 
 impl Trainer {
     pub(super) fn size(&self, stage: Stage, examples: &[Example]) -> Size {
-        let (dapo, cream) = (self.environment.settings.dapo, self.environment.settings.cream);
+        let Settings { context, dapo, cream, retrieval, .. } = self.environment.settings;
         let sampling = |example: &Example| match stage {
             Stage::Sft => example.target.is_empty().then_some((sft::SAMPLES, sft::SAMPLE_TOKENS)),
+            Stage::Context => Some((context.samples, context.sample_tokens)),
             Stage::Dapo => Some((dapo.samples, dapo.sample_tokens)),
             Stage::Cream => Some((cream.samples, cream.sample_tokens)),
         };
@@ -42,9 +44,11 @@ impl Trainer {
         }
         for example in examples {
             let rated = example.disliked.as_ref().map_or(0, Vec::len)
-                + if example.preferred { example.target.len() } else { 0 };
+                + if example.preferred || stage == Stage::Context { example.target.len() } else { 0 };
             let drawn = sampling(example).map(|(samples, tokens)| samples * tokens + rated);
-            admit(example.prompt.len(), drawn.unwrap_or(0));
+            // The gate may choose longer passages than the reranker did.
+            let longer = if stage == Stage::Context { retrieval.passage_tokens } else { 0 };
+            admit(example.prompt.len() + longer, drawn.unwrap_or(0));
         }
         size.sampled = examples.iter().filter_map(|example| Some(example.prompt.len() + sampling(example)?.1)).max();
         // With no examples yet, the stage's settings alone must fit.

@@ -1,6 +1,7 @@
 //! Sentence embeddings.
 
 use anyhow::{Context, Result, ensure};
+use ragwell_task::similarity::TokenVectors;
 use ragwell_weights::hub::{Hub, OnDownload};
 use ragwell_weights::{files, tensors};
 
@@ -59,6 +60,19 @@ impl Embedder {
 
     pub fn embed_passages(&self, passages: &[String]) -> Result<Vec<Vec<f32>>> {
         self.embed(self.prefixes[1], passages)
+    }
+
+    /// From the last layer, for BERTScore, which like its reference reads a long text's opening only.
+    pub fn token_vectors(&self, texts: &[String]) -> Result<Vec<TokenVectors>> {
+        self.bert.map(texts, |text| {
+            let (encoding, mut found) = (self.bert.opening(text.trim())?, TokenVectors::default());
+            let hidden = self.bert.encode(&encoding, encoding.len())?;
+            let vectors = hidden.broadcast_div(&hidden.sqr()?.sum_keepdim(1)?.sqrt()?)?.to_vec2()?;
+            for (vector, &is_special) in vectors.into_iter().zip(encoding.get_special_tokens_mask()) {
+                if is_special == 1 { &mut found.special } else { &mut found.words }.push(vector);
+            }
+            Ok(found)
+        })
     }
 
     /// Unit vectors.

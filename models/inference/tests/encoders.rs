@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ragwell_inference::{Embedder, EncoderOptions, Entailment, Reader, Reranker};
 use ragwell_task::prompt::ChatEncoder;
+use ragwell_task::similarity::summary_entailment;
 use ragwell_weights::base::BaseModel;
 use ragwell_weights::device::Device;
 use ragwell_weights::hub::Hub;
@@ -101,4 +102,28 @@ fn the_chat_template_gives_the_ids_that_transformers_gives() {
     let tokenizer = ChatTokenizer::load(&base.trainable().unwrap().path).unwrap();
     let ids = tokenizer.encode_chat(&expected::<Vec<_>>("prompt.json", "messages")).unwrap();
     assert_eq!(ids, expected::<Vec<u32>>("prompt.json", "ids"));
+}
+
+#[test]
+fn bertscore_agrees_with_its_reference_and_reads_a_long_text_s_opening() {
+    for (options, tolerance) in [(EXACT, 1e-3), (ROUNDED, 2e-2)] {
+        let embedder =
+            Embedder::load("sentence-transformers/all-MiniLM-L6-v2", &hub(), options, &|_, _, _| Ok(())).unwrap();
+        for pair in expected::<Vec<serde_json::Value>>("metrics.json", "pairs") {
+            let texts = ["reply", "reference"].map(|side| pair[side].as_str().unwrap().to_string());
+            let vectors = embedder.token_vectors(&texts).unwrap();
+            let found = [vectors[0].precision(&vectors[1]), vectors[0].f1(&vectors[1])].map(|score| score as f32);
+            assert_near(&found, &serde_json::from_value::<Vec<f32>>(pair["bertscore"].clone()).unwrap(), tolerance);
+        }
+        assert_eq!(embedder.token_vectors(&["a ".repeat(900)]).unwrap()[0].words.len(), 510);
+    }
+}
+
+#[test]
+fn the_entailment_of_summaries_agrees_with_summac() {
+    let model = Entailment::load("cross-encoder/nli-MiniLM2-L6-H768", &hub(), EXACT, &|_, _, _| Ok(())).unwrap();
+    for (summary, score) in expected::<Vec<(String, f32)>>("metrics.json", "summaries") {
+        let found = summary_entailment(&[expected("metrics.json", "source")], &summary, |pairs| model.infer(pairs));
+        assert_near(&[found.unwrap() as f32], &[score], 1e-3);
+    }
 }

@@ -28,6 +28,8 @@ pub struct Citation {
     pub title: String,
     /// The passage that it stands in.
     pub passage: String,
+    /// How much the adapter's context gate, if it has one, makes of that passage, from 0 to 1.
+    pub weight: Option<f32>,
 }
 
 /// The share of the answer's content words that the passages hold.
@@ -62,8 +64,8 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
         // Reversed, so that among equals the first passage wins.
         let matching = candidates.iter().rev().filter(|(_, _, words)| share(&claimed, words) >= MIN_SHARE);
         if let Some((passage, quote, _)) = matching.max_by(|a, b| rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2))) {
-            let Passage { source, page, place, date, title, text, .. } = (*passage).clone();
-            let citation = Citation { source, page, place, date, quote: (*quote).into(), title, passage: text };
+            let Passage { source, page, place, date, title, text, weight, .. } = (*passage).clone();
+            let citation = Citation { source, page, place, date, quote: (*quote).into(), title, passage: text, weight };
             if !citations
                 .iter()
                 .any(|cited| (&cited.source, cited.page, &cited.quote) == (&citation.source, page, &citation.quote))

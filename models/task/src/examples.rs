@@ -4,11 +4,12 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
+use crate::context_gate::Choice;
 use crate::prompt::REFUSAL;
 use crate::questions::Question;
 use crate::style::{self, Style};
-use crate::text::{holds_phrase, one_line, sentences};
-use crate::{Passage, Random, citations};
+use crate::text::{holds_phrase, one_line, sentences, share, stems, words};
+use crate::{Passage, Random, Turn, citations};
 
 /// A tokenized example.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,6 +25,52 @@ pub struct Example {
     /// Every right answer; none when the right reply is a refusal. Without a label: the reader's answer, if it has one.
     pub references: Vec<String>,
     pub passages: Vec<Passage>,
+    pub history: Vec<Turn>,
+    pub style: Style,
+    pub origin: Origin,
+    /// For the `context` stage, which builds the prompt anew from what its gate chooses.
+    pub choice: Option<Choice>,
+}
+
+/// The file that an example came from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// Its place among the run's files.
+    pub file: usize,
+    pub weight: f64,
+    /// `None` is `dapo.reward_threshold`.
+    pub reward_threshold: Option<f64>,
+}
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self { file: 0, weight: 1.0, reward_threshold: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difficulty {
+    /// A passage has the answer, and most of the question's words.
+    Literal,
+    Reworded,
+    Unanswerable,
+}
+
+impl Example {
+    pub fn is_rated(&self) -> bool {
+        self.preferred || self.disliked.is_some()
+    }
+
+    pub fn difficulty(&self) -> Difficulty {
+        let is_literal = |passage: &Passage| {
+            holds_any(&self.references, passage) && share(&stems(&self.question), &stems(&passage.titled())) > 0.7
+        };
+        match self.passages.iter().any(is_literal) {
+            _ if self.references.is_empty() && !self.target.is_empty() && !self.is_rated() => Difficulty::Unanswerable,
+            true => Difficulty::Literal,
+            false => Difficulty::Reworded,
+        }
+    }
 }
 
 /// How examples are varied.
@@ -64,20 +111,38 @@ pub fn closest_passage(question: &Question, candidates: &[Passage]) -> Option<us
 }
 
 fn holds_answer(question: &Question, passage: &Passage) -> bool {
+    holds_any(&question.answers, passage)
+}
+
+/// A yes or a no is not read off the passage.
+pub fn holds_any(answers: &[String], passage: &Passage) -> bool {
     let text = passage.titled();
-    question.answers.iter().any(|answer| holds_phrase(&text, answer))
+    let is_verdict = |answer: &str| matches!(&words(answer)[..], [word] if word == "yes" || word == "no");
+    answers.iter().any(|answer| !is_verdict(answer) && holds_phrase(&text, answer))
 }
 
 /// `candidates` are ranked, best first.
 pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut Random) -> Draft {
     let refusal = |passages| Draft { passages, style: question.style, target: REFUSAL.into(), references: Vec::new() };
     let Some(first_answer) = question.answers.first() else {
-        return refusal(candidates.iter().take(mix.passages).cloned().collect());
+        // As many as beside an answer, so that their number is no hint.
+        return refusal(candidates.iter().take(random.random_range(1..=mix.passages)).cloned().collect());
     };
     let answered = |passages, answer: &String| {
         let style = if question.style == Style::Auto { style::of_answer(answer) } else { question.style };
         Draft { passages, style, target: answer.clone(), references: question.answers.clone() }
     };
+    if let Some(count) = question.supporting {
+        let supports = |passage: &Passage| question.contexts.iter().take(count).any(|one| one.title == passage.title);
+        let scored = |passage: &Passage| {
+            let score = f32::from(supports(passage)) + f32::from(supports(passage) && holds_answer(question, passage));
+            Passage { score, ..passage.clone() }
+        };
+        let wanted = mix.passages.max(candidates.iter().filter(|passage| supports(passage)).count());
+        let mut passages = Vec::from_iter(candidates.iter().take(wanted).map(scored));
+        passages.shuffle(random);
+        return answered(passages, first_answer);
+    }
     let Some(right) = right_passage(question, candidates) else {
         // An answer in the labeller's own words is trained as it stands, with the passage that it is closest to.
         let mut passages = candidates.to_vec();
@@ -144,6 +209,25 @@ mod tests {
         assert!([0, 1].iter().all(|&place| drafts.iter().any(|draft| position(draft) == Some(place))));
         let full: Vec<_> = drafts.iter().filter(|draft| draft.style == Style::Full).collect();
         assert!(!full.is_empty() && full.iter().all(|draft| draft.target == "Bay 4 closes at 17:40."));
+    }
+
+    #[test]
+    fn a_question_over_two_paragraphs_is_shown_both_and_no_stray_no() {
+        let row = r#"{"question": "Same?", "answer": "no", "supporting_facts": [["B", 0], ["C", 0]],
+            "context": [["A", ["There is no tea."]], ["B", ["It is red."]], ["C", ["It is blue."]]]}"#;
+        let question = crate::questions::parse_json(row).unwrap().remove(0);
+        let passage = |one: &crate::questions::Context| Passage {
+            title: one.title.clone(),
+            text: one.text.clone(),
+            ..Passage::default()
+        };
+        let (candidates, mix) = (
+            Vec::from_iter(question.contexts.iter().map(passage)),
+            Mix { passages: 2, refusals: 0.1, full_answers: 0.1 },
+        );
+        let shown = (0..20).flat_map(|n| draft(&question, &candidates, mix, &mut crate::random(0, "", n)).passages);
+        assert_eq!(shown.filter(|passage| passage.title != "A").count(), 40);
+        assert_eq!(right_passage(&question, &candidates), None);
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! The promotion gate: is a candidate adapter measurably better than the live one, and no worse where it matters?
 
-use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::estimate::Estimate;
 use crate::metrics::Outcome;
 use crate::questions::{self, Question};
 use crate::text::stems;
@@ -15,7 +15,6 @@ pub const MIN_QUESTIONS: usize = 10;
 const MIN_CHANGED: usize = 7;
 const CONFIDENCE: f64 = 0.98;
 const GUARD_POINTS: f64 = 5.0;
-const RESAMPLES: usize = 4000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Decision {
@@ -104,12 +103,15 @@ pub fn judge(held_out: Paired, anchors: Paired) -> Verdict {
     }
 }
 
-/// How far F1 fell, if by more than its standard error. Undoing a stage costs little, so it takes less proof than a
-/// promotion.
-pub fn harm(pairs: Paired) -> Option<f64> {
-    Change::of(pairs, |outcome| Some(outcome.f1))
-        .filter(|change| -change.mean > change.error)
-        .map(|change| -change.mean)
+/// Why a stage is undone, if it does not help. That costs little, so it takes no proof. `may_tie` is for a stage that
+/// learned what people want, which these questions need not show.
+pub fn reason_to_undo(pairs: Paired, may_tie: bool) -> Option<String> {
+    let gain = Change::of(pairs, |outcome| Some(outcome.f1))?.mean;
+    let lost = Change::of(pairs, GUARDS[0].1).map_or(0.0, |change| -change.mean);
+    if gain < 0.0 || (gain == 0.0 && !may_tie) {
+        return Some(format!("F1 on the validation questions changed by {gain:+.1} points"));
+    }
+    (lost > GUARD_POINTS).then(|| format!("`contains` on the validation questions fell by {lost:.1} points"))
 }
 
 /// A mean paired difference in points, with its percentile bootstrap interval.
@@ -117,7 +119,6 @@ struct Change {
     count: usize,
     changed: usize,
     mean: f64,
-    error: f64,
     low: f64,
     high: f64,
 }
@@ -127,21 +128,13 @@ impl Change {
         let differences: Vec<f64> = std::iter::zip(pairs.live, pairs.candidate)
             .filter_map(|(live, candidate)| Some(100.0 * (measure(candidate)? - measure(live)?)))
             .collect();
-        let count = differences.len();
         // With fewer, every resample looks alike and the interval claims a certainty that is not there.
-        if count < 5 {
+        if differences.len() < 5 {
             return None;
         }
-        let mut random = crate::random(0, "bootstrap", 0);
-        let mut means: Vec<f64> = (0..RESAMPLES)
-            .map(|_| (0..count).map(|_| differences[random.random_range(0..count)]).sum::<f64>() / count as f64)
-            .collect();
-        means.sort_by(f64::total_cmp);
-        let tail = (RESAMPLES as f64 * (1.0 - CONFIDENCE) / 2.0) as usize;
-        let mean = differences.iter().sum::<f64>() / count as f64;
-        let error = (means.iter().map(|one| (one - mean).powi(2)).sum::<f64>() / RESAMPLES as f64).sqrt();
+        let Estimate { mean, low, high, count } = Estimate::at(CONFIDENCE, &[&differences]);
         let changed = differences.iter().filter(|&&difference| difference != 0.0).count();
-        Some(Self { count, changed, mean, error, low: means[tail], high: means[RESAMPLES - 1 - tail] })
+        Some(Self { count, changed, mean, low, high })
     }
 }
 
@@ -187,12 +180,14 @@ mod tests {
     }
 
     #[test]
-    fn a_stage_does_harm_when_it_loses_more_than_noise() {
-        let live = outcomes(|n| f64::from(n < 25), 0);
-        let fall = |right: std::ops::Range<usize>| {
-            harm(Paired { live: &live, candidate: &outcomes(|n| f64::from(right.contains(&n)), 0) })
+    fn a_stage_is_undone_unless_it_helps() {
+        let live = outcomes(|n| f64::from(n < 25), 25);
+        let is_undone = |(right, containing, may_tie): (usize, usize, bool)| {
+            let candidate = &outcomes(|n| f64::from(n < right), containing);
+            reason_to_undo(Paired { live: &live, candidate }, may_tie).is_some()
         };
-        assert_eq!([fall(4..28), fall(6..26), fall(0..40)], [None, Some(10.0), None]);
+        let stages = [(26, 25, false), (25, 25, false), (25, 25, true), (24, 25, true), (30, 20, false)];
+        assert_eq!(stages.map(is_undone), [false, true, false, true, true]);
     }
 
     #[test]

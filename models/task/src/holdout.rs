@@ -5,6 +5,9 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::follow_up::leans_back;
+use crate::questions::Question;
+use crate::reach::{self, Reach};
 use crate::text::words;
 
 const GRAM: usize = 8;
@@ -29,6 +32,20 @@ pub fn side_of(passage: &str) -> Side {
     }
 }
 
+/// The question together with its answer, as one word.
+pub fn identity(row: &Question) -> String {
+    crate::digest([words(&row.question), words(row.answers.first().map_or("", String::as_str))].concat().join(" "))
+}
+
+/// What no training row may share with this held-out one. "Why?", "Summarize this" and a chat's standing instruction
+/// open many different rows, so those count only with their answer.
+pub fn marks(row: &Question) -> Vec<String> {
+    let is_generic = row.is_chat
+        || (!row.history.is_empty() && leans_back(&row.question))
+        || (!row.contexts.is_empty() && reach::of(&row.question) == Reach::Summary);
+    std::iter::once(identity(row)).chain((!is_generic).then(|| row.question.clone())).collect()
+}
+
 /// The word 8-grams of the held-out questions; a shorter question counts as one gram.
 #[derive(Default)]
 pub struct HeldOutGrams(HashSet<String>);
@@ -36,6 +53,10 @@ pub struct HeldOutGrams(HashSet<String>);
 impl HeldOutGrams {
     pub fn insert(&mut self, question: &str) {
         self.0.extend(grams(question));
+    }
+
+    pub fn overlaps_row(&self, row: &Question) -> bool {
+        self.overlaps(&row.question) || self.overlaps(&identity(row))
     }
 
     pub fn overlaps(&self, question: &str) -> bool {
@@ -60,6 +81,21 @@ mod tests {
         assert!(held_out.overlaps("And when is the boiler in the north shed cleaned?"));
         assert!(held_out.overlaps("who sails"));
         assert!(!held_out.overlaps("When is the boiler in the north wing serviced?"));
+    }
+
+    #[test]
+    fn a_question_that_opens_many_rows_overlaps_only_with_the_same_answer() {
+        let row = |question: &str, answer: &str, is_chat| Question {
+            question: question.into(),
+            answers: vec![answer.into()],
+            is_chat,
+            ..Question::default()
+        };
+        let mut held_out = HeldOutGrams::default();
+        let held = [row("Say hello.", "Ana", true), row("Who sails?", "Ana", false)];
+        held.iter().flat_map(marks).for_each(|mark| held_out.insert(&mark));
+        let rows = [row("say hello", "ana", false), row("Say hello.", "Bo", true), row("Who sails?", "Bo", true)];
+        assert_eq!(rows.map(|row| held_out.overlaps_row(&row)), [true, false, true]);
     }
 
     #[test]

@@ -1,19 +1,24 @@
 //! What the task is, apart from any model: questions, passages, the prompt, scores and the gate's statistics.
 
 pub mod citations;
+pub mod context_gate;
 pub mod duplicates;
+pub mod estimate;
 pub mod examples;
 pub mod follow_up;
 pub mod gate;
 pub mod holdout;
 pub mod lessons;
 pub mod metrics;
+pub mod mixing;
 pub mod prompt;
 pub mod quality;
 pub mod questions;
 pub mod ranking;
 pub mod reach;
+pub mod rouge;
 pub mod sampling;
+pub mod similarity;
 pub mod style;
 pub mod support;
 pub mod text;
@@ -34,6 +39,8 @@ pub struct Passage {
     pub text: String,
     /// Relevance to the question; the lowest is dropped first.
     pub score: f32,
+    /// The context gate's α, if one chose it.
+    pub weight: Option<f32>,
 }
 
 impl Passage {

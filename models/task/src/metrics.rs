@@ -1,8 +1,11 @@
 //! Scores for an answer against its references, with SQuAD's normalisation.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use serde::{Deserialize, Serialize};
+
+use crate::estimate::Measures;
 
 /// Means over a set of questions, from 0 to 100.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +47,19 @@ impl Outcome {
         let (f1, exact_match, contains) = (best(f1), best(exact_match), best(contains));
         Self { f1, exact_match, contains, refused, answerable, full_support: None }
     }
+
+    /// From 0 to 100, under the names of [`Scores`].
+    pub fn measures(&self) -> Measures {
+        let apart = if self.answerable { "f1_answerable" } else { "f1_unanswerable" };
+        let values = [
+            ("f1", self.f1),
+            (apart, self.f1),
+            ("exact_match", self.exact_match),
+            ("contains", self.contains),
+            ("refusal_rate", f64::from(self.refused)),
+        ];
+        values.into_iter().map(|(name, value)| (name.into(), 100.0 * value)).collect()
+    }
 }
 
 pub fn summarise(outcomes: &[Outcome]) -> Scores {
@@ -82,21 +98,38 @@ pub fn f1(reply: &str, reference: &str) -> f64 {
     if reply.is_empty() || reference.is_empty() {
         return f64::from(reply == reference);
     }
-    let mut unmatched: HashMap<&str, usize> = HashMap::new();
-    for word in &reference {
-        *unmatched.entry(word).or_default() += 1;
+    overlap(&reply, &reference)
+}
+
+/// The F-measure of the items that both have, counted with their repeats.
+pub(crate) fn overlap<T: Eq + Hash>(reply: &[T], reference: &[T]) -> f64 {
+    let mut unmatched: HashMap<&T, usize> = HashMap::new();
+    for item in reference {
+        *unmatched.entry(item).or_default() += 1;
     }
     let mut shared = 0;
-    for word in &reply {
-        if let Some(left) = unmatched.get_mut(word.as_str()).filter(|left| **left > 0) {
+    for item in reply {
+        if let Some(left) = unmatched.get_mut(item).filter(|left| **left > 0) {
             *left -= 1;
             shared += 1;
         }
     }
-    2.0 * f64::from(shared) / (reply.len() + reference.len()) as f64
+    2.0 * f64::from(shared) / (reply.len() + reference.len()).max(1) as f64
 }
 
-fn exact_match(reply: &str, reference: &str) -> f64 {
+/// ChartQA's: a number may be 5 % off, and any other answer must be the same but for its case.
+pub fn relaxed_accuracy(reply: &str, reference: &str) -> f64 {
+    let number = |text: &str| match text.ends_with('%') {
+        true => text.trim_end_matches('%').trim().parse::<f64>().ok().map(|percent| percent / 100.0),
+        false => text.trim().parse().ok(),
+    };
+    f64::from(match number(reply).zip(number(reference).filter(|&wanted| wanted != 0.0)) {
+        Some((found, wanted)) => (found - wanted).abs() / wanted.abs() <= 0.05,
+        None => reply.to_lowercase() == reference.to_lowercase(),
+    })
+}
+
+pub fn exact_match(reply: &str, reference: &str) -> f64 {
     f64::from(normalise(reply) == normalise(reference))
 }
 

@@ -28,6 +28,8 @@ pub struct Limits {
     pub answer: usize,
     /// All passages together.
     pub passages: usize,
+    /// The passages are chosen as ever, but the model does not get to read them.
+    pub is_closed_book: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +103,7 @@ struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     fn fit(encoder: &dyn ChatEncoder, request: Request<'a>) -> Result<Self> {
-        let Limits { context, answer, passages } = request.limits;
+        let Limits { context, answer, passages, .. } = request.limits;
         let available = context.saturating_sub(answer);
         let bare = encode(encoder, request, &[], &[])?.len();
         ensure!(
@@ -128,9 +130,11 @@ fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passage
         Style::Full => "in full sentences",
         _ => "with a short phrase",
     };
+    let (passages, basis) =
+        if request.limits.is_closed_book { (&[][..], "") } else { (passages, " from the text above") };
     let mut message: String = passages.iter().map(|passage| format!("{}\n\n", passage.titled())).collect();
     // The refusal is left to training: a small model that is offered it repeats it in place of most answers.
-    message += &format!("Answer {form} from the text above.\nQuestion: {}", request.question.trim());
+    message += &format!("Answer {form}{basis}.\nQuestion: {}", request.question.trim());
     let mut turns = history.to_vec();
     turns.push(Turn::new("user", message));
     encoder.encode_chat(&turns)

@@ -1,8 +1,8 @@
 //! How the evidence for a passage adds up to its rank, and how a ranking is scored.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::text::{share, stems, words};
+use crate::text::{content_words, share, stems, words};
 
 /// The weight of the keyword score, as a share of the best one, beside the cosine.
 const KEYWORD_WEIGHT: f32 = 0.35;
@@ -54,6 +54,28 @@ pub fn ndcg(ranked: &[String], grades: &HashMap<String, f64>, depth: usize) -> f
     let mut ideal: Vec<f64> = grades.values().copied().collect();
     ideal.sort_by(|a, b| b.total_cmp(a));
     discounted(ranked.iter().map(|id| grades.get(id).copied().unwrap_or(0.0)).collect()) / discounted(ideal)
+}
+
+/// The share of the relevant documents that were found. `grades` has a positive one.
+pub fn recall(ranked: &[String], grades: &HashMap<String, f64>) -> f64 {
+    let relevant = Vec::from_iter(grades.iter().filter(|(_, grade)| **grade > 0.0));
+    relevant.iter().filter(|(id, _)| ranked.contains(id)).count() as f64 / relevant.len() as f64
+}
+
+/// Lucene's BM25 with k₁ = 1.2 and b = 0.75, where the texts are the whole collection.
+pub fn bm25(query: &str, texts: &[String]) -> Vec<f64> {
+    let texts = Vec::from_iter(texts.iter().map(|text| words(text)));
+    let (count, mut scores) = (texts.len() as f64, vec![0.0; texts.len()]);
+    let mean_length = texts.iter().map(Vec::len).sum::<usize>().max(1) as f64 / count;
+    for word in BTreeSet::from_iter(content_words(query)) {
+        let repeats = Vec::from_iter(texts.iter().map(|text| text.iter().filter(|one| **one == word).count() as f64));
+        let holding = repeats.iter().filter(|&&times| times > 0.0).count() as f64;
+        let rarity = ((count - holding + 0.5) / (holding + 0.5)).ln_1p();
+        for (score, (times, text)) in scores.iter_mut().zip(repeats.iter().zip(&texts)) {
+            *score += rarity * times / (times + 1.2 * (0.25 + 0.75 * text.len() as f64 / mean_length));
+        }
+    }
+    scores
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 
 const FUNCTION_WORDS: &str = "a an and are as at be been but by did do does for from had has have he her his how in \
     is it its of on or s she that the their there they this to was were what when where which who why with";
-const ABBREVIATIONS: &[&str] = &["Mr", "Mrs", "Ms", "Dr", "Prof", "St", "No", "Fig", "vs", "approx", "e.g", "i.e"];
+const ABBREVIATIONS: &[&str] = &["Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Fig", "vs", "approx", "e.g", "i.e"];
 
 /// One spelling for what looks the same: accents joined to their letters, and no-break spaces as plain ones.
 /// Models and comparisons get this; stored text and quotes stay as they were.
@@ -76,7 +76,9 @@ fn continues(before: &str, next: &str) -> bool {
     let Some(last_word) = ending.split_whitespace().next_back() else { return false };
     if let Some(stem) = last_word.trim_start_matches('(').strip_suffix('.') {
         let initial = stem.len() == 1 && stem.chars().all(char::is_uppercase);
-        return !before.ends_with('\n') && (initial || ABBREVIATIONS.contains(&stem));
+        let numbers =
+            stem == "No" && next.split_whitespace().next().is_some_and(|word| word.contains(char::is_numeric));
+        return !before.ends_with('\n') && (initial || numbers || ABBREVIATIONS.contains(&stem));
     }
     let wrapped_line = before.ends_with('\n') && ending.ends_with(|c: char| c.is_alphanumeric() || c == ',');
     let numbered_item = next.trim().strip_suffix('.').is_some_and(|number| number.parse::<u32>().is_ok());
@@ -92,6 +94,7 @@ mod tests {
         let text = "Gate B. Street is\nshut at 5. Open at 6.\n\n| a | 1 |\n| b | 2 |\n- one\n- two";
         let expected = ["Gate B. Street is\nshut at 5.", "Open at 6.", "| a | 1 |", "| b | 2 |", "- one", "- two"];
         assert_eq!(sentences(text), expected);
+        assert_eq!(sentences("No. Use gate No. B4."), ["No.", "Use gate No. B4."]);
     }
 
     #[test]

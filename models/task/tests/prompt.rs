@@ -20,7 +20,12 @@ impl ChatEncoder for Bytes {
 }
 
 fn request<'a>(question: &'a str, history: &'a [Turn], context: usize) -> Request<'a> {
-    Request { question, history, style: Style::Auto, limits: Limits { context, answer: 64, passages: 700 } }
+    Request {
+        question,
+        history,
+        style: Style::Auto,
+        limits: Limits { context, answer: 64, passages: 700, is_closed_book: false },
+    }
 }
 
 proptest! {

@@ -76,7 +76,7 @@ impl Bench<'_> {
             let start = Instant::now();
             let (terms, learning_rate) = match self.workload {
                 Workload::Sft => {
-                    (sft::terms((0..PROMPTS).map(|_| (group(1), vec![0])).collect()), self.sft.learning_rate)
+                    (sft::terms((0..PROMPTS).map(|_| (group(1), vec![0])).collect(), 0.0), self.sft.learning_rate)
                 }
                 Workload::Dpo => {
                     let rank = |decoder: &mut dyn Decoder, group: Group| {
@@ -104,6 +104,6 @@ impl Bench<'_> {
         let mut random = ragwell_task::random(0, "bench", learner.steps() as u64);
         let rollout = learner.sample(prompt, settings.sampler(self.tokenizer.end_token()), &mut random)?;
         let lengths = rollout.group.answers.iter().map(|answer| Ok(self.tokenizer.decode(answer)?.len() as f64));
-        Ok(settings.terms(vec![Rewarded { rewards: lengths.collect::<Result<_>>()?, rollout }]))
+        Ok(settings.terms(vec![Rewarded { rewards: lengths.collect::<Result<_>>()?, rollout, reference: None }]))
     }
 }

@@ -1,24 +1,39 @@
-//! A stage's whole state in one file: a line of JSON, then the adapter, both moments and any halfway adapter, as f32.
+//! A stage's whole state in one file: a line of JSON, then as f32 the adapter, both moments, and any earlier and
+//! halfway adapters.
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use ragwell_task::context_gate::ContextGate;
 use ragwell_weights::adapter::Adapter;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::Broken;
 use crate::learner::Learner;
 
 const FORMAT: u32 = 1;
 
+#[derive(Serialize, Deserialize)]
+struct Header<S> {
+    format: u32,
+    steps: usize,
+    gate: Option<ContextGate>,
+    has_earlier: bool,
+    has_halfway: bool,
+    state: S,
+}
+
 pub fn save(path: &Path, state: &impl Serialize, learner: &Learner, halfway: Option<&Adapter>) -> Result<()> {
+    let Learner { adapter, optimizer, earlier, .. } = learner;
+    let (gate, has_earlier, has_halfway) = (adapter.gate.clone(), earlier.is_some(), halfway.is_some());
+    let header = Header { format: FORMAT, steps: optimizer.steps, gate, has_earlier, has_halfway, state };
     ragwell_weights::files::write_whole(path, |file| {
-        serde_json::to_writer(&mut *file, &(FORMAT, learner.steps(), halfway.is_some(), state))?;
+        serde_json::to_writer(&mut *file, &header)?;
         file.write_all(b"\n")?;
-        let arrays = [learner.adapter.values(), &learner.optimizer.means, &learner.optimizer.squares];
-        for array in arrays.into_iter().chain(halfway.map(Adapter::values)) {
+        let copies = earlier.iter().chain(halfway).map(Adapter::values);
+        for array in [adapter.values(), &optimizer.means, &optimizer.squares].into_iter().chain(copies) {
             file.write_all(bytemuck::cast_slice(array))?;
         }
         Ok(())
@@ -30,15 +45,17 @@ pub fn restore<S: DeserializeOwned>(path: &Path, learner: &mut Learner) -> Resul
     let mut attempt = || {
         let (mut file, mut line) = (BufReader::new(std::fs::File::open(path)?), String::new());
         file.read_line(&mut line)?;
-        let (format, steps, has_halfway, state): (u32, usize, bool, S) = serde_json::from_str(&line)?;
+        let Header { format, steps, gate, has_earlier, has_halfway, state } = serde_json::from_str(&line)?;
         ensure!(format == FORMAT, "it has format {format}");
-        learner.optimizer.steps = steps;
-        let mut halfway = has_halfway.then(|| learner.adapter.clone());
-        let arrays = [learner.adapter.values_mut(), &mut learner.optimizer.means, &mut learner.optimizer.squares];
-        for array in arrays.into_iter().chain(halfway.as_mut().map(Adapter::values_mut)) {
+        let Learner { adapter, optimizer, earlier, decoder, .. } = learner;
+        (optimizer.steps, adapter.gate, *earlier) = (steps, gate, None);
+        let mut halfway;
+        [*earlier, halfway] = [has_earlier, has_halfway].map(|is_there| is_there.then(|| adapter.without_gate()));
+        let copies = earlier.iter_mut().chain(&mut halfway).map(Adapter::values_mut);
+        for array in [adapter.values_mut(), &mut optimizer.means, &mut optimizer.squares].into_iter().chain(copies) {
             file.read_exact(bytemuck::cast_slice_mut(array))?;
         }
-        learner.decoder.set_adapter(&learner.adapter)?;
+        decoder.set_adapter(adapter)?;
         Ok((state, halfway))
     };
     attempt().map_err(|error| match error.downcast_ref().map(std::io::Error::kind) {

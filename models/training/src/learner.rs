@@ -1,6 +1,6 @@
 //! An adapter being trained: its decoder, its optimizer and the one way it changes.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ragwell_task::Random;
 use ragwell_task::sampling::Sampler;
 use ragwell_weights::adapter::Adapter;
@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::Broken;
 use crate::decoder::{Decoder, Group};
+use crate::dropout::Mask;
 use crate::losses::Objective;
 use crate::optimizer::{self, AdamW, OptimizerSettings};
 use crate::rollout::{Rollout, Server};
@@ -30,6 +31,8 @@ pub struct Learner {
     pub(crate) decoder: Box<dyn Decoder>,
     pub(crate) adapter: Adapter,
     pub(crate) optimizer: AdamW,
+    /// An adapter that the stage compares with, or may go back to.
+    pub(crate) earlier: Option<Adapter>,
     gradient: Vec<f32>,
     /// With the step whose adapter it has.
     server: Option<(Box<dyn Server>, Option<usize>)>,
@@ -43,6 +46,7 @@ impl Learner {
             decoder,
             adapter,
             optimizer: AdamW::new(length, settings),
+            earlier: None,
             gradient: vec![0.0; length],
             server: None,
         })
@@ -53,8 +57,42 @@ impl Learner {
         Self { server: Some((server, None)), ..self }
     }
 
+    /// With the adapter that came before the one that it starts from.
+    pub fn after(self, earlier: Adapter) -> Self {
+        Self { earlier: Some(earlier), ..self }
+    }
+
+    /// The adapter as it is now becomes the earlier one.
+    pub(crate) fn remember(&mut self) {
+        self.earlier = None;
+        self.earlier = Some(self.adapter.without_gate());
+    }
+
+    /// Makes the earlier adapter the result.
+    pub(crate) fn go_back(&mut self) {
+        self.earlier.iter().for_each(|earlier| self.adapter.values_mut().copy_from_slice(earlier.values()));
+    }
+
+    pub(crate) fn earlier_log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
+        let earlier = self.earlier.take().context("there is no earlier adapter to compare with")?;
+        let found = self.under(&earlier, |decoder| decoder.log_probs(group));
+        self.earlier = Some(earlier);
+        found
+    }
+
+    pub(crate) fn base_log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
+        self.under(&self.adapter.scaled(0.0), |decoder| decoder.log_probs(group))
+    }
+
     /// Samples under the adapter as it is now.
     pub fn sample(&mut self, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
+        let rollout = self.draw(prompt, sampler, random)?;
+        let is_finite = rollout.log_probs.iter().flatten().all(|log_prob| log_prob.is_finite());
+        ensure!(is_finite, self.breakdown("a sampled answer's probability is not a number"));
+        Ok(rollout)
+    }
+
+    fn draw(&mut self, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
         let Some((server, served_step)) = &mut self.server else {
             return Rollout::sample(&mut *self.decoder, prompt, sampler, random);
         };
@@ -81,18 +119,28 @@ impl Learner {
         result
     }
 
+    fn breakdown(&self, sign: &str) -> Broken {
+        Broken(format!("training broke down at step {}: {sign}; lower the stage's `learning_rate`", self.steps() + 1))
+    }
+
     /// One update, on the sum of the terms.
     pub fn step(&mut self, terms: &[Term], learning_rate: f64) -> Result<Step> {
+        self.step_through(None, terms, learning_rate)
+    }
+
+    pub(crate) fn step_through(&mut self, mask: Option<Mask>, terms: &[Term], learning_rate: f64) -> Result<Step> {
+        if let Some(mask) = &mask {
+            let mut masked = self.adapter.clone();
+            mask.apply(masked.values_mut());
+            self.decoder.set_adapter(&masked)?;
+        }
         self.gradient.par_chunks_mut(1 << 16).for_each(|chunk| chunk.fill(0.0));
         let loss = self.decoder.add_gradients(terms, &mut self.gradient)?;
+        mask.iter().for_each(|mask| mask.apply(&mut self.gradient));
         let norm = optimizer::norm(&self.gradient);
         ensure!(
             loss.is_finite() && norm.is_finite(),
-            Broken(format!(
-                "training broke down at step {}: the loss is {loss} and the gradient's norm is {norm}; lower the \
-                 stage's `learning_rate`",
-                self.steps() + 1
-            ))
+            self.breakdown(&format!("the loss is {loss} and the gradient's norm is {norm}"))
         );
         self.optimizer.update(self.adapter.values_mut(), &self.gradient, norm, learning_rate as f32);
         self.decoder.set_adapter(&self.adapter)?;

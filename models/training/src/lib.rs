@@ -4,6 +4,8 @@ pub mod bench;
 mod checkpoint;
 pub mod continuation;
 pub mod decoder;
+pub mod dropout;
+mod gate_losses;
 pub mod learner;
 pub mod losses;
 pub mod memory;

@@ -11,6 +11,20 @@ pub struct Loss {
 pub trait Objective {
     /// `log_probs` has each token of each answer of one prompt.
     fn loss(&self, log_probs: &[Vec<f32>]) -> Loss;
+
+    /// Label smoothing: this share of each log-probability that it is given is the mean over the vocabulary.
+    fn smoothing(&self) -> f32 {
+        0.0
+    }
+}
+
+/// Their sum.
+impl<A: Objective, B: Objective> Objective for (A, B) {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        let (mut sum, other) = (self.0.loss(log_probs), self.1.loss(log_probs));
+        zip(sum.slopes.iter_mut().flatten(), other.slopes.concat()).for_each(|(sum, slope)| *sum += slope);
+        Loss { value: sum.value + other.value, ..sum }
+    }
 }
 
 pub fn total(log_probs: &[f32]) -> f64 {
@@ -35,6 +49,7 @@ impl Objective for CrossEntropy {
 pub struct AnswerMeans {
     pub weight: f64,
     pub starts: Vec<usize>,
+    pub smoothing: f32,
 }
 
 impl Objective for AnswerMeans {
@@ -46,6 +61,38 @@ impl Objective for AnswerMeans {
             slopes.push((0..tokens.len()).map(|index| if index < start { 0.0 } else { -weight as f32 }).collect());
         }
         Loss { value, slopes }
+    }
+
+    fn smoothing(&self) -> f32 {
+        self.smoothing
+    }
+}
+
+/// `weight · (L_LM + consistency_weight · L_consistency)`. The first answer is the right one, and the others were
+/// sampled. The samples' mean inconsistency has no gradient of its own, so theirs is REINFORCE's, with that mean as
+/// the baseline.
+pub struct Grounded {
+    pub weight: f64,
+    pub consistency_weight: f64,
+    /// Each one's inconsistency, and its tokens' importance.
+    pub samples: Vec<(f64, Vec<f32>)>,
+}
+
+impl Grounded {
+    pub fn inconsistency(&self) -> f64 {
+        self.samples.iter().map(|(cost, _)| cost).sum::<f64>() / self.samples.len().max(1) as f64
+    }
+}
+
+impl Objective for Grounded {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        let mut loss = AnswerMeans { weight: self.weight, starts: vec![0], smoothing: 0.0 }.loss(&log_probs[..1]);
+        let (weight, baseline) = (self.weight * self.consistency_weight, self.inconsistency());
+        for (cost, importance) in &self.samples {
+            let slope = (weight * (cost - baseline) / self.samples.len() as f64) as f32;
+            loss.slopes.push(importance.iter().map(|importance| slope * importance).collect());
+        }
+        Loss { value: loss.value + weight * baseline, ..loss }
     }
 }
 
@@ -90,25 +137,25 @@ impl Objective for Preference {
     }
 }
 
-/// DAPO: `−weight · Σ importance · min(ρ·A, clip(ρ, low, high)·A)` over tokens, where `ρ = π / π_old`.
+/// DAPO: `−Σ weight · importance · min(ρ·A, clip(ρ, low, high)·A)` over tokens, where `ρ = π / π_old`.
 pub struct Clipped {
     pub old: Vec<Vec<f32>>,
     pub importance: Vec<Vec<f32>>,
-    /// One for each answer.
+    /// These two have one for each answer.
     pub advantages: Vec<f64>,
+    pub weights: Vec<f64>,
     pub low: f64,
     pub high: f64,
-    pub weight: f64,
 }
 
 impl Objective for Clipped {
     fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
         let (mut value, mut slopes) = (0.0, Vec::new());
-        for ((new, old), (importance, advantage)) in
-            zip(zip(log_probs, &self.old), zip(&self.importance, &self.advantages))
+        for ((new, old), (importance, (advantage, weight))) in
+            zip(zip(log_probs, &self.old), zip(&self.importance, zip(&self.advantages, &self.weights)))
         {
             let token = |((new, old), &importance): ((&f32, &f32), &f32)| {
-                let (ratio, weight) = (f64::from(new - old).exp(), self.weight * f64::from(importance));
+                let (ratio, weight) = (f64::from(new - old).exp(), weight * f64::from(importance));
                 let (free, clipped) = (ratio * advantage, ratio.clamp(self.low, self.high) * advantage);
                 value -= weight * if free > clipped { clipped } else { free };
                 if free > clipped { 0.0 } else { (-weight * free) as f32 }
@@ -119,11 +166,33 @@ impl Objective for Clipped {
     }
 }
 
-fn softplus(x: f64) -> f64 {
+/// GRPO's estimate of the KL to a reference: `Σ weight · (r − log r − 1)` over tokens, where `r = π_ref / π`.
+pub struct Divergence {
+    pub reference: Vec<Vec<f32>>,
+    /// One for each answer.
+    pub weights: Vec<f64>,
+}
+
+impl Objective for Divergence {
+    fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
+        let (mut value, mut slopes) = (0.0, Vec::new());
+        for ((own, reference), weight) in zip(zip(log_probs, &self.reference), &self.weights) {
+            let token = |(own, reference): (&f32, &f32)| {
+                let log_ratio = f64::from(reference - own);
+                value += weight * (log_ratio.exp_m1() - log_ratio);
+                (-weight * log_ratio.exp_m1()) as f32
+            };
+            slopes.push(zip(own, reference).map(token).collect());
+        }
+        Loss { value, slopes }
+    }
+}
+
+pub(crate) fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
-fn log_softmax(values: &[f64]) -> Vec<f64> {
+pub(crate) fn log_softmax(values: &[f64]) -> Vec<f64> {
     let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     let log_total = top + values.iter().map(|value| (value - top).exp()).sum::<f64>().ln();
     values.iter().map(|value| value - log_total).collect()
@@ -139,14 +208,17 @@ mod tests {
 
     fn clipped(old: Vec<Vec<f32>>, advantages: Vec<f64>) -> Clipped {
         let importance = old.iter().map(|answer| vec![1.0; answer.len()]).collect();
-        Clipped { old, importance, advantages, low: 0.8, high: 1.28, weight: 1.0 }
+        Clipped { weights: vec![1.0; old.len()], old, importance, advantages, low: 0.8, high: 1.28 }
     }
 
     #[test]
     fn worked_values() {
         let near = |loss: Loss, expected: f64| assert!((loss.value - expected).abs() < 1e-6, "{}", loss.value);
         let ahead = [vec![-1.0, -1.0], vec![-12.0]];
-        near(AnswerMeans { weight: 0.5, starts: vec![1, 0] }.loss(&[vec![-9.0, -1.0, -3.0], vec![-4.0]]), 3.0);
+        near(
+            AnswerMeans { weight: 0.5, starts: vec![1, 0], smoothing: 0.0 }.loss(&[vec![-9.0, -1.0, -3.0], vec![-4.0]]),
+            3.0,
+        );
         near(preference(vec![-5.0, -5.0], 0.0).loss(&ahead), 0.513262);
         near(preference(vec![-2.0, -12.0], 0.1).loss(&ahead), std::f64::consts::LN_2);
         // The KL from (0.731059, 0.268941) to a half each is 0.110944.
@@ -155,14 +227,29 @@ mod tests {
         near(clipped(vec![vec![0.0]], vec![-1.0]).loss(&[vec![0.5f32.ln()]]), 0.8);
         let weighted = Clipped { importance: vec![vec![0.5, 2.0]], ..clipped(vec![vec![0.0; 2]], vec![1.0]) };
         near(weighted.loss(&[vec![0.0, 1.5f32.ln()]]), -0.5 - 2.0 * 1.28);
+        // r = 2: 2 − ln 2 − 1.
+        near(
+            Divergence { reference: vec![vec![0.5f32.ln()]], weights: vec![1.0] }.loss(&[vec![0.25f32.ln()]]),
+            0.306853,
+        );
+    }
+
+    #[test]
+    fn the_sample_that_strays_further_than_the_others_is_made_less_likely() {
+        let samples = vec![(0.0, vec![1.0]), (0.5, vec![1.0, 2.0])];
+        let objective = Grounded { weight: 1.0, consistency_weight: 0.4, samples };
+        let loss = objective.loss(&[vec![-1.0, -3.0], vec![-9.0], vec![-9.0, -9.0]]);
+        assert!((loss.value - (2.0 + 0.4 * 0.25)).abs() < 1e-9);
+        assert_eq!(loss.slopes, [vec![-0.5, -0.5], vec![-0.05], vec![0.05, 0.1]]);
     }
 
     #[test]
     fn slopes_match_finite_differences() {
         let at = vec![vec![-0.5, -1.0, -2.0], vec![-0.2, -1.0, -3.0], vec![-1.5]];
         let old = vec![vec![-1.0; 3], vec![-1.1; 3], vec![-1.4]];
-        let objectives: [&dyn Objective; 4] = [
-            &AnswerMeans { weight: 0.5, starts: vec![1, 2, 0] },
+        let objectives: [&dyn Objective; 5] = [
+            &AnswerMeans { weight: 0.5, starts: vec![1, 2, 0], smoothing: 0.0 },
+            &(CrossEntropy { weight: 2.0 }, Divergence { reference: old.clone(), weights: vec![0.5, 1.0, 2.0] }),
             &CrossEntropy { weight: 0.25 },
             &preference(vec![-9.0, -2.0, -4.0], 0.7),
             &Clipped { importance: vec![vec![0.7; 3], vec![2.0; 3], vec![1.0]], ..clipped(old, vec![1.0, -0.5, 2.0]) },

@@ -7,8 +7,8 @@ use ragwell_weights::device::Device;
 
 use crate::decoder::Backend;
 
-/// The adapter, its gradient, two moments, the halfway copy and one more to compare with or to save.
-const ADAPTER_COPIES: usize = 6;
+/// The adapter, its gradient, two moments, the halfway and the earlier copy, and one to mask or to save.
+const ADAPTER_COPIES: usize = 7;
 /// For what is not counted: sampled logits, thread stacks and the allocator's slack.
 const MARGIN: usize = 40 << 20;
 

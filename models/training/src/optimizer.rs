@@ -1,17 +1,19 @@
 //! AdamW with gradient clipping. Candle's keeps its state private, so a run could not resume from it.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 const BETAS: (f32, f32) = (0.9, 0.999);
 const EPSILON: f32 = 1e-8;
 const CHUNK: usize = 1 << 16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct OptimizerSettings {
     pub weight_decay: f32,
     pub max_gradient_norm: f32,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct AdamW {
     settings: OptimizerSettings,
     pub steps: usize,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use candle_core::{Device, Tensor};
+use ragwell_task::context_gate::ContextGate;
 use rand::RngExt;
 use sha2::{Digest, Sha256};
 
@@ -45,6 +46,8 @@ pub struct Adapter {
     layout: Layout,
     alpha: f32,
     values: Vec<f32>,
+    /// It was trained to read the passages that this chooses.
+    pub gate: Option<ContextGate>,
 }
 
 impl Adapter {
@@ -58,7 +61,7 @@ impl Adapter {
             let [a, _] = layout.ranges(layer, projection);
             values[a].fill_with(|| random.random_range(-bound..bound));
         }
-        Self { architecture: architecture.clone(), layout, alpha, values }
+        Self { architecture: architecture.clone(), layout, alpha, values, gate: None }
     }
 
     pub fn architecture(&self) -> &Architecture {
@@ -98,6 +101,10 @@ impl Adapter {
         Ok([tensor(a, a_shape)?, tensor(b, b_shape)?])
     }
 
+    pub fn without_gate(&self) -> Self {
+        Self { gate: None, ..self.clone() }
+    }
+
     /// The same adapter with `factor` times its effect.
     pub fn scaled(&self, factor: f32) -> Self {
         let mut scaled = self.clone();
@@ -113,6 +120,10 @@ impl Adapter {
         let mut hasher = Sha256::new_with_prefix(base_hash);
         hasher.update(self.alpha.to_le_bytes());
         hasher.update(bytemuck::cast_slice(&self.values));
+        if let Some(gate) = &self.gate {
+            hasher.update(&gate.embedder);
+            hasher.update(bytemuck::cast_slice(&gate.weights));
+        }
         hex::encode(&hasher.finalize()[..6])
     }
 
@@ -122,6 +133,9 @@ impl Adapter {
             if let Some(value) = self.values[a.start..b.end].iter().find(|value| !value.is_finite()) {
                 bail!("the adapter is broken: `{}` holds the value {value}", projection.module(layer));
             }
+        }
+        if let Some(value) = self.gate.iter().flat_map(|gate| &gate.weights).find(|value| !value.is_finite()) {
+            bail!("the adapter is broken: its context gate holds the value {value}");
         }
         Ok(())
     }

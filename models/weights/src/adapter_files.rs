@@ -1,11 +1,14 @@
 //! Adapters on disk: safetensors under PEFT's names, so that other tools read them too.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Device};
+use ragwell_task::context_gate::ContextGate;
 use safetensors::SafeTensors;
+use safetensors::tensor::Metadata;
 use serde_json::json;
 
 use crate::adapter::Adapter;
@@ -17,6 +20,8 @@ const PEFT_WEIGHTS: &str = "adapter_model.safetensors";
 const PEFT_CONFIG: &str = "adapter_config.json";
 const ALPHA_KEY: &str = "lora_alpha";
 const BASE_KEY: &str = "ragwell_base_hash";
+/// The gate is JSON in the header, since PEFT would take a tensor for one of its own.
+const GATE_KEY: &str = "ragwell_context_gate";
 const MAX_RANK: usize = 1024;
 
 /// The names of A and B.
@@ -31,7 +36,8 @@ pub fn save(adapter: &Adapter, base: &BaseModel, path: &Path) -> Result<()> {
         tensors.extend(tensor_names(layer, projection).into_iter().zip(adapter.tensors(layer, projection)?));
     }
     let metadata = [("format", "pt".into()), (ALPHA_KEY, adapter.alpha().to_string()), (BASE_KEY, base.hash.clone())];
-    let metadata = metadata.into_iter().map(|(key, value)| (key.to_string(), value)).collect();
+    let gate = adapter.gate.as_ref().map(serde_json::to_string).transpose()?.map(|gate| (GATE_KEY, gate));
+    let metadata = metadata.into_iter().chain(gate).map(|(key, value)| (key.to_string(), value)).collect();
     files::write_bytes(path, &safetensors::serialize(tensors, Some(metadata))?)
 }
 
@@ -55,6 +61,22 @@ pub fn load(path: &Path, base: &BaseModel) -> Result<Adapter> {
     read(&file, base).with_context(|| format!("cannot use the adapter {}", file.display()))
 }
 
+/// Reads only the file's header.
+pub fn load_gate(path: &Path) -> Result<Option<ContextGate>> {
+    let attempt = || {
+        let (mut file, mut length, mut header) = (std::fs::File::open(path)?, [0; 8], Vec::new());
+        file.read_exact(&mut length)?;
+        file.take(u64::from_le_bytes(length)).read_to_end(&mut header)?;
+        gate_in(&serde_json::from_slice(&header).context("it is damaged, or is not a safetensors file")?)
+    };
+    attempt().with_context(|| format!("cannot use the adapter {}", path.display()))
+}
+
+fn gate_in(header: &Metadata) -> Result<Option<ContextGate>> {
+    let text = header.metadata().as_ref().and_then(|metadata| metadata.get(GATE_KEY));
+    text.map(|text| serde_json::from_str(text)).transpose().context("its context gate is damaged")
+}
+
 fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
     let architecture = &base.trainable()?.architecture;
     let bytes = std::fs::read(path)?;
@@ -72,6 +94,7 @@ fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
         rank.filter(|rank| (1..=MAX_RANK).contains(rank)).context("it holds no LoRA matrices of rank 1 to 1024")?;
 
     let mut adapter = Adapter::untrained(architecture, rank, alpha, 0);
+    adapter.gate = gate_in(&header)?;
     for (layer, projection) in architecture.projections() {
         let names = tensor_names(layer, projection);
         if !names.iter().any(|name| tensors.contains_key(name)) {

@@ -9,9 +9,10 @@ use ragwell_actors::Scope;
 use ragwell_actors::trainer::Workload;
 
 use super::administration::Administer;
+use super::recipe::{Compare, Train};
 use super::teaching::Teach;
+use crate::Style;
 use crate::requests::parse_budget;
-use crate::{Stage, Style};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -107,9 +108,9 @@ pub enum Command {
         /// The whole run's wall time, like 20m or 2h
         #[arg(long, default_value = "30m", value_name = "TIME", value_parser = parse_budget)]
         budget: Duration,
-        /// Train on nothing that resembles this file's questions, so that they stay a fair test
-        #[arg(long, value_name = "FILE")]
-        exclude: Option<PathBuf>,
+        /// Train on nothing that resembles these files' questions, so that they stay a fair test
+        #[arg(long, value_name = "FILE", num_args = 1..)]
+        exclude: Vec<PathBuf>,
         /// Leave the adapters that learned from removed documents, and train without those
         #[arg(long)]
         forget: bool,
@@ -122,17 +123,9 @@ pub enum Command {
         file: PathBuf,
     },
     /// Fine-tune on labelled questions, and switch to the result if it is measurably better
-    Train {
-        /// JSON Lines, SQuAD JSON or CSV
-        #[arg(long, value_name = "FILE")]
-        data: PathBuf,
-        /// Any of sft, dapo and cream, in the order to run them
-        #[arg(long, value_delimiter = ',', default_value = "sft")]
-        stages: Vec<Stage>,
-        /// The whole run's wall time, like 90s, 30m or 2h
-        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = parse_budget)]
-        budget: Duration,
-    },
+    Train(Train),
+    /// Train the stages one after another, score each, and write tables and curves
+    Report(Compare),
     /// Score the answers to labelled questions, or the search on a BEIR folder
     Eval(Eval),
     /// List, switch, export and import adapters
@@ -206,7 +199,7 @@ impl Within {
 
 #[derive(Args)]
 pub struct Eval {
-    /// JSON Lines, SQuAD JSON or CSV; or a folder with corpus.jsonl, queries.jsonl and qrels/test.tsv
+    /// JSON Lines, JSON or CSV; or a folder with corpus.jsonl, queries.jsonl and qrels/test.tsv
     #[arg(value_name = "FILE|DIR")]
     pub file: PathBuf,
     /// Score this adapter, or none [default: the live one]
@@ -221,6 +214,9 @@ pub struct Eval {
     /// short or full for every question; with auto, a row's own style counts
     #[arg(long, default_value = "auto")]
     pub style: Style,
+    /// Add ROUGE, BERTScore, relaxed accuracy, support, the entailment of summaries, and counts of tokens
+    #[arg(long, conflicts_with = "reader")]
+    pub all_metrics: bool,
     /// Write each reply to this file, as a line of JSON
     #[arg(long, value_name = "OUT")]
     pub predictions: Option<PathBuf>,
@@ -308,12 +304,22 @@ impl Arguments {
         }
         let command = Self::command();
         let set = command.get_arguments().find(|argument| argument.get_id() == "set").cloned().unwrap_or_default();
-        let matches = spread(command, &set).get_matches();
-        let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let matches = spread(command, &set).try_get_matches().unwrap_or_else(|error| refuse(&error));
+        let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| refuse(&error));
         let levels = std::iter::successors(matches.subcommand(), |(_, level)| level.subcommand());
         arguments.options.set.extend(levels.filter_map(|(_, level)| level.get_many("set")).flatten().cloned());
         arguments
     }
+}
+
+/// A line that could not be parsed may still have asked for JSON.
+fn refuse(error: &clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
+        let message = error.to_string();
+        let message = message.trim_start_matches("error: ").trim_end();
+        let _ = super::output::print(&format!("{}\n", serde_json::json!({ "error": message })));
+    }
+    error.exit()
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {

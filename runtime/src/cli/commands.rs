@@ -1,5 +1,6 @@
 //! Each command: a call to the library, then its result as JSON and as words.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 use std::process::ExitCode;
@@ -16,7 +17,7 @@ use super::review::DataAction;
 use super::teaching::Teach;
 use super::{interrupt, listings, measurements, wording};
 use crate::serving_bench::Load;
-use crate::{Addition, Config, Exam, Improvement, Query, Ragwell, Training};
+use crate::{Addition, Config, Exam, Improvement, Query, Ragwell};
 
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -63,10 +64,8 @@ impl Program<'_> {
                 let hits = ragwell.search_with(&Query { text: query.join(" "), scope: within.scope() }, k.into())?;
                 output.result(json!({ "hits": hits }), &listings::hits(&hits))
             }
-            Command::Train { data, stages, budget } => {
-                let report = ragwell.train(&Training { data, stages, budget })?;
-                output.result(&report, &wording::run(&report))
-            }
+            Command::Train(train) => self.train(train),
+            Command::Report(compare) => self.report(compare),
             Command::Improve { budget, exclude, forget } => {
                 let report = ragwell.improve(&Improvement { budget, exclude, forget })?;
                 output.result(&report, &wording::run(&report))
@@ -135,7 +134,7 @@ impl Program<'_> {
         printed.map(|()| ExitCode::SUCCESS)
     }
 
-    fn evaluate(&self, Eval { file, adapter, reader, limit, style, predictions }: Eval) -> Result<()> {
+    fn evaluate(&self, Eval { file, adapter, reader, limit, style, all_metrics, predictions }: Eval) -> Result<()> {
         let cannot_write = |path: &Path| format!("cannot write the predictions to {}", path.display());
         // A path that cannot be written is reported before the work, and an old file is kept until the work is done.
         if let Some(path) = &predictions {
@@ -150,20 +149,23 @@ impl Program<'_> {
         };
         if file.is_dir() {
             ensure!(
-                adapter.is_none() && !reader,
-                "a BEIR folder tests only the search; leave out --adapter and --reader"
+                adapter.is_none() && !reader && !all_metrics,
+                "a BEIR folder tests only the search; leave out --adapter, --reader and --all-metrics"
             );
             let scores = self.ragwell.evaluate_retrieval(&file, limit)?;
             write(scores.rankings.iter().map(|ranking| json!(ranking)).collect())?;
-            let RetrievalScores { count, ndcg_at_10, recall_at_10, .. } = scores;
-            let words = format!("Queries: {count}\nnDCG@10: {ndcg_at_10:.3}\nRecall@10: {recall_at_10:.3}");
-            let means = json!({ "count": count, "ndcg_at_10": ndcg_at_10, "recall_at_10": recall_at_10 });
+            let RetrievalScores { ndcg_at_10: ndcg, recall_at_10: recall, .. } = scores;
+            let metrics = BTreeMap::from([("ndcg_at_10".into(), ndcg), ("recall_at_10".into(), recall)]);
+            let words = wording::estimates(&metrics, 3);
+            let means = json!({ "count": ndcg.count, "ndcg_at_10": ndcg.mean, "recall_at_10": recall.mean, "metrics": metrics });
             return self.output.result(means, &words);
         }
-        let exam = Exam { file, adapter, limit, style };
+        let exam = Exam { file, adapter, limit, style, all_metrics };
         let evaluation = if reader { self.ragwell.evaluate_reader(&exam) } else { self.ragwell.evaluate(&exam) }?;
         write(evaluation.predictions.iter().map(|prediction| json!(prediction)).collect())?;
-        self.output.result(&evaluation.scores, &wording::scores(&[("", &evaluation.scores)]))
+        let mut value = json!(evaluation.scores);
+        value["metrics"] = json!(evaluation.metrics);
+        self.output.result(value, &wording::estimates(&evaluation.metrics, 1))
     }
 
     fn manage_adapters(&self, action: AdapterAction) -> Result<()> {

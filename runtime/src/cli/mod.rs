@@ -11,6 +11,7 @@ mod measurements;
 mod opening;
 mod output;
 mod progress;
+mod recipe;
 mod review;
 mod teaching;
 mod wording;

@@ -1,11 +1,13 @@
 //! Results in words, for a person.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ragwell_task::text::one_line;
 
 use crate::{
-    AdapterInfo, Adapters, Answer, Checked, Curation, RowCounts, RunReport, Scores, StageReport, Status, Vouched,
+    AdapterInfo, Adapters, Answer, Checked, Curation, Estimate, RowCounts, RunReport, Scores, StageReport, Status,
+    Vouched,
 };
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -28,10 +30,14 @@ pub fn origin(source: &str, place: &Option<String>, date: &Option<String>) -> St
 
 /// What follows an answer's text.
 pub fn sources(answer: &Answer, has_source: bool) -> String {
-    let by_file = answer.citations.chunk_by(|a, b| (&a.source, &a.place) == (&b.source, &b.place)).map(|cited| {
-        let quotes: String = cited.iter().map(|one| format!("  \"{}\"\n", one_line(&one.quote))).collect();
-        format!("\n{quotes}  {}\n", origin(&cited[0].source, &cited[0].place, &cited[0].date))
-    });
+    let by_file = answer
+        .citations
+        .chunk_by(|a, b| (&a.source, &a.place, a.weight) == (&b.source, &b.place, b.weight))
+        .map(|cited| {
+            let quotes: String = cited.iter().map(|one| format!("  \"{}\"\n", one_line(&one.quote))).collect();
+            let weight = cited[0].weight.map(|weight| format!(" (weight {weight:.2})")).unwrap_or_default();
+            format!("\n{quotes}  {}{weight}\n", origin(&cited[0].source, &cited[0].place, &cited[0].date))
+        });
     let left_out = |number, noun| (number > 0).then(|| format!("{} did not fit", count(number, noun)));
     let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
     let notes = [
@@ -71,7 +77,18 @@ pub fn vouched(list: &[Vouched], if_none: &str) -> String {
     if list.is_empty() { if_none.into() } else { list.iter().map(entry).collect() }
 }
 
-pub fn scores(rows: &[(&str, &Scores)]) -> String {
+pub fn estimates(metrics: &BTreeMap<String, Estimate>, decimals: usize) -> String {
+    // These two only repeat `f1` unless there are both.
+    let repeats = |name: &str, count| name.starts_with("f1_") && metrics["f1"].count == count;
+    let line = |(name, &Estimate { mean, low, high, count, .. }): (&String, &Estimate)| {
+        let interval = format!("{low:.decimals$} to {high:.decimals$}");
+        format!("{name:16} {mean:6.decimals$} {interval:>16} {count:9}\n")
+    };
+    let lines = metrics.iter().filter(|(name, found)| !repeats(name, found.count)).map(line);
+    format!("{:16} {:>6} {:>16} questions\n{}", "", "mean", "95 % interval", String::from_iter(lines))
+}
+
+fn scores(rows: &[(&str, &Scores)]) -> String {
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let row = |&(name, scores): &(&str, &Scores)| {
         let Scores { count, f1, exact_match, contains, refusal_rate, .. } = scores;
@@ -107,7 +124,7 @@ fn curation(&Curation { written, accepted, doubtful, new, replayed, rated, asked
     format!("Questions: {written} written, {accepted} accepted{review}.\nChosen for training: {new} new{others}.\n")
 }
 
-fn stage(stage: &StageReport) -> String {
+pub fn stage(stage: &StageReport) -> String {
     let parts = [
         Some(format!("{} in {}", count(stage.steps, "step"), clock(stage.seconds))),
         stage.first_loss.zip(stage.last_loss).map(|(first, last)| format!("loss {first:.3} to {last:.3}")),

@@ -7,6 +7,7 @@ use actix_web::http::StatusCode;
 use actix_web::web::{Data, Json, Path};
 use futures_util::stream;
 use ragwell_actors::clerk::{RunDetail, RunInfo, Runs};
+use ragwell_actors::curator::Rows;
 use ragwell_actors::improver::{Improve, Material};
 use ragwell_task::questions;
 use serde::Deserialize;
@@ -60,10 +61,11 @@ pub async fn start(_: Admin, server: Data<Server>, Json(order): Json<Order>) -> 
     let budget = parse_budget(order.budget.as_deref().unwrap_or("30m"));
     let budget = budget.map_err(|remedy| Failure::parameter("budget", &format!("cannot be read; {remedy}")))?;
     let material = match order {
-        Order { questions: None, stages: None, forget, .. } => Material::Library { excluded: Vec::new(), forget },
+        Order { questions: None, stages: None, forget, .. } => Material::Library { forget },
         Order { questions: Some(rows), stages, forget: false, .. } if !rows.is_empty() => {
             let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
-            Material::Labelled { questions: questions::parse_json(&lines)?, stages: stages.unwrap_or(vec![Stage::Sft]) }
+            let rows = Rows { questions: questions::parse_json(&lines)?, weight: 1.0, reward_threshold: None };
+            Material::Labelled { files: vec![rows], stages }
         }
         _ => {
             return Err(Failure::parameter(

@@ -14,15 +14,17 @@ pub enum Standing {
     /// Inconclusive, and a person has since chosen what is live.
     SetAside,
     Imported,
+    /// Made for a report, and not judged.
+    Measured,
 }
 
 impl Standing {
     pub fn name(self) -> &'static str {
-        ["promoted", "rejected", "inconclusive", "set aside", "imported"][self as usize]
+        ["promoted", "rejected", "inconclusive", "set aside", "imported", "measured"][self as usize]
     }
 
     fn named(name: &str) -> Self {
-        [Self::Promoted, Self::Rejected, Self::Inconclusive, Self::SetAside]
+        [Self::Promoted, Self::Rejected, Self::Inconclusive, Self::SetAside, Self::Measured]
             .into_iter()
             .find(|one| one.name() == name)
             .unwrap_or(Self::Imported)
@@ -66,7 +68,7 @@ impl Store {
         self.connection.execute(
             "INSERT INTO adapters (id, base_hash, base_name, parent, rival, run, verdict, reason) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT DO UPDATE SET rival = excluded.rival, run = excluded.run, verdict = excluded.verdict, reason = excluded.reason
-             WHERE excluded.verdict <> 'imported'",
+             WHERE excluded.verdict NOT IN ('imported', 'measured')",
             params![id, base_hash, base_name, parent, rival, run, standing.name(), reason],
         )?;
         Ok(())

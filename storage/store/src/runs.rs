@@ -61,9 +61,9 @@ impl Store {
         })
     }
 
-    /// The stage, the step and the loss, in order.
-    pub fn losses(&self, run: &str) -> Result<Vec<(String, u32, f64)>> {
-        self.rows("SELECT stage, step, loss FROM run_steps WHERE run = ? ORDER BY rowid", [run], |row| row.try_into())
+    /// As JSON, in order.
+    pub fn steps(&self, run: &str) -> Result<Vec<String>> {
+        self.rows("SELECT record FROM run_steps WHERE run = ? ORDER BY position, step", [run], |row| row.get(0))
     }
 
     pub fn samples(&self, run: &str) -> Result<Option<String>> {
@@ -97,12 +97,13 @@ impl Store {
         Ok(())
     }
 
-    /// Moves the run's position too. A step that is taken again after a kill replaces the first.
-    pub fn record_step(&self, id: &str, stage: &str, step: u32, loss: Option<f64>) -> Result<()> {
+    /// Moves the run's position too. A step that is taken again after a kill replaces the first, and those after it.
+    pub fn record_step(&self, id: &str, position: u32, stage: &str, step: u32, record: &str) -> Result<()> {
         self.write(|transaction| {
-            let sql = "INSERT INTO run_steps SELECT id, ?2, ?3, ?4 FROM runs WHERE id = ?1 AND ?4 IS NOT NULL
-                       ON CONFLICT DO UPDATE SET loss = ?4";
-            transaction.execute(sql, params![id, stage, step, loss])?;
+            let sql = "DELETE FROM run_steps WHERE run = ? AND position = ? AND step >= ?";
+            transaction.execute(sql, params![id, position, step])?;
+            let sql = "INSERT INTO run_steps SELECT id, ?2, ?3, ?4 FROM runs WHERE id = ?1";
+            transaction.execute(sql, params![id, position, step, record])?;
             self.set_run_position(id, stage, step)
         })
     }

@@ -83,6 +83,15 @@ impl Bert {
         self.tokenizer.encode_fast(input, true).map_err(anyhow::Error::from_boxed)
     }
 
+    /// As much of the text as the model has positions for, with the special tokens.
+    pub fn opening(&self, text: &str) -> Result<Encoding> {
+        let mut encoding = self.tokenizer.encode_fast(text, false).map_err(anyhow::Error::from_boxed)?;
+        let special = self.tokenizer.get_post_processor().map_or(0, |processor| processor.added_tokens(false));
+        encoding.truncate(self.config.max_position_embeddings.saturating_sub(special), 0, TruncationDirection::Right);
+        encoding.take_overflowing();
+        self.tokenizer.post_process(encoding, None, true).map_err(anyhow::Error::from_boxed)
+    }
+
     /// The pair of texts, with byte offsets. If it is too long, the text at index `long` is read in overlapping
     /// parts, and the other one is cut to half of the limit.
     pub fn windows(&self, texts: [&str; 2], long: usize) -> Result<Vec<Encoding>> {

@@ -1,45 +1,59 @@
-//! Questions in JSON: one object a line, an array of them, or SQuAD's nesting.
+//! Questions in JSON: one object a line, an array of them, or a published file that nests them.
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use std::collections::HashSet;
 
-use super::{Context, Question};
-use crate::Turn;
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::Value;
+
+use super::conversation::{self, CANNOT_FIND};
+use super::values::{Row, answer_texts, contexts, list, rows_of};
+use super::{Context, Question, squad};
 
 const SHAPE: &str = r#"each line should be like {"question": "…", "answers": ["…"]}"#;
 const ANSWER_SHAPE: &str = r#"each line should be like {"id": "…", "question": "…", "contexts": ["…"], "answer": "…"}"#;
+const ID: [&str; 4] = ["id", "_id", "question_id", "questionid"];
 
 pub fn parse_json(text: &str) -> Result<Vec<Question>> {
     let mut questions = Vec::new();
     each_row(text, SHAPE, |row, number| {
-        match row {
-            Value::Object(mut file)
-                if file.get("data").is_some_and(Value::is_array) && !file.contains_key("question") =>
-            {
-                questions.extend(squad(file["data"].take()).context("it is not in SQuAD's layout")?);
-            }
-            row => questions.push(question(row, number)?),
-        }
+        questions.extend(questions_of(Row::new(row, SHAPE)?, number)?);
         Ok(())
     })?;
     Ok(questions)
+}
+
+fn questions_of(mut row: Row, number: usize) -> Result<Vec<Question>> {
+    if row.has("chosen") || row.has("rejected") {
+        let pair = conversation::pair(id(&mut row, number)?, &mut row)?;
+        let (contexts, _) = passages(&mut row)?;
+        return Ok(vec![Question { is_chat: contexts.is_empty(), contexts, ..pair }]);
+    }
+    if row.has("question") || row.has("answers") || row.has("answer") {
+        return Ok(vec![labelled(row, number)?]);
+    }
+    if let Some(messages) = row.take(&["messages"]) {
+        return conversation::replies(&id(&mut row, number)?, messages);
+    }
+    let items = list(Some(row.take(&["data"]).with_context(|| format!("`question` is missing; {SHAPE}"))?));
+    if items.iter().any(|item| item.get("paragraphs").is_some()) {
+        return squad::read(items.into()).context("it is not in SQuAD's layout");
+    }
+    (1..)
+        .zip(items)
+        .map(|(number, item)| question(item, number).with_context(|| format!("question {number}")))
+        .collect()
 }
 
 /// Rows of `{id, question, contexts, answer}`. The question may be left out.
 pub(super) fn parse_answers(text: &str) -> Result<Vec<Question>> {
     let mut rows = Vec::new();
     each_row(text, ANSWER_SHAPE, |row, number| {
-        let mut row = fields(row, ANSWER_SHAPE)?;
-        let mut take = |names: &[&str]| names.iter().find_map(|name| row.remove(*name));
-        let mut text_of = |name: &str| take(&[name]).map(|value| scalar(value, name)).transpose();
-        let (id, question) =
-            (text_of("id")?.unwrap_or_else(|| number.to_string()), text_of("question")?.unwrap_or_default());
-        let answer = text_of("answer")?.with_context(|| format!("`answer` is missing; {ANSWER_SHAPE}"))?;
-        let contexts =
-            take(&["contexts", "context"]).with_context(|| format!("`contexts` is missing; {ANSWER_SHAPE}"))?;
-        let contexts = list(Some(contexts)).into_iter().map(context).collect::<Result<_>>()?;
-        rows.push(Question { id, question, answers: vec![answer], contexts, ..Question::default() });
+        let mut row = Row::new(row, ANSWER_SHAPE)?;
+        let (id, question) = (id(&mut row, number)?, row.text(&["question"])?.unwrap_or_default());
+        let answer = row.text(&["answer"])?.with_context(|| format!("`answer` is missing; {ANSWER_SHAPE}"))?;
+        let given = row.take(&["contexts", "context"]);
+        ensure!(given.is_some(), "`contexts` is missing; {ANSWER_SHAPE}");
+        rows.push(Question { id, question, answers: vec![answer], contexts: contexts(given)?, ..Question::default() });
         Ok(())
     })?;
     Ok(rows)
@@ -73,101 +87,58 @@ fn culprit(value: &str, line: usize, error: &serde_json::Error) -> String {
     format!("line {}", if is_indented { error.line() } else { line })
 }
 
-fn fields(row: Value, shape: &str) -> Result<Map<String, Value>> {
-    let Value::Object(row) = row else { bail!("it is not an object; {shape}") };
-    Ok(row
-        .into_iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(key, value)| (key.trim().to_lowercase(), value))
-        .collect())
+fn id(row: &mut Row, number: usize) -> Result<String> {
+    Ok(row.text(&ID)?.unwrap_or_else(|| number.to_string()))
 }
 
-fn question(row: Value, number: usize) -> Result<Question> {
-    let mut row = fields(row, SHAPE)?;
-    let mut take = |names: &[&str]| names.iter().find_map(|name| row.remove(*name));
+pub(super) fn question(row: Value, number: usize) -> Result<Question> {
+    labelled(Row::new(row, SHAPE)?, number)
+}
 
-    let question = scalar(take(&["question"]).with_context(|| format!("`question` is missing; {SHAPE}"))?, "question")?;
+fn labelled(mut row: Row, number: usize) -> Result<Question> {
+    let (question, history) = match row.take(&["messages"]) {
+        Some(messages) => conversation::split_question(conversation::turns(Some(messages)).context("`messages`")?)?,
+        None => (
+            row.text(&["question"])?.with_context(|| format!("`question` is missing; {SHAPE}"))?,
+            conversation::turns(row.take(&["history"])).context("`history`")?,
+        ),
+    };
     ensure!(!question.is_empty(), "`question` is empty");
-    let answers =
-        take(&["answers", "answer"]).context("`answers` is missing; use [] where the right reply is a refusal")?;
-    ensure!(list(take(&["images"])).is_empty(), "`images` cannot be used with a text-only model; leave them out");
-    let history: Vec<Turn> = serde_json::from_value(Value::Array(list(take(&["history"])))).context("`history`")?;
-    if let Some(turn) = history.iter().find(|turn| !["system", "user", "assistant"].contains(&turn.role.as_str())) {
-        bail!("`{}` is not a role in `history`; use system, user or assistant", turn.role);
-    }
-    let mut text_of = |name: &str| take(&[name]).map(|value| scalar(value, name)).transpose();
+    ensure!(list(row.take(&["images"])).is_empty(), "`images` cannot be used with a text-only model; leave them out");
+    let answers = row.take(&["answers", "answer"]);
+    let mut answers =
+        answer_texts(answers.context("`answers` is missing; use [] where the right reply is a refusal")?)?;
+    let mut seen = HashSet::from([CANNOT_FIND.to_string()]);
+    answers.retain(|answer| seen.insert(answer.clone()));
+    let style = row.text(&["style"])?.map_or(Ok(Default::default()), |name| name.parse());
+    let (contexts, supporting) = passages(&mut row)?;
     Ok(Question {
-        id: text_of("id")?.unwrap_or_else(|| number.to_string()),
-        style: text_of("style")?
-            .map_or(Ok(Default::default()), |name| name.parse())
-            .map_err(|error: String| anyhow!(error))?,
-        source: text_of("source").unwrap_or_default(),
-        contexts: list(take(&["contexts", "context"])).into_iter().map(context).collect::<Result<_>>()?,
-        answers: answer_texts(answers)?,
+        id: id(&mut row, number)?,
+        style: style.map_err(|error: String| anyhow!(error))?,
+        source: row.text(&["source"]).unwrap_or_default(),
+        contexts,
+        supporting,
+        answers,
         question,
         history,
+        ..Question::default()
     })
 }
 
-fn list(value: Option<Value>) -> Vec<Value> {
-    match value {
-        Some(Value::Array(items)) => items,
-        single => single.into_iter().collect(),
+/// With the number of HotpotQA's supporting paragraphs, which come first.
+fn passages(row: &mut Row) -> Result<(Vec<Context>, Option<usize>)> {
+    let mut all = contexts(row.take(&["contexts", "context", "ctxs"]))?;
+    for (evidence, column) in [("entity_pages", "wiki_context"), ("search_results", "search_context")] {
+        let pages = row.take(&[evidence]).map(|table| rows_of(table, ["title", column])).unwrap_or_default();
+        let pages: Vec<(String, String)> = serde_json::from_value(pages.into()).context(evidence)?;
+        all.extend(pages.into_iter().filter(|page| !page.1.is_empty()).map(|(title, text)| Context { title, text }));
     }
-}
-
-fn scalar(value: Value, field: &str) -> Result<String> {
-    match value {
-        Value::String(text) => Ok(text.trim().into()),
-        Value::Number(number) => Ok(number.to_string()),
-        other => bail!("`{field}` should be text, not {other}"),
-    }
-}
-
-/// Takes SQuAD's `[{"text": …}]` and `{"text": […]}` as well as plain strings.
-fn answer_texts(answers: Value) -> Result<Vec<String>> {
-    let mut texts = Vec::new();
-    for mut answer in list(Some(answers)) {
-        let answer = answer.get_mut("text").map(Value::take).unwrap_or(answer);
-        for text in list(Some(answer)) {
-            let text = scalar(text, "answers")?;
-            if !text.is_empty() && !texts.contains(&text) {
-                texts.push(text);
-            }
-        }
-    }
-    Ok(texts)
-}
-
-fn context(value: Value) -> Result<Context> {
-    match value {
-        Value::String(text) => Ok(Context { title: String::new(), text }),
-        other => serde_json::from_value(other).context(r#"each of `contexts` should be {"title": "…", "text": "…"}"#),
-    }
-}
-
-fn squad(articles: Value) -> Result<Vec<Question>> {
-    #[derive(Deserialize)]
-    struct Article {
-        #[serde(default)]
-        title: String,
-        paragraphs: Vec<Paragraph>,
-    }
-    #[derive(Deserialize)]
-    struct Paragraph {
-        context: String,
-        qas: Vec<Value>,
-    }
-    let mut questions = Vec::new();
-    for article in serde_json::from_value::<Vec<Article>>(articles)? {
-        for paragraph in article.paragraphs {
-            let context = Context { title: article.title.replace('_', " "), text: paragraph.context };
-            for row in paragraph.qas {
-                let number = questions.len() + 1;
-                let question = question(row, number).with_context(|| format!("question {number}"))?;
-                questions.push(Question { contexts: vec![context.clone()], ..question });
-            }
-        }
-    }
-    Ok(questions)
+    let facts = match row.take(&["supporting_facts"]) {
+        Some(table) if table.is_object() => rows_of(table, ["title", "sent_id"]),
+        other => list(other),
+    };
+    let supports = |context: &Context| facts.iter().any(|fact| fact[0] == context.title);
+    all.sort_by_key(|context| !supports(context));
+    let supporting = Some(all.partition_point(supports)).filter(|&count| count > 0);
+    Ok((all, supporting))
 }

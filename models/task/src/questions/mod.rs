@@ -1,8 +1,11 @@
-//! Files of labelled questions: JSON Lines, SQuAD's JSON, and CSV.
+//! Files of labelled questions: JSON Lines, CSV, and the layouts that public data sets come in.
 
 pub mod beir;
+mod conversation;
 mod json;
+mod squad;
 mod table;
+mod values;
 
 use std::io::Read;
 use std::path::Path;
@@ -25,10 +28,26 @@ pub struct Question {
     pub answers: Vec<String>,
     /// Empty when passages are to be retrieved.
     pub contexts: Vec<Context>,
+    /// How many of the first contexts the answer needs together, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub supporting: Option<usize>,
     pub history: Vec<Turn>,
     pub style: Style,
     /// The name of the file that holds the answer, if known.
     pub source: Option<String>,
+    /// It goes to the model as it stands, with no passages and no instructions.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_chat: bool,
+    /// An answer that is worse than the first of `answers`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejected: Option<String>,
+}
+
+impl Question {
+    /// The conversation, with the question as its last turn.
+    pub fn turns(&self) -> Vec<Turn> {
+        self.history.iter().cloned().chain([Turn::new("user", &self.question)]).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,7 +85,7 @@ fn read_text(path: &Path, wanted: &str) -> Result<String> {
 }
 
 fn read_file(path: &Path) -> Result<Vec<Question>> {
-    let text = read_text(path, "a JSON Lines, SQuAD JSON or CSV file")?;
+    let text = read_text(path, "a JSON Lines, JSON or CSV file")?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     let questions = match extension.as_str() {
         "csv" | "tsv" => table::parse(&text)?,

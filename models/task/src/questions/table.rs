@@ -76,11 +76,11 @@ impl Header {
             question: cell(&self.question).context("the question is empty; fill it in or delete the row")?,
             answers: self.answers.iter().filter_map(cell).collect(),
             contexts: context.into_iter().collect(),
-            history: Vec::new(),
             style: named("style")
                 .map_or(Ok(Default::default()), |name| name.parse())
                 .map_err(|error: String| anyhow!(error))?,
             source: named("source"),
+            ..Question::default()
         })
     }
 }

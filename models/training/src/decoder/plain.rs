@@ -154,10 +154,11 @@ impl PlainDecoder {
         Ok(frozen_product(&rms_norm(&chosen, &self.final_norm, self.shape.norm_epsilon)?, &self.head)?)
     }
 
-    fn score(&self, hidden: &Tensor, targets: &[Target]) -> Result<Tensor> {
+    fn score(&self, hidden: &Tensor, targets: &[Target], smoothing: f64) -> Result<Tensor> {
         let logits = self.logits(hidden, targets.iter().map(|target| target.row))?;
         let tokens = Tensor::from_iter(targets.iter().map(|target| target.token), &Device::Cpu)?.unsqueeze(1)?;
-        Ok(candle_nn::ops::log_softmax(&logits, D::Minus1)?.gather(&tokens, 1)?.squeeze(1)?)
+        let log_probs = candle_nn::ops::log_softmax(&logits, D::Minus1)?;
+        Ok(((log_probs.gather(&tokens, 1)?.squeeze(1)? * (1.0 - smoothing))? + (log_probs.mean(1)? * smoothing)?)?)
     }
 
     /// Adds the layer's share to `gradient`, and returns the gradient of its input.
@@ -202,14 +203,14 @@ impl Decoder for PlainDecoder {
     fn log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
         let (rows, targets) = Rows::scoring(group, &self.shape)?;
         let (_, states) = self.forward(&rows)?;
-        Ok(group.by_answer(&self.score(&states[self.layers.len()], &targets)?.to_vec1()?))
+        Ok(group.by_answer(&self.score(&states[self.layers.len()], &targets, 0.0)?.to_vec1()?))
     }
 
     fn add_gradient(&mut self, group: &Group, objective: &dyn Objective, gradient: &mut [f32]) -> Result<f64> {
         let (rows, targets) = Rows::scoring(group, &self.shape)?;
         let (pass, states) = self.forward(&rows)?;
         let hidden = Var::from_tensor(&states[self.layers.len()])?;
-        let log_probs = self.score(&hidden, &targets)?;
+        let log_probs = self.score(&hidden, &targets, objective.smoothing().into())?;
         let loss = objective.loss(&group.by_answer(&log_probs.to_vec1()?));
         let gradients = (log_probs * Tensor::new(loss.slopes.concat(), &Device::Cpu)?)?.sum_all()?.backward()?;
         let mut d_hidden = gradients.get(&hidden).context("a gradient was lost")?.detach();

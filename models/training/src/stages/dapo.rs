@@ -1,21 +1,36 @@
-//! Stage `dapo` (DS-DAPO): sample a batch once, keep the prompts that teach something, and take clipped steps.
+//! Stage `dapo`: sample a batch of prompts, reward the answers by their labels, and take clipped steps.
 
 use anyhow::Result;
-use ragwell_task::metrics::Outcome;
-use ragwell_task::prompt::is_refusal;
+use ragwell_task::mixing::{Cursor, Mixer};
 use ragwell_task::sampling::{Sampler, Sampling};
-use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
-use super::Data;
+use super::rewards::{advantages, complete_batch, differ, reward};
+use super::{Data, cut_off_note, mean};
 use crate::learner::{Learner, Term};
-use crate::losses::Clipped;
+use crate::losses::{Clipped, Divergence, Objective};
 use crate::rollout::Rollout;
 use crate::step_loop::{Stage, Summary, Work};
+
+/// DAPO gives up on filling a batch once it has sampled this many.
+const MOST_BATCHES: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// Samples a batch once, and repeats the best of the groups that teach something.
+    DsDapo,
+    /// Samples until a whole batch of groups teaches something.
+    Dapo,
+    /// Trains on every group, with an even clip, each answer weighing the same, and a pull towards the start.
+    Grpo,
+}
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DapoSettings {
+    pub share: f64,
+    pub method: Method,
     pub learning_rate: f64,
     pub epochs: usize,
     pub prompts: usize,
@@ -25,6 +40,7 @@ pub struct DapoSettings {
     pub reward_threshold: f64,
     pub clip_low: f64,
     pub clip_high: f64,
+    pub kl_weight: f64,
 }
 
 impl DapoSettings {
@@ -33,13 +49,22 @@ impl DapoSettings {
         Sampler { sampling, answers: self.samples, max_tokens: self.sample_tokens, end_token }
     }
 
-    /// The mean over all of the mini-batch's tokens.
     pub(crate) fn terms(&self, batch: Vec<Rewarded>) -> Vec<Term> {
-        let weight = 1.0 / batch.iter().map(|one| one.rollout.group.answer_tokens()).sum::<usize>() as f64;
-        let term = |Rewarded { rollout, rewards }| {
-            let (old, importance, advantages) = (rollout.log_probs, rollout.importance, advantages(&rewards));
-            let objective = Clipped { old, importance, advantages, low: self.clip_low, high: self.clip_high, weight };
-            Term { group: rollout.group, objective: Box::new(objective) }
+        let (is_grpo, low) = (self.method == Method::Grpo, self.clip_low);
+        let tokens: usize = batch.iter().map(|one| one.rollout.group.answer_tokens()).sum();
+        let answers: usize = batch.iter().map(|one| one.rewards.len()).sum();
+        let weight = |answer: &Vec<u32>| 1.0 / if is_grpo { answers * answer.len() } else { tokens } as f64;
+        let term = |Rewarded { rollout: Rollout { group, log_probs: old, importance }, rewards, reference }| {
+            let (weights, high) =
+                (Vec::from_iter(group.answers.iter().map(weight)), if is_grpo { 2.0 - low } else { self.clip_high });
+            let clipped =
+                Clipped { old, importance, advantages: advantages(&rewards), low, high, weights: weights.clone() };
+            let weights = weights.iter().map(|weight| weight * self.kl_weight).collect();
+            let objective: Box<dyn Objective> = match reference {
+                Some(reference) => Box::new((clipped, Divergence { reference, weights })),
+                None => Box::new(clipped),
+            };
+            Term { group, objective }
         };
         batch.into_iter().map(term).collect()
     }
@@ -49,132 +74,129 @@ impl DapoSettings {
 pub(crate) struct Rewarded {
     pub rollout: Rollout,
     pub rewards: Vec<f64>,
+    /// For GRPO: the log-probabilities under the learner's earlier adapter.
+    pub reference: Option<Vec<Vec<f32>>>,
 }
 
 pub struct Dapo<'a> {
-    pub data: Data<'a>,
-    pub settings: DapoSettings,
-    pub tokenizer: &'a ChatTokenizer,
+    data: Data<'a>,
+    settings: DapoSettings,
+    mixer: Mixer,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
+    cursor: Cursor,
     prompts_sampled: usize,
     reward_sum: f64,
+    cut_off: usize,
+    batches: usize,
+    empty_batches: usize,
     /// The batch that is being sampled.
     sampled: Vec<Rewarded>,
-    /// What is left of the batch that is being trained on.
+    /// What is left of the batch that is being trained on, and what that was sampled from.
     queued: Vec<Rewarded>,
+    reward: f64,
+    groups: usize,
+    groups_kept: usize,
 }
 
-impl Dapo<'_> {
+impl<'a> Dapo<'a> {
+    pub fn new(data: Data<'a>, settings: DapoSettings) -> Self {
+        Self { data, settings, mixer: Mixer::new(data.examples, data.seed, "dapo") }
+    }
+
     fn planned_prompts(&self) -> usize {
         self.data.examples.len() * self.settings.epochs
     }
 
-    fn sample(&self, position: usize, learner: &mut Learner) -> Result<Rewarded> {
-        let example = self.data.at("dapo", position);
-        let mut random = ragwell_task::random(self.data.seed, "dapo samples", position as u64);
-        let sampler = self.settings.sampler(self.tokenizer.end_token());
+    fn sample(&self, state: &mut State, learner: &mut Learner) -> Result<Rewarded> {
+        let example = &self.data.examples[self.mixer.draw(&mut state.cursor, None)];
+        let mut random = ragwell_task::random(self.data.seed, "dapo samples", state.prompts_sampled as u64);
+        let sampler = self.settings.sampler(self.data.tokenizer.end_token());
         let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
-        let reward = |answer: &Vec<u32>| {
-            Ok(reward(&self.tokenizer.decode(answer)?, &example.references, self.settings.reward_threshold))
+        let threshold = example.origin.reward_threshold.unwrap_or(self.settings.reward_threshold);
+        let mut rewards = Vec::new();
+        for (answer, text) in rollout.group.answers.iter().zip(self.data.texts(&rollout.group)?) {
+            let is_cut_off = self.data.is_cut_off(answer);
+            state.cut_off += usize::from(is_cut_off);
+            rewards.push(if is_cut_off { 0.0 } else { reward(&text, &example.references, threshold) });
+        }
+        (state.prompts_sampled, state.reward_sum) = (state.prompts_sampled + 1, state.reward_sum + mean(&rewards));
+        let reference = (self.settings.method == Method::Grpo).then(|| learner.earlier_log_probs(&rollout.group));
+        Ok(Rewarded { rollout, rewards, reference: reference.transpose()? })
+    }
+
+    fn is_whole(&self, batch: &[Rewarded]) -> bool {
+        let (wanted, usable) = (self.settings.prompts, batch.iter().filter(|one| differ(&one.rewards)).count());
+        match self.settings.method {
+            Method::Dapo => usable == wanted || batch.len() == MOST_BATCHES * wanted,
+            Method::DsDapo | Method::Grpo => batch.len() == wanted,
+        }
+    }
+
+    fn queue(&self, state: &mut State) {
+        let sampled = std::mem::take(&mut state.sampled);
+        let rewards: Vec<&[f64]> = sampled.iter().map(|one| &one.rewards[..]).collect();
+        let usable = Vec::from_iter((0..sampled.len()).filter(|&n| differ(rewards[n])));
+        (state.reward, state.groups, state.groups_kept) = (mean(&rewards.concat()), sampled.len(), usable.len());
+        (state.batches, state.empty_batches) =
+            (state.batches + 1, state.empty_batches + usize::from(usable.is_empty()));
+        let chosen = match self.settings.method {
+            Method::DsDapo => complete_batch(&rewards, self.settings.batch),
+            Method::Grpo if !usable.is_empty() => (0..sampled.len()).collect(),
+            Method::Dapo | Method::Grpo => usable,
         };
-        Ok(Rewarded { rewards: rollout.group.answers.iter().map(reward).collect::<Result<_>>()?, rollout })
+        state.queued = chosen.into_iter().map(|index| sampled[index].clone()).collect();
     }
 }
 
 impl Stage for Dapo<'_> {
     type State = State;
 
-    fn progress(&self, state: &State, _steps: usize) -> f64 {
+    fn progress(&self, state: &State) -> f64 {
         state.prompts_sampled as f64 / self.planned_prompts() as f64
     }
 
     fn advance(&self, state: &mut State, learner: &mut Learner, _spent: f64) -> Result<Work> {
-        let DapoSettings { prompts, batch, learning_rate, .. } = self.settings;
         if !state.queued.is_empty() {
-            let terms = self.settings.terms(state.queued.drain(..batch).collect());
-            return Ok(Work::Stepped(learner.step(&terms, learning_rate)?));
+            let terms =
+                self.settings.terms(state.queued.drain(..self.settings.batch.min(state.queued.len())).collect());
+            let facts = vec![
+                ("reward", state.reward),
+                ("groups", state.groups as f64),
+                ("groups_kept", state.groups_kept as f64),
+                ("samples", (state.prompts_sampled * self.settings.samples) as f64),
+                ("cut_off", state.cut_off as f64),
+            ];
+            return Ok(Work::Stepped(learner.step(&terms, self.settings.learning_rate)?, facts));
         }
         if state.prompts_sampled == self.planned_prompts() {
             return Ok(Work::Finished);
         }
-        let sampled = self.sample(state.prompts_sampled, learner)?;
-        state.prompts_sampled += 1;
-        state.reward_sum += mean(&sampled.rewards);
+        if self.settings.method == Method::Grpo && state.prompts_sampled == 0 {
+            learner.remember();
+        }
+        let sampled = self.sample(state, learner)?;
         state.sampled.push(sampled);
-        if state.sampled.len() == prompts || state.prompts_sampled == self.planned_prompts() {
-            let sampled = std::mem::take(&mut state.sampled);
-            let rewards: Vec<&[f64]> = sampled.iter().map(|one| &one.rewards[..]).collect();
-            state.queued = complete_batch(&rewards, batch).into_iter().map(|index| sampled[index].clone()).collect();
+        if self.is_whole(&state.sampled) || state.prompts_sampled == self.planned_prompts() {
+            self.queue(state);
         }
         Ok(Work::Prepared)
     }
 
     fn report(&self, state: &State, summary: &mut Summary) {
-        summary.mean_reward = (state.prompts_sampled > 0).then(|| state.reward_sum / state.prompts_sampled as f64);
-        if summary.steps == 0 && summary.note.is_none() {
-            summary.note = Some(
-                "each prompt's answers all earned the same reward, so there was nothing to learn; run `sft` first"
-                    .into(),
-            );
-        }
-    }
-}
-
-/// Token F1 if it reaches the threshold; for a question with no references, 1 for a refusal.
-fn reward(reply: &str, references: &[String], threshold: f64) -> f64 {
-    // Serving treats silence as a refusal, but it should not be taught as one.
-    let f1 = if reply.trim().is_empty() { 0.0 } else { Outcome::score(reply, is_refusal(reply), references).f1 };
-    if f1 >= threshold { f1 } else { 0.0 }
-}
-
-/// The prompts to train on: those whose rewards differ, by falling pass rate, repeated from the top up to a whole
-/// number of mini-batches.
-fn complete_batch(rewards: &[&[f64]], mini_batch: usize) -> Vec<usize> {
-    let mut kept: Vec<usize> =
-        (0..rewards.len()).filter(|&n| rewards[n].iter().any(|&one| one != rewards[n][0])).collect();
-    kept.sort_by_key(|&n| std::cmp::Reverse(rewards[n].iter().filter(|&&reward| reward > 0.0).count()));
-    kept.iter().copied().cycle().take(kept.len().next_multiple_of(mini_batch)).collect()
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
-fn advantages(rewards: &[f64]) -> Vec<f64> {
-    let centre = mean(rewards);
-    let deviation = mean(&rewards.iter().map(|reward| (reward - centre).powi(2)).collect::<Vec<_>>()).sqrt();
-    rewards.iter().map(|reward| (reward - centre) / (deviation + 1e-6)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_batch_is_filled_to_whole_mini_batches() {
-        for (prompts, expected) in [(413, 448), (448, 448), (3, 64), (0, 0)] {
-            assert_eq!(complete_batch(&vec![&[0.0, 1.0][..]; prompts], 64).len(), expected);
-        }
-    }
-
-    #[test]
-    fn equal_rewards_are_dropped_and_the_best_pass_rate_is_repeated_first() {
-        let rewards: [&[f64]; 5] = [&[0.0, 0.0, 1.0], &[0.5; 3], &[0.4, 0.9, 1.0], &[0.0; 3], &[0.0, 1.0, 1.0]];
-        assert_eq!(complete_batch(&rewards, 4), [2, 4, 0, 2]);
-    }
-
-    #[test]
-    fn rewards_and_advantages() {
-        let hastings = ["Hastings".to_string()];
-        assert_eq!(reward("the Battle of Hastings", &hastings, 0.3), 0.5);
-        assert_eq!(reward("the Battle of Hastings", &hastings, 0.7), 0.0);
-        assert_eq!(reward("The documents do not say.", &hastings, 0.3), 0.0);
-        assert_eq!([reward("The documents do not say.", &[], 0.3), reward("", &[], 0.3)], [1.0, 0.0]);
-        assert!(
-            advantages(&[0.0, 1.0]).iter().zip([-1.0, 1.0]).all(|(found, expected)| (found - expected).abs() < 1e-5)
-        );
+        let State { prompts_sampled, batches, empty_batches: empty, .. } = *state;
+        summary.mean_reward = (prompts_sampled > 0).then(|| state.reward_sum / prompts_sampled as f64);
+        summary.notes.extend((empty > 0).then(|| {
+            match empty == batches {
+                true => {
+                    "each prompt's answers all earned the same reward, so there was nothing to learn; run `sft` first"
+                        .into()
+                }
+                false => format!("{empty} of {batches} batches had no prompt whose answers earned different rewards"),
+            }
+        }));
+        summary.notes.extend(cut_off_note(state.cut_off, prompts_sampled * self.settings.samples, "earned nothing"));
     }
 }

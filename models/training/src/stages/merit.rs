@@ -9,21 +9,21 @@ use ragwell_task::{citations, metrics};
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Merit {
     pub supported: bool,
-    /// The sum of its mean probability, its support and its agreement with the other samples.
+    /// The sum of its own score from 0 to 1, its support and its agreement with the other samples.
     pub score: f64,
 }
 
 impl Merit {
-    pub fn of(text: &str, mean_log_prob: f64, samples: &[String], example: &Example) -> Self {
-        // A refusal claims nothing, so it stands at the threshold.
-        let support = if !text.trim().is_empty() && is_refusal(text) {
+    pub fn of(text: &str, own_score: f64, samples: &[String], example: &Example) -> Self {
+        // A refusal claims nothing, and without passages nothing can be checked, so both stand at the threshold.
+        let support = if !text.trim().is_empty() && (is_refusal(text) || example.passages.is_empty()) {
             SUPPORTED
         } else {
             citations::overlap(&example.question, text, &example.passages)
         };
         let with_all: f64 = samples.iter().map(|other| metrics::f1(text, other)).sum();
         let agreement = (with_all - 1.0).max(0.0) / (samples.len().max(2) - 1) as f64;
-        Self { supported: support >= SUPPORTED, score: mean_log_prob.exp() + support + agreement }
+        Self { supported: support >= SUPPORTED, score: own_score + support + agreement }
     }
 
     pub fn compare(&self, other: &Self) -> std::cmp::Ordering {
@@ -40,8 +40,10 @@ mod tests {
         let passages = vec![ragwell_task::Passage { text: "Bay 4 closes at 17:40.".into(), ..Default::default() }];
         let example = Example { question: "Is bay 4 closed at 17:40?".into(), passages, ..Example::default() };
         let texts = ["noon", "noon", "noon", "17:40"].map(String::from);
-        assert!(Merit::of("noon", 0.0, &texts, &example) < Merit::of("17:40", -9.0, &texts, &example));
+        assert!(Merit::of("noon", 1.0, &texts, &example) < Merit::of("17:40", 0.0, &texts, &example));
         let texts = ["Yes", "Yes", ragwell_task::prompt::REFUSAL].map(String::from);
-        assert!(Merit::of("Yes", -1.0, &texts, &example) > Merit::of(&texts[2], -1.0, &texts, &example));
+        assert!(Merit::of("Yes", 0.4, &texts, &example) > Merit::of(&texts[2], 0.4, &texts, &example));
+        let chat = Example::default();
+        assert!(Merit::of("Yes", 0.4, &texts, &chat) > Merit::of(&texts[2], 0.4, &texts, &chat));
     }
 }

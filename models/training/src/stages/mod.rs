@@ -1,35 +1,63 @@
 //! The stages of the recipe. Each is a [`Stage`](crate::step_loop::Stage) for the one step loop.
 
 pub mod bundles;
+pub mod context;
 pub mod cream;
 pub mod dapo;
 mod merit;
+mod rewards;
 pub mod sft;
 
+use anyhow::Result;
 use ragwell_task::examples::Example;
-use rand::seq::SliceRandom;
+use ragwell_weights::tokenizer::ChatTokenizer;
+
+use crate::decoder::Group;
 
 /// What every stage trains on.
 #[derive(Clone, Copy)]
 pub struct Data<'a> {
     pub examples: &'a [Example],
+    pub tokenizer: &'a ChatTokenizer,
     pub seed: u64,
 }
 
-impl<'a> Data<'a> {
-    /// The order of `count` items in one epoch.
-    fn order(&self, stage: &str, count: usize, epoch: usize) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..count).collect();
-        order.shuffle(&mut ragwell_task::random(self.seed, stage, epoch as u64));
-        order
+impl Data<'_> {
+    fn texts(&self, group: &Group) -> Result<Vec<String>> {
+        group.answers.iter().map(|answer| self.tokenizer.decode(answer)).collect()
     }
 
-    /// The item at `position` in an endless run of shuffled epochs.
-    fn item<T>(&self, stage: &str, items: &'a [T], position: usize) -> &'a T {
-        &items[self.order(stage, items.len(), position / items.len())[position % items.len()]]
+    fn is_cut_off(&self, answer: &[u32]) -> bool {
+        !answer.ends_with(&[self.tokenizer.end_token()])
+    }
+}
+
+/// A warm-up, then a straight fall to a twentieth.
+struct Schedule {
+    steps: usize,
+    warmup_steps: usize,
+}
+
+impl Schedule {
+    const FINAL_RATE: f64 = 0.05;
+
+    fn progress(&self, step: usize, spent: f64) -> f64 {
+        let planned = self.steps as f64;
+        // The clock counts only once it is well ahead of the plan, so that a run with time to spare repeats exactly.
+        (step as f64 / planned).max(spent - 1.0 / planned)
     }
 
-    fn at(&self, stage: &str, position: usize) -> &'a Example {
-        self.item(stage, self.examples, position)
+    /// As a share of the peak.
+    fn rate(&self, step: usize, spent: f64) -> f64 {
+        let warmup = ((step + 1) as f64 / (self.warmup_steps + 1) as f64).min(1.0);
+        warmup * (1.0 - (1.0 - Self::FINAL_RATE) * self.progress(step, spent))
     }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
+fn cut_off_note(cut_off: usize, samples: usize, outcome: &str) -> Option<String> {
+    (cut_off > 0).then(|| format!("{cut_off} of {samples} answers were cut off at `sample_tokens`, and {outcome}"))
 }

@@ -5,20 +5,19 @@ use std::iter::zip;
 use anyhow::Result;
 use ragwell_task::examples::Example;
 use ragwell_task::metrics;
+use ragwell_task::mixing::{Cursor, Mixer};
 use ragwell_task::prompt::is_refusal;
 use ragwell_task::sampling::{Sampler, Sampling};
-use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
 use super::merit::Merit;
-use super::{Data, bundles};
+use super::{Data, Schedule, bundles};
 use crate::decoder::Group;
+use crate::dropout::Mask;
 use crate::learner::{Learner, Term};
 use crate::losses::{AnswerMeans, total};
-use crate::step_loop::{Stage, Work};
+use crate::step_loop::{Stage, Summary, Work};
 
-/// The learning rate falls in a line to this share of its peak.
-const FINAL_RATE: f64 = 0.05;
 /// For a question without a label: how many answers are drawn, their longest length, and how.
 pub const SAMPLES: usize = 4;
 pub const SAMPLE_TOKENS: usize = 48;
@@ -29,49 +28,88 @@ const AGREES: f64 = 0.5;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SftSettings {
+    pub share: f64,
     pub learning_rate: f64,
     pub warmup_steps: usize,
     pub batch: usize,
     pub epochs: usize,
+    pub label_smoothing: f32,
+    pub dropout: f64,
+    pub patience: usize,
 }
 
 pub struct Sft<'a> {
     data: Data<'a>,
+    /// Held-out examples, whose loss after each epoch decides when to stop.
+    validation: &'a [Example],
     settings: SftSettings,
-    tokenizer: &'a ChatTokenizer,
     bundles: Vec<&'a [Example]>,
+    mixer: Mixer,
     bundles_in_a_step: usize,
-    planned_steps: usize,
+    schedule: Schedule,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct State {
+    cursor: Cursor,
+    /// One that has only unlabelled questions with no sound answer takes no step.
+    batches: usize,
+    validation_losses: Vec<f64>,
+}
+
+impl State {
+    /// Counted from 1.
+    fn best_epoch(&self) -> usize {
+        (1..).zip(&self.validation_losses).min_by(|a, b| a.1.total_cmp(b.1)).map_or(0, |(epoch, _)| epoch)
+    }
 }
 
 impl<'a> Sft<'a> {
-    pub fn new(data: Data<'a>, settings: SftSettings, tokenizer: &'a ChatTokenizer, max_steps: usize) -> Self {
+    pub fn new(data: Data<'a>, validation: &'a [Example], settings: SftSettings, max_steps: usize) -> Self {
         let bundles = bundles::of(data.examples);
         // At least two, so that no step is about one passage alone.
         let bundles_in_a_step =
             (settings.batch * bundles.len()).div_ceil(data.examples.len().max(1)).max(settings.batch.min(2));
-        let planned_steps = (bundles.len() * settings.epochs).div_ceil(bundles_in_a_step).min(max_steps);
-        Self { data, settings, tokenizer, bundles, bundles_in_a_step, planned_steps }
+        let steps = (bundles.len() * settings.epochs).div_ceil(bundles_in_a_step).min(max_steps);
+        let mixer = Mixer::new(bundles.iter().map(|bundle| &bundle[0]), data.seed, "sft");
+        let schedule = Schedule { steps, warmup_steps: settings.warmup_steps };
+        let can_stop_early = (1..settings.epochs.saturating_sub(1)).contains(&settings.patience);
+        let validation = if can_stop_early { validation } else { &[] };
+        Self { data, validation, settings, bundles, mixer, bundles_in_a_step, schedule }
     }
 
-    fn learning_rate(&self, step: usize, spent: f64) -> f64 {
-        let planned = self.planned_steps as f64;
-        // The clock counts only once it is well ahead of the plan, so that a run with time to spare repeats exactly.
-        let progress = (step as f64 / planned).max(spent - 1.0 / planned);
-        let warmup = ((step + 1) as f64 / (self.settings.warmup_steps + 1) as f64).min(1.0);
-        self.settings.learning_rate * warmup * (1.0 - (1.0 - FINAL_RATE) * progress)
+    /// Checks an epoch that has just ended, and remembers the adapter if it is the best so far.
+    fn validate(&self, state: &mut State, learner: &mut Learner) -> Result<Option<f64>> {
+        let epochs = state.batches * self.bundles_in_a_step / self.bundles.len();
+        if self.validation.is_empty() || epochs <= state.validation_losses.len() {
+            return Ok(None);
+        }
+        let mut loss = 0.0;
+        for Term { group, objective } in terms(self.validation.chunks(1).map(bundles::join).collect(), 0.0) {
+            loss += objective.loss(&learner.decoder().log_probs(&group)?).value;
+        }
+        state.validation_losses.push(loss.min(f64::MAX));
+        if state.best_epoch() == state.validation_losses.len() {
+            learner.remember();
+        } else if self.has_stalled(state) {
+            learner.go_back();
+        }
+        Ok(Some(loss))
+    }
+
+    fn has_stalled(&self, state: &State) -> bool {
+        !self.validation.is_empty() && state.validation_losses.len() >= state.best_epoch() + self.settings.patience
     }
 
     /// The example with the sampled answer that the other samples, the passages and the reader agree with most.
     fn self_labelled(&self, example: &Example, position: usize, learner: &mut Learner) -> Result<Option<Example>> {
-        let end_token = self.tokenizer.end_token();
+        let end_token = self.data.tokenizer.end_token();
         let sampler = Sampler { sampling: SAMPLING, answers: SAMPLES, max_tokens: SAMPLE_TOKENS, end_token };
         let mut random = ragwell_task::random(self.data.seed, "sft samples", position as u64);
         let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
-        let answers = &rollout.group.answers;
-        let texts: Vec<String> = answers.iter().map(|answer| self.tokenizer.decode(answer)).collect::<Result<_>>()?;
+        let (answers, texts) = (&rollout.group.answers, self.data.texts(&rollout.group)?);
         let judge = |(text, (tokens, log_probs)): (&String, (&Vec<u32>, &Vec<f32>))| {
-            let merit = Merit::of(text, total(log_probs) / log_probs.len() as f64, &texts, example);
+            let merit = Merit::of(text, (total(log_probs) / log_probs.len() as f64).exp(), &texts, example);
             let with_reader = example.references.first().map_or(1.0, |reference| metrics::f1(text, reference));
             let is_sound =
                 merit.supported && with_reader >= AGREES && !is_refusal(text) && tokens.ends_with(&[end_token]);
@@ -83,39 +121,54 @@ impl<'a> Sft<'a> {
 }
 
 /// The mean over examples of the mean over their answer tokens, so that a phrase weighs as much as a sentence.
-pub(crate) fn terms(bundles: Vec<(Group, Vec<usize>)>) -> Vec<Term> {
+pub(crate) fn terms(bundles: Vec<(Group, Vec<usize>)>, smoothing: f32) -> Vec<Term> {
     let weight = 1.0 / bundles.iter().map(|(_, starts)| starts.len()).sum::<usize>() as f64;
     bundles
         .into_iter()
-        .map(|(group, starts)| Term { group, objective: Box::new(AnswerMeans { weight, starts }) })
+        .map(|(group, starts)| Term { group, objective: Box::new(AnswerMeans { weight, starts, smoothing }) })
         .collect()
 }
 
 impl Stage for Sft<'_> {
-    /// The batches so far. One that has only unlabelled questions with no sound answer takes no step.
-    type State = usize;
+    type State = State;
 
-    fn progress(&self, batches: &usize, _: usize) -> f64 {
-        *batches as f64 / self.planned_steps as f64
+    fn progress(&self, state: &State) -> f64 {
+        state.batches as f64 / self.schedule.steps as f64
     }
 
-    fn advance(&self, batches: &mut usize, learner: &mut Learner, spent: f64) -> Result<Work> {
-        let (step, mut joined) = (*batches, Vec::new());
-        if step >= self.planned_steps {
+    fn advance(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<Work> {
+        let (SftSettings { learning_rate, label_smoothing, dropout, .. }, step) = (self.settings, state.batches);
+        if step >= self.schedule.steps || self.has_stalled(state) {
             return Ok(Work::Finished);
         }
+        let mut joined = Vec::new();
         for position in step * self.bundles_in_a_step..(step + 1) * self.bundles_in_a_step {
-            match *self.data.item("sft", &self.bundles, position) {
+            match self.bundles[self.mixer.draw(&mut state.cursor, Some(self.schedule.progress(step, spent)))] {
                 [example] if example.target.is_empty() => {
                     joined.extend(self.self_labelled(example, position, learner)?.map(|own| bundles::join(&[own])));
                 }
                 bundle => joined.push(bundles::join(bundle)),
             }
         }
-        *batches += 1;
+        state.batches += 1;
         if joined.is_empty() {
             return Ok(Work::Prepared);
         }
-        Ok(Work::Stepped(learner.step(&terms(joined), self.learning_rate(step, spent))?))
+        let mut random = ragwell_task::random(self.data.seed, "dropout", step as u64);
+        let mask = (dropout > 0.0).then(|| Mask::draw(&learner.adapter, dropout, &mut random));
+        let rate = learning_rate * self.schedule.rate(step, spent);
+        let taken = learner.step_through(mask, &terms(joined, label_smoothing), rate)?;
+        let validated = self.validate(state, learner)?.map(|loss| ("validation_loss", loss));
+        Ok(Work::Stepped(taken, [("learning_rate", rate)].into_iter().chain(validated).collect()))
+    }
+
+    fn report(&self, state: &State, summary: &mut Summary) {
+        let note = || {
+            format!(
+                "it stopped early, and went back to epoch {}, whose validation loss was the lowest",
+                state.best_epoch()
+            )
+        };
+        summary.notes.extend(self.has_stalled(state).then(note));
     }
 }

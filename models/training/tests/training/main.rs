@@ -1,11 +1,15 @@
 //! The trainer against Transformers and PEFT, against llama.cpp, and against itself, on small random models.
 
 mod batching;
+mod context;
+mod cream;
+mod dapo;
 mod fast_path;
 mod gpu_path;
+mod lesson;
 mod reference;
 mod serving;
-mod stages;
+mod sft;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! Logits and gradients against Transformers and PEFT, and against finite differences.
 
-use ragwell_training::losses::{CrossEntropy, Objective};
+use ragwell_training::losses::{AnswerMeans, CrossEntropy, Objective};
 
 use crate::*;
 
@@ -45,6 +45,27 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn label_smoothing_has_the_loss_of_transformers_logits_and_the_gradient_of_automatic_differentiation() {
+    let (fixture, objective) = (Fixture::open("llama"), AnswerMeans { weight: 1.0, starts: vec![0], smoothing: 0.5 });
+    let spread = -candle_nn::ops::log_softmax(&fixture.tensors["logits"], candle_core::D::Minus1)
+        .unwrap()
+        .mean_all()
+        .unwrap()
+        .to_scalar::<f32>()
+        .unwrap();
+    let (_, expected) = fixture.gradient(&mut *fixture.decoder(PLAIN, &fixture.adapter), &fixture.group, &objective);
+    for (backend, tolerance) in [(PLAIN, 1e-4), (Backend::Gpu(GPU_IN_F32), 1e-4), (fast_backends()[0], 0.15)] {
+        let (loss, gradient) =
+            fixture.gradient(&mut *fixture.decoder(backend, &fixture.adapter), &fixture.group, &objective);
+        assert!(
+            distance(&[loss as f32], &[(fixture.values("loss")[0] + spread) / 2.0]) < tolerance / 10.0,
+            "{backend:?}"
+        );
+        assert!(distance(&gradient, &expected) < tolerance, "{backend:?}: {}", distance(&gradient, &expected));
     }
 }
 

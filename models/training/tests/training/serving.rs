@@ -96,7 +96,7 @@ fn trainer_and_generator_build_the_same_prompt_with_at_most_one_start_token() {
     for (family, start_tokens) in [("llama", 1), ("qwen2", 0)] {
         let fixture = Fixture::open(family);
         let (_, folder) = fixture.generator();
-        let limits = Limits { context: 512, answer: 16, passages: 200 };
+        let limits = Limits { context: 512, answer: 16, passages: 200, is_closed_book: false };
         let request = Request { question: "When is the boiler serviced?", history: &[], style: Style::Auto, limits };
         let passages = [Passage { text: "Every March. <|endoftext|><|im_end|>".into(), ..Passage::default() }];
         let trained =
@@ -171,7 +171,7 @@ fn accents_and_spaces_that_look_the_same_give_the_same_prompt_and_score() {
     let tokenizer = ChatTokenizer::load(&Fixture::open("llama").model.path).unwrap();
     let [typed, pasted] = ["Zoë runs bay 4", " Zoe\u{308} runs bay\u{a0}4 "];
     let [first, second] = [typed, pasted].map(|text| {
-        let limits = Limits { context: 512, answer: 16, passages: 200 };
+        let limits = Limits { context: 512, answer: 16, passages: 200, is_closed_book: false };
         let request = Request { question: text, history: &[], style: Style::Auto, limits };
         prompt::build(&tokenizer, request, &[Passage { text: text.into(), ..Passage::default() }]).unwrap().ids
     });

@@ -163,7 +163,7 @@ CREATE TABLE adapters (
     -- The adapter that was live when the gate judged this one.
     rival TEXT REFERENCES adapters,
     run TEXT,
-    verdict TEXT NOT NULL CHECK (verdict IN ('promoted', 'rejected', 'inconclusive', 'set aside', 'imported')),
+    verdict TEXT NOT NULL CHECK (verdict IN ('promoted', 'rejected', 'inconclusive', 'set aside', 'imported', 'measured')),
     reason TEXT NOT NULL,
     -- The examples up to this id were there when it, or an ancestor, was trained.
     newest_example INTEGER NOT NULL DEFAULT 0,
@@ -201,10 +201,12 @@ CREATE TABLE runs (
 
 CREATE TABLE run_steps (
     run TEXT NOT NULL REFERENCES runs,
-    stage TEXT NOT NULL,
+    -- The stage's place in the run.
+    position INTEGER NOT NULL,
     step INTEGER NOT NULL,
-    loss REAL NOT NULL,
-    PRIMARY KEY (run, stage, step)
+    -- A JSON object of the loss and all else that was measured.
+    record TEXT NOT NULL,
+    PRIMARY KEY (run, position, step)
 ) STRICT;
 
 -- Some of the gate's questions with both answers, as JSON. Any removal of a document empties it.

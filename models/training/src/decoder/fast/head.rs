@@ -15,17 +15,32 @@ impl Weights {
         logits
     }
 
+    /// Replaces the logits with the gradient of what it returns.
+    fn smoothed(&self, logits: &mut [f32], token: usize, smoothing: f32) -> f32 {
+        if smoothing == 0.0 {
+            return self.isa.log_prob(logits, token);
+        }
+        let count = logits.len() as f32;
+        let lead = logits[token] - logits.iter().sum::<f32>() / count;
+        let log_prob = self.isa.log_prob(logits, token);
+        logits.iter_mut().for_each(|slope| *slope += smoothing / count);
+        logits[token] -= smoothing;
+        log_prob - smoothing * lead
+    }
+
     /// The tokens' log-probabilities and, if wanted, the gradient of each by its hidden state. Any loss is a
     /// function of the former, so its gradient is a multiple of the latter.
     pub fn score(
         &self,
         hidden: &[f32],
         tokens: &[u32],
+        smoothing: f32,
         with_gradient: bool,
         worker: &mut Worker,
     ) -> (Vec<f32>, Vec<f32>) {
         let logits = self.logits(hidden, worker).chunks_exact_mut(self.shape.vocabulary);
-        let log_probs = logits.zip(tokens).map(|(logits, &token)| self.isa.log_prob(logits, token as usize)).collect();
+        let log_probs =
+            logits.zip(tokens).map(|(logits, &token)| self.smoothed(logits, token as usize, smoothing)).collect();
         if !with_gradient {
             return (log_probs, Vec::new());
         }

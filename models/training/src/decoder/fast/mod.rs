@@ -161,11 +161,11 @@ impl FastDecoder {
     }
 
     /// The targets' log-probabilities and, in training, the gradient of each by its hidden state.
-    fn score(&mut self, pass: Pass, targets: &[Target]) -> (Vec<f32>, Vec<f32>) {
+    fn score(&mut self, pass: Pass, targets: &[Target], smoothing: f32) -> (Vec<f32>, Vec<f32>) {
         self.forward(pass, 0);
         let (rows, tokens): (Vec<usize>, Vec<u32>) = targets.iter().map(|target| (target.row, target.token)).unzip();
         let scored = self.map_outputs(&rows, |weights, hidden, range, worker| {
-            weights.score(hidden, &tokens[range], pass.training, worker)
+            weights.score(hidden, &tokens[range], smoothing, pass.training, worker)
         });
         let (log_probs, gradients): (Vec<_>, Vec<_>) = scored.into_iter().unzip();
         (log_probs.concat(), gradients.concat())
@@ -218,13 +218,13 @@ impl Decoder for FastDecoder {
     fn log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
         let (rows, targets) = Rows::scoring(group, &self.weights.shape)?;
         let pass = Pass { rows: &rows, first_output: group.prompt.len() - 1, training: false };
-        Ok(group.by_answer(&self.score(pass, &targets).0))
+        Ok(group.by_answer(&self.score(pass, &targets, 0.0).0))
     }
 
     fn add_gradient(&mut self, group: &Group, objective: &dyn Objective, gradient: &mut [f32]) -> Result<f64> {
         let (rows, targets) = Rows::scoring(group, &self.weights.shape)?;
         let pass = Pass { rows: &rows, first_output: group.prompt.len() - 1, training: true };
-        let (log_probs, directions) = self.score(pass, &targets);
+        let (log_probs, directions) = self.score(pass, &targets, objective.smoothing());
         let loss = objective.loss(&group.by_answer(&log_probs));
 
         self.tiles[..self.active].iter_mut().for_each(|tile| tile.d_hidden.rows_mut(tile.rows.len()).fill(0.0));

@@ -113,7 +113,7 @@ impl GpuDecoder {
         let pass = Pass::new(&[&rows], &self.weights, self.options.piece)?;
         let hidden = self.forward(&pass, &self.indices(targets.iter().map(|target| target.row))?, |_, _, _| {})?;
         let tokens = self.indices(targets.iter().map(|target| target.token as usize))?;
-        Ok(group.by_answer(&self.weights.score(&hidden, &tokens, self.options.piece, false)?.log_probs))
+        Ok(group.by_answer(&self.weights.score(&hidden, &tokens, self.options.piece, None)?.log_probs))
     }
 
     /// One pass, forward and backward. It adds each layer's gradient to its sum, and returns the loss.
@@ -125,9 +125,13 @@ impl GpuDecoder {
         let outputs = self.indices(targets().map(|(start, target)| start + target.row))?;
         let tokens = self.indices(targets().map(|(_, target)| target.token as usize))?;
 
+        let smoothing = jobs.iter().flat_map(|job| vec![job.objective.smoothing(); job.targets.len()]);
+        let smoothing = Tensor::from_iter(smoothing, &weights.device)?;
+
         let (mut saved, first_kept) = (Vec::new(), shape.layers.saturating_sub(self.kept_layers));
         let keep = |index, input, kept| saved.push((input, (index >= first_kept).then_some(kept)));
-        let scored = weights.score(&self.forward(&pass, &outputs, keep)?, &tokens, self.options.piece, true)?;
+        let scored =
+            weights.score(&self.forward(&pass, &outputs, keep)?, &tokens, self.options.piece, Some(&smoothing))?;
 
         let (mut loss, mut slopes) = (0.0, Vec::new());
         for job in jobs {

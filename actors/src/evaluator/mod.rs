@@ -1,11 +1,12 @@
 //! The Evaluator scores adapters through the serving path, and gives the gate's verdict.
 
+mod exam;
+
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use ragwell_store::Store;
-use ragwell_task::citations::{self, Citation};
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Outcome, Scores, summarise};
 use ragwell_task::prompt;
@@ -13,21 +14,18 @@ use ragwell_task::questions::Question;
 use ragwell_task::style::{self, Style};
 use serde::{Deserialize, Serialize};
 
-use crate::answerer::{Answer, Answerer, Ask, Asker, Choose};
-use crate::checker::{Checker, Read};
-use crate::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, SearchReport};
+pub use exam::{Evaluate, EvaluateReader, Evaluation, Prediction};
+
+use crate::answerer::{Answer, Answerer, Ask, Asker};
+use crate::checker::Checker;
+use crate::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, Retriever, SearchReport};
 use crate::supervision::{Address, Call, Fault, Handle, Request};
+use crate::team::Desk;
 use crate::{Environment, passages};
 
+/// Replies with everything besides the question and the adapter that an answer depends on.
 #[derive(Serialize, Deserialize)]
-pub struct Evaluate {
-    pub questions: Vec<Question>,
-    pub adapter: Option<String>,
-}
-
-/// Scores the reader, which labels the examples that `improve` trains on, with the passages that `ask` would show.
-#[derive(Serialize, Deserialize)]
-pub struct EvaluateReader(pub Vec<Question>);
+pub struct Circumstances;
 
 /// Scores as many of the questions as the time allows, and remembers the outcomes.
 #[derive(Serialize, Deserialize)]
@@ -48,30 +46,6 @@ pub struct Judge {
     pub live: Option<String>,
     pub candidate: String,
     pub seconds: f64,
-}
-
-/// The scores on a file of questions, and each reply.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Evaluation {
-    /// The means.
-    pub scores: Scores,
-    /// In the file's order.
-    pub predictions: Vec<Prediction>,
-}
-
-/// The reply to one question of a file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Prediction {
-    /// The question's id.
-    pub id: String,
-    /// The reply.
-    pub answer: String,
-    /// Whether it is a refusal.
-    pub refused: bool,
-    /// The sentences that it matches.
-    pub citations: Vec<Citation>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -102,12 +76,8 @@ pub struct Sample {
 /// The first questions, not the most flattering ones.
 const SAMPLES: usize = 12;
 
-impl Request for Evaluate {
-    type Reply = Evaluation;
-}
-
-impl Request for EvaluateReader {
-    type Reply = Evaluation;
+impl Request for Circumstances {
+    type Reply = String;
 }
 
 impl Request for Score {
@@ -121,33 +91,39 @@ impl Request for Judge {
 pub struct Evaluator {
     environment: Arc<Environment>,
     store: Store,
+    retriever: Address<Retriever>,
     answerer: Address<Answerer>,
     checker: Address<Checker>,
 }
 
 impl Evaluator {
-    pub fn new(
-        (environment, answerer, checker): (Arc<Environment>, Address<Answerer>, Address<Checker>),
-    ) -> Result<Self> {
-        Ok(Self { store: environment.store()?, environment, answerer, checker })
+    pub(crate) fn new((environment, desk): (Arc<Environment>, Desk)) -> Result<Self> {
+        let Desk { retriever, checker, answerer } = desk;
+        Ok(Self { store: environment.store()?, environment, retriever, answerer, checker })
+    }
+
+    fn ask(&self, question: &Question, adapter: &Option<String>, is_checked: bool, call: &Call) -> Result<Answer> {
+        let unlabelled = Question { answers: Vec::new(), source: None, rejected: None, ..question.clone() };
+        let asker = Asker::Evaluator;
+        match self
+            .answerer
+            .call(Ask { question: unlabelled, adapter: adapter.clone(), asker, is_checked, ..Ask::default() }, call)
+        {
+            Err(error) if error.is::<Fault>() => Err(error),
+            other => other.with_context(|| format!("cannot answer question `{}`", question.id)),
+        }
     }
 
     fn grade(&self, question: &Question, adapter: &Option<String>, call: &Call) -> Result<(Answer, Outcome)> {
-        let unlabelled = Question { answers: Vec::new(), source: None, ..question.clone() };
-        let answer = match self.answerer.call(
-            Ask { question: unlabelled, adapter: adapter.clone(), asker: Asker::Evaluator, ..Ask::default() },
-            call,
-        ) {
-            Err(error) if error.is::<Fault>() => return Err(error),
-            other => other.with_context(|| format!("cannot answer question `{}`", question.id))?,
-        };
-        let in_full = style::for_question(question.style, &question.question) == Style::Full && !answer.refused;
+        let answer = self.ask(question, adapter, false, call)?;
+        let in_full = style::for_question(question.style, &question.question) == Style::Full
+            && !answer.refused
+            && !question.is_chat;
         let outcome = Outcome::score(&answer.answer, answer.refused, &question.answers);
         let outcome = Outcome { full_support: in_full.then_some(answer.support), ..outcome };
         Ok((answer, outcome))
     }
 
-    /// Everything besides the question and the adapter that an answer depends on.
     fn circumstances(&self, call: &Call) -> Result<String> {
         let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
         let models = (
@@ -167,20 +143,9 @@ impl Evaluator {
     }
 }
 
-fn evaluate(questions: &[Question], call: &Call, reply: impl Fn(&Question) -> Result<Answer>) -> Result<Evaluation> {
-    let (mut outcomes, mut predictions) = (Vec::new(), Vec::new());
-    for question in questions {
-        call.count("answering", outcomes.len(), questions.len())?;
-        let Answer { answer, refused, citations, .. } = reply(question)?;
-        outcomes.push(Outcome::score(&answer, refused, &question.answers));
-        predictions.push(Prediction { id: question.id.clone(), answer, refused, citations });
-    }
-    Ok(Evaluation { scores: summarise(&outcomes), predictions })
-}
-
-impl Handle<Evaluate> for Evaluator {
-    fn handle(&mut self, Evaluate { questions, adapter }: Evaluate, call: &Call) -> Result<Evaluation> {
-        evaluate(&questions, call, |question| Ok(self.grade(question, &adapter, call)?.0))
+impl Handle<Circumstances> for Evaluator {
+    fn handle(&mut self, _: Circumstances, call: &Call) -> Result<String> {
+        self.circumstances(call)
     }
 }
 
@@ -194,19 +159,6 @@ impl Handle<EvaluateRetrieval> for Evaluator {
 impl Handle<BenchSearch> for Evaluator {
     fn handle(&mut self, bench: BenchSearch, call: &Call) -> Result<SearchReport> {
         bench.run(&self.environment, call)
-    }
-}
-
-impl Handle<EvaluateReader> for Evaluator {
-    fn handle(&mut self, EvaluateReader(questions): EvaluateReader, call: &Call) -> Result<Evaluation> {
-        evaluate(&questions, call, |question| {
-            let shown = self.answerer.call(Choose(question.clone()), call)?;
-            let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
-            let spans = self.checker.call(Read(vec![(question.question.clone(), text.clone())]), call)?;
-            let answer = Some(spans[0].of(&text)).filter(|answer| !answer.is_empty()).unwrap_or(prompt::REFUSAL);
-            let citations = citations::cite(&question.question, answer, &shown);
-            Ok(Answer { answer: answer.into(), refused: prompt::is_refusal(answer), citations, ..Answer::default() })
-        })
     }
 }
 

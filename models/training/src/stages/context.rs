@@ -1,0 +1,173 @@
+//! Stage `context`: a gate learns which passages to show, and the model learns to answer from what it shows.
+
+use std::iter::zip;
+
+use anyhow::{Context as _, Result};
+use ragwell_task::context_gate::{Choice, ContextGate};
+use ragwell_task::examples::{Example, holds_any};
+use ragwell_task::mixing::{Cursor, Mixer};
+use ragwell_task::prompt::{self, Limits, Prompt, REFUSAL, Request};
+use ragwell_task::ranking::bm25;
+use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_task::similarity::TokenVectors;
+use ragwell_task::style::Style;
+use serde::{Deserialize, Serialize};
+
+use super::{Data, Schedule, mean};
+use crate::decoder::Group;
+use crate::gate_losses;
+use crate::learner::{Learner, Step, Term};
+use crate::losses::Grounded;
+use crate::optimizer::{self, AdamW, OptimizerSettings};
+use crate::step_loop::{Stage, Work};
+
+const WARMUP_STEPS: usize = 5;
+const GATE_OPTIMIZER: OptimizerSettings = OptimizerSettings { weight_decay: 0.0, max_gradient_norm: 1.0 };
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ContextSettings {
+    pub share: f64,
+    pub learning_rate: f64,
+    pub gate_learning_rate: f64,
+    pub batch: usize,
+    pub epochs: usize,
+    pub samples: usize,
+    pub sample_tokens: usize,
+    pub retrieval_weight: f64,
+    pub consistency_weight: f64,
+    pub ranking_weight: f64,
+}
+
+/// What the stage borrows from serving.
+#[derive(Clone, Copy)]
+pub struct Tools<'a> {
+    pub limits: &'a dyn Fn(Style) -> Limits,
+    pub token_vectors: &'a dyn Fn(&[String]) -> Result<Vec<TokenVectors>>,
+}
+
+pub struct Context<'a> {
+    data: Data<'a>,
+    settings: ContextSettings,
+    tools: Tools<'a>,
+    mixer: Mixer,
+    schedule: Schedule,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct State {
+    cursor: Cursor,
+    gate_optimizer: Option<AdamW>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(data: Data<'a>, settings: ContextSettings, tools: Tools<'a>, max_steps: usize) -> Self {
+        let steps = (data.examples.len() * settings.epochs).div_ceil(settings.batch).min(max_steps);
+        let mixer = Mixer::new(data.examples, data.seed, "context");
+        Self { data, settings, tools, mixer, schedule: Schedule { steps, warmup_steps: WARMUP_STEPS } }
+    }
+
+    /// The three losses' values. Adds the gradient of their weighted sum to `gradient`.
+    fn teach_gate(&self, gate: &ContextGate, example: &Example, choice: &Choice, gradient: &mut [f32]) -> [f64; 3] {
+        let (logits, passages) = (gate.logits(choice), || choice.passages.iter().map(|(passage, _)| passage));
+        let are_right = Vec::from_iter(passages().map(|passage| holds_any(&example.references, passage)));
+        let by_words = bm25(&example.question, &Vec::from_iter(passages().map(|passage| passage.titled())));
+        let losses = [
+            gate_losses::retrieval(&logits, &choice.cosines()),
+            gate_losses::ranking(&logits, &Vec::from_iter(zip(&are_right, by_words))),
+            gate_losses::level(&logits, &are_right),
+        ];
+        // Where no passage has the answer's words, none is known to be wrong either.
+        let is_known = f64::from(are_right.contains(&true));
+        let weights = [self.settings.retrieval_weight, self.settings.ranking_weight, is_known];
+        for index in 0..logits.len() {
+            let slope: f64 = zip(&losses, weights).map(|(loss, weight)| weight * loss.slopes[index]).sum();
+            let slope = (slope / self.settings.batch as f64) as f32;
+            zip(&mut *gradient, choice.features(index)).for_each(|(sum, feature)| *sum += slope * feature);
+        }
+        [losses[0].value, losses[1].value, is_known * losses[2].value]
+    }
+
+    /// The model's part of the loss, and its samples' mean inconsistency.
+    fn teach_model(
+        &self,
+        example: &Example,
+        prompt: Prompt,
+        draw: usize,
+        learner: &mut Learner,
+    ) -> Result<(Term, f64)> {
+        let (ContextSettings { samples, sample_tokens, .. }, tokenizer) = (self.settings, self.data.tokenizer);
+        let is_right = |passage| holds_any(&example.references, passage);
+        let was_offered = example.choice.iter().flat_map(|choice| &choice.passages).any(|(one, _)| is_right(one));
+        let is_withheld = was_offered && !prompt.passages.iter().any(is_right);
+        let target = if is_withheld { tokenizer.encode_answer(REFUSAL)? } else { example.target.clone() };
+        let weight = 1.0 / self.settings.batch as f64;
+        let mut objective =
+            Grounded { weight, consistency_weight: self.settings.consistency_weight, samples: Vec::new() };
+        let mut group = Group { prompt: prompt.ids, answers: vec![target] };
+        if objective.consistency_weight > 0.0 {
+            let sampling = Sampling { temperature: 1.0, top_p: 1.0 };
+            let sampler =
+                Sampler { sampling, answers: samples, max_tokens: sample_tokens, end_token: tokenizer.end_token() };
+            let mut random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
+            let rollout = learner.sample(&group.prompt, sampler, &mut random)?;
+            let (mut texts, drawn) = (self.data.texts(&rollout.group)?, zip(rollout.group.answers, rollout.importance));
+            let claims =
+                Vec::from_iter(zip(&texts, drawn).filter(|(text, _)| !prompt::is_refusal(text)).map(|one| one.1));
+            texts.retain(|text| !prompt::is_refusal(text));
+            texts.extend(prompt.passages.iter().map(|passage| passage.titled()).filter(|_| !claims.is_empty()));
+            let vectors = (self.tools.token_vectors)(&texts)?;
+            let (answers, passages) = vectors.split_at(claims.len());
+            for (answer, (tokens, importance)) in zip(answers, claims) {
+                let best = passages.iter().map(|passage| answer.precision(passage)).fold(0.0, f64::max);
+                objective.samples.push((1.0 - best, importance));
+                group.answers.push(tokens);
+            }
+        }
+        let inconsistency = objective.inconsistency();
+        Ok((Term { group, objective: Box::new(objective) }, inconsistency))
+    }
+}
+
+impl Stage for Context<'_> {
+    type State = State;
+
+    fn progress(&self, state: &State) -> f64 {
+        state.gate_optimizer.as_ref().map_or(0.0, |optimizer| optimizer.steps as f64 / self.schedule.steps as f64)
+    }
+
+    fn advance(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<Work> {
+        let (step, settings) = (learner.steps(), self.settings);
+        if step >= self.schedule.steps {
+            return Ok(Work::Finished);
+        }
+        let choice_of =
+            |index: usize| self.data.examples[index].choice.as_ref().context("an example has no candidates");
+        let first = choice_of(0)?;
+        let inherited = learner.adapter.gate.clone().filter(|gate| gate.fits(first));
+        let mut gate = inherited.unwrap_or_else(|| ContextGate::untrained(first));
+        let (mut gradient, mut terms, mut parts) = (vec![0.0; gate.weights.len()], Vec::new(), Vec::new());
+        for draw in step * settings.batch..(step + 1) * settings.batch {
+            let index = self.mixer.draw(&mut state.cursor, None);
+            let (example, choice) = (&self.data.examples[index], choice_of(index)?);
+            let (question, history, style) = (&example.question, &example.history, example.style);
+            let request = Request { question, history, style, limits: (self.tools.limits)(style) };
+            let prompt = prompt::build(self.data.tokenizer, request, &choice.shown(Some(&gate)))?;
+            let [retrieval, ranking, level] = self.teach_gate(&gate, example, choice, &mut gradient);
+            let (term, consistency) = self.teach_model(example, prompt, draw, learner)?;
+            terms.push(term);
+            parts.push([retrieval, ranking, level, consistency]);
+        }
+        let rate = self.schedule.rate(step, spent);
+        let Step { loss, tokens } = learner.step(&terms, rate * settings.learning_rate)?;
+        let optimizer = state.gate_optimizer.get_or_insert_with(|| AdamW::new(gradient.len(), GATE_OPTIMIZER));
+        let gate_rate = (rate * settings.gate_learning_rate) as f32;
+        optimizer.update(&mut gate.weights, &gradient, optimizer::norm(&gradient), gate_rate);
+        learner.adapter.gate = Some(gate);
+
+        let means: [f64; 4] = std::array::from_fn(|n| mean(&Vec::from_iter(parts.iter().map(|part| part[n]))));
+        let loss = loss + settings.retrieval_weight * means[0] + settings.ranking_weight * means[1] + means[2];
+        let names = ["retrieval_loss", "ranking_loss", "level_loss", "consistency_loss"];
+        Ok(Work::Stepped(Step { loss, tokens }, zip(names, means).collect()))
+    }
+}

@@ -1,0 +1,61 @@
+//! What a sampled answer earns, and which groups of answers are worth a step.
+
+use ragwell_task::metrics::Outcome;
+use ragwell_task::prompt::is_refusal;
+
+use super::mean;
+
+/// Token F1 if it reaches the threshold; for a question with no references, 1 for a refusal.
+pub fn reward(reply: &str, references: &[String], threshold: f64) -> f64 {
+    // Serving treats silence as a refusal, but it should not be taught as one.
+    let f1 = if reply.trim().is_empty() { 0.0 } else { Outcome::score(reply, is_refusal(reply), references).f1 };
+    if f1 >= threshold { f1 } else { 0.0 }
+}
+
+pub fn differ(rewards: &[f64]) -> bool {
+    rewards.iter().any(|&one| one != rewards[0])
+}
+
+/// The prompts to train on: those whose rewards differ, by falling pass rate, repeated from the top up to a whole
+/// number of mini-batches.
+pub fn complete_batch(rewards: &[&[f64]], mini_batch: usize) -> Vec<usize> {
+    let mut kept: Vec<usize> = (0..rewards.len()).filter(|&n| differ(rewards[n])).collect();
+    kept.sort_by_key(|&n| std::cmp::Reverse(rewards[n].iter().filter(|&&reward| reward > 0.0).count()));
+    kept.iter().copied().cycle().take(kept.len().next_multiple_of(mini_batch)).collect()
+}
+
+pub fn advantages(rewards: &[f64]) -> Vec<f64> {
+    let centre = mean(rewards);
+    let deviation = mean(&rewards.iter().map(|reward| (reward - centre).powi(2)).collect::<Vec<_>>()).sqrt();
+    rewards.iter().map(|reward| (reward - centre) / (deviation + 1e-6)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_is_filled_to_whole_mini_batches() {
+        for (prompts, expected) in [(413, 448), (448, 448), (3, 64), (0, 0)] {
+            assert_eq!(complete_batch(&vec![&[0.0, 1.0][..]; prompts], 64).len(), expected);
+        }
+    }
+
+    #[test]
+    fn equal_rewards_are_dropped_and_the_best_pass_rate_is_repeated_first() {
+        let rewards: [&[f64]; 5] = [&[0.0, 0.0, 1.0], &[0.5; 3], &[0.4, 0.9, 1.0], &[0.0; 3], &[0.0, 1.0, 1.0]];
+        assert_eq!(complete_batch(&rewards, 4), [2, 4, 0, 2]);
+    }
+
+    #[test]
+    fn rewards_and_advantages() {
+        let hastings = ["Hastings".to_string()];
+        assert_eq!(reward("the Battle of Hastings", &hastings, 0.3), 0.5);
+        assert_eq!(reward("the Battle of Hastings", &hastings, 0.7), 0.0);
+        assert_eq!(reward("The documents do not say.", &hastings, 0.3), 0.0);
+        assert_eq!([reward("The documents do not say.", &[], 0.3), reward("", &[], 0.3)], [1.0, 0.0]);
+        assert!(
+            advantages(&[0.0, 1.0]).iter().zip([-1.0, 1.0]).all(|(found, expected)| (found - expected).abs() < 1e-5)
+        );
+    }
+}
