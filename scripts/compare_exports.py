@@ -2,7 +2,8 @@
 """Ask whether the live adapter's exports answer as ragwell does, and print the result as a line of JSON.
 
 The same prompts go greedily to ragwell, to PEFT in f32, and to a private Ollama, with the merged model and, given
---base-gguf, with the GGUF adapter. ragwell without the adapter is the control. It needs torch, transformers and peft.
+--base-gguf, with the GGUF adapter. ragwell without the adapter is the control. Rounding to 8 bits settles near ties
+differently, so ragwell answers in f32 too. It needs torch, transformers and peft.
 """
 
 import argparse
@@ -126,6 +127,8 @@ def compare(options: argparse.Namespace, conversations: Sequence[Conversation], 
         with serving(program) as daemon:
             expected = ragwell_replies(daemon, "ragwell-chat", conversations)
             control = ragwell_replies(daemon, "ragwell-base", conversations)
+    with on_a_copy(options.program, options.data_dir, ["quantization=f32"]) as program, serving(program) as daemon:
+        unrounded = ragwell_replies(daemon, "ragwell-chat", conversations)
 
     replies = {"peft": peft_replies(already_downloaded(model), peft, conversations)}
     ollama = Ollama(options.ollama, folder)
@@ -140,6 +143,8 @@ def compare(options: argparse.Namespace, conversations: Sequence[Conversation], 
         "adapter": adapter,
         "prompts": len(conversations),
         **{name: agreement(expected, given) for name, given in replies.items()},
+        "peft_beside_f32": agreement(unrounded, replies["peft"]),
+        "ollama_beside_peft": agreement(replies["peft"], replies["ollama_merged"]),
         "base": {"equal": agreement(expected, control)["equal"]},
         "versions": versions,
     }
