@@ -72,9 +72,13 @@ impl Answerer {
     fn offer(&self, question: &Question, scope: &Scope, call: &Call) -> Result<Choice> {
         let settings = self.environment.settings.retrieval;
         let wide = CutOff { passages: settings.gate_candidates.max(settings.passages), ..CutOff::NONE };
-        let passages = self.ranked(question, scope, wide, call)?;
+        let (query, mut passages) = (follow_up::search_query(question), self.ranked(question, scope, wide, call)?);
+        // A lone passage that came with the question needs no order, but the gate reads its score.
+        if passages.len() == 1 && !question.contexts.is_empty() {
+            passages = self.team.retriever.call(Rank { query: query.clone(), passages }, call)?;
+        }
         let cut_off = if question.contexts.is_empty() { settings.cut_off() } else { CutOff::NONE };
-        self.team.retriever.call(Depict { query: follow_up::search_query(question), passages, cut_off }, call)
+        self.team.retriever.call(Depict { query, passages, cut_off }, call)
     }
 
     /// `cut_off` is for those that are retrieved.

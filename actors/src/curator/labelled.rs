@@ -1,6 +1,6 @@
 //! Training examples and held-out questions from files of labelled questions.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -153,6 +153,7 @@ impl Handle<Curate> for Curator {
         let (mut dataset, mut held_out, total) = (Dataset::default(), HeldOutGrams::default(), rows.len());
         excluded.iter().for_each(|mark| held_out.insert(mark));
         let (mut distinct, mut lent, mut drafted, mut start) = (HashSet::new(), Vec::new(), Vec::new(), None);
+        let mut latest_styles = HashMap::new();
         for (row, (origin, mut question)) in rows.into_iter().enumerate() {
             if start.as_ref().map(Instant::elapsed).as_ref().map_or(0.0, Duration::as_secs_f64) > seconds {
                 dataset.counts.not_reached = total - row;
@@ -181,8 +182,16 @@ impl Handle<Curate> for Curator {
                         question.contexts.extend(others.filter(|_| drafted.len() % 2 == 0).map(context));
                     }
                     lent.extend(deciding);
+                    // An unanswerable row takes the style of the row before it, so that the style is no hint.
+                    let is_answerable = !question.answers.is_empty();
+                    if !is_answerable && question.style == Style::Auto {
+                        question.style = latest_styles.get(&origin.file).copied().unwrap_or_default();
+                    }
                     match self.example(row, &question, &candidates, &tokenizer)? {
-                        Some(example) => drafted.push((Example { origin, ..example }, question)),
+                        Some(example) => {
+                            latest_styles.extend(is_answerable.then_some((origin.file, example.style)));
+                            drafted.push((Example { origin, ..example }, question));
+                        }
                         None => dataset.counts.too_long += 1,
                     }
                 }

@@ -157,6 +157,12 @@ impl Improver {
             dataset.gate.len()
         );
         dataset.validation.truncate(plan.validation_questions);
+        if stages.contains(&Stage::Cream) && !dataset.prompts.is_empty() {
+            // People's own questions may be too few to fill the time that was set aside.
+            let missing = self.environment.settings.cream.prompts.saturating_sub(dataset.prompts.len());
+            let written = dataset.examples.iter().filter(|one| !one.is_rated() && !one.target.is_empty());
+            dataset.prompts.extend(written.take(missing).cloned());
+        }
         stages.extend((!dataset.prompts.is_empty() && !stages.contains(&Stage::Cream)).then_some(Stage::Cream));
         let stages = stages.into_iter().map(|stage| (stage, seconds_of(stage).max(1.0))).collect();
         Ok((dataset, Schedule { stages, first_look: plan.gate_questions.min(LOOKS[0]) }))

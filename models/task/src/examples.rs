@@ -30,6 +30,8 @@ pub struct Example {
     pub origin: Origin,
     /// For the `context` stage, which builds the prompt anew from what its gate chooses.
     pub choice: Option<Choice>,
+    /// The titles of the passages that the answer needs, whether they hold its words or not.
+    pub supporting: Vec<String>,
 }
 
 /// The file that an example came from.
@@ -94,6 +96,31 @@ pub struct Draft {
     pub references: Vec<String>,
 }
 
+impl Draft {
+    fn refusal(style: Style, passages: Vec<Passage>) -> Self {
+        Self { passages, style, target: REFUSAL.into(), references: Vec::new() }
+    }
+
+    fn answer(question: &Question, answer: &str, passages: Vec<Passage>) -> Self {
+        let style = if question.style == Style::Auto { style::of_answer(answer) } else { question.style };
+        Self { passages, style, target: answer.into(), references: question.answers.clone() }
+    }
+
+    /// The answer that `right` holds, or now and then its sentence; with no passages yet.
+    fn read_from(right: &Passage, question: &Question, mix: Mix, random: &mut Random) -> Self {
+        let answer = question.answers.iter().find(|answer| holds_phrase(&right.text, answer));
+        let mut draft = Self::answer(question, answer.unwrap_or(&question.answers[0]), Vec::new());
+        if question.style == Style::Auto
+            && draft.style == Style::Short
+            && random.random_bool(mix.full_answers)
+            && let Some(sentence) = sentence_holding(&question.question, &draft.target, right)
+        {
+            (draft.style, draft.references, draft.target) = (Style::Full, vec![sentence.clone()], sentence);
+        }
+        draft
+    }
+}
+
 /// The index of the best-ranked candidate that holds an answer, preferring the question's own source.
 pub fn right_passage(question: &Question, candidates: &[Passage]) -> Option<usize> {
     let from_source = |passage: &Passage| {
@@ -123,14 +150,10 @@ pub fn holds_any(answers: &[String], passage: &Passage) -> bool {
 
 /// `candidates` are ranked, best first.
 pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut Random) -> Draft {
-    let refusal = |passages| Draft { passages, style: question.style, target: REFUSAL.into(), references: Vec::new() };
     let Some(first_answer) = question.answers.first() else {
         // As many as beside an answer, so that their number is no hint.
-        return refusal(candidates.iter().take(random.random_range(1..=mix.passages)).cloned().collect());
-    };
-    let answered = |passages, answer: &String| {
-        let style = if question.style == Style::Auto { style::of_answer(answer) } else { question.style };
-        Draft { passages, style, target: answer.clone(), references: question.answers.clone() }
+        let passages = candidates.iter().take(random.random_range(1..=mix.passages)).cloned().collect();
+        return Draft::refusal(question.style, passages);
     };
     if let Some(count) = question.supporting {
         let supports = |passage: &Passage| question.contexts.iter().take(count).any(|one| one.title == passage.title);
@@ -141,7 +164,7 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
         let wanted = mix.passages.max(candidates.iter().filter(|passage| supports(passage)).count());
         let mut passages = Vec::from_iter(candidates.iter().take(wanted).map(scored));
         passages.shuffle(random);
-        return answered(passages, first_answer);
+        return Draft::answer(question, first_answer, passages);
     }
     let Some(right) = right_passage(question, candidates) else {
         // An answer in the labeller's own words is trained as it stands, with the passage that it is closest to.
@@ -151,28 +174,37 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
             passages[0].score = f32::MAX;
         }
         passages.truncate(mix.passages);
-        return answered(passages, first_answer);
+        return Draft::answer(question, first_answer, passages);
     };
 
     let distractors: Vec<&Passage> = candidates.iter().filter(|passage| !holds_answer(question, passage)).collect();
-    let count = random.random_range(1..=mix.passages);
+    let (count, right) =
+        (random.random_range(1..=mix.passages), Passage { score: f32::MAX, ..candidates[right].clone() });
+    // A refusal has the style that its answer would have had, so that the style is no hint.
+    let mut draft = Draft::read_from(&right, question, mix, random);
     if random.random_bool(mix.refusals) && !distractors.is_empty() {
         // The closest distractors often hold the answer in other words.
-        return refusal(distractors.into_iter().rev().take(count).cloned().collect());
+        return Draft::refusal(draft.style, distractors.into_iter().rev().take(count).cloned().collect());
     }
-    let right = Passage { score: f32::MAX, ..candidates[right].clone() };
-    let answer = question.answers.iter().find(|answer| holds_phrase(&right.text, answer)).unwrap_or(first_answer);
-    let mut draft = answered(distractors.into_iter().take(count - 1).cloned().collect(), answer);
-    if question.style == Style::Auto
-        && draft.style == Style::Short
-        && random.random_bool(mix.full_answers)
-        && let Some(sentence) = sentence_holding(&question.question, answer, &right)
-    {
-        (draft.style, draft.references, draft.target) = (Style::Full, vec![sentence.clone()], sentence);
-    }
-    draft.passages.push(right);
+    draft.passages = distractors.into_iter().take(count - 1).cloned().chain([right]).collect();
     draft.passages.shuffle(random);
     draft
+}
+
+/// Varied like [`draft`], but the passages are the gate's to choose. To teach a refusal, it takes the right ones away.
+pub fn draft_for_gate(question: &Question, choice: &mut Choice, mix: Mix, random: &mut Random) -> Draft {
+    let is_right = |(passage, _): &(Passage, _)| holds_answer(question, passage);
+    let draft = match (question.answers.first(), choice.passages.iter().find(|one| is_right(one))) {
+        (None, _) => Draft::refusal(question.style, Vec::new()),
+        (Some(_), Some((right, _))) if question.supporting.is_none() => {
+            let draft = Draft::read_from(right, question, mix, random);
+            let is_withheld = random.random_bool(mix.refusals) && !choice.passages.iter().all(is_right);
+            choice.passages.retain(|one| !is_withheld || !is_right(one));
+            if is_withheld { Draft::refusal(draft.style, Vec::new()) } else { draft }
+        }
+        (Some(answer), _) => Draft::answer(question, answer, Vec::new()),
+    };
+    Draft { passages: choice.shown(None), ..draft }
 }
 
 fn sentence_holding(question: &str, answer: &str, passage: &Passage) -> Option<String> {
@@ -200,15 +232,25 @@ mod tests {
             ..Question::default()
         };
         let mix = Mix { passages: 2, refusals: 0.15, full_answers: 0.2 };
-        let drafts: Vec<Draft> =
-            (0..400).map(|n| draft(&question, &candidates, mix, &mut crate::random(0, "", n))).collect();
-
+        let mut drafts =
+            Vec::from_iter((0..400).map(|n| draft(&question, &candidates, mix, &mut crate::random(0, "", n))));
         let position = |draft: &Draft| draft.passages.iter().position(|passage| passage.text.contains("17:40"));
-        assert!(drafts.iter().all(|draft| position(draft).is_none() == (draft.target == REFUSAL)));
-        assert!((40..80).contains(&drafts.iter().filter(|draft| draft.target == REFUSAL).count()));
         assert!([0, 1].iter().all(|&place| drafts.iter().any(|draft| position(draft) == Some(place))));
-        let full: Vec<_> = drafts.iter().filter(|draft| draft.style == Style::Full).collect();
-        assert!(!full.is_empty() && full.iter().all(|draft| draft.target == "Bay 4 closes at 17:40."));
+
+        let (passages, cut_off) = (candidates.map(|one| (one, Vec::new())).into(), crate::context_gate::CutOff::NONE);
+        let choice = Choice { embedder: String::new(), query: Vec::new(), passages, cut_off };
+        drafts.extend(
+            (0..400).map(|n| draft_for_gate(&question, &mut choice.clone(), mix, &mut crate::random(0, "", n))),
+        );
+        assert!(drafts.iter().all(|draft| position(draft).is_none() == (draft.target == REFUSAL)));
+        for of_one_kind in drafts.chunks(400) {
+            let count =
+                |style, target| of_one_kind.iter().filter(|one| one.style == style && one.target == target).count();
+            let [short, full] = [Style::Short, Style::Full].map(|style| count(style, REFUSAL));
+            assert!((40..80).contains(&(short + full)) && (1..short).contains(&full), "{short} and {full}");
+            let sentences = count(Style::Full, "Bay 4 closes at 17:40.");
+            assert!((45..95).contains(&sentences) && short + full + sentences + count(Style::Short, "17:40") == 400);
+        }
     }
 
     #[test]

@@ -37,13 +37,20 @@ pub fn identity(row: &Question) -> String {
     crate::digest([words(&row.question), words(row.answers.first().map_or("", String::as_str))].concat().join(" "))
 }
 
+/// Each answer together with the row's first passage, as one word. A question in other words has the same.
+fn facts(row: &Question) -> Vec<String> {
+    let Some(context) = row.contexts.first() else { return Vec::new() };
+    let passage = crate::digest(words(&context.text).join(" "));
+    row.answers.iter().map(|answer| crate::digest(format!("{passage} {}", words(answer).join(" ")))).collect()
+}
+
 /// What no training row may share with this held-out one. "Why?", "Summarize this" and a chat's standing instruction
 /// open many different rows, so those count only with their answer.
 pub fn marks(row: &Question) -> Vec<String> {
     let is_generic = row.is_chat
         || (!row.history.is_empty() && leans_back(&row.question))
         || (!row.contexts.is_empty() && reach::of(&row.question) == Reach::Summary);
-    std::iter::once(identity(row)).chain((!is_generic).then(|| row.question.clone())).collect()
+    facts(row).into_iter().chain([identity(row)]).chain((!is_generic).then(|| row.question.clone())).collect()
 }
 
 /// The word 8-grams of the held-out questions; a shorter question counts as one gram.
@@ -56,7 +63,9 @@ impl HeldOutGrams {
     }
 
     pub fn overlaps_row(&self, row: &Question) -> bool {
-        self.overlaps(&row.question) || self.overlaps(&identity(row))
+        self.overlaps(&row.question)
+            || self.overlaps(&identity(row))
+            || facts(row).iter().any(|fact| self.overlaps(fact))
     }
 
     pub fn overlaps(&self, question: &str) -> bool {
@@ -96,6 +105,22 @@ mod tests {
         held.iter().flat_map(marks).for_each(|mark| held_out.insert(&mark));
         let rows = [row("say hello", "ana", false), row("Say hello.", "Bo", true), row("Who sails?", "Bo", true)];
         assert_eq!(rows.map(|row| held_out.overlaps_row(&row)), [true, false, true]);
+    }
+
+    #[test]
+    fn other_words_for_the_same_fact_of_a_passage_overlap() {
+        let row = |question: &str, answer: &str, passage: &str| {
+            let row = serde_json::json!({ "question": question, "answers": [answer], "contexts": [passage] });
+            crate::questions::parse_json(&row.to_string()).unwrap().remove(0)
+        };
+        let (mut held_out, passage) = (HeldOutGrams::default(), "Ana sails at noon.");
+        marks(&row("Who sails?", "Ana", passage)).iter().for_each(|mark| held_out.insert(mark));
+        let rows = [
+            row("Name the sailor.", "ana", passage),
+            row("When?", "noon", passage),
+            row("Who rows?", "Ana", "Ana rows."),
+        ];
+        assert_eq!(rows.map(|row| held_out.overlaps_row(&row)), [true, false, false]);
     }
 
     #[test]

@@ -85,6 +85,8 @@ fn chatrag_s_last_message_is_the_question_and_its_apology_a_refusal() {
         one(json!([{ "messages": turns, "ctxs": [{ "title": "Dock", "text": "Ana rows." }], "answers": [sorry] }]));
     assert!(row.question == "Why?" && row.answers.is_empty() && !row.is_chat && contexts(&row) == ["Dock|Ana rows."]);
     assert_eq!(row.history, [Turn::new("user", "Who?"), Turn::new("assistant", REFUSAL)]);
+    let answers = |labels: [&str; 3]| one(json!({ "messages": turns, "answers": labels })).answers;
+    assert!(answers([sorry, sorry, "Ana"]).is_empty() && answers([sorry, "Ana", "Ana"]) == ["Ana"]);
 }
 
 #[test]

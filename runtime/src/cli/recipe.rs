@@ -51,7 +51,7 @@ pub struct Compare {
     /// The stages' wall time together; scoring comes on top
     #[arg(long, default_value = "30m", value_name = "TIME", value_parser = parse_budget)]
     budget: Duration,
-    /// Take only the first N questions of each test file
+    /// Take only N questions of each test file, evenly spaced
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
     /// The adapter to start from

@@ -91,10 +91,11 @@ impl Ragwell {
         let Experiment { stages, budget, folder, .. } = experiment;
         let (mut sets, mut excluded) = (Vec::new(), Vec::new());
         for path in &experiment.tests {
-            let mut questions = questions::read(path)?;
+            let questions = questions::read(path)?;
             excluded.extend(questions.iter().flat_map(marks));
-            questions.truncate(experiment.limit);
-            sets.push(TestSet::new(path, questions));
+            // A file's first questions are often all about one article.
+            let count = experiment.limit.min(questions.len());
+            sets.push(TestSet::new(path, (0..count).map(|n| questions[n * questions.len() / count].clone()).collect()));
         }
         let files = experiment.data.iter().map(DataFile::read).collect::<Result<_>>()?;
         let (settings, start) = (&self.actors.environment.settings, Resolve(Some(experiment.start.clone())));

@@ -6,7 +6,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::conversation::{self, CANNOT_FIND};
-use super::values::{Row, answer_texts, contexts, list, rows_of};
+use super::values::{Row, answer_texts, contexts, drop_refusals, list, rows_of};
 use super::{Context, Question, squad};
 
 const SHAPE: &str = r#"each line should be like {"question": "…", "answers": ["…"]}"#;
@@ -108,7 +108,8 @@ fn labelled(mut row: Row, number: usize) -> Result<Question> {
     let answers = row.take(&["answers", "answer"]);
     let mut answers =
         answer_texts(answers.context("`answers` is missing; use [] where the right reply is a refusal")?)?;
-    let mut seen = HashSet::from([CANNOT_FIND.to_string()]);
+    drop_refusals(&mut answers, CANNOT_FIND);
+    let mut seen = HashSet::new();
     answers.retain(|answer| seen.insert(answer.clone()));
     let style = row.text(&["style"])?.map_or(Ok(Default::default()), |name| name.parse());
     let (contexts, supporting) = passages(&mut row)?;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::conversation::check_length;
-use super::values::answer_texts;
+use super::values::{answer_texts, drop_refusals};
 use super::{Context, Question, json};
 use crate::Turn;
 use crate::prompt::REFUSAL;
@@ -51,14 +51,14 @@ pub fn read(articles: Value) -> Result<Vec<Question>> {
     Ok(questions)
 }
 
-/// As in QuAC's scorer, a question has no answer if at least half of its labels say so.
 fn turn(row: Value, number: usize, history: &mut Vec<Turn>) -> Result<Question> {
     check_length(history.len())?;
     let texts = |field| row.get(field).cloned().map_or(Ok(Vec::new()), answer_texts);
     let (labels, spoken) = (texts("answers")?, texts("orig_answer")?);
     let mut question = Question { history: history.clone(), style: Style::Full, ..json::question(row, number)? };
-    let is_unanswerable = 2 * labels.iter().filter(|label| *label == CANNOT_ANSWER).count() >= labels.len();
-    question.answers.retain(|answer| !is_unanswerable && answer != CANNOT_ANSWER);
+    let mut answers = labels.clone();
+    drop_refusals(&mut answers, CANNOT_ANSWER);
+    question.answers.retain(|answer| answers.contains(answer));
     let said = spoken.first().or(labels.first()).filter(|said| *said != CANNOT_ANSWER);
     history.extend([Turn::new("user", &question.question), Turn::new("assistant", said.map_or(REFUSAL, |said| said))]);
     Ok(question)

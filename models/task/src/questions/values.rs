@@ -85,3 +85,9 @@ pub fn rows_of(mut table: Value, columns: [&str; 2]) -> Vec<Value> {
     let [first, second] = columns.map(|name| list(table.get_mut(name).map(Value::take)));
     first.into_iter().zip(second).map(|(first, second)| Value::Array(vec![first, second])).collect()
 }
+
+/// As in QuAC's scorer, a question has no answer if at least half of its labels are the `refusal`.
+pub fn drop_refusals(labels: &mut Vec<String>, refusal: &str) {
+    let is_unanswerable = 2 * labels.iter().filter(|label| *label == refusal).count() >= labels.len();
+    labels.retain(|label| !is_unanswerable && label != refusal);
+}

@@ -3,6 +3,7 @@
 use std::iter::zip;
 
 use anyhow::{Context as _, Result};
+use ragwell_task::Passage;
 use ragwell_task::context_gate::{Choice, ContextGate};
 use ragwell_task::examples::{Example, holds_any};
 use ragwell_task::mixing::{Cursor, Mixer};
@@ -13,13 +14,13 @@ use ragwell_task::similarity::TokenVectors;
 use ragwell_task::style::Style;
 use serde::{Deserialize, Serialize};
 
-use super::{Data, Schedule, mean};
+use super::{Data, Schedule, cut_off_note, mean};
 use crate::decoder::Group;
 use crate::gate_losses;
 use crate::learner::{Learner, Step, Term};
 use crate::losses::Grounded;
 use crate::optimizer::{self, AdamW, OptimizerSettings};
-use crate::step_loop::{Stage, Work};
+use crate::step_loop::{Stage, Summary, Work};
 
 const WARMUP_STEPS: usize = 5;
 const GATE_OPTIMIZER: OptimizerSettings = OptimizerSettings { weight_decay: 0.0, max_gradient_norm: 1.0 };
@@ -58,6 +59,7 @@ pub struct Context<'a> {
 pub struct State {
     cursor: Cursor,
     gate_optimizer: Option<AdamW>,
+    cut_off: usize,
 }
 
 impl<'a> Context<'a> {
@@ -70,7 +72,9 @@ impl<'a> Context<'a> {
     /// The three losses' values. Adds the gradient of their weighted sum to `gradient`.
     fn teach_gate(&self, gate: &ContextGate, example: &Example, choice: &Choice, gradient: &mut [f32]) -> [f64; 3] {
         let (logits, passages) = (gate.logits(choice), || choice.passages.iter().map(|(passage, _)| passage));
-        let are_right = Vec::from_iter(passages().map(|passage| holds_any(&example.references, passage)));
+        let is_right =
+            |passage: &Passage| holds_any(&example.references, passage) || example.supporting.contains(&passage.title);
+        let are_right = Vec::from_iter(passages().map(is_right));
         let by_words = bm25(&example.question, &Vec::from_iter(passages().map(|passage| passage.titled())));
         let losses = [
             gate_losses::retrieval(&logits, &choice.cosines()),
@@ -94,6 +98,7 @@ impl<'a> Context<'a> {
         example: &Example,
         prompt: Prompt,
         draw: usize,
+        state: &mut State,
         learner: &mut Learner,
     ) -> Result<(Term, f64)> {
         let (ContextSettings { samples, sample_tokens, .. }, tokenizer) = (self.settings, self.data.tokenizer);
@@ -111,10 +116,11 @@ impl<'a> Context<'a> {
                 Sampler { sampling, answers: samples, max_tokens: sample_tokens, end_token: tokenizer.end_token() };
             let mut random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
             let rollout = learner.sample(&group.prompt, sampler, &mut random)?;
-            let (mut texts, drawn) = (self.data.texts(&rollout.group)?, zip(rollout.group.answers, rollout.importance));
-            let claims =
-                Vec::from_iter(zip(&texts, drawn).filter(|(text, _)| !prompt::is_refusal(text)).map(|one| one.1));
-            texts.retain(|text| !prompt::is_refusal(text));
+            state.cut_off += rollout.group.answers.iter().filter(|answer| self.data.is_cut_off(answer)).count();
+            let drawn = zip(self.data.texts(&rollout.group)?, zip(rollout.group.answers, rollout.importance));
+            // An endless copy of the passage would be the most consistent answer of all.
+            let (mut texts, claims): (Vec<_>, Vec<_>) =
+                drawn.filter(|(text, (tokens, _))| !prompt::is_refusal(text) && !self.data.is_cut_off(tokens)).unzip();
             texts.extend(prompt.passages.iter().map(|passage| passage.titled()).filter(|_| !claims.is_empty()));
             let vectors = (self.tools.token_vectors)(&texts)?;
             let (answers, passages) = vectors.split_at(claims.len());
@@ -154,7 +160,7 @@ impl Stage for Context<'_> {
             let request = Request { question, history, style, limits: (self.tools.limits)(style) };
             let prompt = prompt::build(self.data.tokenizer, request, &choice.shown(Some(&gate)))?;
             let [retrieval, ranking, level] = self.teach_gate(&gate, example, choice, &mut gradient);
-            let (term, consistency) = self.teach_model(example, prompt, draw, learner)?;
+            let (term, consistency) = self.teach_model(example, prompt, draw, state, learner)?;
             terms.push(term);
             parts.push([retrieval, ranking, level, consistency]);
         }
@@ -169,5 +175,10 @@ impl Stage for Context<'_> {
         let loss = loss + settings.retrieval_weight * means[0] + settings.ranking_weight * means[1] + means[2];
         let names = ["retrieval_loss", "ranking_loss", "level_loss", "consistency_loss"];
         Ok(Work::Stepped(Step { loss, tokens }, zip(names, means).collect()))
+    }
+
+    fn report(&self, state: &State, summary: &mut Summary) {
+        let samples = summary.steps * self.settings.batch * self.settings.samples;
+        summary.notes.extend(cut_off_note(state.cut_off, samples, "were left out"));
     }
 }

@@ -14,6 +14,8 @@ use crate::step_loop::{Stage, Summary, Work};
 
 /// DAPO gives up on filling a batch once it has sampled this many.
 const MOST_BATCHES: usize = 10;
+/// Past this share of the stage's time, a whole batch might never be trained on.
+const LATE: f64 = 0.9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -127,9 +129,10 @@ impl<'a> Dapo<'a> {
         Ok(Rewarded { rollout, rewards, reference: reference.transpose()? })
     }
 
-    fn is_whole(&self, batch: &[Rewarded]) -> bool {
+    fn is_whole(&self, batch: &[Rewarded], spent: f64) -> bool {
         let (wanted, usable) = (self.settings.prompts, batch.iter().filter(|one| differ(&one.rewards)).count());
         match self.settings.method {
+            _ if spent > LATE && usable >= self.settings.batch => true,
             Method::Dapo => usable == wanted || batch.len() == MOST_BATCHES * wanted,
             Method::DsDapo | Method::Grpo => batch.len() == wanted,
         }
@@ -158,7 +161,7 @@ impl Stage for Dapo<'_> {
         state.prompts_sampled as f64 / self.planned_prompts() as f64
     }
 
-    fn advance(&self, state: &mut State, learner: &mut Learner, _spent: f64) -> Result<Work> {
+    fn advance(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<Work> {
         if !state.queued.is_empty() {
             let terms =
                 self.settings.terms(state.queued.drain(..self.settings.batch.min(state.queued.len())).collect());
@@ -179,7 +182,7 @@ impl Stage for Dapo<'_> {
         }
         let sampled = self.sample(state, learner)?;
         state.sampled.push(sampled);
-        if self.is_whole(&state.sampled) || state.prompts_sampled == self.planned_prompts() {
+        if self.is_whole(&state.sampled, spent) || state.prompts_sampled == self.planned_prompts() {
             self.queue(state);
         }
         Ok(Work::Prepared)

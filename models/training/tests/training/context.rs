@@ -65,7 +65,9 @@ fn the_gate_learns_to_overrule_the_reranker_and_is_part_of_its_adapter() {
         ["retrieval_loss", "ranking_loss", "level_loss"].iter().all(|name| last[name] < first[name]),
         "{records:?}"
     );
-    assert!(first["consistency_loss"] > 0.1);
+    // At first every sample rambles on, and none counts.
+    assert!(first["consistency_loss"] == 0.0 && trained.summary.notes[0].contains("cut off"), "{first:?}");
+    assert!(records.iter().any(|record| record["consistency_loss"] > 0.1), "{records:?}");
     lesson.assert_resumes(&stage, &lesson.untrained());
 
     let base = BaseModel::locate(lesson.fixture.model.path.to_str().unwrap(), &hub, &|_, _, _| Ok(())).unwrap();

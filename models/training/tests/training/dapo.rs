@@ -1,6 +1,7 @@
 //! Stage `dapo` and its two rivals.
 
-use ragwell_training::stages::dapo::{Dapo, DapoSettings, Method};
+use ragwell_training::stages::dapo::{Dapo, DapoSettings, Method, State};
+use ragwell_training::step_loop::{Stage, Work};
 
 use crate::lesson::{DAPO, Lesson, Record};
 
@@ -29,6 +30,21 @@ fn only_dapo_samples_more_to_fill_a_batch_and_only_grpo_trains_on_groups_that_te
     assert!(once.0 == 8.0 && once.1 <= 4.0 && once.2 == 1, "{once:?}");
     assert!(oversampled.0 > 16.0 && oversampled.1 == 8.0 && oversampled.2 == 2, "{oversampled:?}");
     assert_eq!(grpo, (8.0, once.1, 2));
+}
+
+#[test]
+fn near_the_end_of_its_time_it_steps_as_soon_as_a_mini_batch_is_usable() {
+    let (lesson, weak) = Lesson::half_learned();
+    let stage = Dapo::new(lesson.data(), DapoSettings { method: Method::Dapo, ..DAPO });
+    let kept = [0.5, 0.95].map(|spent| {
+        let (mut state, mut learner) = (State::default(), lesson.learner(&weak));
+        loop {
+            if let Work::Stepped(_, facts) = stage.advance(&mut state, &mut learner, spent).unwrap() {
+                return Record::from_iter(facts)["groups_kept"];
+            }
+        }
+    });
+    assert_eq!(kept, [8.0, 4.0]);
 }
 
 #[test]
