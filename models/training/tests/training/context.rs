@@ -15,10 +15,10 @@ use crate::*;
 
 const SETTINGS: ContextSettings = ContextSettings {
     share: 1.0,
-    learning_rate: 2e-3,
+    learning_rate: 5e-3,
     gate_learning_rate: 2e-2,
     batch: 2,
-    epochs: 4,
+    epochs: 12,
     samples: 3,
     sample_tokens: 5,
     retrieval_weight: 0.3,
