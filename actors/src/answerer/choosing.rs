@@ -3,7 +3,6 @@
 use anyhow::Result;
 use ragwell_task::context_gate::{Choice, CutOff};
 use ragwell_task::questions::Question;
-use ragwell_task::reach::{self, Reach};
 use ragwell_task::text::{share, stems};
 use ragwell_task::{Passage, follow_up, prompt};
 use ragwell_weights::adapter_files;
@@ -42,14 +41,9 @@ impl Handle<Choose> for Answerer {
 
 impl Handle<Offer> for Answerer {
     fn handle(&mut self, Offer(question, scope): Offer, call: &Call) -> Result<Option<Choice>> {
-        let choice = (!is_read_in_order(&question)).then(|| self.offer(&question, &scope, call)).transpose()?;
+        let choice = (!question.sums_up_its_contexts()).then(|| self.offer(&question, &scope, call)).transpose()?;
         Ok(choice.filter(|choice| !choice.passages.is_empty()))
     }
-}
-
-/// A text that came to be summed up is read from its start.
-fn is_read_in_order(question: &Question) -> bool {
-    !question.contexts.is_empty() && reach::of(&question.question) == Reach::Summary
 }
 
 impl Answerer {
@@ -62,7 +56,7 @@ impl Answerer {
         call: &Call,
     ) -> Result<Vec<Passage>> {
         let settings = self.environment.settings.retrieval;
-        let gated = adapter.filter(|_| settings.chooser == Chooser::Gate && !is_read_in_order(question));
+        let gated = adapter.filter(|_| settings.chooser == Chooser::Gate && !question.sums_up_its_contexts());
         match gated.map(|id| adapter_files::load_gate(&self.environment.adapter_path(id))).transpose()?.flatten() {
             Some(gate) => Ok(self.offer(question, scope, call)?.shown(Some(&gate))),
             None => self.ranked(question, scope, settings.cut_off(), call),
@@ -103,7 +97,8 @@ impl Answerer {
         }
         let count = found.len();
         let fitted = passages::split_oversized(&*encoder, found, room)?;
-        if fitted.len() < 2 || (retrieved && fitted.len() == count) || is_read_in_order(question) {
+        // A text that came to be summed up is read from its start.
+        if fitted.len() < 2 || (retrieved && fitted.len() == count) || question.sums_up_its_contexts() {
             return Ok(fitted);
         }
         self.team.retriever.call(Rank { query, passages: fitted }, call)

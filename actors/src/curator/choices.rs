@@ -31,8 +31,7 @@ impl Curator {
                 break;
             }
             call.count("ranking passages for the context gate", examples.len(), wanted)?;
-            let labelled = question.answers.first().filter(|_| question.style == Style::Auto);
-            let style = labelled.map_or(question.style, |answer| style::of_answer(answer));
+            let style = question.answers.first().map_or(question.style, |one| style::for_answer(question.style, one));
             let offer = Offer(Question { style, ..question.clone() }, scope.clone());
             let Some(mut choice) = self.team.answerer.call(offer, call)? else {
                 continue;

@@ -1,7 +1,7 @@
 //! Training examples and held-out questions from files of labelled questions.
 
 use std::collections::{HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use ragwell_task::examples::{self, Example, Mix, Origin};
@@ -59,8 +59,8 @@ fn interleaved(files: Vec<Rows>, seed: u64) -> Vec<(Origin, Question)> {
 
 /// The text that puts a row on its side, so that all questions about a passage, and all turns of a chat, share one.
 fn deciding_text(question: &Question, passage: Option<&Passage>) -> String {
-    let opening = question.turns().into_iter().find(|turn| turn.role == "user").map(|turn| turn.content);
-    passage.map(|passage| passage.text.clone()).or(opening).unwrap_or_default()
+    let opening = || question.turns().into_iter().find(|turn| turn.role == "user").map(|turn| turn.content);
+    passage.map(|passage| passage.text.clone()).or_else(opening).unwrap_or_default()
 }
 
 impl Curator {
@@ -155,7 +155,7 @@ impl Handle<Curate> for Curator {
         let (mut distinct, mut lent, mut drafted, mut start) = (HashSet::new(), Vec::new(), Vec::new(), None);
         let mut latest_styles = HashMap::new();
         for (row, (origin, mut question)) in rows.into_iter().enumerate() {
-            if start.as_ref().map(Instant::elapsed).as_ref().map_or(0.0, Duration::as_secs_f64) > seconds {
+            if start.is_some_and(|start: Instant| start.elapsed().as_secs_f64() > seconds) {
                 dataset.counts.not_reached = total - row;
                 break;
             }

@@ -7,7 +7,6 @@ use ragwell_task::citations::{self, Citation};
 use ragwell_task::estimate::{self, Estimate, Measures};
 use ragwell_task::metrics::{Outcome, Scores, relaxed_accuracy, summarise};
 use ragwell_task::questions::Question;
-use ragwell_task::reach::{self, Reach};
 use ragwell_task::support::SUPPORTED;
 use ragwell_task::{prompt, rouge};
 use serde::{Deserialize, Serialize};
@@ -86,7 +85,7 @@ impl Evaluator {
         if !reply.refused && !question.is_chat {
             shares.push(("unsupported", f64::from(reply.support < SUPPORTED)));
         }
-        if !reply.refused && !question.contexts.is_empty() && reach::of(&question.question) == Reach::Summary {
+        if !reply.refused && question.sums_up_its_contexts() {
             let sources = question.contexts.iter().map(|context| context.text.clone()).collect();
             let entailment = self.checker.call(CheckSummary { summary: text.into(), sources }, call)?;
             shares.extend(entailment.map(|score| ("entailment", score)));

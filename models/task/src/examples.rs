@@ -102,7 +102,7 @@ impl Draft {
     }
 
     fn answer(question: &Question, answer: &str, passages: Vec<Passage>) -> Self {
-        let style = if question.style == Style::Auto { style::of_answer(answer) } else { question.style };
+        let style = style::for_answer(question.style, answer);
         Self { passages, style, target: answer.into(), references: question.answers.clone() }
     }
 

@@ -7,7 +7,6 @@ use sha2::{Digest, Sha256};
 
 use crate::follow_up::leans_back;
 use crate::questions::Question;
-use crate::reach::{self, Reach};
 use crate::text::words;
 
 const GRAM: usize = 8;
@@ -47,9 +46,8 @@ fn facts(row: &Question) -> Vec<String> {
 /// What no training row may share with this held-out one. "Why?", "Summarize this" and a chat's standing instruction
 /// open many different rows, so those count only with their answer.
 pub fn marks(row: &Question) -> Vec<String> {
-    let is_generic = row.is_chat
-        || (!row.history.is_empty() && leans_back(&row.question))
-        || (!row.contexts.is_empty() && reach::of(&row.question) == Reach::Summary);
+    let is_generic =
+        row.is_chat || (!row.history.is_empty() && leans_back(&row.question)) || row.sums_up_its_contexts();
     facts(row).into_iter().chain([identity(row)]).chain((!is_generic).then(|| row.question.clone())).collect()
 }
 

@@ -52,6 +52,11 @@ pub fn for_question(style: Style, question: &str) -> Style {
     }
 }
 
+/// `style`, with `Auto` settled by a labelled answer.
+pub fn for_answer(style: Style, answer: &str) -> Style {
+    if style == Style::Auto { of_answer(answer) } else { style }
+}
+
 /// The style that a labelled answer is written in.
 pub fn of_answer(answer: &str) -> Style {
     let length = answer.split_whitespace().count();

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use json::parse_json;
 
 use crate::Turn;
+use crate::reach::{self, Reach};
 use crate::style::Style;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -44,6 +45,11 @@ pub struct Question {
 }
 
 impl Question {
+    /// Whether it brings a text and asks for its summary.
+    pub fn sums_up_its_contexts(&self) -> bool {
+        !self.contexts.is_empty() && reach::of(&self.question) == Reach::Summary
+    }
+
     /// The conversation, with the question as its last turn.
     pub fn turns(&self) -> Vec<Turn> {
         self.history.iter().cloned().chain([Turn::new("user", &self.question)]).collect()
