@@ -33,7 +33,7 @@ const BAY_4: &str = "When does bay 4 close?";
 static CORES: Mutex<()> = Mutex::new(());
 
 fn fixture(path: &str) -> String {
-    format!("{}/../tests/{path}", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/../tests/{path}", std::env::var("CARGO_MANIFEST_DIR").unwrap())
 }
 
 /// A person's folder, with a data folder in it.

@@ -19,7 +19,7 @@ fn hub() -> Hub {
 }
 
 fn expected<T: DeserializeOwned>(file: &str, key: &str) -> T {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/reference").join(file);
+    let path = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/reference").join(file);
     serde_json::from_value(ragwell_weights::files::read_json(&path).unwrap()[key].take()).unwrap()
 }
 

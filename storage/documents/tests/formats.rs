@@ -10,7 +10,8 @@ const BAYS: &str =
     "| Bay | Closes | Keeper |\n|-|-|-|\n| 4 | 17:40 | Ingrid |\n| 5 | 19:15 | Tomasz |\n| 6 | 21:30 | Amara |";
 
 fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats").join(name)).unwrap()
+    std::fs::read(Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/formats").join(name))
+        .unwrap()
 }
 
 fn try_read(name: &str, bytes: impl AsRef<[u8]>, tesseract: Option<&Tesseract>) -> anyhow::Result<Document> {

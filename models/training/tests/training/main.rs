@@ -46,7 +46,8 @@ struct Fixture {
 
 impl Fixture {
     fn open(family: &str) -> Self {
-        let folder: PathBuf = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/reference").join(family);
+        let folder: PathBuf =
+            Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/reference").join(family);
         let model = ModelFolder::open(&folder).unwrap();
         let tensors =
             candle_core::safetensors::load(folder.join("reference.safetensors"), &candle_core::Device::Cpu).unwrap();
