@@ -67,6 +67,12 @@ fn the_context_gate_goes_live_and_is_rolled_back_with_its_adapter() {
     };
     desk.json(&["adapters", "use", text(&gated)]);
     assert!(weight(&[]) > Some(0.5) && weight(&["--set=retrieval.chooser=reranker"]).is_none());
+    // A lone passage that came with its question has the reranker's score too. With none, it would weigh about a half.
+    let mut given = row(3);
+    given["contexts"] = json!(["For ferry 3, bay 4 closes on Mondays."]);
+    desk.write_rows("given.jsonl", [given]);
+    desk.json(&["eval", "given.jsonl", "--predictions=given.out"]);
+    assert!(number(&lines(&desk, "given.out")[0]["citations"][0]["weight"]) > 0.9);
     desk.json(&["adapters", "export", "peft"]);
     assert_eq!(desk.json(&["adapters", "import", "peft"])["imported"], gated);
     desk.json(&["adapters", "rollback"]);

@@ -4,6 +4,7 @@ mod assembly;
 mod choices;
 mod labelled;
 mod people;
+mod sorting;
 mod survey;
 mod writing;
 
@@ -33,7 +34,7 @@ use crate::{Environment, passages};
 /// For early stopping.
 const VALIDATION_EXAMPLES: usize = 48;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Dataset {
     pub examples: Vec<Example>,
     /// People's own questions, for `cream`.
@@ -50,6 +51,13 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// People's own questions may be too few to fill the time that was set aside for `cream`.
+    pub fn top_up_prompts(&mut self, wanted: usize) {
+        let missing = if self.prompts.is_empty() { 0 } else { wanted.saturating_sub(self.prompts.len()) };
+        let written = self.examples.iter().filter(|one| !one.is_rated() && !one.target.is_empty());
+        self.prompts.extend(written.take(missing).cloned());
+    }
+
     pub fn for_stage(&self, stage: Stage) -> Vec<Example> {
         match stage {
             Stage::Sft => self.examples.clone(),
@@ -108,11 +116,13 @@ pub struct Curator {
     environment: Arc<Environment>,
     store: Store,
     team: Team,
+    /// A report's rows, with the digest of what they were made from.
+    sorted: Option<(String, sorting::Sorted)>,
 }
 
 impl Curator {
     pub fn new((environment, team): (Arc<Environment>, Team)) -> Result<Self> {
-        Ok(Self { store: environment.store()?, environment, team })
+        Ok(Self { store: environment.store()?, environment, team, sorted: None })
     }
 
     /// `None` if it is too long to train on.
@@ -141,5 +151,20 @@ impl Curator {
             style: request.style,
             ..Example::default()
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cream_takes_people_s_questions_first_and_each_of_them_once() {
+        let written = Example { target: vec![1], ..Example::default() };
+        let (asked, rated) = (Example::default(), Example { preferred: true, ..written.clone() });
+        let examples = vec![rated.clone(), asked.clone(), written.clone(), written.clone()];
+        let mut dataset = Dataset { examples, prompts: vec![rated.clone(), asked.clone()], ..Dataset::default() };
+        dataset.top_up_prompts(3);
+        assert_eq!(dataset.for_stage(Stage::Cream), [rated, asked, written]);
     }
 }

@@ -189,8 +189,13 @@ impl Handle<Improve> for Improver {
             (None, Material::Labelled { files, .. }) => {
                 let schedule = Schedule::of(&stages, settings, LOOKS[0]);
                 let choosing_seconds = CHOOSING_SHARE * schedule.part_of(Stage::Context) * seconds;
-                let curate =
-                    Curate { files, excluded: excluded.clone(), seconds: CURATION_SHARE * seconds, choosing_seconds };
+                let curate = Curate {
+                    files,
+                    excluded: excluded.clone(),
+                    seconds: CURATION_SHARE * seconds,
+                    choosing_seconds,
+                    is_trial: trial.is_some(),
+                };
                 Prepared::Ready(Box::new(self.team.curator.call(curate, call)?), schedule)
             }
             (None, Material::Library { .. }) => Prepared::Planned(self.plan(&live, &mut began, seconds, call)?),

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use ragwell_task::estimate::mean;
 use ragwell_task::gate::{self, LOOKS, MIN_QUESTIONS};
 
 use super::run::{GATE_SHARE, Schedule};
@@ -42,10 +43,6 @@ pub struct Plan {
     trained_by: f64,
     /// Each stage but `sft`, which gets the rest, with its seconds.
     others: Vec<(Stage, f64)>,
-}
-
-fn mean(seconds: &[f64]) -> f64 {
-    seconds.iter().sum::<f64>() / seconds.len().max(1) as f64
 }
 
 fn minutes(seconds: f64) -> String {
@@ -157,11 +154,8 @@ impl Improver {
             dataset.gate.len()
         );
         dataset.validation.truncate(plan.validation_questions);
-        if stages.contains(&Stage::Cream) && !dataset.prompts.is_empty() {
-            // People's own questions may be too few to fill the time that was set aside.
-            let missing = self.environment.settings.cream.prompts.saturating_sub(dataset.prompts.len());
-            let written = dataset.examples.iter().filter(|one| !one.is_rated() && !one.target.is_empty());
-            dataset.prompts.extend(written.take(missing).cloned());
+        if stages.contains(&Stage::Cream) {
+            dataset.top_up_prompts(self.environment.settings.cream.prompts);
         }
         stages.extend((!dataset.prompts.is_empty() && !stages.contains(&Stage::Cream)).then_some(Stage::Cream));
         let stages = stages.into_iter().map(|stage| (stage, seconds_of(stage).max(1.0))).collect();

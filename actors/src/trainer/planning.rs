@@ -39,7 +39,9 @@ impl Trainer {
         let mut admit = |prompt: usize, answers: usize| {
             (size.rows, size.answers) = (size.rows.max(prompt + answers), size.answers.max(answers));
         };
-        for (group, _) in bundles::of(examples).into_iter().map(bundles::join).filter(|_| stage == Stage::Sft) {
+        for group in
+            bundles::of(examples).into_iter().filter(|_| stage == Stage::Sft).map(|one| bundles::join(one).group)
+        {
             admit(group.prompt.len(), group.answer_tokens());
         }
         for example in examples {

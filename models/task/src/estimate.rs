@@ -25,6 +25,11 @@ pub struct Estimate {
     pub count: usize,
 }
 
+/// 0 for no values.
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
 /// Of values that are not empty.
 pub fn of(values: &[f64]) -> Estimate {
     of_sets(&[values])

@@ -63,17 +63,30 @@ impl Example {
         self.preferred || self.disliked.is_some()
     }
 
+    pub fn is_refusal(&self) -> bool {
+        self.references.is_empty() && !self.target.is_empty() && !self.is_rated()
+    }
+
     pub fn difficulty(&self) -> Difficulty {
         let is_literal = |passage: &Passage| {
             holds_any(&self.references, passage) && share(&stems(&self.question), &stems(&passage.titled())) > 0.7
         };
         match self.passages.iter().any(is_literal) {
-            _ if self.references.is_empty() && !self.target.is_empty() && !self.is_rated() => Difficulty::Unanswerable,
+            _ if self.is_refusal() => Difficulty::Unanswerable,
             true => Difficulty::Literal,
             false => Difficulty::Reworded,
         }
     }
 }
+
+/// An example's weight is spread over its tokens, and the first of them decides whether the model refuses. A refusal
+/// is about a quarter as long as a full answer, so at equal weight it would count four times in that decision.
+pub fn refusal_weight(style: Style) -> f64 {
+    if style == Style::Full { 0.25 } else { 1.0 }
+}
+
+/// The score of the passage that an example is about, so that it is dropped last.
+const SUBJECT: f32 = f32::MAX;
 
 /// How examples are varied.
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +102,7 @@ pub struct Mix {
 /// An example before it is tokenized.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Draft {
-    /// In the order they are shown. The right one has the highest score, so that it is dropped last.
+    /// In the order they are shown.
     pub passages: Vec<Passage>,
     pub style: Style,
     pub target: String,
@@ -97,8 +110,20 @@ pub struct Draft {
 }
 
 impl Draft {
-    fn refusal(style: Style, passages: Vec<Passage>) -> Self {
-        Self { passages, style, target: REFUSAL.into(), references: Vec::new() }
+    /// The passage that it is about, if that is a single one.
+    pub fn subject(&self) -> Option<&Passage> {
+        self.passages.iter().find(|passage| passage.score == SUBJECT)
+    }
+
+    /// About the first of the passages, which is at a random place as the right one is.
+    fn refusal_of(style: Style, mut passages: Vec<Passage>, random: &mut Random) -> Self {
+        passages.iter_mut().take(1).for_each(|first| first.score = SUBJECT);
+        passages.shuffle(random);
+        Self { passages, ..Self::refusal(style) }
+    }
+
+    fn refusal(style: Style) -> Self {
+        Self { passages: Vec::new(), style, target: REFUSAL.into(), references: Vec::new() }
     }
 
     fn answer(question: &Question, answer: &str, passages: Vec<Passage>) -> Self {
@@ -153,7 +178,7 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
     let Some(first_answer) = question.answers.first() else {
         // As many as beside an answer, so that their number is no hint.
         let passages = candidates.iter().take(random.random_range(1..=mix.passages)).cloned().collect();
-        return Draft::refusal(question.style, passages);
+        return Draft::refusal_of(question.style, passages, random);
     };
     if let Some(count) = question.supporting {
         let supports = |passage: &Passage| question.contexts.iter().take(count).any(|one| one.title == passage.title);
@@ -171,7 +196,7 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
         let mut passages = candidates.to_vec();
         if let Some(closest) = closest_passage(question, candidates) {
             passages[..=closest].rotate_right(1);
-            passages[0].score = f32::MAX;
+            passages[0].score = SUBJECT;
         }
         passages.truncate(mix.passages);
         return Draft::answer(question, first_answer, passages);
@@ -179,12 +204,12 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
 
     let distractors: Vec<&Passage> = candidates.iter().filter(|passage| !holds_answer(question, passage)).collect();
     let (count, right) =
-        (random.random_range(1..=mix.passages), Passage { score: f32::MAX, ..candidates[right].clone() });
+        (random.random_range(1..=mix.passages), Passage { score: SUBJECT, ..candidates[right].clone() });
     // A refusal has the style that its answer would have had, so that the style is no hint.
     let mut draft = Draft::read_from(&right, question, mix, random);
     if random.random_bool(mix.refusals) && !distractors.is_empty() {
         // The closest distractors often hold the answer in other words.
-        return Draft::refusal(draft.style, distractors.into_iter().rev().take(count).cloned().collect());
+        return Draft::refusal_of(draft.style, distractors.into_iter().rev().take(count).cloned().collect(), random);
     }
     draft.passages = distractors.into_iter().take(count - 1).cloned().chain([right]).collect();
     draft.passages.shuffle(random);
@@ -195,12 +220,12 @@ pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut
 pub fn draft_for_gate(question: &Question, choice: &mut Choice, mix: Mix, random: &mut Random) -> Draft {
     let is_right = |(passage, _): &(Passage, _)| holds_answer(question, passage);
     let draft = match (question.answers.first(), choice.passages.iter().find(|one| is_right(one))) {
-        (None, _) => Draft::refusal(question.style, Vec::new()),
+        (None, _) => Draft::refusal(question.style),
         (Some(_), Some((right, _))) if question.supporting.is_none() => {
             let draft = Draft::read_from(right, question, mix, random);
             let is_withheld = random.random_bool(mix.refusals) && !choice.passages.iter().all(is_right);
             choice.passages.retain(|one| !is_withheld || !is_right(one));
-            if is_withheld { Draft::refusal(draft.style, Vec::new()) } else { draft }
+            if is_withheld { Draft::refusal(draft.style) } else { draft }
         }
         (Some(answer), _) => Draft::answer(question, answer, Vec::new()),
     };

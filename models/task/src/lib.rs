@@ -18,6 +18,7 @@ pub mod ranking;
 pub mod reach;
 pub mod rouge;
 pub mod sampling;
+pub mod sharing;
 pub mod similarity;
 pub mod style;
 pub mod support;

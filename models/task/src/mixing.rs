@@ -11,7 +11,7 @@ use crate::examples::{Difficulty, Example};
 /// However much its file weighs, an example is drawn about this often in an epoch, at most.
 const MOST_REPEATS: f64 = 4.0;
 /// Of a file's draws. With SQuAD 2.0's half, a small model learns to refuse whenever it is unsure.
-const MOST_REFUSALS: f64 = 0.25;
+pub const MOST_REFUSALS: f64 = 0.2;
 /// The curriculum's start, for data that is all conversations.
 const LEAST_PROGRESS: f64 = 1e-3;
 
@@ -135,16 +135,16 @@ mod tests {
     #[test]
     fn an_epoch_of_one_file_meets_every_example_once_with_its_refusals_spread_out() {
         let mut examples = examples(&[(1.0, 60)]);
-        examples[..15].iter_mut().for_each(|example| example.target = vec![0]);
+        examples[..12].iter_mut().for_each(|example| example.target = vec![0]);
         let mut drawn = draws(&examples, 60, false);
-        assert!(drawn.chunks(4).all(|batch| batch.iter().filter(|&&index| index < 15).count() == 1));
+        assert!(drawn.chunks(5).all(|batch| batch.iter().filter(|&&index| index < 12).count() == 1));
         drawn.sort_unstable();
         assert_eq!(drawn, Vec::from_iter(0..60));
     }
 
     #[test]
-    fn refusals_are_held_to_a_quarter_of_a_file_that_has_answers_too() {
-        for (refusals, expected) in [(30, 25), (60, 100)] {
+    fn refusals_are_held_to_a_fifth_of_a_file_that_has_answers_too() {
+        for (refusals, expected) in [(30, 20), (60, 100)] {
             let mut examples = examples(&[(1.0, 60)]);
             examples[..refusals].iter_mut().for_each(|example| example.target = vec![0]);
             assert_eq!(draws(&examples, 100, false).iter().filter(|&&index| index < refusals).count(), expected);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::decoder::{Decoder, Group};
 use crate::learner::{Learner, Term};
 use crate::losses::total;
+use crate::stages::bundles::Joined;
 use crate::stages::cream::{CreamSettings, Ranked};
 use crate::stages::dapo::{DapoSettings, Rewarded};
 use crate::stages::sft::{self, SftSettings};
@@ -76,7 +77,8 @@ impl Bench<'_> {
             let start = Instant::now();
             let (terms, learning_rate) = match self.workload {
                 Workload::Sft => {
-                    (sft::terms((0..PROMPTS).map(|_| (group(1), vec![0])).collect(), 0.0), self.sft.learning_rate)
+                    let joined = |_| Joined { group: group(1), starts: vec![0], weights: vec![1.0] };
+                    (sft::terms((0..PROMPTS).map(joined).collect(), 0.0), self.sft.learning_rate)
                 }
                 Workload::Dpo => {
                     let rank = |decoder: &mut dyn Decoder, group: Group| {

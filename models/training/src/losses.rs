@@ -2,6 +2,8 @@
 
 use std::iter::zip;
 
+use ragwell_task::estimate::mean;
+
 pub struct Loss {
     pub value: f64,
     /// The derivative by each log-probability.
@@ -45,9 +47,9 @@ impl Objective for CrossEntropy {
     }
 }
 
-/// `−weight · Σ mean log π` over answers, each from its token `starts[answer]` on. What comes before is its question.
+/// `−Σ weight · mean log π` over answers, each from its token `starts[answer]` on. What comes before is its question.
 pub struct AnswerMeans {
-    pub weight: f64,
+    pub weights: Vec<f64>,
     pub starts: Vec<usize>,
     pub smoothing: f32,
 }
@@ -55,8 +57,8 @@ pub struct AnswerMeans {
 impl Objective for AnswerMeans {
     fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
         let (mut value, mut slopes) = (0.0, Vec::new());
-        for (tokens, &start) in zip(log_probs, &self.starts) {
-            let weight = self.weight / (tokens.len() - start) as f64;
+        for (tokens, (&start, weight)) in zip(log_probs, zip(&self.starts, &self.weights)) {
+            let weight = weight / (tokens.len() - start) as f64;
             value -= weight * total(&tokens[start..]);
             slopes.push((0..tokens.len()).map(|index| if index < start { 0.0 } else { -weight as f32 }).collect());
         }
@@ -68,7 +70,7 @@ impl Objective for AnswerMeans {
     }
 }
 
-/// `weight · (L_LM + consistency_weight · L_consistency)`. The first answer is the right one, and the others were
+/// `weight · L_LM + consistency_weight · L_consistency`. The first answer is the right one, and the others were
 /// sampled. The samples' mean inconsistency has no gradient of its own, so theirs is REINFORCE's, with that mean as
 /// the baseline.
 pub struct Grounded {
@@ -80,14 +82,15 @@ pub struct Grounded {
 
 impl Grounded {
     pub fn inconsistency(&self) -> f64 {
-        self.samples.iter().map(|(cost, _)| cost).sum::<f64>() / self.samples.len().max(1) as f64
+        mean(&Vec::from_iter(self.samples.iter().map(|(cost, _)| *cost)))
     }
 }
 
 impl Objective for Grounded {
     fn loss(&self, log_probs: &[Vec<f32>]) -> Loss {
-        let mut loss = AnswerMeans { weight: self.weight, starts: vec![0], smoothing: 0.0 }.loss(&log_probs[..1]);
-        let (weight, baseline) = (self.weight * self.consistency_weight, self.inconsistency());
+        let mut loss =
+            AnswerMeans { weights: vec![self.weight], starts: vec![0], smoothing: 0.0 }.loss(&log_probs[..1]);
+        let (weight, baseline) = (self.consistency_weight, self.inconsistency());
         for (cost, importance) in &self.samples {
             let slope = (weight * (cost - baseline) / self.samples.len() as f64) as f32;
             loss.slopes.push(importance.iter().map(|importance| slope * importance).collect());
@@ -216,8 +219,9 @@ mod tests {
         let near = |loss: Loss, expected: f64| assert!((loss.value - expected).abs() < 1e-6, "{}", loss.value);
         let ahead = [vec![-1.0, -1.0], vec![-12.0]];
         near(
-            AnswerMeans { weight: 0.5, starts: vec![1, 0], smoothing: 0.0 }.loss(&[vec![-9.0, -1.0, -3.0], vec![-4.0]]),
-            3.0,
+            AnswerMeans { weights: vec![0.5, 0.25], starts: vec![1, 0], smoothing: 0.0 }
+                .loss(&[vec![-9.0, -1.0, -3.0], vec![-4.0]]),
+            2.0,
         );
         near(preference(vec![-5.0, -5.0], 0.0).loss(&ahead), 0.513262);
         near(preference(vec![-2.0, -12.0], 0.1).loss(&ahead), std::f64::consts::LN_2);
@@ -248,7 +252,7 @@ mod tests {
         let at = vec![vec![-0.5, -1.0, -2.0], vec![-0.2, -1.0, -3.0], vec![-1.5]];
         let old = vec![vec![-1.0; 3], vec![-1.1; 3], vec![-1.4]];
         let objectives: [&dyn Objective; 5] = [
-            &AnswerMeans { weight: 0.5, starts: vec![1, 2, 0], smoothing: 0.0 },
+            &AnswerMeans { weights: vec![0.5, 1.0, 0.25], starts: vec![1, 2, 0], smoothing: 0.0 },
             &(CrossEntropy { weight: 2.0 }, Divergence { reference: old.clone(), weights: vec![0.5, 1.0, 2.0] }),
             &CrossEntropy { weight: 0.25 },
             &preference(vec![-9.0, -2.0, -4.0], 0.7),

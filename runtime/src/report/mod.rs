@@ -93,9 +93,7 @@ impl Ragwell {
         for path in &experiment.tests {
             let questions = questions::read(path)?;
             excluded.extend(questions.iter().flat_map(marks));
-            // A file's first questions are often all about one article.
-            let count = experiment.limit.min(questions.len());
-            sets.push(TestSet::new(path, (0..count).map(|n| questions[n * questions.len() / count].clone()).collect()));
+            sets.push(TestSet::new(path, evenly_spaced(&questions, experiment.limit)));
         }
         let files = experiment.data.iter().map(DataFile::read).collect::<Result<_>>()?;
         let (settings, start) = (&self.actors.environment.settings, Resolve(Some(experiment.start.clone())));
@@ -127,7 +125,22 @@ impl Ragwell {
     }
 }
 
+/// A file's first questions are often all about one article.
+fn evenly_spaced<T: Clone>(items: &[T], limit: usize) -> Vec<T> {
+    let count = limit.min(items.len());
+    (0..count).map(|n| items[n * items.len() / count].clone()).collect()
+}
+
 fn write(report: &Report, folder: &Path) -> Result<()> {
     write_bytes(&folder.join("report.json"), &serde_json::to_vec_pretty(report)?)?;
     write_bytes(&folder.join("report.html"), page::render(report)?.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_limit_takes_questions_from_all_over_the_file() {
+        let numbers = Vec::from_iter(0..10);
+        assert_eq!([4, 99].map(|limit| super::evenly_spaced(&numbers, limit)), [vec![0, 2, 5, 7], numbers]);
+    }
 }

@@ -5,11 +5,11 @@ use std::iter::zip;
 use anyhow::{Context as _, Result};
 use ragwell_task::Passage;
 use ragwell_task::context_gate::{Choice, ContextGate};
-use ragwell_task::examples::{Example, holds_any};
+use ragwell_task::examples::{Example, holds_any, refusal_weight};
 use ragwell_task::mixing::{Cursor, Mixer};
 use ragwell_task::prompt::{self, Limits, Prompt, REFUSAL, Request};
 use ragwell_task::ranking::bm25;
-use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_task::sampling::Sampling;
 use ragwell_task::similarity::TokenVectors;
 use ragwell_task::style::Style;
 use serde::{Deserialize, Serialize};
@@ -106,17 +106,16 @@ impl<'a> Context<'a> {
         let was_offered = example.choice.iter().flat_map(|choice| &choice.passages).any(|(one, _)| is_right(one));
         let is_withheld = was_offered && !prompt.passages.iter().any(is_right);
         let target = if is_withheld { tokenizer.encode_answer(REFUSAL)? } else { example.target.clone() };
-        let weight = 1.0 / self.settings.batch as f64;
-        let mut objective =
-            Grounded { weight, consistency_weight: self.settings.consistency_weight, samples: Vec::new() };
+        let weight = if is_withheld || example.is_refusal() { refusal_weight(example.style) } else { 1.0 };
+        let [weight, consistency_weight] =
+            [weight, self.settings.consistency_weight].map(|one| one / self.settings.batch as f64);
+        let mut objective = Grounded { weight, consistency_weight, samples: Vec::new() };
         let mut group = Group { prompt: prompt.ids, answers: vec![target] };
         if objective.consistency_weight > 0.0 {
-            let sampling = Sampling { temperature: 1.0, top_p: 1.0 };
-            let sampler =
-                Sampler { sampling, answers: samples, max_tokens: sample_tokens, end_token: tokenizer.end_token() };
+            let sampler = self.data.sampler(Sampling { temperature: 1.0, top_p: 1.0 }, samples, sample_tokens);
             let mut random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
             let rollout = learner.sample(&group.prompt, sampler, &mut random)?;
-            state.cut_off += rollout.group.answers.iter().filter(|answer| self.data.is_cut_off(answer)).count();
+            state.cut_off += self.data.count_cut_off(&rollout.group);
             let drawn = zip(self.data.texts(&rollout.group)?, zip(rollout.group.answers, rollout.importance));
             // An endless copy of the passage would be the most consistent answer of all.
             let (mut texts, claims): (Vec<_>, Vec<_>) =

@@ -9,7 +9,9 @@ mod rewards;
 pub mod sft;
 
 use anyhow::Result;
+use ragwell_task::estimate::mean;
 use ragwell_task::examples::Example;
+use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_weights::tokenizer::ChatTokenizer;
 
 use crate::decoder::Group;
@@ -25,6 +27,14 @@ pub struct Data<'a> {
 impl Data<'_> {
     fn texts(&self, group: &Group) -> Result<Vec<String>> {
         group.answers.iter().map(|answer| self.tokenizer.decode(answer)).collect()
+    }
+
+    fn sampler(&self, sampling: Sampling, answers: usize, max_tokens: usize) -> Sampler {
+        Sampler { sampling, answers, max_tokens, end_token: self.tokenizer.end_token() }
+    }
+
+    fn count_cut_off(&self, group: &Group) -> usize {
+        group.answers.iter().filter(|answer| self.is_cut_off(answer)).count()
     }
 
     fn is_cut_off(&self, answer: &[u32]) -> bool {
@@ -52,10 +62,6 @@ impl Schedule {
         let warmup = ((step + 1) as f64 / (self.warmup_steps + 1) as f64).min(1.0);
         warmup * (1.0 - (1.0 - Self::FINAL_RATE) * self.progress(step, spent))
     }
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len().max(1) as f64
 }
 
 fn cut_off_note(cut_off: usize, samples: usize, outcome: &str) -> Option<String> {

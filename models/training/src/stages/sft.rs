@@ -7,12 +7,12 @@ use ragwell_task::examples::Example;
 use ragwell_task::metrics;
 use ragwell_task::mixing::{Cursor, Mixer};
 use ragwell_task::prompt::is_refusal;
-use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_task::sampling::Sampling;
 use serde::{Deserialize, Serialize};
 
+use super::bundles::{self, Joined};
 use super::merit::Merit;
-use super::{Data, Schedule, bundles};
-use crate::decoder::Group;
+use super::{Data, Schedule};
 use crate::dropout::Mask;
 use crate::learner::{Learner, Term};
 use crate::losses::{AnswerMeans, total};
@@ -71,7 +71,7 @@ impl<'a> Sft<'a> {
         let bundles_in_a_step =
             (settings.batch * bundles.len()).div_ceil(data.examples.len().max(1)).max(settings.batch.min(2));
         let steps = (bundles.len() * settings.epochs).div_ceil(bundles_in_a_step).min(max_steps);
-        let mixer = Mixer::new(bundles.iter().map(|bundle| &bundle[0]), data.seed, "sft");
+        let mixer = Mixer::new(bundles.iter().map(|bundle| bundles::typical(bundle)), data.seed, "sft");
         let schedule = Schedule { steps, warmup_steps: settings.warmup_steps };
         let can_stop_early = (1..settings.epochs.saturating_sub(1)).contains(&settings.patience);
         let validation = if can_stop_early { validation } else { &[] };
@@ -103,8 +103,7 @@ impl<'a> Sft<'a> {
 
     /// The example with the sampled answer that the other samples, the passages and the reader agree with most.
     fn self_labelled(&self, example: &Example, position: usize, learner: &mut Learner) -> Result<Option<Example>> {
-        let end_token = self.data.tokenizer.end_token();
-        let sampler = Sampler { sampling: SAMPLING, answers: SAMPLES, max_tokens: SAMPLE_TOKENS, end_token };
+        let sampler = self.data.sampler(SAMPLING, SAMPLES, SAMPLE_TOKENS);
         let mut random = ragwell_task::random(self.data.seed, "sft samples", position as u64);
         let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
         let (answers, texts) = (&rollout.group.answers, self.data.texts(&rollout.group)?);
@@ -112,21 +111,22 @@ impl<'a> Sft<'a> {
             let merit = Merit::of(text, (total(log_probs) / log_probs.len() as f64).exp(), &texts, example);
             let with_reader = example.references.first().map_or(1.0, |reference| metrics::f1(text, reference));
             let is_sound =
-                merit.supported && with_reader >= AGREES && !is_refusal(text) && tokens.ends_with(&[end_token]);
-            is_sound.then(|| (merit.score + with_reader, tokens.clone()))
+                merit.supported && with_reader >= AGREES && !is_refusal(text) && !self.data.is_cut_off(tokens);
+            is_sound.then(|| (merit.score + with_reader, (text.clone(), tokens.clone())))
         };
         let best = zip(&texts, zip(answers, &rollout.log_probs)).filter_map(judge).max_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(best.map(|(_, target)| Example { target, ..example.clone() }))
+        Ok(best.map(|(_, (text, target))| Example { target, references: vec![text], ..example.clone() }))
     }
 }
 
 /// The mean over examples of the mean over their answer tokens, so that a phrase weighs as much as a sentence.
-pub(crate) fn terms(bundles: Vec<(Group, Vec<usize>)>, smoothing: f32) -> Vec<Term> {
-    let weight = 1.0 / bundles.iter().map(|(_, starts)| starts.len()).sum::<usize>() as f64;
-    bundles
-        .into_iter()
-        .map(|(group, starts)| Term { group, objective: Box::new(AnswerMeans { weight, starts, smoothing }) })
-        .collect()
+pub(crate) fn terms(bundles: Vec<Joined>, smoothing: f32) -> Vec<Term> {
+    let count = bundles.iter().map(|bundle| bundle.starts.len()).sum::<usize>() as f64;
+    let term = |Joined { group, starts, weights }| {
+        let weights = weights.iter().map(|weight| weight / count).collect();
+        Term { group, objective: Box::new(AnswerMeans { weights, starts, smoothing }) }
+    };
+    bundles.into_iter().map(term).collect()
 }
 
 impl Stage for Sft<'_> {

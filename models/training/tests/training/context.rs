@@ -70,6 +70,16 @@ fn the_gate_learns_to_overrule_the_reranker_and_is_part_of_its_adapter() {
     assert!(records.iter().any(|record| record["consistency_loss"] > 0.1), "{records:?}");
     lesson.assert_resumes(&stage, &lesson.untrained());
 
+    // No passage holds a "yes", so only the row can say which one the answer needs.
+    for (supporting, level_loss) in [(vec!["Lockers".to_string()], first["level_loss"]), (Vec::new(), 0.0)] {
+        for example in &mut lesson.examples {
+            example.choice.iter_mut().for_each(|choice| choice.passages[1].0.title = "Lockers".into());
+            (example.references, example.supporting) = (vec!["yes".into()], supporting.clone());
+        }
+        let (_, records) = lesson.train(&Context::new(lesson.data(), SETTINGS, tools, 1), &lesson.untrained());
+        assert_eq!(records[0]["level_loss"], level_loss);
+    }
+
     let base = BaseModel::locate(lesson.fixture.model.path.to_str().unwrap(), &hub, &|_, _, _| Ok(())).unwrap();
     let (folder, adapter) = (tempfile::tempdir().unwrap(), trained.adapter);
     let path = folder.path().join("adapter.safetensors");

@@ -50,7 +50,8 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
 
 #[test]
 fn label_smoothing_has_the_loss_of_transformers_logits_and_the_gradient_of_automatic_differentiation() {
-    let (fixture, objective) = (Fixture::open("llama"), AnswerMeans { weight: 1.0, starts: vec![0], smoothing: 0.5 });
+    let (fixture, objective) =
+        (Fixture::open("llama"), AnswerMeans { weights: vec![1.0], starts: vec![0], smoothing: 0.5 });
     let spread = -candle_nn::ops::log_softmax(&fixture.tensors["logits"], candle_core::D::Minus1)
         .unwrap()
         .mean_all()

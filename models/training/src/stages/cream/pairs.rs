@@ -6,7 +6,7 @@ use anyhow::Result;
 use ragwell_task::context_gate::sigmoid;
 use ragwell_task::examples::Example;
 use ragwell_task::metrics;
-use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_task::sampling::Sampling;
 use serde::{Deserialize, Serialize};
 
 use super::{Cream, CreamSettings, SelfScore, State};
@@ -32,12 +32,11 @@ pub(crate) struct Ranked {
 impl Cream<'_> {
     fn sample(&self, example: &Example, state: &mut State, learner: &mut Learner) -> Result<(Rollout, Vec<String>)> {
         let CreamSettings { temperature, top_p, samples, sample_tokens, .. } = self.settings;
-        let (sampling, end_token) = (Sampling { temperature, top_p }, self.data.tokenizer.end_token());
-        let sampler = Sampler { sampling, answers: samples, max_tokens: sample_tokens, end_token };
+        let sampler = self.data.sampler(Sampling { temperature, top_p }, samples, sample_tokens);
         let mut random = ragwell_task::random(self.data.seed, "cream samples", state.samples as u64);
         let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
         state.samples += samples;
-        state.cut_off += rollout.group.answers.iter().filter(|answer| self.data.is_cut_off(answer)).count();
+        state.cut_off += self.data.count_cut_off(&rollout.group);
         self.data.texts(&rollout.group).map(|texts| (rollout, texts))
     }
 

@@ -1,0 +1,100 @@
+//! Shows the rows about one passage the same passages, so that `sft` computes those once for all of them.
+
+use std::collections::HashMap;
+
+use crate::Passage;
+use crate::examples::{Draft, holds_any};
+use crate::questions::Question;
+
+struct Bundle {
+    number: usize,
+    passages: Vec<Passage>,
+}
+
+#[derive(Default)]
+pub struct Bundler {
+    /// By their file and the passage that they are about.
+    open: HashMap<(usize, String), Vec<Bundle>>,
+    count: usize,
+}
+
+/// Earlier turns stand before the passages, so such prompts have no start in common. A person's pair, and a label
+/// for several given contexts, hold for just those passages.
+pub fn may_share(row: &Question) -> bool {
+    row.history.is_empty() && row.rejected.is_none() && row.contexts.len() <= 1
+}
+
+impl Bundler {
+    /// The number of a bundle for one row.
+    pub fn alone(&mut self) -> usize {
+        self.count += 1;
+        self.count
+    }
+
+    /// The number of the bundle for a row with these answers. If that is an earlier row's, `draft` takes its passages.
+    pub fn place(&mut self, file: usize, answers: &[String], draft: &mut Draft) -> usize {
+        let (number, is_refusal) = (self.alone(), draft.references.is_empty());
+        // An answer in the labeller's own words may need any of its passages.
+        let suffices = |subject: &&Passage| is_refusal || draft.passages.len() == 1 || holds_any(answers, subject);
+        let Some(subject) = draft.subject().filter(suffices) else {
+            return number;
+        };
+        let suits = |bundle: &&Bundle| !is_refusal || !bundle.passages.iter().any(|one| holds_any(answers, one));
+        let known = self.open.entry((file, subject.titled())).or_default();
+        if let Some(bundle) = known.iter().find(suits) {
+            draft.passages = bundle.passages.clone();
+            return bundle.number;
+        }
+        known.push(Bundle { number, passages: draft.passages.clone() });
+        number
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Turn;
+    use crate::examples::{Mix, draft};
+    use crate::questions::Context;
+
+    #[test]
+    fn rows_about_a_passage_share_a_prompt_that_holds_each_answer_and_no_withheld_one() {
+        let candidates = Vec::from_iter((0..6).map(|n| Passage { text: format!("Bay {n}."), ..Passage::default() }));
+        let (mix, mut bundler) = (Mix { passages: 3, refusals: 0.3, full_answers: 0.0 }, Bundler::default());
+        let (mut shown, mut refusals) = (HashMap::new(), 0);
+        for n in 0..300 {
+            let row = Question { answers: vec![(n % 6).to_string()], ..Question::default() };
+            let mut draft = draft(&row, &candidates, mix, &mut crate::random(0, "", n));
+            let bundle = bundler.place(0, &row.answers, &mut draft);
+            let is_held = draft.passages.iter().any(|passage| holds_any(&row.answers, passage));
+            assert_eq!(is_held, !draft.references.is_empty(), "{draft:?}");
+            assert_eq!(*shown.entry(bundle).or_insert(draft.passages.clone()), draft.passages);
+            refusals += usize::from(!is_held);
+        }
+        assert!(shown.len() < 15 && refusals > 60, "{} bundles and {refusals} refusals", shown.len());
+    }
+
+    #[test]
+    fn other_files_other_titles_and_answers_that_need_more_keep_apart() {
+        let passage =
+            |title: &str, text: &str| Passage { title: title.into(), text: text.into(), ..Passage::default() };
+        let (mix, mut bundler) = (Mix { passages: 2, refusals: 0.0, full_answers: 0.0 }, Bundler::default());
+        let place = |(file, title, answers): (usize, &str, &[&str])| {
+            let row = Question { answers: answers.iter().map(|one| one.to_string()).collect(), ..Question::default() };
+            let candidates = [passage(title, "Shut on Mondays."), passage("", "Ask Ana.")];
+            bundler.place(file, &row.answers, &mut draft(&row, &candidates, mix, &mut crate::random(0, "", 0)))
+        };
+        let (day, both): (&[&str], &[&str]) = (&["Mondays"], &["Shut on Mondays; Ana"]);
+        let rows = [(0, "Bay 4", day), (1, "Bay 4", day), (0, "Bay 7", day), (0, "Bay 4", both), (0, "Bay 4", &[])];
+        assert_eq!(rows.map(place), [1, 2, 3, 4, 1]);
+
+        let contexts = vec![Context { title: String::new(), text: "Tea.".into() }; 2];
+        let rows = [
+            Question { contexts: contexts[..1].into(), ..Question::default() },
+            Question { contexts, ..Question::default() },
+            Question { history: vec![Turn::new("user", "Who?")], ..Question::default() },
+            Question { rejected: Some("Fridays".into()), ..Question::default() },
+        ];
+        assert_eq!(rows.each_ref().map(may_share), [true, false, false, false]);
+    }
+}
