@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use crate::checker::CheckRows;
-use crate::clerk::{Collections, Keys, RunDetail};
+use crate::clerk::{Collections, Keys, RunDetail, ShowFigure};
 use crate::evaluator::{Circumstances, Evaluate, EvaluateReader};
 use crate::generator::Sample;
 use crate::ingestor::{Add, Reindex, Remove};
@@ -85,7 +85,7 @@ impl Actors {
         host.offer::<Rate>(notebook).offer::<Withdraw>(notebook).offer::<ListCorrections>(notebook);
         host.offer::<Pins>(notebook).offer::<ListExamples>(notebook).offer::<ReviewExample>(notebook);
         host.offer::<Evaluate>(evaluator).offer::<EvaluateReader>(evaluator).offer::<EvaluateRetrieval>(evaluator);
-        host.offer::<Circumstances>(evaluator).offer::<RunDetail>(clerk);
+        host.offer::<Circumstances>(evaluator).offer::<RunDetail>(clerk).offer::<ShowFigure>(clerk);
         host.offer::<Manage>(registry).offer::<Resolve>(registry).offer::<CurrentRun>(registry);
         host.offer::<TakeInventory>(registry).offer::<Keys>(clerk).offer::<Collections>(clerk);
         host.offer::<curator::Export>(&self.curator).offer::<Sample>(&self.generator);

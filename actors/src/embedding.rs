@@ -34,11 +34,18 @@ pub fn with_vectors(
     Ok(chunks.into_iter().zip(digests.iter().map(|digest| vectors[digest].clone())).collect())
 }
 
+/// A figure without a caption gets an empty one.
 pub fn vectors_of(embedder: &Embedder, chunks: &[&Chunk]) -> Result<Vec<Vec<f32>>> {
-    match embed(embedder, chunks.iter().copied()) {
-        Err(error) if error.is::<TooLong>() => chunks.iter().map(|chunk| embed_in_parts(embedder, chunk)).collect(),
+    let worded = || chunks.iter().copied().filter(|chunk| !chunk.is_wordless());
+    let vectors = match embed(embedder, worded()) {
+        Err(error) if error.is::<TooLong>() => worded().map(|chunk| embed_in_parts(embedder, chunk)).collect(),
         vectors => vectors,
-    }
+    };
+    let mut vectors = vectors?.into_iter();
+    Ok(chunks
+        .iter()
+        .map(|chunk| if chunk.is_wordless() { Vec::new() } else { vectors.next().unwrap_or_default() })
+        .collect())
 }
 
 pub fn query_vector(embedder: &Embedder, query: &str) -> Result<Vec<f32>> {

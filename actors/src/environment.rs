@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use ragwell_inference::{Embedder, EncoderOptions, Entailment, GgufTokenizer, Reader, Reranker};
+use ragwell_inference::{Embedder, EncoderOptions, Entailment, GgufTokenizer, ImageEncoder, Reader, Reranker};
 use ragwell_store::Store;
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::adapter::Adapter;
@@ -140,6 +140,10 @@ impl Environment {
 
     pub(crate) fn entailment(&self, call: &Call) -> Result<Entailment> {
         Entailment::load(&self.settings.entailment, &self.hub, self.encoder_options(Device::Cpu), &call.on_download())
+    }
+
+    pub(crate) fn image_encoder(&self, call: &Call) -> Result<ImageEncoder> {
+        ImageEncoder::load(&self.settings.image_encoder, &self.hub, self.settings.threads(), &call.on_download())
     }
 
     /// Threads that give way to those that answer.

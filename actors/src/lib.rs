@@ -38,6 +38,7 @@ pub use children::serve_as_child;
 pub use environment::Environment;
 pub use process::{keep_files_private, keep_returning_freed_memory, peak_resident_bytes, resident_bytes};
 pub use progress::Progress;
+pub use ragwell_documents::Picture;
 pub use ragwell_store::Store;
 pub use scope::{Scope, collection_name};
 pub use team::Actors;

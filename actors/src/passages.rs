@@ -16,8 +16,8 @@ pub fn request<'a>(question: &'a Question, style: Style, settings: &Settings) ->
 }
 
 pub fn stored(StoredChunk { source, date, chunk, .. }: StoredChunk) -> Passage {
-    let Chunk { page, place, title, text, .. } = chunk;
-    Passage { source, page, place, date, title, text, ..Passage::default() }
+    let Chunk { page, place, title, text, picture } = chunk;
+    Passage { source, page, place, date, title, text, figure: picture, ..Passage::default() }
 }
 
 pub fn excerpt(passage: &Passage) -> Excerpt<'_> {

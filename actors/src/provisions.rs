@@ -32,14 +32,16 @@ fn profile_for(cores: usize, memory_mb: usize, card_mb: usize) -> &'static str {
 }
 
 impl Environment {
-    /// Downloads and converts every model that the settings name. Returns the names, and the cache folder.
+    /// Downloads and converts every model that the settings name, but the image encoder only for a library with
+    /// pictures. Returns the names, and the cache folder.
     pub fn fetch(&self, call: &Call) -> Result<(Vec<String>, PathBuf)> {
         let (settings, progress) = (&self.settings, |done, total| call.count("converting the model", done, total));
         self.base(call)?.gguf(settings.quantization, &self.hub.cache, &progress)?;
         self.writer(call)?;
         let mut names = vec![settings.model.clone(), settings.writer.clone()];
         let encoders = [&settings.embedder, &settings.reranker, &settings.reader, &settings.entailment];
-        for name in encoders.into_iter().filter(|name| !name.is_empty()) {
+        let for_pictures = self.store()?.has_pictures()?.then_some(&settings.image_encoder);
+        for name in encoders.into_iter().chain(for_pictures).filter(|name| !name.is_empty()) {
             self.hub.folder(name, |_| Ok(()), &call.on_download())?;
             names.push(name.clone());
         }

@@ -27,6 +27,7 @@ pub struct Settings {
     pub reader: String,
     pub reader_language: String,
     pub entailment: String,
+    pub image_encoder: String,
     pub writer: String,
     pub device: Device,
     pub gpu_memory_mb: usize,

@@ -5,6 +5,8 @@ use std::hash::Hash;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use ragwell_actors::Scope;
+use ragwell_actors::clerk::ShowFigure;
 use ragwell_actors::ingestor::{Add, Reindex, Remove};
 use ragwell_actors::registry::TakeInventory;
 use ragwell_actors::retriever::Search;
@@ -85,26 +87,33 @@ impl Ragwell {
         self.send(&self.actors.ingestor, Reindex)
     }
 
-    /// The best passages for `query`, best first. Identical ones are given once.
+    /// The best passages and figures for `query`, best first. Identical ones are given once.
     pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>> {
         self.search_with(&Query::new(query), limit)
     }
 
-    /// The same, in a part of the library.
+    /// The same, in a part of the library or with an image.
     pub fn search_with(&self, query: &Query, limit: usize) -> Result<Vec<Hit>> {
-        let search =
-            Search { query: query.text.clone(), limit, rerank: true, scope: self.located_scope(query.scope.clone()) };
-        let hit = |Passage { source, page, place, date, title, text, score, .. }| Hit {
+        let search = Search::new(&query.text, limit, self.located_scope(query.scope.clone()));
+        let search = Search { image: query.image.clone(), needs_text: false, ..search };
+        let hit = |Passage { source, page, place, date, title, text, figure, score, .. }| Hit {
             source,
             page,
             place,
             date,
             title,
             text,
+            figure,
             score,
         };
         let retriever = if limit > FEW_HITS { &self.actors.bulk_retriever } else { &self.actors.retriever };
         Ok(self.send(retriever, search)?.into_iter().map(hit).collect())
+    }
+
+    /// The picture of a hit's or a citation's figure, as a JPEG file; `None` once no document has it.
+    pub fn figure(&self, id: &str) -> Result<Option<Vec<u8>>> {
+        let order = ShowFigure { id: id.into(), scope: Scope::default() };
+        Ok(self.send(&self.actors.clerk, order)?.map(|picture| picture.0))
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{ActorStatus, RunStatus};
 
-/// A passage that a search found.
+/// A passage or a figure that a search found.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Hit {
@@ -18,8 +18,10 @@ pub struct Hit {
     pub date: Option<String>,
     /// The headings above it.
     pub title: String,
-    /// The passage.
+    /// The passage, or a figure's caption, which may be empty.
     pub text: String,
+    /// A figure's id, for [`Ragwell::figure`](crate::Ragwell::figure).
+    pub figure: Option<String>,
     /// On the reranker's scale; higher is better.
     pub score: f32,
 }

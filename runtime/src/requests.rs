@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ragwell_actors::Scope;
 use ragwell_actors::generator::Decoding;
 use ragwell_actors::ingestor::Add;
+use ragwell_actors::{Picture, Scope};
 use ragwell_task::{Turn, holdout, questions};
 
 use crate::{DataFile, Error, Result, Stage, Style};
@@ -30,13 +30,19 @@ impl Addition {
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) text: String,
+    pub(crate) image: Option<Picture>,
     pub(crate) scope: Scope,
 }
 
 impl Query {
     /// Searches the whole library.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), scope: Scope::default() }
+        Self { text: text.into(), image: None, scope: Scope::default() }
+    }
+
+    /// Finds figures that look like this image file's contents. The text may then be empty.
+    pub fn image(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { image: Some(Picture(bytes.into())), ..self }
     }
 
     /// Looks only in this file or folder.

@@ -42,6 +42,11 @@ export async function request(method, path, body) {
   return (await send(method, path, body)).json().catch(connectionLost);
 }
 
+/** A picture's own request could send no key. @param {string} path */
+export async function download(path) {
+  return (await send("GET", path)).blob().catch(connectionLost);
+}
+
 /**
  * Server-sent events. EventSource can send neither a key nor a body.
  * @template Message

@@ -22,6 +22,7 @@ interface Citation {
   title?: string;
   passage?: string;
   weight?: number | null;
+  figure?: string | null;
 }
 
 interface Answer {

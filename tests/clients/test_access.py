@@ -24,10 +24,10 @@ PUBLIC = {"GET /", "GET /assets/{name}", "GET /health", "GET /ready", "GET /open
 FOR_READERS = {
     *("GET /v1/models", "GET /v1/models/{id}", "POST /v1/chat/completions", "POST /v1/embeddings", "POST /v1/rerank"),
     *("POST /mcp", "GET /api/me", "POST /api/ask", "POST /api/search", "GET /api/history", "DELETE /api/history"),
-    *("POST /api/feedback", "GET /api/documents"),
+    *("POST /api/feedback", "GET /api/documents", "GET /api/figures/{id}"),
 }
 POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; "
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 

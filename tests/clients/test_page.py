@@ -66,7 +66,7 @@ def open_page(browser: Browser) -> Iterator[Opener]:
     def open_one(daemon: Daemon, view: str = "chat", key: str = "", **options: Any) -> Page:
         page = browser.new_page(base_url=daemon.url, **options)
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        origin = daemon.url + "/"
+        origin = (f"{daemon.url}/", f"blob:{daemon.url}/")
         page.on("request", lambda request: None if request.url.startswith(origin) else faults.append(request.url))
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda line: faults.append(line.text) if "Content Security Policy" in line.text else None)
@@ -192,6 +192,29 @@ def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: 
     body: Any = sent.value.post_data_json
     assert [turn["role"] for turn in body["history"]] == ["user", "assistant"] * 3
     assert [turn["content"] for turn in body["history"][::2]] == questions[1:]
+
+
+def test_a_cited_figure_or_table_is_shown(new_daemon: DaemonFactory, open_page: Opener) -> None:
+    daemon = new_daemon({"parsing.tesseract": ""})
+    daemon.write("bays.csv", f"Bay,Keeper\n4,Ingrid\n5,Tomasz | {MARKUP}\n")
+    daemon.cli("add", "bays.csv", TESTS / "pictures/report.pdf")
+    key = daemon.add_key("ada", "admin")
+    daemon.key = key
+    page = open_page(daemon.start(), key=key)
+
+    def open_citation(question: str, right: str, name: str) -> Locator:
+        # A correction is cited like any answer, and does not depend on the model.
+        daemon.cli("feedback", daemon.ask(question)["id"], "down", "--correction", right)
+        ask(page, question).get_by_role("button", name=name).first.click()
+        return page.get_by_role("dialog", name=name)
+
+    figure = open_citation("What is carried by the night ferry?", "Lorries", "report.pdf").get_by_role("img")
+    expect(figure).not_to_have_js_property("naturalWidth", 0)
+    button(page, "Close").click()
+    table = open_citation("Who is the keeper of bay 4?", "Ingrid", "bays.csv").get_by_role("table")
+    expect(table.get_by_role("columnheader")).to_have_text(["Bay", "Keeper"])
+    expect(table.get_by_role("cell")).to_have_text(["4", "Ingrid", "5", f"Tomasz | {MARKUP}"])
+    expect(table.locator("mark")).to_have_text(["4", "Ingrid"])
 
 
 def test_the_keyboard_alone_asks_opens_the_marked_quote_and_rates(daemon: Daemon, open_page: Opener) -> None:

@@ -7,6 +7,7 @@ mod documents;
 mod durability;
 mod errors;
 mod feedback;
+mod figures;
 mod folders;
 mod formats;
 mod gpu_path;

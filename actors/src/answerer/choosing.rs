@@ -105,8 +105,7 @@ impl Answerer {
     }
 
     fn retrieve(&self, query: &str, scope: &Scope, cut_off: CutOff, call: &Call) -> Result<Vec<Passage>> {
-        let search = Search { query: query.into(), limit: cut_off.passages, rerank: true, scope: scope.clone() };
-        let found = self.team.retriever.call(search, call)?;
+        let found = self.team.retriever.call(Search::new(query, cut_off.passages, scope.clone()), call)?;
         let bears =
             found.first().is_some_and(|best| best.score >= self.environment.settings.retrieval.refusal_threshold);
         Ok(if bears { cut_off.apply(found) } else { Vec::new() })

@@ -26,7 +26,7 @@ impl Answerer {
         let (settings, encoder, asked) =
             (&self.environment.settings, self.environment.encoder(call)?, &ask.question.question);
         let all = self.store.chunks(&ask.scope.chunks(&self.store)?.unwrap_or_default())?;
-        let all: Vec<Passage> = all.into_iter().map(passages::stored).collect();
+        let all: Vec<Passage> = all.into_iter().filter(|one| !one.chunk.is_wordless()).map(passages::stored).collect();
         let top_heading = all.first().and_then(|first| first.title.split(" > ").next()).unwrap_or_default();
         let is_whole =
             reach == Reach::Summary && reach::is_about_the_whole(asked, &format!("{top_heading} {}", ask.scope.key()));
@@ -86,7 +86,7 @@ impl Answerer {
     /// Those that the reranker finds about as fitting as the best, or that have all of the question's words.
     fn bearing_on(&self, question: &str, scope: &Scope, mut all: Vec<Passage>, call: &Call) -> Result<Vec<Passage>> {
         let (settings, query) = (self.environment.settings.retrieval, reach::subject(question));
-        let search = Search { query: query.into(), limit: all.len().min(SEARCHED), rerank: true, scope: scope.clone() };
+        let search = Search::new(query, all.len().min(SEARCHED), scope.clone());
         let found = self.team.retriever.call(search, call)?;
         let best = found.first().map_or(f32::MIN, |best| best.score);
         let least = (best - 1.5 * settings.margin)

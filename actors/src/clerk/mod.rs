@@ -1,5 +1,6 @@
 //! The Clerk keeps the daemon's records: keys, collections, history and past runs. Nothing that it does takes long.
 
+mod figures;
 mod history;
 mod keys;
 mod runs;
@@ -10,6 +11,7 @@ use anyhow::Result;
 use ragwell_store::Store;
 use serde::{Deserialize, Serialize};
 
+pub use figures::ShowFigure;
 pub use history::{Decide, Forget, History, ListProposals, Past, Pending, Propose, ReaderMayRate};
 pub use keys::{Identified, Identify, Key, Keys, Role};
 pub use runs::{Memo, RunDetail, RunInfo, Runs, Stamp};

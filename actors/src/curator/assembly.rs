@@ -157,13 +157,8 @@ impl Curator {
         let (settings, mut topics) = (&self.environment.settings, vec![own.clone()]);
         let wanted = random.random_range(1..=settings.retrieval.passages);
         if wanted > 1 {
-            let search = Search {
-                query: own.facts[0].question.clone(),
-                limit: NEIGHBOURS + wanted,
-                rerank: false,
-                scope: Scope::for_training(&self.store)?,
-            };
-            let mut neighbours = self.team.retriever.call(search, call)?;
+            let search = Search::new(&own.facts[0].question, NEIGHBOURS + wanted, Scope::for_training(&self.store)?);
+            let mut neighbours = self.team.retriever.call(search.without_reranking(), call)?;
             let gives_away = |passage: &Passage| own.facts.iter().any(|fact| passage.text.contains(&fact.sentence));
             neighbours.retain(|passage| side_of(&passage.text) == Side::Training && !gives_away(passage));
             // One with questions of its own teaches more for the same tokens.

@@ -71,7 +71,7 @@ impl Curator {
             found = self
                 .team
                 .retriever
-                .call(Search { query, limit, rerank: false, scope: Scope::for_training(&self.store)? }, call)?;
+                .call(Search::new(query, limit, Scope::for_training(&self.store)?).without_reranking(), call)?;
         }
         passages::split_oversized(tokenizer, found, room).map(Some)
     }

@@ -134,6 +134,7 @@ impl Evaluator {
             &settings.embedder,
             &settings.reranker,
             &settings.entailment,
+            &settings.image_encoder,
         );
         let limits = (settings.context_tokens, settings.retrieval, settings.answer);
         let probe = gate::anchors().swap_remove(0);

@@ -1,12 +1,14 @@
 //! The Ingestor keeps the library in step with files: it has them read, and cuts and embeds them.
 
 mod pass;
+mod pictures;
 mod report;
 mod survey;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use ragwell_inference::Embedder;
@@ -20,6 +22,8 @@ use crate::supervision::{Address, Call, Handle, Request};
 use crate::{Environment, Progress, embedding, scope};
 use pass::Pass;
 
+const LONGEST_LOOK: Duration = Duration::from_secs(15);
+
 /// Adds files and folders. Adding a folder again also removes its files that are gone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Add {
@@ -30,7 +34,8 @@ pub struct Add {
     /// two looks have missed it, since programs save by emptying a file or by moving it aside. What a person has
     /// removed stays out. A look that takes long leaves the rest to the next, so that other requests get their turn.
     pub watching: bool,
-    /// No document is removed, even if its file now holds no text.
+    /// For an upload. No document is removed, even if its file now holds no text, and a backlog of pictures is left to
+    /// the next look.
     pub keeping: bool,
 }
 
@@ -38,7 +43,7 @@ pub struct Add {
 #[derive(Serialize, Deserialize)]
 pub struct Remove(pub Vec<PathBuf>);
 
-/// Embeds the stored text again, and replies with the number of chunks.
+/// Embeds the stored text again, and any pictures that need it, and replies with the number of chunks.
 #[derive(Serialize, Deserialize)]
 pub struct Reindex;
 
@@ -60,11 +65,18 @@ pub struct Ingestor {
     parser: Address<PlacedParser>,
     /// The files that the last look at them missed.
     missed: BTreeSet<String>,
+    image_encoder_failed: bool,
 }
 
 impl Ingestor {
     pub fn new((environment, parser): (Arc<Environment>, Address<PlacedParser>)) -> Result<Self> {
-        Ok(Self { store: environment.store()?, environment, parser, missed: BTreeSet::new() })
+        Ok(Self {
+            store: environment.store()?,
+            environment,
+            parser,
+            missed: BTreeSet::new(),
+            image_encoder_failed: false,
+        })
     }
 
     fn identity<'a>(&'a self, embedder: &'a Embedder) -> EmbedderId<'a> {
@@ -168,6 +180,7 @@ impl Handle<Add> for Ingestor {
         // Several watchers may take turns, each with paths of its own.
         self.missed.retain(|source| !Path::new(source).ancestors().any(|path| named.contains(path)));
         self.missed.extend(missed);
+        self.embed_pictures_if_possible(watching || keeping, call)?;
         Ok(report)
     }
 }
@@ -201,13 +214,14 @@ impl Handle<Remove> for Ingestor {
 impl Handle<Reindex> for Ingestor {
     fn handle(&mut self, _: Reindex, call: &Call) -> Result<usize> {
         let (embedder, total) = (self.environment.embedder(call)?, self.store.chunk_count()?);
-        self.store.replace_vectors(
+        let chunks = self.store.replace_vectors(
             self.identity(&embedder),
             |batch, done| {
                 call.count("embedding passages", done, total.max(done))?;
                 embedding::vectors_of(&embedder, &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)))
             },
             &call.on_indexing(),
-        )
+        )?;
+        self.embed_pictures(false, call).map(|()| chunks)
     }
 }

@@ -3,26 +3,24 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
-use ragwell_documents::{Chunker, Document, Format, Gap, Section, Tesseract};
+use ragwell_documents::{Chunker, Document, Format, Gap, Part, Picture, Section, Tesseract};
 use ragwell_inference::Embedder;
 use ragwell_store::{Chunk, Contents, FileRecord};
 
 use super::survey::Candidate;
-use super::{AddReport, FileProblem, Ingestor, report};
+use super::{AddReport, FileProblem, Ingestor, LONGEST_LOOK, report};
 use crate::parser::Parse;
 use crate::supervision::{Call, Fault};
 use crate::{Progress, embedding};
 
 /// Raising it has every file read again.
-const READERS_VERSION: u32 = 1;
+const READERS_VERSION: u32 = 2;
 /// Searches during an ingest go through the segments that have no graph yet one vector at a time.
 const MOST_LACKING: usize = 3;
 const NO_TEXT: &str = "it holds no text";
-
-const LONGEST_LOOK: Duration = Duration::from_secs(15);
 
 impl Ingestor {
     /// A file is read again when this changes.
@@ -116,7 +114,7 @@ impl<'a> Pass<'a> {
             let progress = Progress::Count { task: "reading scans".into(), done, total };
             // It may have waited for hours.
             file.record.hash = self.hash_anew(&file).unwrap_or_default();
-            if !self.copy_twin(&mut file.record, &progress)? {
+            if !self.copy_twin(&mut file, &progress)? {
                 let parsed = self.parse(&file, self.tesseract().ok(), &progress)?;
                 self.keep(&mut file.record, parsed, &progress)?;
             }
@@ -158,7 +156,7 @@ impl<'a> Pass<'a> {
                 return self.keep(&mut file.record, Err(format!("{error:#}")), progress).map(|()| false);
             }
         }
-        if self.copy_twin(&mut file.record, progress)? {
+        if self.copy_twin(file, progress)? {
             return Ok(false);
         }
         let parsed = self.parse(file, None, progress)?;
@@ -204,13 +202,17 @@ impl<'a> Pass<'a> {
     }
 
     /// A copy or a renamed file is neither read nor embedded again. Returns whether it is one.
-    fn copy_twin(&self, record: &mut FileRecord, progress: &Progress) -> Result<bool> {
-        let store = &self.ingestor.store;
+    fn copy_twin(&self, file: &mut Candidate, progress: &Progress) -> Result<bool> {
+        // The same web page in another folder has other pictures.
+        if file.format == Format::Html {
+            return Ok(false);
+        }
+        let (store, record) = (&self.ingestor.store, &mut file.record);
         let Some(twin) = store.file_with(&record.hash)? else { return Ok(false) };
         let Some(hash) = store.document_hash(&twin.source)? else { return Ok(false) };
         let chunks = store.chunks(&store.chunks_under(&twin.source)?)?.into_iter().map(|stored| stored.chunk).collect();
         (record.problem, record.failed, record.gaps, record.awaits_ocr) = (None, false, twin.gaps, false);
-        self.store(record, &hash, chunks, progress).map(|()| true)
+        self.store(record, &hash, chunks, &[], progress).map(|()| true)
     }
 
     fn keep(&self, record: &mut FileRecord, parsed: Result<Document, String>, progress: &Progress) -> Result<()> {
@@ -239,13 +241,19 @@ impl<'a> Pass<'a> {
         }
         let count_tokens = |text: &str| embedder.count_tokens(text).unwrap_or(usize::MAX);
         let (chunker, mut chunks) = (Chunker { max_tokens, overlap, count_tokens: &count_tokens }, Vec::new());
-        for part in parts {
-            let chunk = |Section { title, text }| Chunk { page: part.page, place: part.place.clone(), title, text };
-            chunks.extend(
-                chunker.split_with(&part.section, &|| self.call.report(progress.clone()))?.into_iter().map(chunk),
-            );
+        let mut pictures = Vec::new();
+        for Part { page, place, section, picture } in parts {
+            let id = picture.as_ref().map(|Picture(jpeg)| ragwell_task::digest(jpeg)[..32].to_owned());
+            let pieces = match section.text.is_empty() {
+                true => vec![section],
+                false => chunker.split_with(&section, &|| self.call.report(progress.clone()))?,
+            };
+            let chunk =
+                |Section { title, text }| Chunk { page, place: place.clone(), title, text, picture: id.clone() };
+            chunks.extend(pieces.into_iter().map(chunk));
+            pictures.extend(id.zip(picture.map(|Picture(jpeg)| jpeg)));
         }
-        self.store(record, &hash, chunks, progress)
+        self.store(record, &hash, chunks, &pictures, progress)
     }
 
     /// The text that is stored stays, with its date.
@@ -256,13 +264,21 @@ impl<'a> Pass<'a> {
         store.put_file(record, None)
     }
 
-    fn store(&self, record: &mut FileRecord, hash: &str, chunks: Vec<Chunk>, progress: &Progress) -> Result<()> {
+    fn store(
+        &self,
+        record: &mut FileRecord,
+        hash: &str,
+        chunks: Vec<Chunk>,
+        pictures: &[(String, Vec<u8>)],
+        progress: &Progress,
+    ) -> Result<()> {
         let (store, embedder) = (&self.ingestor.store, self.embedder()?);
         let chunks = match embedding::with_vectors(chunks, embedder, store, &|| self.call.report(progress.clone())) {
             Err(error) if !error.is::<Fault>() => return self.fail(record, format!("{error:#}")),
             chunks => chunks?,
         };
-        store.put_file(record, Some(Contents { hash, chunks: &chunks, embedder: self.ingestor.identity(embedder) }))?;
+        let embedder = self.ingestor.identity(embedder);
+        store.put_file(record, Some(Contents { hash, chunks: &chunks, pictures, embedder }))?;
         // A graph that an edit has outdated can wait for the end, as the next file may outdate it again.
         if store.graphs_lacking()? > MOST_LACKING {
             store.build_graphs(&|_, _| self.call.report(progress.clone()))?;

@@ -115,12 +115,7 @@ impl Notebook {
         call: &Call,
     ) -> Result<Option<Passage>> {
         if !self.store.is_empty()? {
-            let search = Search {
-                query: follow_up::search_query(question),
-                limit: SEARCHED,
-                rerank: true,
-                scope: Default::default(),
-            };
+            let search = Search::new(follow_up::search_query(question), SEARCHED, Default::default());
             let found = self.retriever.call(search, call)?.into_iter();
             shown
                 .extend(found.filter(|passage| passage.score >= self.environment.settings.retrieval.refusal_threshold));

@@ -67,6 +67,7 @@ impl BenchSearch {
         let (own, scratch) = (environment.store()?, tempfile::tempdir()?);
         ensure!(!own.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
         let sample = own.spread_chunks(TIMED)?;
+        ensure!(!sample.is_empty(), "the library has only pictures, and this times the search of text; add some");
         let mut queries = self.questions;
         if queries.is_empty() {
             let opening = |text: &str| Vec::from_iter(text.split_whitespace().take(WORDS_IN_A_QUERY)).join(" ");
@@ -82,8 +83,7 @@ impl BenchSearch {
             process::return_freed_memory();
         }
 
-        let search =
-            |query: &String| Search { query: query.clone(), limit: DEPTH, rerank: false, scope: Scope::default() };
+        let search = |query: &String| Search::new(query, DEPTH, Scope::default()).without_reranking();
         let (mut retriever, start_seconds) = timed(|| {
             let mut retriever = Retriever::on(environment.clone(), Store::open(&folder)?)?;
             retriever.handle(search(&queries[0]), call).map(|_| retriever)
@@ -162,8 +162,12 @@ fn fill(made: &Store, own: &Store, chunks: usize, seed: u64, call: &Call) -> Res
         let document = Vec::from_iter((done..chunks.min(done + CHUNKS_IN_A_DOCUMENT)).filter_map(|_| new_chunk()));
         let file =
             FileRecord { source: format!("/made/{done}"), collection: "default".into(), ..FileRecord::default() };
-        let contents =
-            Contents { hash: &file.source, chunks: &document, embedder: EmbedderId { name: &name, hash: &hash } };
+        let contents = Contents {
+            hash: &file.source,
+            chunks: &document,
+            pictures: &[],
+            embedder: EmbedderId { name: &name, hash: &hash },
+        };
         let ((), taken) =
             timed(|| made.put_file(&file, Some(contents)).and_then(|()| made.build_graphs(&|_, _| Ok(()))))?;
         seconds = [seconds[0] + if done < chunks / 10 { taken } else { 0.0 }, seconds[1] + taken];

@@ -7,7 +7,7 @@ use ragwell_inference::Embedder;
 use ragwell_store::{EmbedderId, Scored, Store, StoredChunk, VectorIndex};
 use ragwell_task::{Passage, ranking};
 
-use super::{MAX_HITS, Retriever, Search};
+use super::{MAX_HITS, Retriever, Search, chunks_in_scope};
 use crate::environment::loaded;
 use crate::supervision::Call;
 use crate::{embedding, passages};
@@ -47,14 +47,8 @@ impl Retriever {
             if store.embedder()?.is_some_and(|(_, stored)| stored != embedder.hash) {
                 continue;
             }
-            let key = (store.revision()?, search.scope.clone());
-            self.scoped.take_if(|(known, _)| *known != key);
-            let (_, among) = loaded(&mut self.scoped, || {
-                let mut among = search.scope.chunks(store)?;
-                among.iter_mut().for_each(|ids| ids.sort_unstable());
-                Ok((key, among))
-            })?;
-            let (among, depth) = (among.as_deref(), wanted.max(self.environment.settings.retrieval.candidates));
+            let among = chunks_in_scope(&mut self.scoped, store, &search.scope)?;
+            let depth = wanted.max(self.environment.settings.retrieval.candidates);
             return std::thread::scope(|scope| {
                 let by_words = scope.spawn(move || {
                     let _snapshot = keyword_store.snapshot()?;

@@ -81,7 +81,10 @@ fn index(documents: &[Entry], environment: &Environment, store: &Store, call: &C
                 FileRecord { source: document.id.clone(), ..FileRecord::default() },
                 Vec::from_iter(embedded.by_ref().take(own.len())),
             );
-            store.put_file(&file, Some(Contents { hash: &document.id, chunks: &chunks, embedder: identity }))?;
+            store.put_file(
+                &file,
+                Some(Contents { hash: &document.id, chunks: &chunks, pictures: &[], embedder: identity }),
+            )?;
         }
     }
     Ok(())
@@ -96,8 +99,7 @@ fn best_documents(
 ) -> Result<Vec<String>> {
     let mut limit = 2 * DEPTH;
     loop {
-        let hits =
-            retriever.handle(Search { query: query.into(), limit, rerank: true, scope: Scope::default() }, call)?;
+        let hits = retriever.handle(Search::new(query, limit, Scope::default()), call)?;
         let (is_all, mut seen) = (hits.len() < limit || 2 * limit > MAX_HITS, HashSet::new());
         let sources = hits.into_iter().map(|hit| hit.source);
         let best = Vec::from_iter(sources.filter(|id| !is_left_out(id) && seen.insert(id.clone())).take(DEPTH));

@@ -1,17 +1,19 @@
-//! The Retriever finds passages: keyword and vector search, fused, then reranked.
+//! The Retriever finds passages: keyword and vector search, fused, then reranked; and figures, by their pictures.
 
 mod bench;
 mod candidates;
 mod exam;
+mod pictures;
 mod vectors;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter::zip;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use ragwell_documents::{Chunker, Section};
-use ragwell_inference::{Embedder, Reranker};
+use ragwell_documents::{Chunker, Picture, Section};
+use ragwell_inference::{Embedder, ImageEncoder, Reranker};
 use ragwell_store::{Store, VectorIndex};
 use ragwell_task::context_gate::CutOff;
 use ragwell_task::{Passage, ranking};
@@ -36,11 +38,26 @@ const MAX_HITS: usize = 10_000;
 /// Replies with the best passages first.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Search {
+    /// May be empty beside an image.
     pub query: String,
+    pub image: Option<Picture>,
     pub limit: usize,
-    /// Without it, scores are those of the fusion.
+    /// Without it, scores are those of the fusion, and no picture is looked at.
     pub rerank: bool,
+    /// Leaves out the figures that have no caption.
+    pub needs_text: bool,
     pub scope: Scope,
+}
+
+impl Search {
+    /// For passages that a model can read, reranked.
+    pub fn new(query: impl Into<String>, limit: usize, scope: Scope) -> Self {
+        Self { query: query.into(), image: None, limit, rerank: true, needs_text: true, scope }
+    }
+
+    pub fn without_reranking(self) -> Self {
+        Self { rerank: false, ..self }
+    }
 }
 
 /// Scores and sorts passages that came from elsewhere.
@@ -69,6 +86,18 @@ impl Request for Rank {
 /// The last search's revision and scope, with its chunks.
 type Scoped = ((i64, Scope), Option<Vec<i64>>);
 
+/// Sorted; `None` is all.
+fn chunks_in_scope<'a>(last: &'a mut Option<Scoped>, store: &Store, scope: &Scope) -> Result<Option<&'a [i64]>> {
+    let key = (store.revision()?, scope.clone());
+    last.take_if(|(known, _)| *known != key);
+    let (_, among) = loaded(last, || {
+        let mut among = scope.chunks(store)?;
+        among.iter_mut().for_each(|ids| ids.sort_unstable());
+        Ok((key, among))
+    })?;
+    Ok(among.as_deref())
+}
+
 pub struct Retriever {
     environment: Arc<Environment>,
     store: Store,
@@ -78,6 +107,9 @@ pub struct Retriever {
     has_searched: bool,
     index: Option<VectorIndex>,
     reranker: Option<Reranker>,
+    image_encoder: Option<ImageEncoder>,
+    /// When it could not be loaded, and the note that says why.
+    image_encoder_failure: Option<(Instant, String)>,
     scoped: Option<Scoped>,
     /// For the library at this revision.
     remembered: (i64, HashMap<Search, Vec<Passage>>),
@@ -97,9 +129,18 @@ impl Retriever {
             has_searched: false,
             index: None,
             reranker: None,
+            image_encoder: None,
+            image_encoder_failure: None,
             scoped: None,
             remembered: Default::default(),
         })
+    }
+
+    fn reranked(&mut self, search: &Search, call: &Call) -> Result<Vec<Passage>> {
+        let found = self.candidates(search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
+        let fused = Vec::from_iter(found.iter().map(|passage| passage.score));
+        let ranked = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
+        Ok(ranked.into_iter().map(|(index, score)| Passage { score, ..found[index].clone() }).collect())
     }
 
     fn logits(&mut self, query: &str, passages: &[Passage], call: &Call) -> Result<Vec<f32>> {
@@ -121,7 +162,8 @@ impl Retriever {
 
 impl Handle<Search> for Retriever {
     fn handle(&mut self, search: Search, call: &Call) -> Result<Vec<Passage>> {
-        ensure!(!search.query.trim().is_empty(), "the query is empty; give some words to search for");
+        let has_words = !search.query.trim().is_empty();
+        ensure!(has_words || search.image.is_some(), "the query is empty; give some words to search for");
         ensure!(
             search.query.len() <= MAX_QUERY_BYTES,
             "the query has {} bytes, and the limit is {MAX_QUERY_BYTES}; shorten it",
@@ -139,12 +181,16 @@ impl Handle<Search> for Retriever {
         if !search.rerank {
             return self.candidates(&search, search.limit, call);
         }
-        let found = self.candidates(&search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
-        let fused = Vec::from_iter(found.iter().map(|passage| passage.score));
-        let ranked = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
-        let passage = |(index, score): (usize, f32)| Passage { score, ..found[index].clone() };
-        let passages = Vec::from_iter(ranked.into_iter().take(search.limit).map(passage));
-        self.remembered.1.extend((search.limit <= FEW_HITS).then(|| (search, passages.clone())));
+        let by_words = if has_words { self.reranked(&search, call)? } else { Vec::new() };
+        let mut passages = ranking::merged(by_words, self.figures(&search, call)?);
+        if search.needs_text {
+            // The panels of one figure share their caption.
+            let mut seen = HashSet::new();
+            passages.retain(|passage| seen.insert(passage.titled()));
+        }
+        passages.truncate(search.limit);
+        let lasts = search.limit <= FEW_HITS && search.image.is_none() && self.image_encoder_failure.is_none();
+        self.remembered.1.extend(lasts.then(|| (search, passages.clone())));
         Ok(passages)
     }
 }
@@ -196,13 +242,14 @@ impl Handle<Load> for Retriever {
     fn handle(&mut self, _: Load, call: &Call) -> Result<()> {
         self.load_embedder(call)?;
         loaded(&mut self.index, || VectorIndex::open(&self.store, &call.on_indexing()))?;
+        self.figures(&Search::new("a picture", 1, Scope::default()), call)?;
         self.handle(Relevance(Vec::new()), call).map(drop)
     }
 }
 
 impl Handle<Release> for Retriever {
     fn handle(&mut self, _: Release, _: &Call) -> Result<()> {
-        (self.embedder, self.index, self.reranker) = (None, None, None);
+        (self.embedder, self.index, self.reranker, self.image_encoder) = (None, None, None, None);
         Ok(())
     }
 }

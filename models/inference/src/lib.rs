@@ -1,4 +1,4 @@
-//! The models that serve: the generator with its two engines, and the encoders that embed, rerank, read and check.
+//! The models that serve: the generator with its two engines, and the encoders of text and of images.
 
 mod batching;
 mod bert;
@@ -7,9 +7,11 @@ mod engine;
 mod entailment;
 mod generator;
 mod gguf_tokenizer;
+mod layers;
 mod llama;
 mod reader;
 mod reranker;
+mod siglip;
 mod utf8;
 
 pub use batching::{Batcher, Decoding, Event, Generation, Listener, Order, Usage};
@@ -22,3 +24,4 @@ pub use gguf_tokenizer::GgufTokenizer;
 pub use llama::system_info;
 pub use reader::Reader;
 pub use reranker::Reranker;
+pub use siglip::{ImageEncoder, patches};

@@ -1,8 +1,9 @@
 //! The real encoders and chat template against values from Transformers.
 
+use std::iter::zip;
 use std::path::{Path, PathBuf};
 
-use ragwell_inference::{Embedder, EncoderOptions, Entailment, Reader, Reranker};
+use ragwell_inference::{Embedder, EncoderOptions, Entailment, ImageEncoder, Reader, Reranker, patches};
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_task::similarity::summary_entailment;
 use ragwell_weights::base::BaseModel;
@@ -125,5 +126,29 @@ fn the_entailment_of_summaries_agrees_with_summac() {
     for (summary, score) in expected::<Vec<(String, f32)>>("metrics.json", "summaries") {
         let found = summary_entailment(&[expected("metrics.json", "source")], &summary, |pairs| model.infer(pairs));
         assert_near(&[found.unwrap() as f32], &[score], 1e-3);
+    }
+}
+
+#[test]
+fn siglip_s_pixels_vectors_and_logits_agree() {
+    let mut encoder = ImageEncoder::load("google/siglip-base-patch16-224", &hub(), 2, &|_, _, _| Ok(())).unwrap();
+    let rows = |key| expected::<Vec<Vec<f32>>>("siglip.json", key);
+    let cosine = |a: &[f32], b: &[f32]| zip(a, b).map(|(a, b)| a * b).sum::<f32>();
+    let (names, mut images) = (expected::<Vec<String>>("siglip.json", "images"), Vec::new());
+    for (name, (pixels, reference)) in zip(names, zip(rows("pixels"), rows("image_vectors"))) {
+        let path = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/pictures").join(name);
+        let image = image::open(path).unwrap().into_rgb8();
+        let sampled = patches(&image, 224, 16).into_iter().step_by(expected("siglip.json", "every"));
+        // Pillow rounds to 8 bits between its two passes, which tells at a sharp edge.
+        assert_near(&Vec::from_iter(sampled), &pixels, 0.05);
+        let vector = encoder.embed_image(&image).unwrap();
+        assert!(cosine(&vector, &reference) > 0.99, "{}", cosine(&vector, &reference));
+        images.push(vector);
+    }
+    let texts = expected::<Vec<String>>("siglip.json", "texts");
+    for (text, (reference, logits)) in zip(texts, zip(rows("text_vectors"), rows("logits"))) {
+        let vector = encoder.embed_text(&text).unwrap();
+        assert!(cosine(&vector, &reference) > 0.99, "{text}: {}", cosine(&vector, &reference));
+        assert_near(&Vec::from_iter(images.iter().map(|image| encoder.logit(cosine(image, &vector)))), &logits, 0.6);
     }
 }

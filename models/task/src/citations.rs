@@ -30,6 +30,8 @@ pub struct Citation {
     pub passage: String,
     /// How much the adapter's context gate, if it has one, makes of that passage, from 0 to 1.
     pub weight: Option<f32>,
+    /// The id of its picture, if the passage is a figure's caption or the text in an image.
+    pub figure: Option<String>,
 }
 
 /// The share of the answer's content words that the passages hold.
@@ -63,9 +65,14 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
         };
         // Reversed, so that among equals the first passage wins.
         let matching = candidates.iter().rev().filter(|(_, _, words)| share(&claimed, words) >= MIN_SHARE);
-        if let Some((passage, quote, _)) = matching.max_by(|a, b| rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2))) {
-            let Passage { source, page, place, date, title, text, weight, .. } = (*passage).clone();
-            let citation = Citation { source, page, place, date, quote: (*quote).into(), title, passage: text, weight };
+        // A caption also stands in its page's text.
+        let best = matching.max_by(|a, b| {
+            rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2)).then(a.0.figure.is_some().cmp(&b.0.figure.is_some()))
+        });
+        if let Some((passage, quote, _)) = best {
+            let Passage { source, page, place, date, title, text, weight, figure, .. } = (*passage).clone();
+            let citation =
+                Citation { source, page, place, date, quote: (*quote).into(), title, passage: text, weight, figure };
             if !citations
                 .iter()
                 .any(|cited| (&cited.source, cited.page, &cited.quote) == (&citation.source, page, &citation.quote))

@@ -38,6 +38,8 @@ pub struct Passage {
     pub date: Option<String>,
     pub title: String,
     pub text: String,
+    /// The id of a figure's picture. Its text is its caption, and may be empty.
+    pub figure: Option<String>,
     /// Relevance to the question; the lowest is dropped first.
     pub score: f32,
     /// The context gate's α, if one chose it.

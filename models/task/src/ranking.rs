@@ -1,7 +1,8 @@
 //! How the evidence for a passage adds up to its rank, and how a ranking is scored.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use crate::Passage;
 use crate::text::{content_words, share, stems, words};
 
 /// The weight of the keyword score, as a share of the best one, beside the cosine.
@@ -46,6 +47,20 @@ pub fn logit_without_reranker(query: &str, passage: &str, cosine: f32) -> f32 {
     20.0 * cosine + 12.0 * share(&stems(query), &stems(passage)).powi(2) as f32 - 14.0
 }
 
+/// Puts the cosine of two pictures on about the reranker's scale: a copy gets 10, and unrelated ones near −10.
+pub fn logit_of_likeness(cosine: f32) -> f32 {
+    40.0 * cosine - 30.0
+}
+
+/// One ranking of those found by their words and those found by their pictures. Both scores are log-odds, so a figure
+/// that is in both lists takes the better one.
+pub fn merged(by_words: Vec<Passage>, by_pictures: Vec<Passage>) -> Vec<Passage> {
+    let (mut all, mut seen) = ([by_words, by_pictures].concat(), HashSet::new());
+    all.sort_by(|a, b| b.score.total_cmp(&a.score));
+    all.retain(|one| one.figure.as_ref().is_none_or(|figure| seen.insert((figure.clone(), one.text.clone()))));
+    all
+}
+
 /// Normalised discounted cumulative gain with linear gains, as trec_eval computes it. `grades` has a positive one.
 pub fn ndcg(ranked: &[String], grades: &HashMap<String, f64>, depth: usize) -> f64 {
     let discounted = |gains: Vec<f64>| -> f64 {
@@ -88,6 +103,15 @@ mod tests {
         let ranked: Vec<String> = (1..=6).map(|id| id.to_string()).collect();
         // 6.861 / 8.740
         assert!((ndcg(&ranked, &grades.collect(), 6) - 0.785).abs() < 5e-4);
+    }
+
+    #[test]
+    fn a_figure_that_both_searches_find_comes_once_with_its_better_score() {
+        let found =
+            |figure: Option<&str>, score| Passage { figure: figure.map(Into::into), score, ..Passage::default() };
+        let by_words = vec![found(None, 3.0), found(None, 3.0), found(Some("a"), -2.0)];
+        let expected = [found(Some("a"), 4.0), found(None, 3.0), found(None, 3.0), found(Some("b"), -9.0)];
+        assert_eq!(merged(by_words, vec![found(Some("a"), 4.0), found(Some("b"), -9.0)]), expected);
     }
 
     #[test]

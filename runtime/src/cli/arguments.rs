@@ -84,10 +84,13 @@ pub enum Command {
     Docs,
     /// Embed the library again, after a change of embedder
     Reindex,
-    /// Show the passages that match a query
+    /// Show the passages and figures that match a query
     Search {
-        #[arg(required = true)]
+        #[arg(required_unless_present = "image")]
         query: Vec<String>,
+        /// Find figures that look like this image
+        #[arg(long, value_name = "FILE")]
+        image: Option<PathBuf>,
         /// How many to show
         #[arg(short, default_value_t = 5, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
         k: u16,

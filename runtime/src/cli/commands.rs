@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use ragwell_actors::Picture;
 use ragwell_actors::provisions::{self, Recommendation};
 use ragwell_actors::retriever::{BenchSearch, RetrievalScores};
 use ragwell_actors::trainer::Bench;
@@ -60,8 +61,10 @@ impl Program<'_> {
                 let chunks = ragwell.reindex()?;
                 output.result(json!({ "chunks": chunks }), &format!("Embedded {}.", wording::count(chunks, "passage")))
             }
-            Command::Search { query, k, within } => {
-                let hits = ragwell.search_with(&Query { text: query.join(" "), scope: within.scope() }, k.into())?;
+            Command::Search { query, image, k, within } => {
+                let image = image.as_deref().map(Picture::read).transpose()?;
+                let hits =
+                    ragwell.search_with(&Query { text: query.join(" "), image, scope: within.scope() }, k.into())?;
                 output.result(json!({ "hits": hits }), &listings::hits(&hits))
             }
             Command::Train(train) => self.train(train),

@@ -44,9 +44,10 @@ fn gaps(unread: &[Unread]) -> String {
 }
 
 pub fn hits(hits: &[Hit]) -> String {
-    let hit = |(rank, Hit { source, place, date, title, text, score, .. }): (usize, &Hit)| {
+    let hit = |(rank, Hit { source, place, date, title, text, figure, score, .. }): (usize, &Hit)| {
         let title = if title.is_empty() { String::new() } else { format!(", {title}") };
-        format!("{rank}. {}{title} (score {score:.1})\n   {}\n\n", origin(source, place, date), one_line(text))
+        let text = one_line(&format!("{} {text}", if figure.is_some() { "[picture]" } else { "" }));
+        format!("{rank}. {}{title} (score {score:.1})\n   {text}\n\n", origin(source, place, date))
     };
     (1..).zip(hits).map(hit).collect()
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use actix_web::HttpResponse;
 use actix_web::web::{self, Data, Json};
 use futures_util::StreamExt;
-use ragwell_actors::Scope;
 use ragwell_actors::clerk::{Collections, Forget, History, Role};
+use ragwell_actors::{Picture, Scope};
 use ragwell_task::Turn;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -72,7 +72,9 @@ pub async fn ask(caller: Caller, server: Data<Server>, Json(asking): Json<Asking
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Searching {
+    #[serde(default)]
     query: String,
+    image: Option<String>,
     limit: Option<u32>,
     collection: Option<String>,
     source: Option<PathBuf>,
@@ -85,8 +87,10 @@ pub fn limit(asked: Option<u32>, default: u32) -> Reply<u32> {
 
 impl Searching {
     pub fn run(self, caller: &Caller, ragwell: &Ragwell) -> Reply<Value> {
+        let image = self.image.as_deref().map(Picture::from_data_url).transpose();
         let query = Query {
             text: self.query,
+            image: image.map_err(|cause| Failure::parameter("image", &format!("cannot be used: {cause}")))?,
             scope: Scope { source: self.source, collection: self.collection, ..caller.scope() },
         };
         Ok(json!({ "hits": ragwell.search_with(&query, limit(self.limit, 5)? as usize)? }))

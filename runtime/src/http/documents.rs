@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use actix_web::HttpMessage;
-use actix_web::HttpRequest;
+use actix_web::http::StatusCode;
 use actix_web::http::header::ContentLength;
 use actix_web::web::{self, Data, Json, Payload};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 use futures_util::StreamExt;
-use ragwell_actors::clerk::Collections;
+use ragwell_actors::clerk::{Collections, ShowFigure};
 use ragwell_actors::collection_name;
 use ragwell_actors::ingestor::Add;
 use serde::Deserialize;
@@ -34,6 +34,14 @@ pub async fn list(caller: Caller, server: Data<Server>) -> Reply {
         json!({ "source": one.source, "chunks": one.chunks, "collection": one.collection, "uploaded": uploaded })
     });
     reply(json!({ "documents": Vec::from_iter(documents), "failed": failed, "unread": unread }))
+}
+
+pub async fn figure(caller: Caller, server: Data<Server>, id: web::Path<String>) -> Reply<HttpResponse> {
+    let order = ShowFigure { id: id.into_inner(), scope: caller.scope() };
+    let found = server.run(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, order)?)).await?;
+    let picture =
+        found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "no document has this figure; search again"))?;
+    Ok(HttpResponse::Ok().content_type("image/jpeg").body(picture.0))
 }
 
 #[derive(Deserialize)]

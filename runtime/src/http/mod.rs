@@ -85,6 +85,7 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
             vec![get().to(documents::list), post().to(documents::upload), delete().to(documents::remove)],
         ),
         ("/api/documents/sync", vec![post().to(documents::sync)]),
+        ("/api/figures/{id}", vec![get().to(documents::figure)]),
         ("/api/collections", vec![get().to(documents::collections)]),
         ("/api/collections/{name}", vec![put().to(documents::set_training)]),
         ("/api/runs", vec![get().to(runs::list), post().to(runs::start)]),

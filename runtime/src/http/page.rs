@@ -25,6 +25,7 @@ const ASSETS: &[(&str, &str)] = assets!(
     "feedback.js",
     "history.js",
     "icon.svg",
+    "passage.js",
     "report.js",
     "review.js",
     "runs.js",

@@ -2,10 +2,13 @@
 
 mod chunking;
 mod discovery;
+mod figures;
 mod format;
+mod jpeg;
 mod mounts;
 mod ocr;
 mod outline;
+mod picture;
 mod readers;
 mod reading;
 mod tables;
@@ -15,4 +18,5 @@ pub use discovery::{Found, discover, spellings};
 pub use format::Format;
 pub use mounts::Mounts;
 pub use ocr::Tesseract;
+pub use picture::Picture;
 pub use reading::{Document, Gap, Part, Reading};

@@ -1,6 +1,7 @@
-//! Gathers a reader's headings, paragraphs and tables into sections, each titled with the headings above it.
+//! Gathers a reader's headings, paragraphs, tables and figures into sections, each titled with the headings above it.
 
-use crate::{Document, Part, Section, tables};
+use crate::figures::Figure;
+use crate::{Document, Part, Picture, Section, tables};
 
 /// A longer heading is a paragraph in disguise, and stays in the text.
 pub const MAX_HEADING_CHARS: usize = 120;
@@ -10,6 +11,7 @@ pub enum Block {
     Heading(u8, String),
     Paragraph(String),
     Table(Vec<Vec<String>>),
+    Figure(Figure),
 }
 
 pub fn one_line(text: &str) -> String {
@@ -21,6 +23,7 @@ pub fn flatten(blocks: Vec<Block>) -> String {
     let text = |block| match block {
         Block::Heading(_, text) | Block::Paragraph(text) => one_line(&text),
         Block::Table(rows) => one_line(&rows.iter().map(|row| row.join(", ")).collect::<Vec<_>>().join("; ")),
+        Block::Figure(_) => String::new(),
     };
     blocks.into_iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
 }
@@ -28,6 +31,8 @@ pub fn flatten(blocks: Vec<Block>) -> String {
 #[derive(Default)]
 pub struct Outline {
     parts: Vec<Part>,
+    /// The last part that is no figure. Its text goes on past those.
+    last_text: usize,
     page: Option<u32>,
     place: Option<String>,
     trail: Vec<(u8, String)>,
@@ -65,6 +70,10 @@ impl Outline {
                 },
                 Block::Paragraph(text) => self.text(text.trim_matches('\n').trim_end()),
                 Block::Table(rows) => self.text(&tables::render(rows)),
+                Block::Figure(figure) => {
+                    let section = Section { title: self.title(self.trail.len()), text: figure.text() };
+                    self.push(section, Some(figure.picture));
+                }
             }
         }
     }
@@ -97,15 +106,23 @@ impl Outline {
         }
     }
 
+    fn title(&self, headings: usize) -> String {
+        self.trail[..headings].iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" > ")
+    }
+
+    fn push(&mut self, section: Section, picture: Option<Picture>) {
+        self.parts.push(Part { page: self.page, place: self.place.clone(), section, picture });
+    }
+
     fn append(&mut self, headings: usize, text: &str) {
-        let title = self.trail[..headings].iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(" > ");
-        match self.parts.last_mut() {
+        let title = self.title(headings);
+        match self.parts.get_mut(self.last_text).filter(|last| last.picture.is_none()) {
             Some(last) if last.page == self.page && last.section.title == title => {
                 last.section.text.extend(["\n\n", text]);
             }
             _ => {
-                let section = Section { title, text: text.into() };
-                self.parts.push(Part { page: self.page, place: self.place.clone(), section });
+                self.last_text = self.parts.len();
+                self.push(Section { title, text: text.into() }, None);
             }
         }
     }

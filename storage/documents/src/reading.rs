@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{Format, Section, Tesseract, readers};
+use crate::{Format, Picture, Section, Tesseract, readers};
 
 const MAX_TEXT_BYTES: usize = 128 << 20;
 
@@ -15,7 +15,7 @@ pub struct Document {
     pub gaps: Vec<Gap>,
 }
 
-/// A section, or as much of it as one page holds.
+/// A section, or as much of it as one page holds; or a figure.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     /// The page, slide or sheet, from 1.
@@ -23,9 +23,11 @@ pub struct Part {
     /// The same in words, such as "slide 3".
     pub place: Option<String>,
     pub section: Section,
+    /// A figure's small copy. Its text is its caption, and may be empty.
+    pub picture: Option<Picture>,
 }
 
-/// A page or an attachment that was not read.
+/// A page, a picture or an attachment that was not read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
     pub page: Option<u32>,
@@ -46,8 +48,9 @@ impl Reading<'_> {
         let unreadable = "it cannot be read; check its permissions";
         format.check_size(path.metadata().context(unreadable)?.len())?;
         let bytes = std::fs::read(path).context(unreadable)?;
+        let origin = readers::Origin::Folder(path.parent().unwrap_or(path));
         let document =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| readers::read(&bytes, format, self, 0)))
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| readers::read(&bytes, format, self, origin)))
                 .map_err(|_| anyhow!("it crashed its reader; {}", readers::SAVE_AGAIN))??;
         let size: usize = document.parts.iter().map(|part| part.section.text.len()).sum();
         ensure!(size <= MAX_TEXT_BYTES, "it holds {} MiB of text, and the limit is 128 MiB; split it", size >> 20);

@@ -25,9 +25,9 @@ fn read(name: &str, bytes: impl AsRef<[u8]>) -> Document {
     try_read(name, bytes, None).unwrap()
 }
 
-/// Each part's place, title and text.
+/// The place, title and text of each part that has text.
 fn parts(document: &Document) -> Vec<[&str; 3]> {
-    let parts = document.parts.iter();
+    let parts = document.parts.iter().filter(|part| !part.section.text.is_empty());
     parts.map(|part| [part.place.as_deref().unwrap_or(""), &part.section.title, part.section.text.trim()]).collect()
 }
 
@@ -125,7 +125,7 @@ fn a_message_is_read_with_its_attachments_and_names_those_it_cannot_read() {
 #[test]
 fn a_scan_under_a_typed_header_is_listed_or_read_and_a_blank_page_is_neither() {
     let on_page = |document: &Document, page| {
-        let parts = document.parts.iter().filter(|part| part.page == Some(page));
+        let parts = document.parts.iter().filter(|part| part.page == Some(page) && part.picture.is_none());
         parts.map(|part| part.section.text.trim()).collect::<Vec<_>>().join("\n")
     };
     let typed = read("a.pdf", fixture("manual.pdf"));

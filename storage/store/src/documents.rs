@@ -14,13 +14,21 @@ pub struct Chunk {
     pub place: Option<String>,
     pub title: String,
     pub text: String,
+    /// The id of a figure's picture.
+    pub picture: Option<String>,
 }
 
 impl Chunk {
     /// The same however the lines are wrapped.
     pub fn digest(&self) -> String {
         let [title, text] = [&self.title, &self.text].map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
-        hex::encode(&Sha256::digest(format!("{title}\n{text}"))[..16])
+        let picture = self.picture.as_ref().map(|id| format!("\n{id}")).unwrap_or_default();
+        hex::encode(&Sha256::digest(format!("{title}\n{text}{picture}"))[..16])
+    }
+
+    /// A figure without a caption, which only its picture can find.
+    pub fn is_wordless(&self) -> bool {
+        self.picture.is_some() && self.text.is_empty()
     }
 }
 
@@ -40,11 +48,12 @@ pub struct EmbedderId<'a> {
 }
 
 pub(crate) const SELECT_CHUNKS: &str =
-    "SELECT chunks.id, source, page, title, text, place, date(modified, 'unixepoch', 'localtime')
+    "SELECT chunks.id, source, page, title, text, place, date(modified, 'unixepoch', 'localtime'), picture
     FROM chunks JOIN documents ON documents.id = chunks.document LEFT JOIN files USING (source)";
 
 pub(crate) fn stored_chunk(row: &rusqlite::Row) -> rusqlite::Result<StoredChunk> {
-    let chunk = Chunk { page: row.get(2)?, title: row.get(3)?, text: row.get(4)?, place: row.get(5)? };
+    let chunk =
+        Chunk { page: row.get(2)?, title: row.get(3)?, text: row.get(4)?, place: row.get(5)?, picture: row.get(7)? };
     Ok(StoredChunk { id: row.get(0)?, source: row.get(1)?, date: row.get(6)?, chunk })
 }
 
@@ -58,6 +67,7 @@ impl Store {
         Ok(self.value::<i64>("SELECT id FROM chunks LIMIT 1", [])?.is_none())
     }
 
+    /// Of those with text.
     pub fn chunk_count(&self) -> Result<usize> {
         Ok(self.value::<u32>("SELECT ifnull(sum(chunks), 0) FROM segments", [])?.unwrap_or(0) as usize)
     }
@@ -106,26 +116,32 @@ impl Store {
     }
 
     /// Inside a transaction.
-    pub(crate) fn replace_document(&self, source: &str, Contents { hash, chunks, embedder }: Contents) -> Result<()> {
+    pub(crate) fn replace_document(&self, source: &str, contents: Contents) -> Result<()> {
+        let Contents { hash, chunks, embedder, pictures } = contents;
         self.check_embedder(embedder)?;
         let replaced = self.delete_document(source)?;
         self.connection.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
         let document = self.connection.last_insert_rowid();
+        self.put_pictures(pictures)?;
         let mut insert = self.connection.prepare_cached(
-            "INSERT INTO chunks (document, page, place, title, text, spaced, digest) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO chunks (document, page, place, title, text, spaced, digest, picture) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
-        let (generation, mut ids) = (self.generation()?, Vec::new());
-        for (chunk @ Chunk { page, place, title, text }, vector) in chunks {
+        let (generation, mut first, mut ids) = (self.generation()?, None, Vec::new());
+        for (chunk @ Chunk { page, place, title, text, picture }, vector) in chunks {
             let spaced = keywords::spaced(&format!("{title}\n{text}"));
-            let id = insert.insert(params![document, page, place, title, text, spaced, chunk.digest()])?;
-            self.put_vector(id, generation, vector)?;
-            ids.push(id);
+            let id = insert.insert(params![document, page, place, title, text, spaced, chunk.digest(), picture])?;
+            first.get_or_insert(id);
+            if !chunk.is_wordless() {
+                self.put_vector(id, generation, vector)?;
+                ids.push(id);
+            }
         }
         let sql = "INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id >= ?";
-        self.connection.prepare_cached(sql)?.execute([ids.first()])?;
+        self.connection.prepare_cached(sql)?.execute([first])?;
         self.count_in_segments(ids, 1)?;
         self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
         self.retire_examples(&replaced)?;
+        self.retire_pictures(&replaced)?;
         self.record_change(embedder)
     }
 
@@ -150,9 +166,10 @@ impl Store {
         self.rows(sql, [format!("{ids:?}")], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    /// Up to `count` chunks, evenly spaced through the library.
+    /// Up to `count` chunks with text, evenly spaced through the library.
     pub fn spread_chunks(&self, count: usize) -> Result<Vec<StoredChunk>> {
-        let ids: Vec<i64> = self.rows("SELECT id FROM chunks INDEXED BY chunks_by_document", [], |row| row.get(0))?;
+        let sql = "SELECT chunk FROM vectors WHERE generation = (SELECT generation FROM library) ORDER BY chunk";
+        let ids: Vec<i64> = self.rows(sql, [], |row| row.get(0))?;
         let count = count.min(ids.len());
         self.chunks(&Vec::from_iter((0..count).map(|index| ids[index * ids.len() / count])))
     }

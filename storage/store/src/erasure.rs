@@ -25,7 +25,9 @@ impl Store {
             let mut deleted = Dependents::default();
             for source in sources {
                 self.mark_learners(source)?;
-                self.retire_examples(&self.delete_document(source)?)?;
+                let chunks = self.delete_document(source)?;
+                self.retire_examples(&chunks)?;
+                self.retire_pictures(&chunks)?;
             }
             for source in sources {
                 for table in ["answer_passages", "feedback", "pins"] {
@@ -95,7 +97,10 @@ impl Store {
     pub(crate) fn delete_document(&self, source: &str) -> Result<Vec<Chunk>> {
         let chunks = self.rows(&format!("{SELECT_CHUNKS} WHERE source = ?"), [source], stored_chunk)?;
         self.connection.execute("DELETE FROM documents WHERE source = ?", [source])?;
-        self.count_in_segments(chunks.iter().map(|stored| stored.id).collect(), -1)?;
+        self.count_in_segments(
+            chunks.iter().filter(|stored| !stored.chunk.is_wordless()).map(|stored| stored.id).collect(),
+            -1,
+        )?;
         Ok(chunks.into_iter().map(|stored| stored.chunk).collect())
     }
 

@@ -43,8 +43,11 @@ impl Store {
     /// Passages with the rounds that the writer has spent on each. The least used come first, and among those the
     /// documents take turns, so that a long one does not crowd out the others.
     pub fn passages_to_write_on(&self, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
-        let sql = format!("SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest WHERE document NOT IN {KEPT_OUT}
-                   ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?");
+        let sql = format!(
+            "SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest
+                   WHERE text != '' AND document NOT IN {KEPT_OUT}
+                   ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?"
+        );
         let (mut passages, by_id) = (Vec::new(), format!("{SELECT_CHUNKS} WHERE chunks.id = ?"));
         for (id, rounds) in self.rows(&sql, [limit], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))? {
             passages.extend(self.rows(&by_id, [id], stored_chunk)?.pop().map(|chunk| (chunk, rounds)));
@@ -72,20 +75,20 @@ impl Store {
 
     /// Oldest first, without those of collections that are kept out of training.
     pub fn examples(&self) -> Result<Vec<StoredExample>> {
-        let sql = format!("SELECT chunks.id, source, page, title, text, place, NULL, examples.id, sentence, question, answer, factual, language, relevance,
-                   review, gate_uses FROM examples
+        let sql = format!("SELECT chunks.id, source, page, title, text, place, NULL, picture, examples.id, sentence, question, answer, factual,
+                   language, relevance, review, gate_uses FROM examples
                    JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage AND document NOT IN {KEPT_OUT})
                    JOIN documents ON documents.id = document ORDER BY examples.id");
         self.rows(&sql, [], |row| {
-            let (marks, review) = ([row.get(11)?, row.get(12)?, row.get(13)?], row.get::<_, Option<String>>(14)?);
+            let (marks, review) = ([row.get(12)?, row.get(13)?, row.get(14)?], row.get::<_, Option<String>>(15)?);
             Ok(StoredExample {
-                id: row.get(7)?,
+                id: row.get(8)?,
                 passage: stored_chunk(row)?,
-                example: Example { sentence: row.get(8)?, question: row.get(9)?, answer: row.get(10)?, marks },
+                example: Example { sentence: row.get(9)?, question: row.get(10)?, answer: row.get(11)?, marks },
                 review: [Review::Accepted, Review::Fixed, Review::Rejected]
                     .into_iter()
                     .find(|one| review.as_deref() == Some(one.name())),
-                gate_uses: row.get(15)?,
+                gate_uses: row.get(16)?,
             })
         })
     }

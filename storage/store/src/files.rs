@@ -36,6 +36,8 @@ pub struct Contents<'a> {
     pub hash: &'a str,
     pub chunks: &'a [(Chunk, Vec<f32>)],
     pub embedder: EmbedderId<'a>,
+    /// The JPEG files that the chunks name and the library may lack, each with its id.
+    pub pictures: &'a [(String, Vec<u8>)],
 }
 
 fn file_record(row: &rusqlite::Row) -> rusqlite::Result<FileRecord> {

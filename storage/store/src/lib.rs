@@ -13,6 +13,7 @@ mod graphs;
 mod history;
 mod keys;
 mod keywords;
+mod pictures;
 mod recutting;
 mod reindexing;
 mod runs;

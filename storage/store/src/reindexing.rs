@@ -58,7 +58,7 @@ impl Store {
     fn put_vectors(&self, chunks: &[StoredChunk], vectors: &[Vec<f32>], generation: i64) -> Result<()> {
         self.write(|_| {
             for (chunk, vector) in chunks.iter().zip(vectors) {
-                if !self.digests(&[chunk.id])?.is_empty() {
+                if !chunk.chunk.is_wordless() && !self.digests(&[chunk.id])?.is_empty() {
                     self.put_vector(chunk.id, generation, vector)?;
                 }
             }

@@ -37,11 +37,15 @@ pub(crate) struct Segment {
     pub is_sealed: bool,
 }
 
-fn from_bytes(bytes: &[u8]) -> Vec<f32> {
+pub(crate) fn to_bytes(vector: &[f32]) -> Vec<u8> {
+    vector.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect()
+}
+
+pub(crate) fn from_bytes(bytes: &[u8]) -> Vec<f32> {
     Vec::from_iter(bytes.as_chunks().0.iter().map(|value| f16::from_le_bytes(*value))).to_f32_vec()
 }
 
-fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
@@ -57,9 +61,8 @@ impl Store {
     }
 
     pub(crate) fn put_vector(&self, chunk: i64, generation: i64, vector: &[f32]) -> Result<()> {
-        let bytes: Vec<u8> = vector.iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect();
         let sql = "INSERT INTO vectors VALUES (?, ?, ?)";
-        self.connection.prepare_cached(sql)?.execute(params![chunk, generation, bytes])?;
+        self.connection.prepare_cached(sql)?.execute(params![chunk, generation, to_bytes(vector)])?;
         Ok(())
     }
 

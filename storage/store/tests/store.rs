@@ -13,7 +13,7 @@ fn put(store: &Store, source: &str, text: &str, vector: [f32; 2]) {
 
 fn put_chunks(store: &Store, source: &str, hash: &str, chunks: &[(Chunk, Vec<f32>)]) {
     let file = FileRecord { source: source.into(), ..FileRecord::default() };
-    store.put_file(&file, Some(Contents { hash, chunks, embedder: EMBEDDER })).unwrap();
+    store.put_file(&file, Some(Contents { hash, chunks, pictures: &[], embedder: EMBEDDER })).unwrap();
 }
 
 /// Records an answer that was drawn from the text, and returns its id.
@@ -278,4 +278,24 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn figures_without_captions_take_no_place_in_the_search_of_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let titled = |text: &str, picture| Chunk { title: "Ramp".into(), text: text.into(), picture, ..Chunk::default() };
+    let pictures = Vec::from_iter((0..10).map(|number| (number.to_string(), vec![number])));
+    let mut chunks = vec![(titled("It is greased on Mondays.", None), vec![1.0, 0.0])];
+    chunks.extend(pictures.iter().map(|(id, _)| (titled("", Some(id.clone())), Vec::new())));
+    let file = FileRecord { source: "/a".into(), ..FileRecord::default() };
+    // The second time replaces the first.
+    for hash in ["1", "2"] {
+        store
+            .put_file(&file, Some(Contents { hash, chunks: &chunks, pictures: &pictures, embedder: EMBEDDER }))
+            .unwrap();
+    }
+    let found = Vec::from_iter(store.search_keywords("ramp", None, 5).unwrap().iter().map(|one| one.id));
+    assert_eq!(Vec::from_iter(store.chunks(&found).unwrap().into_iter().map(|one| one.chunk)), [chunks[0].0.clone()]);
+    assert_eq!((store.chunk_count().unwrap(), store.pictures_without_vectors().unwrap().len()), (1, 10));
 }

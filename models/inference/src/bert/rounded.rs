@@ -1,16 +1,13 @@
 //! BERT's forward pass on ragwell's 8-bit CPU kernels.
 
 use anyhow::Result;
-use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::Config;
-use ragwell_kernels::{Isa, Matrix, MatrixMut, Packed, Quantized, Write};
+use ragwell_kernels::{Isa, Quantized};
 use rayon::prelude::*;
 
 use super::family::Renamed;
-
-/// The most tokens that one core takes through a layer at once.
-const TILE_ROWS: usize = 64;
+use crate::layers::{Dense, Memory, Norm, tile_length, values};
 
 pub struct RoundedBert {
     isa: Isa,
@@ -31,40 +28,6 @@ struct Layer {
     up: Dense,
     down: Dense,
     last_norm: Norm,
-}
-
-struct Dense {
-    weights: Packed,
-    bias: Vec<f32>,
-}
-
-struct Norm {
-    weight: Vec<f32>,
-    bias: Vec<f32>,
-}
-
-fn values(tensor: &Tensor) -> Result<Vec<f32>> {
-    Ok(tensor.flatten_all()?.to_vec1()?)
-}
-
-impl Dense {
-    fn load(isa: Isa, [outputs, inputs]: [usize; 2], from: VarBuilder) -> Result<Self> {
-        let mut weights = Packed::new(isa, outputs, inputs);
-        weights.fill(0, 0, Matrix::new(&values(&from.get((outputs, inputs), "weight")?)?, inputs));
-        Ok(Self { weights, bias: values(&from.get(outputs, "bias")?)? })
-    }
-
-    fn apply(&self, input: &Quantized, out: &mut [f32]) {
-        out.chunks_exact_mut(self.bias.len()).for_each(|row| row.copy_from_slice(&self.bias));
-        self.weights.multiply(input, Write::Add, out);
-    }
-}
-
-impl Norm {
-    fn load(width: usize, from: VarBuilder) -> Result<Self> {
-        let norm = candle_nn::layer_norm(width, 0.0, from)?;
-        Ok(Self { weight: values(norm.weight())?, bias: norm.bias().map_or(Ok(vec![0.0; width]), values)? })
-    }
 }
 
 impl RoundedBert {
@@ -115,7 +78,7 @@ impl RoundedBert {
     fn layer(&self, layer: &Layer, hidden: &mut Vec<f32>, rows: usize) {
         let (isa, width) = (self.isa, self.config.hidden_size);
         let (count, mut keys, mut values) = (hidden.len() / width, vec![0.0; hidden.len()], vec![0.0; hidden.len()]);
-        let tile = width * count.div_ceil(count.div_ceil(TILE_ROWS).max(1)).next_multiple_of(4).max(4);
+        let tile = tile_length(count, width);
         let tiles = hidden.par_chunks(tile).zip(keys.par_chunks_mut(tile).zip(values.par_chunks_mut(tile)));
         tiles.for_each(|(hidden, (keys, values))| {
             let mut input = Quantized::default();
@@ -123,20 +86,18 @@ impl RoundedBert {
             layer.key.apply(&input, keys);
             layer.value.apply(&input, values);
         });
-        let mut turned = vec![0.0; keys.len()];
-        MatrixMut::new(&mut turned, count).copy_from(Matrix::new(&keys, width).transposed());
+        let memory = Memory::new(&keys, values, width);
         hidden.truncate(rows * width);
-        hidden.par_chunks_mut(tile).for_each(|hidden| self.finish_tile(layer, hidden, &turned, &values));
+        hidden.par_chunks_mut(tile).for_each(|hidden| self.finish_tile(layer, hidden, &memory));
     }
 
-    /// `keys` has a column for each token.
-    fn finish_tile(&self, layer: &Layer, hidden: &mut [f32], keys: &[f32], values: &[f32]) {
+    fn finish_tile(&self, layer: &Layer, hidden: &mut [f32], memory: &Memory) {
         let (isa, width, wide_width) = (self.isa, self.config.hidden_size, self.config.intermediate_size);
         let (mut input, mut narrow) = (Quantized::default(), vec![0.0; hidden.len()]);
         let mut wide = vec![0.0; hidden.len() / width * wide_width];
         input.fill(isa, hidden, width);
         layer.query.apply(&input, &mut narrow);
-        self.attend(&mut narrow, keys, values);
+        memory.attend(isa, self.config.num_attention_heads, &mut narrow);
         input.fill(isa, &narrow, width);
         layer.attended.apply(&input, &mut narrow);
         self.add_and_norm(&narrow, hidden, &layer.middle_norm);
@@ -146,30 +107,6 @@ impl RoundedBert {
         input.fill(isa, &wide, wide_width);
         layer.down.apply(&input, &mut narrow);
         self.add_and_norm(&narrow, hidden, &layer.last_norm);
-    }
-
-    /// Each head's result takes the place of its queries.
-    fn attend(&self, queries: &mut [f32], keys: &[f32], values: &[f32]) {
-        let (isa, width) = (self.isa, self.config.hidden_size);
-        let (size, count) = (width / self.config.num_attention_heads, keys.len() / width);
-        let mut weights = vec![0.0; queries.len() / width * count];
-        for (start, keys) in (0..width).step_by(size).zip(keys.chunks_exact(size * count)) {
-            let (head, scores) = (start..start + size, MatrixMut::new(&mut weights, count));
-            isa.multiply(
-                Matrix::new(queries, width).columns(head.clone()),
-                Matrix::new(keys, count),
-                Write::Replace,
-                scores,
-            );
-            isa.softmax(&mut weights, count, (size as f32).sqrt().recip());
-            let (values, target) = (Matrix::new(values, width), MatrixMut::new(queries, width));
-            isa.multiply(
-                Matrix::new(&weights, count),
-                values.columns(head.clone()),
-                Write::Replace,
-                target.columns(head),
-            );
-        }
     }
 
     fn add_and_norm(&self, addition: &[f32], hidden: &mut [f32], norm: &Norm) {

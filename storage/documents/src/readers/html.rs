@@ -1,12 +1,17 @@
 //! What a browser would show of a page, without its menus.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use html5ever::tendril::TendrilSink;
 use regex::Regex;
 use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
-use crate::outline::{Block, flatten, one_line};
+use super::html_pictures::Pictures;
+use crate::figures::{Gallery, find_captions};
+use crate::outline::{Block, Outline, flatten, one_line};
 use crate::tables::{Spanning, spread};
+use crate::{Document, Reading};
 
 const MAX_DEPTH: usize = 1000;
 const PARSED_AT_ONCE: usize = 16 << 10;
@@ -15,10 +20,19 @@ const UNSEEN: [&str; 10] =
 const IN_LINE: &str = "a abbr b bdi bdo big cite code data del dfn em font i img ins kbd label mark math mi mn mo mrow \
     nobr o:p q ruby s samp small span strike strong sub sup time tt u var wbr";
 
-pub fn blocks(html: &str) -> Result<Vec<Block>> {
+pub fn read(html: &str, folder: Option<&Path>, reading: Reading) -> Result<Document> {
+    let mut pictures = Pictures { gallery: Gallery::new(reading), folder };
+    let blocks = blocks(html, &mut pictures)?;
+    Ok(Document { gaps: pictures.gallery.gaps, ..Outline::of(blocks) })
+}
+
+pub fn blocks(html: &str, pictures: &mut Pictures) -> Result<Vec<Block>> {
     // XHTML may close these at once, which in HTML would leave them open to the end of the file.
     let html = Regex::new(r"(?i)<(script|title|style|textarea|iframe)\b[^<>]*/>")?.replace_all(html, "");
-    inside(parse(&html)?.root_element(), 0)
+    let mut page = Page { pictures, blocks: Vec::new(), open: Open::default(), caption: String::new() };
+    let mut blocks = page.inside(parse(&html)?.root_element(), 0)?;
+    find_captions(&mut blocks);
+    Ok(blocks)
 }
 
 /// The parser's time grows with the square of the depth, so that is checked as it goes.
@@ -54,34 +68,62 @@ fn verbatim(element: ElementRef) -> String {
     element.descendants().map(|node| piece(node.value())).collect()
 }
 
-fn inside(element: ElementRef, depth: usize) -> Result<Vec<Block>> {
-    let mut page = Page::default();
-    page.children(element, depth)?;
-    page.end_paragraph();
-    Ok(page.blocks)
+struct Page<'a, 'b> {
+    pictures: &'a mut Pictures<'b>,
+    blocks: Vec<Block>,
+    open: Open,
+    /// Of the `figure` element that is being read.
+    caption: String,
 }
 
+/// The paragraph that is being read.
 #[derive(Default)]
-struct Page {
-    blocks: Vec<Block>,
-    /// Of the open paragraph.
+struct Open {
     lines: Vec<String>,
     line: String,
-    /// What the next paragraph starts with, in a list.
+    /// What it starts with, in a list.
     marker: String,
 }
 
-impl Page {
+impl Page<'_, '_> {
+    /// An element's blocks, apart from the page's.
+    fn inside(&mut self, element: ElementRef, depth: usize) -> Result<Vec<Block>> {
+        let (outer, open) = (std::mem::take(&mut self.blocks), std::mem::take(&mut self.open));
+        self.children(element, depth)?;
+        self.end_paragraph();
+        self.open = open;
+        Ok(std::mem::replace(&mut self.blocks, outer))
+    }
+
+    /// An element as one line. Its figures go to the page.
+    fn flat(&mut self, element: ElementRef, depth: usize) -> Result<String> {
+        let mut blocks = self.inside(element, depth)?;
+        self.blocks.extend(blocks.extract_if(.., |block| matches!(block, Block::Figure(_))));
+        Ok(flatten(blocks))
+    }
+
+    fn figure(&mut self, figure: ElementRef, depth: usize) -> Result<()> {
+        let caption = figure.child_elements().find(|child| child.value().name() == "figcaption");
+        // Of its own text alone, since reading it as blocks twice would double the time with each figure inside it.
+        let caption = caption.map(|caption| one_line(&String::from_iter(caption.text())));
+        let outer = caption.map(|caption| std::mem::replace(&mut self.caption, caption));
+        self.children(figure, depth)?;
+        if let Some(outer) = outer {
+            self.caption = outer;
+        }
+        Ok(())
+    }
+
     fn children(&mut self, element: ElementRef, depth: usize) -> Result<()> {
         check_depth(depth)?;
         let mut number = (element.value().name() == "ol").then(|| numeric(element, "start"));
         for child in element.children() {
             match (child.value(), ElementRef::wrap(child)) {
-                (Node::Text(text), _) => self.line += text,
+                (Node::Text(text), _) => self.open.line += text,
                 (_, Some(child)) if !is_unseen(child) => {
                     if child.value().name() == "li" {
                         self.end_paragraph();
-                        self.marker = number.map_or("- ".into(), |number| format!("{number}. "));
+                        self.open.marker = number.map_or("- ".into(), |number| format!("{number}. "));
                         number = number.map(|number| number.saturating_add(1));
                     }
                     self.element(child, depth + 1)?;
@@ -95,10 +137,13 @@ impl Page {
     fn element(&mut self, element: ElementRef, depth: usize) -> Result<()> {
         let name = element.value().name();
         match name {
-            "br" => self.lines.push(std::mem::take(&mut self.line)),
-            "img" => self.line.extend([" ", element.attr("alt").unwrap_or_default(), " "]),
+            "br" => self.open.lines.push(std::mem::take(&mut self.open.line)),
+            "img" => {
+                self.open.line.extend([" ", element.attr("alt").unwrap_or_default(), " "]);
+                self.blocks.extend(self.pictures.figure(element, &self.caption)?);
+            }
             "sup" => {
-                self.line += if element.text().next().is_some_and(starts_a_power) { "^" } else { "" };
+                self.open.line += if element.text().next().is_some_and(starts_a_power) { "^" } else { "" };
                 self.children(element, depth)?;
             }
             _ if IN_LINE.split(' ').any(|known| known == name) => self.children(element, depth)?,
@@ -106,15 +151,17 @@ impl Page {
                 self.end_paragraph();
                 match name.as_bytes() {
                     [b'h', level @ b'1'..=b'6'] => {
-                        self.blocks.push(Block::Heading(level - b'0', flatten(inside(element, depth)?)));
+                        let text = self.flat(element, depth)?;
+                        self.blocks.push(Block::Heading(level - b'0', text));
                     }
                     b"pre" => self.blocks.push(Block::Paragraph(verbatim(element))),
+                    b"figure" => self.figure(element, depth)?,
                     b"table" if holds_data(element) => self.table(element, depth)?,
                     _ => self.children(element, depth)?,
                 }
                 self.end_paragraph();
                 if name == "li" {
-                    self.marker.clear();
+                    self.open.marker.clear();
                 }
             }
         }
@@ -122,19 +169,20 @@ impl Page {
     }
 
     fn table(&mut self, table: ElementRef, depth: usize) -> Result<()> {
-        let cell = |cell: ElementRef| {
-            let (columns, rows) = (numeric(cell, "colspan"), numeric(cell, "rowspan"));
-            Ok(Spanning { text: flatten(inside(cell, depth + 1)?), columns, rows })
-        };
         let mut rows = Vec::new();
         // The parser puts every row into a group.
         for group in table.child_elements().filter(|group| !is_unseen(*group)) {
             if group.value().name() == "caption" {
-                self.blocks.extend(inside(group, depth + 1)?);
+                let caption = self.inside(group, depth + 1)?;
+                self.blocks.extend(caption);
                 continue;
             }
             for row in group.child_elements().filter(|row| row.value().name() == "tr") {
                 let cells = row.child_elements().filter(|cell| matches!(cell.value().name(), "td" | "th"));
+                let cell = |cell: ElementRef| {
+                    let (columns, rows) = (numeric(cell, "colspan"), numeric(cell, "rowspan"));
+                    Ok(Spanning { text: self.flat(cell, depth + 1)?, columns, rows })
+                };
                 rows.push(cells.map(cell).collect::<Result<_>>()?);
             }
         }
@@ -143,10 +191,11 @@ impl Page {
     }
 
     fn end_paragraph(&mut self) {
-        self.lines.push(std::mem::take(&mut self.line));
-        let lines: Vec<_> = self.lines.drain(..).map(|line| one_line(&line)).filter(|line| !line.is_empty()).collect();
+        self.open.lines.push(std::mem::take(&mut self.open.line));
+        let lines: Vec<_> =
+            self.open.lines.drain(..).map(|line| one_line(&line)).filter(|line| !line.is_empty()).collect();
         if !lines.is_empty() {
-            self.blocks.push(Block::Paragraph(std::mem::take(&mut self.marker) + &lines.join("\n")));
+            self.blocks.push(Block::Paragraph(std::mem::take(&mut self.open.marker) + &lines.join("\n")));
         }
     }
 }

@@ -1,23 +1,37 @@
-//! Photographs and scans of text.
+//! An image file: its picture, and the text that OCR finds in it.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::damaged;
 use crate::outline::Outline;
-use crate::{Document, Reading, ocr};
-
-const MAX_MEGAPIXELS: usize = 150;
+use crate::picture::Unsupported;
+use crate::{Document, Gap, Part, Picture, Reading, Section, Tesseract, ocr};
 
 pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
-    let size = imagesize::blob_size(bytes).map_err(damaged)?;
-    let megapixels = size.width.saturating_mul(size.height) / 1_000_000;
-    ensure!(
-        megapixels <= MAX_MEGAPIXELS,
-        "it has {megapixels} megapixels, and the limit is {MAX_MEGAPIXELS}; shrink it"
-    );
-    let Some(tesseract) = reading.tesseract else {
-        return Ok(Document { parts: Vec::new(), gaps: vec![reading.gap(None)] });
+    let decoded = match Picture::copy_of(bytes) {
+        // Tesseract reads more kinds of TIFF.
+        Err(error) if error.is::<Unsupported>() => Err(error),
+        decoded => Ok(decoded?),
     };
+    (reading.tick)()?;
+    let mut document = match reading.tesseract {
+        Some(tesseract) => recognise(bytes, tesseract, reading)?,
+        None => Document { parts: Vec::new(), gaps: vec![reading.gap(None)] },
+    };
+    match (decoded, document.parts.first_mut().filter(|first| first.page.unwrap_or(1) == 1)) {
+        (Ok(picture), Some(first)) => first.picture = Some(picture),
+        (Ok(picture), None) => {
+            let section = Section { title: String::new(), text: String::new() };
+            document.parts.push(Part { page: None, place: None, section, picture: Some(picture) });
+        }
+        (Err(error), _) => {
+            let reason = format!("its picture is left out: {error}");
+            document.gaps.push(Gap { page: None, reason, awaits_ocr: false });
+        }
+    }
+    Ok(document)
+}
+
+fn recognise(bytes: &[u8], tesseract: &Tesseract, reading: Reading) -> Result<Document> {
     let (pages, mut outline, mut gaps) = (tesseract.read(bytes, None, reading.tick)?, Outline::default(), Vec::new());
     for (number, paragraphs) in (1..).zip(&pages) {
         if pages.len() > 1 {

@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, ensure};
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
 
-use super::{damaged, html};
+use super::html_pictures::Pictures;
+use super::{Origin, damaged, html};
+use crate::figures::Gallery;
 use crate::outline::{Block, Outline, one_line};
 use crate::{Document, Format, Gap, Part, Reading};
 
@@ -27,12 +29,17 @@ fn read_message(message: &Message, reading: Reading, depth: usize) -> Result<Doc
     let headers = headers.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?)));
     let mut blocks =
         vec![Block::Heading(0, message.subject().unwrap_or_default().into()), Block::Paragraph(headers.collect())];
+    let mut pictures = Pictures { gallery: Gallery::new(reading), folder: None };
     // These are the plain parts if there are no others. Beside HTML, a plain part may only say to look at that.
     for body in message.html_bodies() {
         let text = body.text_contents().unwrap_or_default().replace("\r\n", "\n");
-        blocks.extend(if body.is_text_html() { html::blocks(&text)? } else { vec![Block::Paragraph(text)] });
+        blocks.extend(if body.is_text_html() {
+            html::blocks(&text, &mut pictures)?
+        } else {
+            vec![Block::Paragraph(text)]
+        });
     }
-    let mut document = Outline::of(blocks);
+    let mut document = Document { gaps: pictures.gallery.gaps, ..Outline::of(blocks) };
     for attachment in message.attachments().filter(|attachment| !is_decoration(attachment)) {
         let name = one_line(attachment.attachment_name().unwrap_or("without a name"));
         let within = |place: Option<String>| {
@@ -56,7 +63,12 @@ fn read_message(message: &Message, reading: Reading, depth: usize) -> Result<Doc
 fn read_attachment(attachment: &MessagePart, name: &str, reading: Reading, depth: usize) -> Result<Document> {
     match attachment.message() {
         Some(forwarded) => read_message(forwarded, reading, depth),
-        None => super::read(attachment.contents(), Format::of(Path::new(name)).map_err(Error::msg)?, reading, depth),
+        None => super::read(
+            attachment.contents(),
+            Format::of(Path::new(name)).map_err(Error::msg)?,
+            reading,
+            Origin::Attachment(depth),
+        ),
     }
 }
 

@@ -1,13 +1,16 @@
-//! A reader for each format. Each turns bytes into a `Document`, and opens no other file.
+//! A reader for each format. Each turns bytes into a `Document`, and opens no other file but a web page's pictures.
 
 mod archive;
 mod html;
+mod html_pictures;
 mod image;
 mod mail;
 mod markdown;
 mod office;
 mod open_formats;
 mod pdf;
+mod pdf_figures;
+mod pdf_layout;
 mod pdf_markdown;
 mod pdf_pictures;
 mod records;
@@ -15,6 +18,7 @@ mod sheets;
 mod slide_notes;
 
 use std::fmt::Display;
+use std::path::Path;
 
 use anyhow::{Error, Result, anyhow, ensure};
 
@@ -23,8 +27,18 @@ use crate::{Document, Format, Reading};
 
 pub const SAVE_AGAIN: &str = "open it in the program that made it, and save it again";
 
-/// `depth` counts the messages that the file is attached to.
-pub fn read(bytes: &[u8], format: Format, reading: Reading, depth: usize) -> Result<Document> {
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Folder(&'a Path),
+    /// With the number of messages around it.
+    Attachment(usize),
+}
+
+pub fn read(bytes: &[u8], format: Format, reading: Reading, origin: Origin) -> Result<Document> {
+    let (folder, depth) = match origin {
+        Origin::Folder(folder) => (Some(folder), 0),
+        Origin::Attachment(depth) => (None, depth),
+    };
     if bytes.is_empty() {
         return Ok(Document::default());
     }
@@ -38,7 +52,7 @@ pub fn read(bytes: &[u8], format: Format, reading: Reading, depth: usize) -> Res
             Ok(outline.finish())
         }
         Format::Markdown => Ok(markdown::read(&text(bytes)?)),
-        Format::Html => html::blocks(&text(bytes)?).map(Outline::of),
+        Format::Html => html::read(&text(bytes)?, folder, reading),
         Format::Csv => open_formats::read_csv(&text(bytes)?),
         Format::Json => records::read(&text(bytes)?),
         Format::Mail => mail::read(bytes, reading, depth),
@@ -46,9 +60,9 @@ pub fn read(bytes: &[u8], format: Format, reading: Reading, depth: usize) -> Res
         // Many a .doc file is RTF.
         Format::Word if bytes.starts_with(b"{\\rtf") => open_formats::read(bytes, anydoc::Format::Rtf),
         Format::Slides if bytes.starts_with(b"PK") => {
-            office::read(&slide_notes::renumbered(bytes).map_err(damaged)?, true)
+            office::read(&slide_notes::renumbered(bytes).map_err(damaged)?, true, reading)
         }
-        Format::Word | Format::Slides => office::read(bytes, format == Format::Slides),
+        Format::Word | Format::Slides => office::read(bytes, format == Format::Slides, reading),
         Format::Sheets => sheets::read(bytes, reading),
         Format::OpenText => open_formats::read(bytes, anydoc::Format::Odt),
         Format::RichText => open_formats::read(bytes, anydoc::Format::Rtf),

@@ -5,27 +5,67 @@ use undoc::model::RevisionType;
 use undoc::{Cell, Paragraph, Table};
 
 use super::{damaged, encrypted, html};
-use crate::Document;
+use crate::figures::{Gallery, find_captions, find_captions_on_a_slide};
 use crate::outline::{Block, Outline, flatten};
 use crate::tables::{Spanning, spread};
+use crate::{Document, Reading};
 
-pub fn read(bytes: &[u8], has_slides: bool) -> Result<Document> {
+pub fn read(bytes: &[u8], has_slides: bool, reading: Reading) -> Result<Document> {
     let parsed = undoc::parse_bytes(bytes).map_err(|error| match error {
         undoc::Error::Encrypted => encrypted(),
         other => damaged(other),
     })?;
-    let mut outline = Outline::default();
+    let (mut outline, mut gallery) = (Outline::default(), Gallery::new(reading));
     let margin = |paragraphs: &Option<Vec<Paragraph>>| Vec::from_iter(paragraphs.iter().flatten().map(paragraph));
     for (number, section) in (1..).zip(&parsed.sections) {
         if has_slides {
             outline.start(number, format!("slide {number}"));
+            gallery.page = Some(number);
         }
         outline.add(margin(&section.header));
         outline.add(margin(&section.footer));
-        outline.add(section.content.iter().flat_map(blocks));
+        let mut content = Vec::new();
+        for block in &section.content {
+            for (id, description) in pictures(block) {
+                match parsed.resources.get(id) {
+                    Some(file) => content.extend(gallery.file(&file.data, "", description.unwrap_or_default())?),
+                    None => gallery.miss("it is linked, and not inside the file; embed it"),
+                }
+            }
+            content.extend(blocks(block));
+        }
+        if has_slides {
+            find_captions_on_a_slide(&mut content)
+        } else {
+            find_captions(&mut content)
+        }
+        outline.add(content);
         outline.add(margin(&section.notes));
     }
-    Ok(outline.finish())
+    Ok(Document { gaps: gallery.gaps, ..outline.finish() })
+}
+
+/// Each picture's id among the document's resources, and its description.
+type Shown<'a> = Vec<(&'a str, Option<&'a str>)>;
+
+fn pictures(block: &undoc::Block) -> Shown<'_> {
+    fn in_paragraph(paragraph: &Paragraph) -> Shown<'_> {
+        paragraph.images.iter().map(|image| (image.resource_id.as_str(), image.alt_text.as_deref())).collect()
+    }
+    fn in_table(table: &Table) -> Shown<'_> {
+        let cells = table.rows.iter().flat_map(|row| &row.cells);
+        cells
+            .flat_map(|cell| {
+                cell.content.iter().flat_map(in_paragraph).chain(cell.nested_tables.iter().flat_map(in_table))
+            })
+            .collect()
+    }
+    match block {
+        undoc::Block::Paragraph(paragraph) => in_paragraph(paragraph),
+        undoc::Block::Table(table) => in_table(table),
+        undoc::Block::Image { resource_id, alt_text, .. } => vec![(resource_id, alt_text.as_deref())],
+        _ => Vec::new(),
+    }
 }
 
 fn blocks(block: &undoc::Block) -> Vec<Block> {

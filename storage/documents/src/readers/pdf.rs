@@ -1,6 +1,7 @@
-//! A PDF's pages: their text in reading order with headings and tables, and OCR where text is only a picture.
+//! A PDF's pages: their text in reading order with headings, tables and figures, and OCR where text is only a picture.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow, ensure};
 use hayro::hayro_interpret::InterpreterCache;
@@ -8,9 +9,11 @@ use hayro::hayro_syntax::Pdf;
 use pdf_inspector::{OCR_REASON_VECTOR_TEXT, PageMarkdown, PdfError};
 
 use super::pdf_pictures::{self, Ink};
-use super::{SAVE_AGAIN, damaged, encrypted, pdf_markdown};
+use super::{SAVE_AGAIN, damaged, encrypted, pdf_figures, pdf_markdown};
+use crate::figures::Gallery;
 use crate::ocr::{self, Paragraph};
 use crate::outline::{Block, Outline};
+use crate::picture::MAX_MEGAPIXELS;
 use crate::{Document, Gap, Reading, Tesseract};
 
 const MAX_PAGES: usize = 10_000;
@@ -35,13 +38,13 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 }
 
 impl Page {
-    fn needs_ocr(&self, ink: impl FnOnce() -> Ink) -> bool {
+    fn needs_ocr(&self, ink: &Ink) -> bool {
         // Chinese and Japanese have no spaces to count.
         let count = self.words.len().max(self.words.iter().map(String::len).sum::<usize>() / 8) as f64;
         if self.has_outlines || count > WORDS_ON_A_PAGE {
             return self.has_outlines;
         }
-        let (ink, letters) = (ink(), self.words.iter().map(|word| word.chars().count()).sum::<usize>());
+        let letters: usize = self.words.iter().map(|word| word.chars().count()).sum();
         // Beside any visible text, such as a stamp, the library passes over the hidden text.
         let is_recognised = (1..=2 * letters).contains(&ink.hidden_letters);
         match (self.words.is_empty(), ink.pictures >= LEAST_PICTURE) {
@@ -68,14 +71,28 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         other => damaged(other),
     })?;
     let drawing = drawing.filter(|_| count == pages.len() && count > 0);
-    let (cache, mut scans) = (InterpreterCache::new(), Vec::new());
+    let (cache, mut scans, mut drawn) = (InterpreterCache::new(), Vec::new(), BTreeMap::new());
+    let mut gallery = Gallery::new(reading);
     for (index, page) in pages.iter().enumerate() {
         (reading.tick)()?;
-        let needs_ocr = match &drawing {
-            Some(pdf) => page.needs_ocr(|| pdf_pictures::ink(&pdf.pages()[index], &cache)),
-            None => page.words.is_empty(),
+        gallery.page = Some(index as u32 + 1);
+        // Its text is read already, and is not to be lost over a drawing.
+        let ink = drawing
+            .as_ref()
+            .map(|pdf| catch_unwind(AssertUnwindSafe(|| pdf_pictures::ink(&pdf.pages()[index], &cache))));
+        let ink = match ink {
+            Some(Ok(ink)) if ink.is_vast => {
+                gallery.miss(&format!("it is past the limit of {MAX_MEGAPIXELS} megapixels; shrink it"));
+                continue;
+            }
+            Some(Err(_)) => {
+                gallery.miss(&format!("the page cannot be drawn; {SAVE_AGAIN}"));
+                continue;
+            }
+            ink => ink.and_then(Result::ok),
         };
-        scans.extend(needs_ocr.then_some(index));
+        scans.extend(ink.as_ref().map_or(page.words.is_empty(), |ink| page.needs_ocr(ink)).then_some(index));
+        drawn.extend(ink.filter(|ink| ink.drawings.may_hold_a_figure()).map(|ink| (index, ink.drawings)));
     }
     ensure!(drawing.is_some() || scans.len() < pages.len(), damaged("none of its pages can be read"));
     if let (Some(tesseract), Some(pdf)) = (reading.tesseract, &drawing) {
@@ -89,6 +106,10 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         }
         scans = illegible;
     }
+    if let Some(pdf) = &drawing {
+        let mut blocks = Vec::from_iter(pages.iter_mut().map(|page| &mut page.blocks));
+        pdf_figures::insert((bytes, pdf), &drawn, &mut blocks, &mut gallery)?;
+    }
     let mut outline = Outline::default();
     for (number, page) in (1..).zip(pages) {
         outline.turn_to(number, format!("page {number}"));
@@ -98,7 +119,7 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         (page, Some(_)) => reading.gap(page),
         (page, None) => Gap { page, reason: format!("it cannot be drawn for OCR; {SAVE_AGAIN}"), awaits_ocr: false },
     };
-    Ok(Document { gaps: scans.iter().map(gap).collect(), ..outline.finish() })
+    Ok(Document { gaps: scans.iter().map(gap).chain(gallery.gaps).collect(), ..outline.finish() })
 }
 
 fn typed_pages(bytes: &[u8]) -> Result<Vec<Page>, PdfError> {

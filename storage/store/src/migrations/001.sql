@@ -42,6 +42,12 @@ CREATE TABLE documents (
 ) STRICT;
 CREATE INDEX documents_by_hash ON documents (hash);
 
+-- Small copies of the figures, each named after its bytes.
+CREATE TABLE pictures (id TEXT PRIMARY KEY, jpeg BLOB NOT NULL) STRICT;
+
+-- As in `vectors`. All are from the model that the memo "image encoder" names.
+CREATE TABLE picture_vectors (picture TEXT PRIMARY KEY REFERENCES pictures ON DELETE CASCADE, vector BLOB NOT NULL) STRICT;
+
 CREATE TABLE chunks (
     -- Never reused, because it is the key in the vector index.
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -53,9 +59,13 @@ CREATE TABLE chunks (
     text TEXT NOT NULL,
     -- The title and the text as keyword search needs them, if that differs: see `keywords::spaced`.
     spaced TEXT,
-    -- Of the title and the text. Every `passage` column holds one: it outlives a rename, and an edit elsewhere in the file.
-    digest TEXT NOT NULL
+    -- Of the title, the text and the picture. Every `passage` column holds one: it outlives a rename, and an edit elsewhere
+    -- in the file.
+    digest TEXT NOT NULL,
+    -- Of a figure. One without text is not in `vectors`, `segments` or `searchable`.
+    picture TEXT REFERENCES pictures
 ) STRICT;
+CREATE INDEX chunks_by_picture ON chunks (picture) WHERE picture IS NOT NULL;
 CREATE INDEX chunks_by_document ON chunks (document);
 CREATE INDEX chunks_by_digest ON chunks (digest);
 
@@ -70,13 +80,14 @@ CREATE TABLE vectors (
 -- Each run of 16,384 chunk ids that has a chunk. `stamp` is drawn anew whenever one comes or goes.
 CREATE TABLE segments (number INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, stamp INTEGER NOT NULL) STRICT;
 
-CREATE VIEW searchable AS SELECT id, iif(spaced IS NULL, title, '') AS title, ifnull(spaced, text) AS text FROM chunks;
+CREATE VIEW searchable AS SELECT id, iif(spaced IS NULL, title, '') AS title, ifnull(spaced, text) AS text FROM chunks
+WHERE picture IS NULL OR chunks.text != '';
 CREATE VIRTUAL TABLE chunk_words USING fts5 (
     title, text, content = searchable, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 INSERT INTO chunk_words (chunk_words, rank) VALUES ('secure-delete', 1);
 -- A document's words are added in one statement, not by a trigger: FTS5 writes a segment of its own for each.
-CREATE TRIGGER chunk_removed AFTER DELETE ON chunks BEGIN
+CREATE TRIGGER chunk_removed AFTER DELETE ON chunks WHEN old.picture IS NULL OR old.text != '' BEGIN
     INSERT INTO chunk_words (chunk_words, rowid, title, text)
     VALUES ('delete', old.id, iif(old.spaced IS NULL, old.title, ''), ifnull(old.spaced, old.text));
 END;

@@ -1,0 +1,99 @@
+//! The parts that every encoder has, on ragwell's 8-bit CPU kernels.
+
+use anyhow::Result;
+use candle_core::Tensor;
+use candle_nn::VarBuilder;
+use ragwell_kernels::{Isa, Matrix, MatrixMut, Packed, Quantized, Write};
+
+/// The most tokens that one core takes through a layer at once.
+const TILE_ROWS: usize = 64;
+
+/// The values in a tile, for so many tokens of this width.
+pub fn tile_length(tokens: usize, width: usize) -> usize {
+    width * tokens.div_ceil(tokens.div_ceil(TILE_ROWS).max(1)).next_multiple_of(4).max(4)
+}
+
+pub fn values(tensor: &Tensor) -> Result<Vec<f32>> {
+    Ok(tensor.flatten_all()?.to_vec1()?)
+}
+
+pub struct Dense {
+    weights: Packed,
+    bias: Vec<f32>,
+}
+
+impl Dense {
+    /// `weights` has a row for each output.
+    pub fn new(isa: Isa, weights: &[f32], bias: Vec<f32>) -> Self {
+        let inputs = weights.len() / bias.len();
+        let mut packed = Packed::new(isa, bias.len(), inputs);
+        packed.fill(0, 0, Matrix::new(weights, inputs));
+        Self { weights: packed, bias }
+    }
+
+    pub fn load(isa: Isa, [outputs, inputs]: [usize; 2], from: VarBuilder) -> Result<Self> {
+        Ok(Self::new(isa, &values(&from.get((outputs, inputs), "weight")?)?, values(&from.get(outputs, "bias")?)?))
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.bias.len()
+    }
+
+    pub fn apply(&self, input: &Quantized, out: &mut [f32]) {
+        out.chunks_exact_mut(self.bias.len()).for_each(|row| row.copy_from_slice(&self.bias));
+        self.weights.multiply(input, Write::Add, out);
+    }
+}
+
+pub struct Norm {
+    pub weight: Vec<f32>,
+    pub bias: Vec<f32>,
+}
+
+impl Norm {
+    pub fn load(width: usize, from: VarBuilder) -> Result<Self> {
+        let norm = candle_nn::layer_norm(width, 0.0, from)?;
+        Ok(Self { weight: values(norm.weight())?, bias: norm.bias().map_or(Ok(vec![0.0; width]), values)? })
+    }
+}
+
+/// The keys and values of tokens that all see each other.
+pub struct Memory {
+    /// A column for each token.
+    keys: Vec<f32>,
+    values: Vec<f32>,
+    width: usize,
+}
+
+impl Memory {
+    /// Both have a row for each token.
+    pub fn new(keys: &[f32], values: Vec<f32>, width: usize) -> Self {
+        let mut turned = vec![0.0; keys.len()];
+        MatrixMut::new(&mut turned, keys.len() / width).copy_from(Matrix::new(keys, width).transposed());
+        Self { keys: turned, values, width }
+    }
+
+    /// Each head's result takes the place of its queries.
+    pub fn attend(&self, isa: Isa, heads: usize, queries: &mut [f32]) {
+        let width = self.width;
+        let (size, count) = (width / heads, self.keys.len() / width);
+        let mut weights = vec![0.0; queries.len() / width * count];
+        for (start, keys) in (0..width).step_by(size).zip(self.keys.chunks_exact(size * count)) {
+            let (head, scores) = (start..start + size, MatrixMut::new(&mut weights, count));
+            isa.multiply(
+                Matrix::new(queries, width).columns(head.clone()),
+                Matrix::new(keys, count),
+                Write::Replace,
+                scores,
+            );
+            isa.softmax(&mut weights, count, (size as f32).sqrt().recip());
+            let (values, target) = (Matrix::new(&self.values, width), MatrixMut::new(queries, width));
+            isa.multiply(
+                Matrix::new(&weights, count),
+                values.columns(head.clone()),
+                Write::Replace,
+                target.columns(head),
+            );
+        }
+    }
+}
