@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use ragwell_documents::{Chunker, Section};
-use ragwell_inference::{Embedder, TooLong};
+use ragwell_inference::{Embedder, TooLong, with_unit_length};
 use ragwell_store::{Chunk, Store};
 use ragwell_task::Passage;
 
@@ -72,9 +72,4 @@ fn embed_in_parts(embedder: &Embedder, chunk: &Chunk) -> Result<Vec<f32>> {
         parts.into_iter().map(|Section { title, text }| Chunk { title, text, ..Chunk::default() }).collect();
     let vectors = embed(embedder, parts.iter())?;
     Ok(with_unit_length((0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect()))
-}
-
-pub fn with_unit_length(vector: Vec<f32>) -> Vec<f32> {
-    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
-    vector.into_iter().map(|value| value / length).collect()
 }

@@ -154,7 +154,7 @@ fn fill(made: &Store, own: &Store, chunks: usize, seed: u64, call: &Call) -> Res
             text.extend([pool.choose(&mut random)?, " "]);
         }
         let noisy = vector.iter().map(|value| value + random.random_range(-reach..reach)).collect();
-        Some((Chunk { title: title.clone(), text, ..Chunk::default() }, embedding::with_unit_length(noisy)))
+        Some((Chunk { title: title.clone(), text, ..Chunk::default() }, ragwell_inference::with_unit_length(noisy)))
     };
     let mut seconds = [0.0; 2];
     for done in (0..chunks).step_by(CHUNKS_IN_A_DOCUMENT) {

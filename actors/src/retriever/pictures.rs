@@ -62,7 +62,7 @@ impl Retriever {
         let logits: [&dyn Fn(f32) -> f32; 2] = [&|cosine| encoder.logit(cosine), &ranking::logit_of_likeness];
         for (vector, logit) in [&by_words, &by_image].into_iter().zip(logits) {
             let Some(vector) = vector else { continue };
-            for one in store.nearest_pictures(vector, among, search.needs_text, usize::MAX)? {
+            for one in store.score_pictures(vector, among, search.needs_text)? {
                 *scores.entry(one.id).or_default() += logit(one.score) / parts;
             }
         }

@@ -1,9 +1,10 @@
 //! The parts that every encoder has, on ragwell's 8-bit CPU kernels.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
 use ragwell_kernels::{Isa, Matrix, MatrixMut, Packed, Quantized, Write};
+use ragwell_weights::tensors::Checkpoint;
 
 /// The most tokens that one core takes through a layer at once.
 const TILE_ROWS: usize = 64;
@@ -15,6 +16,21 @@ pub fn tile_length(tokens: usize, width: usize) -> usize {
 
 pub fn values(tensor: &Tensor) -> Result<Vec<f32>> {
     Ok(tensor.flatten_all()?.to_vec1()?)
+}
+
+pub fn with_unit_length(vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+    vector.into_iter().map(|value| value / length).collect()
+}
+
+/// The tokens' rows of the table `name`, read from the file: a whole table would take much memory.
+pub fn word_vectors(checkpoint: &Checkpoint, name: &str, tokens: &[u32], shape: [usize; 2]) -> Result<Vec<f32>> {
+    let mut vectors = Vec::new();
+    for token in tokens.iter().map(|&token| token as usize) {
+        ensure!(token < shape[0], "the tokenizer gave the id {token}, which the model lacks");
+        vectors.extend(values(&checkpoint.read_rows(name, &shape, token..token + 1)?)?);
+    }
+    Ok(vectors)
 }
 
 pub struct Dense {

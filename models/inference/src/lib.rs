@@ -21,6 +21,7 @@ pub use engine::{Engine, KernelEngine, Piece, Step};
 pub use entailment::Entailment;
 pub use generator::{Generator, GeneratorOptions};
 pub use gguf_tokenizer::GgufTokenizer;
+pub use layers::with_unit_length;
 pub use llama::system_info;
 pub use reader::Reader;
 pub use reranker::Reranker;

@@ -52,13 +52,12 @@ impl Picture {
 
     /// Upright, and on white where it is transparent.
     pub fn pixels(&self) -> Result<RgbImage> {
-        check(&self.0, MAX_SENT_MEGAPIXELS)?;
-        Ok(decode(&self.0)?.0)
+        Ok(decode(&self.0, MAX_SENT_MEGAPIXELS)?.0)
     }
 
     /// The library's copy of an image file.
     pub(crate) fn copy_of(bytes: &[u8]) -> Result<Self> {
-        let (pixels, is_unchanged) = decode(bytes)?;
+        let (pixels, is_unchanged) = decode(bytes, MAX_MEGAPIXELS)?;
         // Compressing it a second time would shift its vector.
         is_unchanged.then(|| jpeg::bare(bytes)).flatten().map_or_else(|| Self::of(&pixels), |bare| Ok(Self(bare)))
     }
@@ -72,8 +71,8 @@ impl Picture {
 }
 
 /// No larger than the library's copy; and whether it needed neither shrinking nor turning.
-fn decode(bytes: &[u8]) -> Result<(RgbImage, bool)> {
-    check(bytes, MAX_MEGAPIXELS)?;
+fn decode(bytes: &[u8], megapixels: usize) -> Result<(RgbImage, bool)> {
+    check(bytes, megapixels)?;
     let attempt = || {
         let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
         // Its own limit, of 512 MiB, is under what the most pixels take.

@@ -126,18 +126,17 @@ impl Store {
         let mut insert = self.connection.prepare_cached(
             "INSERT INTO chunks (document, page, place, title, text, spaced, digest, picture) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
-        let (generation, mut first, mut ids) = (self.generation()?, None, Vec::new());
+        let (generation, mut ids) = (self.generation()?, Vec::new());
         for (chunk @ Chunk { page, place, title, text, picture }, vector) in chunks {
             let spaced = keywords::spaced(&format!("{title}\n{text}"));
             let id = insert.insert(params![document, page, place, title, text, spaced, chunk.digest(), picture])?;
-            first.get_or_insert(id);
             if !chunk.is_wordless() {
                 self.put_vector(id, generation, vector)?;
                 ids.push(id);
             }
         }
         let sql = "INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id >= ?";
-        self.connection.prepare_cached(sql)?.execute([first])?;
+        self.connection.prepare_cached(sql)?.execute([ids.first()])?;
         self.count_in_segments(ids, 1)?;
         self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
         self.retire_examples(&replaced)?;

@@ -75,15 +75,9 @@ impl Store {
         })
     }
 
-    /// The chunks whose pictures are nearest by cosine, best first, out of all or of those `among`, which is sorted.
+    /// Chunks with the cosines of their pictures, in no order, out of all or of those `among`, which is sorted.
     /// Each picture comes once, with a caption if it has one anywhere.
-    pub fn nearest_pictures(
-        &self,
-        vector: &[f32],
-        among: Option<&[i64]>,
-        captioned: bool,
-        limit: usize,
-    ) -> Result<Vec<Scored>> {
+    pub fn score_pictures(&self, vector: &[f32], among: Option<&[i64]>, captioned: bool) -> Result<Vec<Scored>> {
         let sql = "SELECT picture_vectors.rowid, text = '', chunks.id, vector FROM picture_vectors CROSS JOIN chunks USING (picture)
                    WHERE text != '' OR NOT ?";
         let mut all = self.rows(sql, [captioned], |row| {
@@ -94,6 +88,6 @@ impl Store {
         all.retain(|((.., id), _)| among.is_none_or(|ids| ids.binary_search(id).is_ok()));
         all.sort_unstable_by_key(|(order, _)| *order);
         all.dedup_by_key(|((picture, ..), _)| *picture);
-        Ok(Scored::best(all.into_iter().map(|((.., id), score)| Scored { id, score }).collect(), limit))
+        Ok(all.into_iter().map(|((.., id), score)| Scored { id, score }).collect())
     }
 }

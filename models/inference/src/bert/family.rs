@@ -102,15 +102,13 @@ impl Renamed {
         self.checkpoint.read_rows(&self.stored_name(name), &stored, skipped..stored[0])
     }
 
-    /// The tokens' vectors, read from the file: their table is as large as all the layers.
     pub fn word_vectors(&self, tokens: &[u32], shape: [usize; 2]) -> Result<Vec<f32>> {
-        let (name, mut vectors) = (self.stored_name("embeddings.word_embeddings.weight"), Vec::new());
-        for token in tokens.iter().map(|&token| token as usize) {
-            ensure!(token < shape[0], "the tokenizer gave the id {token}, which the model lacks");
-            vectors
-                .extend(self.checkpoint.read_rows(&name, &shape, token..token + 1)?.flatten_all()?.to_vec1::<f32>()?);
-        }
-        Ok(vectors)
+        crate::layers::word_vectors(
+            &self.checkpoint,
+            &self.stored_name("embeddings.word_embeddings.weight"),
+            tokens,
+            shape,
+        )
     }
 }
 

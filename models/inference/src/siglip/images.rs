@@ -9,7 +9,7 @@ use super::tower::{Mlp, Parts, Tower};
 use crate::layers::{Dense, Memory};
 
 pub struct ImageSide {
-    /// In f32, with a row for each of a patch's values: rounding these would add texture that the model notices.
+    /// In f32, with a row for each of a patch's values, so that the pixels are not rounded.
     patch_weights: Vec<f32>,
     patch_bias: Vec<f32>,
     tower: Tower,

@@ -16,7 +16,7 @@ use ragwell_weights::{files, tensors};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::layers::values;
+use crate::layers::{values, with_unit_length};
 use images::ImageSide;
 pub use images::patches;
 use text::TextSide;
@@ -47,11 +47,6 @@ pub struct ImageEncoder {
 fn accept(config: &Value) -> Result<()> {
     ensure!(config["model_type"] == "siglip", "its type is {}; name a SigLIP model", config["model_type"]);
     Ok(())
-}
-
-fn with_unit_length(vector: Vec<f32>) -> Vec<f32> {
-    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt();
-    vector.into_iter().map(|value| value / length).collect()
 }
 
 impl ImageEncoder {

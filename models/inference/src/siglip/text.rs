@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ragwell_weights::{files, tokenizer};
 use tokenizers::{PaddingParams, PaddingStrategy, Tokenizer, TruncationParams};
 
 use super::tower::{Parts, Tower};
-use crate::layers::{Dense, values};
+use crate::layers::{Dense, word_vectors};
 
 const WORDS: &str = "text_model.embeddings.token_embedding.weight";
 
@@ -34,14 +34,10 @@ impl TextSide {
     }
 
     pub fn embed(&self, text: &str) -> Result<Vec<f32>> {
-        let (parts, mut hidden) = (&self.tower.parts, Vec::new());
+        let (parts, encoding) =
+            (&self.tower.parts, self.tokenizer.encode_fast(text, true).map_err(anyhow::Error::from_boxed)?);
         let (words, width) = (parts.config.vocab_size, parts.config.hidden_size);
-        for &token in self.tokenizer.encode_fast(text, true).map_err(anyhow::Error::from_boxed)?.get_ids() {
-            let token = token as usize;
-            ensure!(token < words, "the tokenizer gave the id {token}, which the model lacks");
-            hidden.extend(values(&parts.checkpoint.read_rows(WORDS, &[words, width], token..token + 1)?)?);
-        }
-        let hidden = self.tower.forward(hidden);
+        let hidden = self.tower.forward(word_vectors(&parts.checkpoint, WORDS, encoding.get_ids(), [words, width])?);
         let [pooled] = parts.apply([&self.head], &hidden[hidden.len() - width..], width);
         Ok(pooled)
     }
