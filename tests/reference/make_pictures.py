@@ -45,6 +45,21 @@ def write_images() -> None:
     triangle.save(FOLDER / "triangle.png")
 
 
+def write_chart() -> None:
+    """No part repeats or mirrors another, so that tiles or patches in the wrong order change a model's output."""
+    chart = Image.new("RGB", (300, 200), "white")
+    draw = ImageDraw.Draw(chart)
+    draw.text((20, 8), "Lorries carried each year", fill="black", font_size=18)
+    bars = [(40, "crimson"), (95, "orange"), (65, "seagreen"), (120, "royalblue")]
+    for index, (lorries, colour) in enumerate(bars):
+        left = 35 + 65 * index
+        draw.rectangle((left, 175 - lorries, left + 44, 175), fill=colour)
+        draw.text((left + 22, 171 - lorries), str(lorries), fill="black", anchor="ms", font_size=14)
+        draw.text((left + 22, 193), str(2021 + index), fill="black", anchor="ms", font_size=14)
+    draw.line([(20, 40), (20, 175), (290, 175)], fill="black", width=2)
+    chart.save(FOLDER / "chart.png")
+
+
 def write_pdf() -> None:
     report = Canvas(str(FOLDER / "report.pdf"), invariant=True)
     report.drawString(72, 760, "Figure 1 shows how the harbour's traffic grew over the last four years.")
@@ -99,6 +114,7 @@ def write_reference(name: str) -> None:
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_images()
+    write_chart()
     write_pdf()
     write_office_files()
     write_reference(sys.argv[1] if len(sys.argv) > 1 else "google/siglip-base-patch16-224")
