@@ -49,6 +49,7 @@ def number(text: str) -> float | None:
 
 def is_right(reply: str, reference: str) -> bool:
     """The same as `relaxed_accuracy` in models/task/src/metrics.rs."""
+    reply, reference = reply.removesuffix("."), reference.removesuffix(".")
     found, wanted = number(reply), number(reference)
     if found is None or not wanted:
         return reply.lower() == reference.lower()
@@ -65,7 +66,7 @@ def ask(model: Any, processor: Any, question: str, images: list[Any], size: int)
     prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
     inputs = processor(text=prompt, images=images, size={"longest_edge": size}, return_tensors="pt")
     ids = model.generate(**inputs, do_sample=False, max_new_tokens=REPLY_TOKENS)[0, inputs["input_ids"].shape[1] :]
-    return str(processor.decode(ids, skip_special_tokens=True)).strip().removesuffix(".")
+    return str(processor.decode(ids, skip_special_tokens=True)).strip()
 
 
 def main() -> None:
