@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::generator::{self, Generate, Sample};
+use crate::generator::{self, Generate, Sample, Study};
 use crate::parser::{self, Parser};
 use crate::settings::Settings;
 use crate::supervision::{Address, Fault, Host, Link, Supervision, child};
@@ -61,7 +61,7 @@ fn serve_daemon(role: &str) -> Result<()> {
                 }
                 reply
             });
-            host.offer::<Sample>(&generator);
+            host.offer::<Sample>(&generator).offer::<Study>(&generator);
             host.offer::<Load>(&generator).offer::<Release>(&generator);
         }
         TRAINER => {

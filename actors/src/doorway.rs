@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use crate::checker::CheckRows;
 use crate::clerk::{Collections, Keys, RunDetail, ShowFigure};
 use crate::evaluator::{Circumstances, Evaluate, EvaluateReader};
-use crate::generator::Sample;
+use crate::generator::{Sample, Study};
 use crate::ingestor::{Add, Reindex, Remove};
 use crate::notebook::{ListCorrections, ListExamples, Pins, Rate, ReviewExample, Withdraw};
 use crate::registry::{CurrentRun, Manage, Resolve, TakeInventory};
@@ -88,7 +88,7 @@ impl Actors {
         host.offer::<Circumstances>(evaluator).offer::<RunDetail>(clerk).offer::<ShowFigure>(clerk);
         host.offer::<Manage>(registry).offer::<Resolve>(registry).offer::<CurrentRun>(registry);
         host.offer::<TakeInventory>(registry).offer::<Keys>(clerk).offer::<Collections>(clerk);
-        host.offer::<curator::Export>(&self.curator).offer::<Sample>(&self.generator);
+        host.offer::<curator::Export>(&self.curator).offer::<Sample>(&self.generator).offer::<Study>(&self.generator);
         host
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
-use ragwell_inference::{Embedder, EncoderOptions, Entailment, GgufTokenizer, ImageEncoder, Reader, Reranker};
+use ragwell_inference::{Embedder, EncoderOptions, Entailment, GgufTokenizer, ImageEncoder, Reader, Reranker, Vision};
 use ragwell_store::Store;
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::adapter::Adapter;
@@ -16,6 +16,7 @@ use ragwell_weights::device::Device;
 use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 
+use crate::Modality;
 use crate::settings::Settings;
 use crate::supervision::{Call, Priority, lock};
 
@@ -24,6 +25,11 @@ pub struct Environment {
     pub data_dir: PathBuf,
     /// Whether this process is a daemon, or one of its children.
     pub(crate) is_daemon: bool,
+    /// `Image` in the one that stands for a separate vision model.
+    pub(crate) modality: Modality,
+    /// That one.
+    pub(crate) second: Mutex<Option<Arc<Environment>>>,
+    pub(crate) vision: Mutex<Option<Arc<dyn Vision>>>,
     pub(crate) hub: Hub,
     pub(crate) card: Mutex<Option<Arc<Option<Card>>>>,
     pub(crate) generator_loaded: Arc<AtomicBool>,
@@ -49,6 +55,9 @@ impl Environment {
             settings,
             data_dir,
             is_daemon: false,
+            modality: Modality::Text,
+            second: None.into(),
+            vision: None.into(),
             hub,
             card: None.into(),
             generator_loaded: Arc::default(),

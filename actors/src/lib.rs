@@ -30,6 +30,7 @@ pub mod settings;
 pub mod supervision;
 mod team;
 pub mod trainer;
+mod vision;
 pub mod writer;
 
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,7 @@ pub use ragwell_documents::Picture;
 pub use ragwell_store::Store;
 pub use scope::{Scope, collection_name};
 pub use team::Actors;
+pub use vision::{Lineup, Modality};
 
 use crate::supervision::Request;
 

@@ -12,7 +12,13 @@ use crate::settings::Settings;
 
 pub fn request<'a>(question: &'a Question, style: Style, settings: &Settings) -> Request<'a> {
     let style = style::for_question(style, &question.question);
-    Request { question: &question.question, history: &question.history, style, limits: settings.limits(style) }
+    Request {
+        question: &question.question,
+        history: &question.history,
+        images: &[],
+        style,
+        limits: settings.limits(style),
+    }
 }
 
 pub fn stored(StoredChunk { source, date, chunk, .. }: StoredChunk) -> Passage {

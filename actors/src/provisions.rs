@@ -1,6 +1,7 @@
 //! Getting a machine ready: which profile suits it, and having the models on its disk.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use ragwell_weights::device::Device;
@@ -32,9 +33,9 @@ fn profile_for(cores: usize, memory_mb: usize, card_mb: usize) -> &'static str {
 }
 
 impl Environment {
-    /// Downloads and converts every model that the settings name, but the image encoder only for a library with
+    /// Downloads and converts every model that the settings name, but those for images only for a library with
     /// pictures. Returns the names, and the cache folder.
-    pub fn fetch(&self, call: &Call) -> Result<(Vec<String>, PathBuf)> {
+    pub fn fetch(self: &Arc<Self>, call: &Call) -> Result<(Vec<String>, PathBuf)> {
         let (settings, progress) = (&self.settings, |done, total| call.count("converting the model", done, total));
         self.base(call)?.gguf(settings.quantization, &self.hub.cache, &progress)?;
         self.writer(call)?;
@@ -44,6 +45,10 @@ impl Environment {
         for name in encoders.into_iter().chain(for_pictures).filter(|name| !name.is_empty()) {
             self.hub.folder(name, |_| Ok(()), &call.on_download())?;
             names.push(name.clone());
+        }
+        if let Some(seeing) = for_pictures.map(|_| self.seeing(call)).transpose()?.flatten() {
+            seeing.base(call)?.gguf(settings.quantization, &self.hub.cache, &progress)?;
+            names.extend((seeing.settings.model != settings.model).then(|| seeing.settings.model.clone()));
         }
         names.retain(|name| !name.is_empty());
         Ok((names, self.hub.cache.clone()))

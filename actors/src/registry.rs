@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ragwell_store::{AdapterRecord, Standing, Store};
+use ragwell_weights::base::BaseModel;
 use ragwell_weights::{adapter_files, gguf, ollama};
 use serde::{Deserialize, Serialize};
 
 use crate::ingestor::Inventory;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Missing};
+use crate::{Environment, Lineup, Missing, Modality};
 
 /// The name of the model without an adapter.
 const BASE: &str = "base";
@@ -23,7 +24,7 @@ pub enum Manage {
     RollBack,
 }
 
-/// Turns an id, `base`, or `None` for whatever is live into an id, or `None` for the base.
+/// Turns an id, `base`, or `None` for whatever is live into the adapters that answer.
 #[derive(Serialize, Deserialize)]
 pub struct Resolve(pub Option<String>);
 
@@ -48,6 +49,8 @@ pub struct CurrentRun;
 pub struct Adapters {
     /// The one that answers; `None` for the base model.
     pub active: Option<String>,
+    /// The same for the model that answers about images, if that is another.
+    pub active_for_images: Option<String>,
     /// Oldest first.
     pub adapters: Vec<AdapterInfo>,
 }
@@ -66,7 +69,7 @@ pub struct AdapterInfo {
     pub reason: String,
     /// The model that it was trained on.
     pub base: String,
-    /// Whether that is another model than the one now selected.
+    /// Whether that is none of the models now selected.
     pub retired: bool,
     /// The documents that it learned from and that have since been removed.
     pub removed_sources: Vec<String>,
@@ -91,7 +94,7 @@ impl Request for Manage {
 }
 
 impl Request for Resolve {
-    type Reply = Option<String>;
+    type Reply = Lineup;
 }
 
 impl Request for Export {
@@ -124,13 +127,22 @@ impl Registry {
         Ok(Self { store: environment.store()?, environment })
     }
 
+    fn live(&self, bases: &[(Modality, Arc<BaseModel>)]) -> Result<Lineup> {
+        let live = |wanted| {
+            let base = bases.iter().find(|(modality, _)| *modality == wanted);
+            base.map_or(Ok(None), |(_, base)| self.store.live_adapter(&base.hash))
+        };
+        Ok(Lineup { text: live(Modality::Text)?, image: live(Modality::Image)?, only: None })
+    }
+
+    /// The adapter that the lineup is named after, or else a live one, with its model.
+    fn single(&self, lineup: &Lineup, call: &Call) -> Result<Option<(String, Arc<BaseModel>)>> {
+        let modality = lineup.only.unwrap_or(if lineup.text.is_some() { Modality::Text } else { Modality::Image });
+        lineup.adapter(modality).map(|id| Ok((id, self.environment.of(modality, call)?.base(call)?))).transpose()
+    }
+
     fn list(&self, call: &Call) -> Result<Adapters> {
-        let records = self.store.adapters()?;
-        // An empty list is no reason to download a model.
-        if records.is_empty() {
-            return Ok(Adapters::default());
-        }
-        let base = self.environment.base(call)?;
+        let (records, bases) = (self.store.adapters()?, self.environment.bases(&self.store, call)?);
         let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| {
             Ok(AdapterInfo {
                 removed_sources: self.store.removed_sources(&id)?,
@@ -139,49 +151,56 @@ impl Registry {
                 promoted: standing == Standing::Promoted,
                 reason,
                 base: base_name,
-                retired: base_hash != base.hash,
+                retired: bases.iter().all(|(_, base)| base.hash != base_hash),
             })
         };
+        let live = self.live(&bases)?;
         Ok(Adapters {
-            active: self.store.live_adapter(&base.hash)?,
+            active: live.text,
+            active_for_images: live.image,
             adapters: records.into_iter().map(info).collect::<Result<_>>()?,
         })
     }
 }
 
 impl Handle<Resolve> for Registry {
-    fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Option<String>> {
+    fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Lineup> {
         let name = match name.map(|name| name.trim().to_lowercase()) {
-            None if self.store.adapters()?.is_empty() => return Ok(None),
-            None => return self.store.live_adapter(&self.environment.base(call)?.hash),
-            Some(name) if name == BASE => return Ok(None),
+            None => return self.live(&self.environment.bases(&self.store, call)?),
+            Some(name) if name == BASE => return Ok(Lineup::default()),
             Some(name) => name,
         };
-        let found = self.list(call)?.adapters.into_iter().find(|one| one.id == name);
+        let found = self.store.adapters()?.into_iter().find(|one| one.id == name);
         let found = found.with_context(|| {
             Missing(format!("there is no adapter `{name}`; use `base` or an id from `ragwell adapters list`"))
         })?;
-        ensure!(
-            !found.retired,
-            "adapter {name} belongs to the model `{}`; select that with --model or --config",
-            found.base
-        );
-        Ok(Some(name))
+        let own = self.environment.bases(&self.store, call)?.into_iter().find(|(_, base)| base.hash == found.base_hash);
+        let (modality, _) = own.with_context(|| {
+            format!("adapter {name} belongs to the model `{}`; select that with --model or --config", found.base_name)
+        })?;
+        Ok(Lineup::only(modality, Some(name)))
     }
 }
 
 impl Handle<Manage> for Registry {
     fn handle(&mut self, order: Manage, call: &Call) -> Result<Adapters> {
+        let bases = Vec::from_iter(self.environment.bases(&self.store, call)?.into_iter().map(|(_, base)| base));
         match order {
             Manage::List => {}
             Manage::Use(name) => {
-                let (id, base) = (self.handle(Resolve(Some(name)), call)?, self.environment.base(call)?);
-                // A damaged file is refused now, while the last adapter still answers.
-                id.as_ref().map(|id| self.environment.load_adapter(id, &base)).transpose()?;
-                self.store.activate(&base.hash, id.as_deref())?;
-                self.store.set_aside_undecided(&base.hash)?;
+                let lineup = self.handle(Resolve(Some(name)), call)?;
+                let (id, bases) =
+                    self.single(&lineup, call)?.map_or((None, bases), |(id, base)| (Some(id), vec![base]));
+                for base in bases {
+                    // A damaged file is refused now, while the last adapter still answers.
+                    id.as_ref().map(|id| self.environment.load_adapter(id, &base)).transpose()?;
+                    self.store.activate(&base.hash, id.as_deref())?;
+                    self.store.set_aside_undecided(&base.hash)?;
+                }
             }
-            Manage::RollBack => self.store.roll_back(&self.environment.base(call)?.hash)?,
+            Manage::RollBack => {
+                self.store.roll_back([bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.hash)))?;
+            }
         }
         self.list(call)
     }
@@ -194,12 +213,16 @@ impl Handle<Export> for Registry {
             "{} is an adapter's id; after it, name the file or folder to write",
             path.display()
         );
-        let id = self
-            .handle(Resolve(name), call)?
+        let lineup = self.handle(Resolve(name), call)?;
+        let (id, base) = self
+            .single(&lineup, call)?
             .context("the base model has no adapter to export; name one from `ragwell adapters list`")?;
-        let base = self.environment.base(call)?;
         let adapter = self.environment.load_adapter(&id, &base)?;
         if merged {
+            ensure!(
+                !adapter.architecture().has_vision,
+                "Ollama's folder would lack the vision encoder; leave out --merged to get a GGUF adapter or a PEFT folder"
+            );
             let progress = |done, total| call.count("merging the adapter", done, total);
             return ollama::write(
                 base.trainable()?,
@@ -220,7 +243,8 @@ impl Handle<Export> for Registry {
 
 impl Handle<Import> for Registry {
     fn handle(&mut self, Import(path): Import, call: &Call) -> Result<String> {
-        let base = self.environment.base(call)?;
+        let modality = if adapter_files::is_for_vision(&path)? { Modality::Image } else { Modality::Text };
+        let base = self.environment.of(modality, call)?.base(call)?;
         let id = self.environment.save_adapter(&adapter_files::load(&path, &base)?, &base)?;
         self.store.add_adapter(&AdapterRecord {
             id: id.clone(),

@@ -5,6 +5,7 @@ use ragwell_task::context_gate::CutOff;
 use ragwell_task::examples::Mix;
 use ragwell_task::prompt::Limits;
 use ragwell_task::style::Style;
+use ragwell_training::decoder::{Backend, Isa};
 use ragwell_training::stages::context::ContextSettings;
 use ragwell_training::stages::cream::CreamSettings;
 use ragwell_training::stages::dapo::DapoSettings;
@@ -35,6 +36,7 @@ pub struct Settings {
     pub seed: u64,
     pub context_tokens: usize,
     pub timeout_seconds: u64,
+    pub vision: Vision,
     pub batch: Batch,
     pub serve: Serve,
     pub parsing: Parsing,
@@ -54,6 +56,15 @@ pub enum GeneratorKind {
     Auto,
     #[serde(rename = "llama.cpp")]
     LlamaCpp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Vision {
+    pub model: String,
+    pub projector: String,
+    pub size: u32,
+    pub rate_share: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -174,6 +185,8 @@ impl Settings {
             threads in 0, 1024;
             context_tokens in 64, 1 << 20;
             timeout_seconds in 1, 1_000_000;
+            vision.size in 32, 2048;
+            vision.rate_share in 0.0, 100.0;
             batch.replies in 1, 48;
             batch.tokens in 0, 1 << 24;
             serve.sync_seconds in 1, 1_000_000;
@@ -212,6 +225,8 @@ impl Settings {
             sft.epochs in 1, 10_000;
             sft.label_smoothing in 0.0, 0.9;
             sft.dropout in 0.0, 0.9;
+            sft.align_weight in 0.0, 100.0;
+            sft.modal_weight in 0.0, 100.0;
             context.share in 0.001, 1e6;
             context.learning_rate in 0.0, 1.0;
             context.gate_learning_rate in 0.0, 1.0;
@@ -222,6 +237,7 @@ impl Settings {
             context.retrieval_weight in 0.0, 100.0;
             context.consistency_weight in 0.0, 100.0;
             context.ranking_weight in 0.0, 100.0;
+            context.align_weight in 0.0, 100.0;
             dapo.share in 0.001, 1e6;
             dapo.learning_rate in 0.0, 1.0;
             dapo.epochs in 1, 10_000;
@@ -255,6 +271,27 @@ impl Settings {
         (own.threads, own.timeout_seconds, own.gpu_memory_mb, own.parsing, own.serve, own.batch) = Default::default();
         (own.train.checkpoint_seconds, own.train.memory_limit_mb) = (0, 0);
         own
+    }
+
+    /// With the vision model in place of `model`.
+    pub(crate) fn for_vision(&self) -> Self {
+        let mut own = Self { model: self.vision.model.clone(), ..self.clone() };
+        let Self { sft, context, dapo, cream, .. } = &mut own;
+        for rate in
+            [&mut sft.learning_rate, &mut context.learning_rate, &mut dapo.learning_rate, &mut cream.learning_rate]
+        {
+            *rate *= self.vision.rate_share;
+        }
+        own
+    }
+
+    /// ragwell's own, if they may answer in place of llama.cpp.
+    pub(crate) fn answering_kernels(&self) -> Result<Option<Isa>> {
+        let is_wanted = (self.generator, self.device) == (GeneratorKind::Auto, Device::Cpu);
+        Ok(match Backend::candidates(&self.train.kernels, self.device, self.quantization)?[0] {
+            Backend::Fast(isa, Quantization::Q8_0) if is_wanted => Some(isa),
+            _ => None,
+        })
     }
 
     /// A stage's weight in the sharing of a run's time.

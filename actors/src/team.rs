@@ -135,7 +135,13 @@ impl Actors {
         };
         let Desk { retriever, checker, answerer } = back.clone();
         let notebook = supervision.spawn("notebook", (own(), front.retriever.clone()), Notebook::new);
-        let team = curator::Team { retriever: retriever.clone(), answerer, checker: checker.clone(), writer };
+        let team = curator::Team {
+            retriever: retriever.clone(),
+            answerer,
+            checker: checker.clone(),
+            generator: generator.clone(),
+            writer,
+        };
         let curator = supervision.spawn_with("curator", 1, idle, (own(), team), Curator::new);
         let evaluator = supervision.spawn_with("evaluator", 1, low, (own(), back), Evaluator::new);
         let team = improver::Team {

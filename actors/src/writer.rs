@@ -95,7 +95,7 @@ fn one_by_one(
     let (mut prompt, mut lines) = (examples.to_vec(), Vec::new());
     for cue in cues {
         prompt.extend(cue);
-        let line = generator.sample(&prompt, sampler, random)?.remove(0);
+        let line = generator.sample(&prompt, &[], sampler, random)?.remove(0);
         prompt.extend(&line.tokens);
         lines.push(line);
     }

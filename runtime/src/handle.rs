@@ -56,10 +56,10 @@ impl Ragwell {
     pub fn ask(&self, question: &Question) -> Result<Answer> {
         let Question { asked, adapter, scope, name, decoding } = question.clone();
         let asker = if adapter.is_some() { Asker::PersonComparing } else { Asker::Person };
-        let adapter = self.send(&self.actors.registry, Resolve(adapter))?;
+        let lineup = self.send(&self.actors.registry, Resolve(adapter))?;
         self.send(
             &self.actors.answerer,
-            Ask { question: asked, adapter, scope: self.located_scope(scope), asker, is_checked: true, name, decoding },
+            Ask { question: asked, lineup, scope: self.located_scope(scope), asker, is_checked: true, name, decoding },
         )
     }
 
@@ -78,9 +78,8 @@ impl Ragwell {
 
     /// Answers labelled questions as [`ask`](Self::ask) would, and scores the replies.
     pub fn evaluate(&self, exam: &Exam) -> Result<Evaluation> {
-        let (questions, adapter) =
-            (exam.questions()?, self.send(&self.actors.registry, Resolve(exam.adapter.clone()))?);
-        self.send(&self.actors.evaluator, Evaluate { questions, adapter, all_metrics: exam.all_metrics })
+        let (questions, lineup) = (exam.questions()?, self.send(&self.actors.registry, Resolve(exam.adapter.clone()))?);
+        self.send(&self.actors.evaluator, Evaluate { questions, lineup, all_metrics: exam.all_metrics })
     }
 
     pub(crate) fn evaluate_reader(&self, exam: &Exam) -> Result<Evaluation> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use ragwell_actors::generator::Decoding;
 use ragwell_actors::ingestor::Add;
 use ragwell_actors::{Picture, Scope};
+use ragwell_task::images::Image;
 use ragwell_task::{Turn, holdout, questions};
 
 use crate::{DataFile, Error, Result, Stage, Style};
@@ -79,6 +80,12 @@ impl Question {
     /// Sets the form of the answer.
     pub fn style(mut self, style: Style) -> Self {
         self.asked.style = style;
+        self
+    }
+
+    /// Asks about this image file's contents. The library may then be empty.
+    pub fn image(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.asked.images.push(Image::Sent(Picture(bytes.into()).to_data_url()));
         self
     }
 
@@ -166,12 +173,13 @@ pub struct Improvement {
     pub(crate) budget: Duration,
     pub(crate) exclude: Vec<PathBuf>,
     pub(crate) forget: bool,
+    pub(crate) figures: bool,
 }
 
 impl Improvement {
     /// The budget bounds the whole run's wall time, the gate included.
     pub fn within(budget: Duration) -> Self {
-        Self { budget, exclude: Vec::new(), forget: false }
+        Self { budget, exclude: Vec::new(), forget: false, figures: false }
     }
 
     /// Adds a file whose questions no example may resemble, so that they stay a fair test.
@@ -183,6 +191,11 @@ impl Improvement {
     /// Goes back first to an adapter that learned from no removed document, or to the base model.
     pub fn forget(self) -> Self {
         Self { forget: true, ..self }
+    }
+
+    /// Trains the vision model on the library's figures, whether it is its turn or not.
+    pub fn figures(self) -> Self {
+        Self { figures: true, ..self }
     }
 }
 

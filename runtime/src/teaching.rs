@@ -13,7 +13,10 @@ impl Ragwell {
     /// Writes questions about the documents, trains on them and on the feedback, and makes the adapter live if it
     /// passes the gate. The same call resumes a run that was stopped.
     pub fn improve(&self, improvement: &Improvement) -> Result<RunReport> {
-        let order = Improve::new(Material::Library { forget: improvement.forget }, improvement.budget);
+        let order = Improve::new(
+            Material::Library { forget: improvement.forget, figures: improvement.figures },
+            improvement.budget,
+        );
         self.send(&self.actors.improver, Improve { excluded: excluded(&improvement.exclude)?, ..order })
     }
 

@@ -13,13 +13,15 @@ async function switchBy(path, body) {
   /** @type {Adapters} */
   const state = await request("POST", path, body);
   draw(state);
-  notify(`${capitalised(named(state.active))} now answers.`);
+  const forImages = state.active_for_images ? `, and ${named(state.active_for_images)} about images` : "";
+  notify(`${capitalised(named(state.active))} now answers${forImages}.`);
 }
 
-/** @param {Adapter | null} adapter Null is the base model. @param {string | null} active */
-function choice(adapter, active) {
+/** @param {Adapter | null} adapter Null is the base model. @param {Adapters} state */
+function choice(adapter, { active, active_for_images }) {
   const id = adapter?.id ?? null;
-  if (id === active) return badge("Live", "good");
+  if (id && id === active_for_images) return badge("Live for images", "good");
+  if (id === active && (id || !active_for_images)) return badge("Live", "good");
   if (adapter?.retired) return badge("Retired");
   return button("Use", async () => {
     const effect = "It has not been measured as better, and it will answer everybody. Rolling back undoes this.";
@@ -39,12 +41,13 @@ function description({ id, parent, reason, base, retired, removed_sources }) {
 }
 
 /** @param {Adapters} state */
-function draw({ active, adapters }) {
+function draw(state) {
+  const { adapters } = state;
   const base = box("grow", paragraph("name", "Base model"), paragraph("quiet", "As it came, with no adapter"));
-  const rows = adapters.toReversed().map((adapter) => [description(adapter), choice(adapter, active)]);
+  const rows = adapters.toReversed().map((adapter) => [description(adapter), choice(adapter, state)]);
   byId("roll-back").hidden = !adapters.length;
   fill(byId("adapter-list"),
-    list("Adapters", [...rows, [base, choice(null, active)]]),
+    list("Adapters", [...rows, [base, choice(null, state)]]),
     !adapters.length && paragraph("empty", "There is no adapter yet. A run makes one."));
 }
 

@@ -2,6 +2,7 @@
 
 import { button, onPress } from "./actions.js";
 import { request, stream } from "./api.js";
+import { attach, attachments, dataUrl, thumbnail } from "./attachments.js";
 import { citationButton } from "./citations.js";
 import { box, byId, element, fill, find, marked, paragraph, setText } from "./dom.js";
 import { feedback } from "./feedback.js";
@@ -20,9 +21,10 @@ let conversation = [];
 let asking = null;
 
 /** @param {Answer} answer */
-function warnings({ unsupported, partial, truncated }) {
+function warnings({ unsupported, partial, truncated, images_read }) {
   return [
     unsupported.length > 0 && "The documents may not support the underlined text. Check it against the sources.",
+    images_read > 0 && "This was read from an image, and cannot be checked. Look at the image yourself.",
     partial && "Only some of the passages were read, so this may be incomplete.",
     truncated && "The answer reached its length limit and was cut short.",
   ].filter((warning) => warning !== false);
@@ -55,8 +57,8 @@ function setAsking(controller) {
   byId("stop").hidden = controller === null;
 }
 
-/** @param {string} question @param {HTMLElement} reply */
-async function answerInto(question, reply) {
+/** @param {string} question @param {File[]} files @param {HTMLElement} reply */
+async function answerInto(question, files, reply) {
   const [controller, draft] = [new AbortController(), paragraph("answer")];
   const body = { question, history: conversation, collection: collectionChoice.value || undefined, stream: true };
   setAsking(controller);
@@ -66,7 +68,8 @@ async function answerInto(question, reply) {
   try {
     /** @type {Answer | undefined} */
     let final;
-    await stream("POST", "/api/ask", body, controller.signal, (/** @type {AnswerPart} */ part) => {
+    const images = await Promise.all(files.map(dataUrl));
+    await stream("POST", "/api/ask", { ...body, images }, controller.signal, (/** @type {AnswerPart} */ part) => {
       following(() => draft.append(part.text ?? ""));
       final ??= part.answer;
     });
@@ -78,7 +81,7 @@ async function answerInto(question, reply) {
     setText("spoken-answer", [answer.answer, ...warnings(answer)].join(" "));
   } catch (error) {
     const [classes, words] = controller.signal.aborted ? ["quiet", "Stopped."] : ["callout bad", explained(error)];
-    const retry = button("Try again", () => asking ?? void answerInto(question, reply));
+    const retry = button("Try again", () => asking ?? void answerInto(question, files, reply));
     following(() => reply.append(paragraph(classes, words), box("row", retry)));
     setText("spoken-answer", words);
   }
@@ -91,8 +94,10 @@ form.addEventListener("submit", (event) => {
   const [question, reply] = [questionField.value.trim(), box("stack")];
   if (asking || !question) return;
   questionField.value = "";
-  byId("turns").append(element("article", { class: "turn" }, element("h2", { dir: "auto" }, question), reply));
-  answerInto(question, reply);
+  const [heading, files] = [element("h2", { dir: "auto" }, question), attachments()];
+  const shown = files.length > 0 && box("row", ...files.map(thumbnail));
+  byId("turns").append(element("article", { class: "turn" }, heading, shown, reply));
+  answerInto(question, files, reply);
   scrollTo(0, document.documentElement.scrollHeight);
 });
 
@@ -109,6 +114,7 @@ byId("stop").addEventListener("click", (event) => event.detail < 2 && asking?.ab
 onPress(byId("new-chat"), () => {
   asking?.abort();
   conversation = [];
+  attach([]);
   fill(byId("turns"));
   questionField.focus();
 });

@@ -22,7 +22,7 @@ export function citationButton(citation) {
   const kind = citation.figure ? "picture" : null;
   const origin = element("span", { class: "origin" }, joined(fileName(citation.source), citation.place, kind));
   const made = button(origin, () => openPassage(citation), { class: "citation", "aria-haspopup": "dialog" });
-  made.append(element("q", { dir: "auto" }, citation.quote));
+  if (citation.quote) made.append(element("q", { dir: "auto" }, citation.quote));
   return made;
 }
 

@@ -41,6 +41,6 @@ export function textAndTables(passage, quote) {
   // Every second piece is a table.
   return passage.split(TABLE).map((piece, index) => {
     if (index % 2) return table(piece, quote);
-    return piece.trim() && paragraph("lines", ...marked(piece.trim(), [quote]));
+    return piece.trim() && paragraph("lines", ...marked(piece.trim(), [quote].filter(Boolean)));
   });
 }

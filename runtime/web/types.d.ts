@@ -34,6 +34,7 @@ interface Answer {
   corrected: boolean;
   partial: boolean;
   truncated: boolean;
+  images_read: number;
 }
 
 type AnswerPart = { text?: string; answer?: Answer };
@@ -168,5 +169,6 @@ interface Adapter {
 
 interface Adapters {
   active: string | null;
+  active_for_images: string | null;
   adapters: Adapter[];
 }

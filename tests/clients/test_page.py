@@ -194,6 +194,20 @@ def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: 
     assert [turn["content"] for turn in body["history"][::2]] == questions[1:]
 
 
+def test_a_question_is_asked_about_an_attached_image(office: Office, open_page: Opener) -> None:
+    page = open_page(office.daemon, key=office.reader_key)
+    with page.expect_file_chooser() as choice:
+        button(page, "Attach an image").click()
+    choice.value.set_files([TESTS / "pictures/circle.png", TESTS / "pictures/triangle.png"])
+    button(page, "Remove circle.png").click()
+    turn = ask(page, "What color is the shape?")
+    expect(turn).to_contain_text("read from an image")
+    expect(turn).to_contain_text("green", ignore_case=True)
+    expect(turn.get_by_role("img", name="triangle.png")).not_to_have_js_property("naturalWidth", 0)
+    button(page, "New chat").click()
+    expect(button(page, "Remove triangle.png")).to_have_count(0)
+
+
 def test_a_cited_figure_or_table_is_shown(new_daemon: DaemonFactory, open_page: Opener) -> None:
     daemon = new_daemon({"parsing.tesseract": ""})
     daemon.write("bays.csv", f"Bay,Keeper\n4,Ingrid\n5,Tomasz | {MARKUP}\n")

@@ -16,6 +16,7 @@ mod improving;
 mod library;
 mod recipe;
 mod retrieval;
+mod seeing;
 mod training;
 
 use std::io::Write;

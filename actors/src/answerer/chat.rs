@@ -2,18 +2,20 @@
 
 use anyhow::{Result, ensure};
 use ragwell_task::Turn;
+use ragwell_task::images::Image;
 use ragwell_task::prompt::is_refusal;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Answerer, Ask, MAX_QUESTION_BYTES};
+use super::{Answer, Answerer, Ask, MAX_QUESTION_BYTES, View};
+use crate::Lineup;
 use crate::generator::{Decoding, Generate, Generation, Order};
 use crate::supervision::{Call, Handle, Request};
 
 #[derive(Serialize, Deserialize)]
 pub struct Chat {
     pub turns: Vec<Turn>,
-    /// `None` is the bare base.
-    pub adapter: Option<String>,
+    pub images: Vec<Image>,
+    pub lineup: Lineup,
     /// The name of the asker's key.
     pub name: Option<String>,
     pub decoding: Decoding,
@@ -29,12 +31,13 @@ pub struct Overlong {
 }
 
 impl Request for Chat {
-    type Reply = Generation;
+    /// With the adapter that wrote it.
+    type Reply = (Generation, Option<String>);
 }
 
 impl Answerer {
-    fn chat_prompt(&self, turns: &[Turn], call: &Call) -> Result<Vec<u32>> {
-        let prompt = self.environment.encoder(call)?.encode_chat(turns)?;
+    fn chat_prompt(&self, turns: &[Turn], view: &View, call: &Call) -> Result<Vec<u32>> {
+        let prompt = view.environment.encoder(call)?.encode_chat(turns, &view.images)?;
         let (tokens, limit) = (prompt.len(), self.environment.settings.context_tokens);
         ensure!(tokens < limit, Overlong { tokens, limit });
         Ok(prompt)
@@ -42,24 +45,31 @@ impl Answerer {
 
     /// For a file's row that is a chat.
     pub(super) fn in_chat(&self, ask: &Ask, call: &Call) -> Result<Answer> {
-        let order =
-            ask.order(self.chat_prompt(&ask.question.turns(), call)?, self.environment.settings.answer.full_tokens);
-        let Generation { text, truncated, usage, .. } =
-            self.team.generator.call(Generate { order, stream: false }, call)?;
-        let (answer, adapter) = (text.trim().into(), ask.adapter.clone());
+        let view = self.view_of(&ask.question.images, &ask.lineup, call)?;
+        let prompt = self.chat_prompt(&ask.question.turns(), &view, call)?;
+        let order = ask.order(&view, prompt, self.environment.settings.answer.full_tokens);
+        let Generation { text, truncated, usage, .. } = self.team.generator.call(order, call)?;
+        let (answer, adapter) = (text.trim().into(), view.adapter(&ask.lineup));
         Ok(Answer { answer, refused: is_refusal(&text), truncated, usage, adapter, ..Answer::default() })
     }
 }
 
 impl Handle<Chat> for Answerer {
-    fn handle(&mut self, Chat { turns, adapter, name, decoding }: Chat, call: &Call) -> Result<Generation> {
+    fn handle(&mut self, chat: Chat, call: &Call) -> Result<(Generation, Option<String>)> {
+        let Chat { turns, images, lineup, name, decoding } = chat;
         let bytes: usize = turns.iter().map(|turn| turn.content.len()).sum();
         ensure!(
             bytes <= MAX_QUESTION_BYTES,
             "the messages have {bytes} bytes, and the limit is {MAX_QUESTION_BYTES}; shorten them"
         );
-        let prompt = self.chat_prompt(&turns, call)?;
-        let order = Order { prompt, adapter, audience: name.unwrap_or_default(), decoding, background: false };
-        self.team.generator.call(Generate { order, stream: true }, call)
+        let view = self.view_of(&images, &lineup, call)?;
+        let order = Order {
+            prompt: self.chat_prompt(&turns, &view, call)?,
+            audience: name.unwrap_or_default(),
+            decoding,
+            ..Order::default()
+        };
+        let generation = self.team.generator.call(Generate { stream: true, ..view.generate(order, &lineup) }, call)?;
+        Ok((generation, view.adapter(&lineup)))
     }
 }

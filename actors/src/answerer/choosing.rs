@@ -8,18 +8,18 @@ use ragwell_task::{Passage, follow_up, prompt};
 use ragwell_weights::adapter_files;
 use serde::{Deserialize, Serialize};
 
-use super::Answerer;
+use super::{Answerer, View};
 use crate::retriever::{Depict, Rank, Search};
 use crate::settings::Chooser;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Scope, passages};
+use crate::{Lineup, Scope, passages};
 
 /// Under this score of the reranker, a question in a conversation may mean more than it says.
 const WEAK: f32 = 0.0;
 
 /// Replies with the passages that the base model would answer the question from.
 #[derive(Serialize, Deserialize)]
-pub struct Choose(pub Question);
+pub struct Choose(pub Question, pub Scope);
 
 /// Replies with what a context gate would choose from; `None` if there is nothing for it to choose.
 #[derive(Serialize, Deserialize)]
@@ -34,14 +34,17 @@ impl Request for Offer {
 }
 
 impl Handle<Choose> for Answerer {
-    fn handle(&mut self, Choose(question): Choose, call: &Call) -> Result<Vec<Passage>> {
-        self.choose(&question, &Scope::default(), None, call)
+    fn handle(&mut self, Choose(question, scope): Choose, call: &Call) -> Result<Vec<Passage>> {
+        let view = self.view_of(&question.images, &Lineup::default(), call)?;
+        self.choose(&question, &scope, &view, None, call)
     }
 }
 
 impl Handle<Offer> for Answerer {
     fn handle(&mut self, Offer(question, scope): Offer, call: &Call) -> Result<Option<Choice>> {
-        let choice = (!question.sums_up_its_contexts()).then(|| self.offer(&question, &scope, call)).transpose()?;
+        let view = self.view_of(&question.images, &Lineup::default(), call)?;
+        let choice =
+            (!question.sums_up_its_contexts()).then(|| self.offer(&question, &scope, &view, call)).transpose()?;
         Ok(choice.filter(|choice| !choice.passages.is_empty()))
     }
 }
@@ -52,21 +55,30 @@ impl Answerer {
         &self,
         question: &Question,
         scope: &Scope,
+        view: &View,
         adapter: Option<&str>,
         call: &Call,
     ) -> Result<Vec<Passage>> {
         let settings = self.environment.settings.retrieval;
+        if !question.images.is_empty() {
+            // The image may be all that the question is about, so only what bears on it strongly is added.
+            let is_given = !question.contexts.is_empty();
+            let found = (is_given || !self.store.is_empty()?)
+                .then(|| self.ranked(question, scope, view, settings.cut_off(), call));
+            return Ok(found.transpose()?.into_iter().flatten().filter(|one| is_given || one.score >= WEAK).collect());
+        }
         let gated = adapter.filter(|_| settings.chooser == Chooser::Gate && !question.sums_up_its_contexts());
         match gated.map(|id| adapter_files::load_gate(&self.environment.adapter_path(id))).transpose()?.flatten() {
-            Some(gate) => Ok(self.offer(question, scope, call)?.shown(Some(&gate))),
-            None => self.ranked(question, scope, settings.cut_off(), call),
+            Some(gate) => Ok(self.offer(question, scope, view, call)?.shown(Some(&gate))),
+            None => self.ranked(question, scope, view, settings.cut_off(), call),
         }
     }
 
-    fn offer(&self, question: &Question, scope: &Scope, call: &Call) -> Result<Choice> {
+    fn offer(&self, question: &Question, scope: &Scope, view: &View, call: &Call) -> Result<Choice> {
         let settings = self.environment.settings.retrieval;
         let wide = CutOff { passages: settings.gate_candidates.max(settings.passages), ..CutOff::NONE };
-        let (query, mut passages) = (follow_up::search_query(question), self.ranked(question, scope, wide, call)?);
+        let (query, mut passages) =
+            (follow_up::search_query(question), self.ranked(question, scope, view, wide, call)?);
         // A lone passage that came with the question needs no order, but the gate reads its score.
         if passages.len() == 1 && !question.contexts.is_empty() {
             passages = self.team.retriever.call(Rank { query: query.clone(), passages }, call)?;
@@ -76,12 +88,17 @@ impl Answerer {
     }
 
     /// `cut_off` is for those that are retrieved.
-    fn ranked(&self, question: &Question, scope: &Scope, cut_off: CutOff, call: &Call) -> Result<Vec<Passage>> {
-        let encoder = self.environment.encoder(call)?;
-        let room = prompt::room_for_passages(
-            &*encoder,
-            passages::request(question, question.style, &self.environment.settings),
-        )?;
+    fn ranked(
+        &self,
+        question: &Question,
+        scope: &Scope,
+        view: &View,
+        cut_off: CutOff,
+        call: &Call,
+    ) -> Result<Vec<Passage>> {
+        let (encoder, request) =
+            (view.environment.encoder(call)?, passages::request(question, question.style, &self.environment.settings));
+        let room = prompt::room_for_passages(&*encoder, prompt::Request { images: &view.images, ..request })?;
         let (query, mut found) = (follow_up::search_query(question), passages::given(question));
         let retrieved = found.is_empty();
         if retrieved {

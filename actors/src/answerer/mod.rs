@@ -2,6 +2,7 @@
 
 mod chat;
 mod choosing;
+mod looking;
 mod sweep;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use ragwell_store::{Asked, Basis, Store, StoredChunk};
 use ragwell_task::citations::{self, Citation};
+use ragwell_task::images::Image;
 use ragwell_task::prompt::{self, REFUSAL};
 use ragwell_task::questions::Question;
 use ragwell_task::reach::{self, Reach};
@@ -18,12 +20,13 @@ use serde::{Deserialize, Serialize};
 
 pub use chat::{Chat, Overlong};
 pub use choosing::{Choose, Offer};
+use looking::View;
 
 use crate::checker::{Check, Checker};
 use crate::generator::{Decoding, Generate, Generator, Order, Usage};
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Load, Progress, Scope, passages};
+use crate::{Environment, Lineup, Load, Progress, Scope, passages};
 
 /// Counting the tokens of anything longer would only delay the refusal.
 const MAX_QUESTION_BYTES: usize = 1 << 20;
@@ -31,8 +34,7 @@ const MAX_QUESTION_BYTES: usize = 1 << 20;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ask {
     pub question: Question,
-    /// `None` is the bare base.
-    pub adapter: Option<String>,
+    pub lineup: Lineup,
     pub scope: Scope,
     pub asker: Asker,
     /// Even a phrase is checked for support, as a person's answer always is.
@@ -44,17 +46,19 @@ pub struct Ask {
 }
 
 impl Ask {
-    fn order(&self, prompt: Vec<u32>, limit: usize) -> Order {
-        Order {
+    /// For the model of `view`, and unstreamed.
+    fn order(&self, view: &View, prompt: Vec<u32>, limit: usize) -> Generate {
+        let order = Order {
             prompt,
-            adapter: self.adapter.clone(),
             audience: self.name.clone().unwrap_or_default(),
             decoding: Decoding {
                 max_tokens: Some(limit.min(self.decoding.max_tokens.unwrap_or(limit))),
                 ..self.decoding.clone()
             },
             background: self.asker == Asker::Evaluator,
-        }
+            ..Order::default()
+        };
+        view.generate(order, &self.lineup)
     }
 }
 
@@ -81,7 +85,8 @@ pub struct Answer {
     pub refused: bool,
     /// The sentences that it matches.
     pub citations: Vec<Citation>,
-    /// How well the passages support every sentence of it, from 0 to 1. A refusal has 0.
+    /// How well the passages support every sentence of it, from 0 to 1. A refusal has 0, and so has an answer from an
+    /// image, which cannot be checked.
     pub support: f64,
     /// Its sentences that the passages probably do not support.
     pub unsupported: Vec<String>,
@@ -91,6 +96,8 @@ pub struct Answer {
     pub partial: bool,
     /// The passages that the model read.
     pub passages_read: usize,
+    /// The images that it looked at.
+    pub images_read: usize,
     /// Passages that did not fit into the prompt.
     pub passages_left_out: usize,
     /// Earlier turns of the conversation that did not fit into the prompt.
@@ -163,7 +170,7 @@ impl Answerer {
                 true => Answer::refusal(),
                 false => self.grounded(&ask.question.question, text, &passages, true, call)?,
             };
-            return Ok(Some(Answer { id: rating.id, corrected: true, adapter: ask.adapter.clone(), ..answer }));
+            return Ok(Some(Answer { id: rating.id, corrected: true, adapter: ask.lineup.text.clone(), ..answer }));
         }
         Ok(None)
     }
@@ -180,26 +187,36 @@ impl Answerer {
         Ok(answer)
     }
 
-    fn in_one_prompt(&self, ask: &Ask, call: &Call) -> Result<Drawn> {
-        let (encoder, from_person) = (self.environment.encoder(call)?, ask.asker != Asker::Evaluator);
-        let request = passages::request(&ask.question, ask.question.style, &self.environment.settings);
-        let chosen = self.choose(&ask.question, &ask.scope, ask.adapter.as_deref(), call)?;
+    fn in_one_prompt(&self, ask: &Ask, view: &View, call: &Call) -> Result<Drawn> {
+        let View { environment, images, retrieved } = view;
+        let (encoder, from_person) = (environment.encoder(call)?, ask.asker != Asker::Evaluator);
+        let request =
+            prompt::Request { images, ..passages::request(&ask.question, ask.question.style, &environment.settings) };
+        let chosen = match retrieved.is_empty() {
+            true => self.choose(&ask.question, &ask.scope, view, view.adapter(&ask.lineup).as_deref(), call)?,
+            false => retrieved.clone(),
+        };
         let prompt = prompt::build(&*encoder, request, &chosen)?;
         let mut answer = Answer::refusal();
-        if !prompt.passages.is_empty() {
-            let order = ask.order(prompt.ids, request.limits.answer);
-            let generation = self.team.generator.call(Generate { order, stream: from_person }, call)?;
+        if !prompt.passages.is_empty() || !images.is_empty() {
+            let order = Generate { stream: from_person, ..ask.order(view, prompt.ids, request.limits.answer) };
+            let generation = self.team.generator.call(order, call)?;
             if !prompt::is_refusal(&generation.text) {
                 let (text, checked) =
                     (generation.text.trim().into(), from_person || ask.is_checked || request.style == Style::Full);
-                answer = self.grounded(request.question, text, &prompt.passages, checked, call)?;
+                answer = self.grounded(request.question, text, &prompt.passages, checked && images.is_empty(), call)?;
                 answer.truncated = generation.truncated;
+                if let Some(figure) = retrieved.first() {
+                    answer.citations.retain(|cited| cited.figure.is_none() && !figure.text.contains(&cited.quote));
+                    answer.citations.insert(0, citations::of_figure(figure));
+                }
             }
-            answer.usage = generation.usage;
+            (answer.usage, answer.images_read) = (generation.usage, images.len());
         }
         (answer.passages_left_out, answer.turns_left_out) = (prompt.passages_left_out, prompt.turns_left_out);
         answer.passages_read = prompt.passages.len();
-        let is_sweeping = reach::of(request.question) != Reach::Fact && ask.question.contexts.is_empty();
+        let is_sweeping =
+            reach::of(request.question) != Reach::Fact && ask.question.contexts.is_empty() && images.is_empty();
         answer.partial = is_sweeping && !answer.refused && answer.passages_read < self.store.chunk_count()?;
         Ok((answer, prompt.passages))
     }
@@ -218,14 +235,15 @@ impl Answerer {
         shown.sort_by_key(|passage| !answer.citations.first().is_some_and(|cited| passage.text.contains(&cited.quote)));
         let shown: Vec<_> = shown.iter().map(passages::excerpt).collect();
         answer.id =
-            self.store.record_answer(&asked, &answer.answer, ask.adapter.as_deref(), ask.name.as_deref(), &shown)?;
+            self.store.record_answer(&asked, &answer.answer, answer.adapter.as_deref(), ask.name.as_deref(), &shown)?;
         Ok(())
     }
 }
 
-/// "Summarize" is another question for each file.
+/// "Summarize" is another question for each file, and "What is this?" for each image.
 fn keys(question: &Question, scope: &Scope) -> Vec<String> {
-    follow_up::keys(question).into_iter().map(|key| key + &scope.key()).collect()
+    let images: String = question.images.iter().map(Image::id).collect();
+    follow_up::keys(question).into_iter().map(|key| key + &scope.key() + &images).collect()
 }
 
 impl Handle<Load> for Answerer {
@@ -251,7 +269,7 @@ impl Handle<Ask> for Answerer {
         }
         // Checked here too, so that nobody waits for a download only to hear this.
         ensure!(
-            !ask.question.contexts.is_empty() || !self.store.is_empty()?,
+            !ask.question.contexts.is_empty() || !ask.question.images.is_empty() || !self.store.is_empty()?,
             "the library is empty; add documents with `ragwell add PATH`"
         );
         if ask.asker == Asker::Person
@@ -259,13 +277,25 @@ impl Handle<Ask> for Answerer {
         {
             return Ok(corrected);
         }
-        let (mut drawn, style) = match reach::of(asked) {
-            reach @ (Reach::Summary | Reach::List) if !ask.scope.is_whole() => (self.sweep(&ask, reach, call)?, None),
-            _ => (self.in_one_prompt(&ask, call)?, Some(style::for_question(ask.question.style, asked))),
+        let reach = reach::of(asked);
+        let sweeps =
+            matches!(reach, Reach::Summary | Reach::List) && !ask.scope.is_whole() && ask.question.images.is_empty();
+        let view = match self.view_of_figure(&ask, sweeps, call)? {
+            Some(view) => view,
+            None => self.view_of(&ask.question.images, &ask.lineup, call)?,
         };
+        let (mut drawn, style) = match view.images.is_empty() {
+            true if sweeps => (self.sweep(&ask, &view, reach, call)?, None),
+            // With no style, the text model will not be trained on it.
+            is_text => (
+                self.in_one_prompt(&ask, &view, call)?,
+                is_text.then(|| style::for_question(ask.question.style, asked)),
+            ),
+        };
+        drawn.0.adapter = view.adapter(&ask.lineup);
         if ask.asker != Asker::Evaluator {
             self.record(&ask, &mut drawn, style)?;
         }
-        Ok(Answer { adapter: ask.adapter, ..drawn.0 })
+        Ok(drawn.0)
     }
 }

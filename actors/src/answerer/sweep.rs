@@ -9,8 +9,7 @@ use ragwell_task::style::Style;
 use ragwell_task::text::{one_line, sentences, stems, words};
 use ragwell_task::{Passage, lessons};
 
-use super::{Answer, Answerer, Ask, Drawn};
-use crate::generator::Generate;
+use super::{Answer, Answerer, Ask, Drawn, View};
 use crate::retriever::Search;
 use crate::supervision::Call;
 use crate::{Scope, passages};
@@ -22,16 +21,17 @@ const TOKENS: usize = 96;
 const SENTENCES: usize = 3;
 
 impl Answerer {
-    pub(super) fn sweep(&self, ask: &Ask, reach: Reach, call: &Call) -> Result<Drawn> {
+    pub(super) fn sweep(&self, ask: &Ask, view: &View, reach: Reach, call: &Call) -> Result<Drawn> {
         let (settings, encoder, asked) =
-            (&self.environment.settings, self.environment.encoder(call)?, &ask.question.question);
+            (&self.environment.settings, view.environment.encoder(call)?, &ask.question.question);
         let all = self.store.chunks(&ask.scope.chunks(&self.store)?.unwrap_or_default())?;
         let all: Vec<Passage> = all.into_iter().filter(|one| !one.chunk.is_wordless()).map(passages::stored).collect();
         let top_heading = all.first().and_then(|first| first.title.split(" > ").next()).unwrap_or_default();
         let is_whole =
             reach == Reach::Summary && reach::is_about_the_whole(asked, &format!("{top_heading} {}", ask.scope.key()));
         let (question, total) = (if is_whole { lessons::SUMMARIZE } else { asked }, all.len());
-        let mut request = Request { question, history: &[], style: Style::Full, limits: settings.limits(Style::Full) };
+        let mut request =
+            Request { question, history: &[], images: &[], style: Style::Full, limits: settings.limits(Style::Full) };
         let (most_tokens, most_sentences) =
             if reach == Reach::List { (usize::MAX, usize::MAX) } else { (TOKENS, SENTENCES) };
         request.limits.answer = request.limits.answer.min(most_tokens);
@@ -52,8 +52,8 @@ impl Answerer {
                 break;
             }
             let prompt = prompt::build(&*encoder, request, &sections[done * sections.len() / count])?;
-            let order = ask.order(prompt.ids, request.limits.answer.min(left));
-            let generation = self.team.generator.call(Generate { order, stream: false }, call)?;
+            let order = ask.order(view, prompt.ids, request.limits.answer.min(left));
+            let generation = self.team.generator.call(order, call)?;
             answer.usage += generation.usage;
             let mut kept = sentences(&generation.text);
             answer.truncated |= generation.truncated && reach == Reach::List;

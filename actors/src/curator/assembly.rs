@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use ragwell_store::StoredExample;
 use ragwell_task::examples::Origin;
 use ragwell_task::holdout::{HeldOutGrams, Side, side_of};
+use ragwell_task::images::Image;
 use ragwell_task::lessons::{self, Fact, Lesson, Topic};
 use ragwell_task::prompt::{self, REFUSAL};
 use ragwell_task::quality::Status;
@@ -25,7 +26,7 @@ use crate::pool::Pool;
 use crate::retriever::Search;
 use crate::settings::Book;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Scope, passages};
+use crate::{Scope, passages, vision};
 
 /// Retrieved for a lesson, to choose its distractors from.
 const NEIGHBOURS: usize = 8;
@@ -238,6 +239,7 @@ impl Handle<Assemble> for Curator {
                 let example = self.tokenize(
                     row,
                     &lesson.passages,
+                    &[],
                     Some(row.answers.first().map_or(REFUSAL, String::as_str)),
                     &tokenizer,
                 )?;
@@ -284,7 +286,8 @@ impl Handle<Assemble> for Curator {
 
 impl Handle<Export> for Curator {
     fn handle(&mut self, _: Export, call: &Call) -> Result<Vec<Exported>> {
-        let split = self.split(&Pool::load(&self.store)?, &[])?;
+        let pool = Pool::load(&self.store)?;
+        let split = self.split(&pool, &[])?;
         let (mut rows, mut random) = (Vec::new(), ragwell_task::random(self.environment.settings.seed, "lessons", 0));
         let mut add = |row: &Question, shown: &[Passage], source: &str| {
             let contexts =
@@ -304,6 +307,14 @@ impl Handle<Export> for Curator {
         }
         for (questions, side) in [(split.validation, Side::Validation), (split.gate, Side::Gate)] {
             rows.extend(questions.into_iter().map(|row| Exported { row, side }));
+        }
+        for side in [Side::Training, Side::Validation, Side::Gate] {
+            for mut row in pool.about_figures(side).map(super::figures::question_of) {
+                for image in &mut row.images {
+                    *image = Image::Sent(vision::picture(image, &self.store)?.to_data_url());
+                }
+                rows.push(Exported { row, side });
+            }
         }
         Ok(rows)
     }

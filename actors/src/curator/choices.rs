@@ -26,7 +26,9 @@ impl Curator {
         let (settings, scope, start) = (&self.environment.settings, Scope::for_training(&self.store)?, Instant::now());
         let (wanted, mut examples) =
             (settings.max_steps().saturating_mul(settings.context.batch).min(questions.len()), Vec::new());
-        for (row, (origin, question)) in (0..).zip(questions.filter(|(_, question)| !question.is_chat)) {
+        for (row, (origin, question)) in
+            (0..).zip(questions.filter(|(_, question)| !question.is_chat && question.images.is_empty()))
+        {
             if start.elapsed().as_secs_f64() >= seconds || examples.len() == wanted {
                 break;
             }
@@ -50,7 +52,7 @@ impl Curator {
             let supporting = question.contexts.iter().take(question.supporting.unwrap_or(0));
             let supporting = supporting.map(|context| context.title.clone()).collect();
             let question = Question { style, answers: references, ..question };
-            let example = self.tokenize(&question, &passages, Some(&target), tokenizer)?;
+            let example = self.tokenize(&question, &passages, &[], Some(&target), tokenizer)?;
             examples.extend(example.map(|example| Example { origin, choice: Some(choice), supporting, ..example }));
         }
         Ok(examples)

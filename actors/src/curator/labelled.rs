@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use ragwell_task::examples::{Example, Origin};
+use ragwell_task::holdout::{Side, side_of};
+use ragwell_task::images::{Image, Sight};
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_task::questions::Question;
 use ragwell_task::style::Style;
@@ -14,9 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use super::sorting::{Row, Sorted, Sorter};
 use super::{Curator, Dataset};
+use crate::answerer::Choose;
+use crate::generator::Study;
 use crate::retriever::Search;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Scope, passages};
+use crate::{Modality, Scope, passages};
 
 /// One file's questions, with its part in the mix.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +32,7 @@ pub struct Rows {
 
 #[derive(Serialize, Deserialize)]
 pub struct Curate {
+    pub modality: Modality,
     pub files: Vec<Rows>,
     /// The marks of questions that no example may resemble.
     pub excluded: Vec<String>,
@@ -48,6 +53,8 @@ fn interleaved(files: Vec<Rows>, seed: u64) -> Vec<(Origin, Question)> {
     let mut rows = Vec::new();
     for (file, Rows { mut questions, weight, reward_threshold }) in files.into_iter().enumerate() {
         questions.shuffle(&mut ragwell_task::random(seed, "rows", file as u64));
+        // An image is costly to encode, so its questions come together.
+        questions.sort_by_cached_key(|question| question.images.first().map(Image::id));
         let origin = Origin { file, weight, reward_threshold };
         rows.extend((1..).zip(questions).map(|(rank, question)| (f64::from(rank) / weight, origin, question)));
     }
@@ -60,7 +67,10 @@ impl Curator {
     fn candidates(&self, question: &Question, tokenizer: &ChatTokenizer, call: &Call) -> Result<Option<Vec<Passage>>> {
         let settings = &self.environment.settings;
         if question.is_chat {
-            return Ok(self.as_it_stands(question, tokenizer)?.map(|_| Vec::new()));
+            return Ok(self.as_it_stands(question, &[], tokenizer)?.map(|_| Vec::new()));
+        } else if !question.images.is_empty() {
+            let chosen = self.team.answerer.call(Choose(question.clone(), Scope::for_training(&self.store)?), call);
+            return chosen.map(Some).with_context(|| format!("cannot use question `{}`", question.id));
         }
         let Ok(room) = prompt::room_for_passages(tokenizer, passages::request(question, Style::Full, settings)) else {
             return Ok(None);
@@ -77,31 +87,57 @@ impl Curator {
     }
 
     /// A chat, with no passages and no instructions. `None` if it is too long to train on.
-    pub(super) fn as_it_stands(&self, chat: &Question, tokenizer: &ChatTokenizer) -> Result<Option<Example>> {
+    pub(super) fn as_it_stands(
+        &self,
+        chat: &Question,
+        images: &[Sight],
+        tokenizer: &ChatTokenizer,
+    ) -> Result<Option<Example>> {
         let (prompt, target) =
-            (tokenizer.encode_chat(&chat.turns())?, tokenizer.encode_answer(&chat.answers.concat())?);
+            (tokenizer.encode_chat(&chat.turns(), images)?, tokenizer.encode_answer(&chat.answers.concat())?);
         let Question { question, answers: references, history, .. } = chat.clone();
         let fits = prompt.len() + target.len() <= self.environment.settings.example_tokens();
-        Ok(fits.then(|| Example { question, prompt, target, references, history, ..Example::default() }))
+        Ok(fits.then(|| Example {
+            question,
+            prompt,
+            images: images.into(),
+            target,
+            references,
+            history,
+            ..Example::default()
+        }))
     }
 
-    fn sort(&self, order: Curate, tokenizer: &ChatTokenizer, call: &Call) -> Result<Sorted> {
-        let rows = interleaved(order.files, self.environment.settings.seed);
-        let (mut sorter, mut start, total) = (Sorter::new(self, tokenizer, &order.excluded), None, rows.len());
-        for (number, (origin, question)) in rows.into_iter().enumerate() {
-            if start.is_some_and(|start: Instant| start.elapsed().as_secs_f64() > order.seconds) {
-                sorter.dataset.counts.not_reached = total - number;
-                break;
-            }
-            call.count("preparing examples", number, total)?;
-            let candidates = self.candidates(&question, tokenizer, call)?;
-            // The first row also pays for loading the embedder.
-            start.get_or_insert_with(Instant::now);
-            match candidates {
-                Some(candidates) => sorter.take(Row { number, origin, question, candidates })?,
+    /// Takes rows, which have no `images` yet, for `seconds`. `None` is one that is too long.
+    pub(super) fn sort(
+        &self,
+        mut rows: impl ExactSizeIterator<Item = Result<Option<Row>>>,
+        modality: Modality,
+        excluded: &[String],
+        seconds: f64,
+        call: &Call,
+    ) -> Result<Sorted> {
+        let (environment, total) = (self.environment.of(modality, call)?, rows.len());
+        let tokenizer = environment.tokenizer(call)?;
+        let (mut sorter, mut start) = (Sorter::new(self, &tokenizer, excluded), None);
+        while start.is_none_or(|start: Instant| start.elapsed().as_secs_f64() <= seconds) {
+            call.count("preparing examples", total - rows.len(), total)?;
+            let Some(row) = rows.next().transpose()? else { break };
+            match row {
+                Some(row) => {
+                    // The gate encodes the others, as far as it gets.
+                    let images = &row.question.images;
+                    for image in images.iter().filter(|_| side_of(&images[0].id()) == Side::Training) {
+                        self.team.generator.call(Study(image.clone()), call)?;
+                    }
+                    sorter.take(Row { images: environment.sights(images, &self.store, call)?, ..row })?;
+                }
                 None => sorter.dataset.counts.too_long += 1,
             }
+            // The first row also pays for loading the models.
+            start.get_or_insert_with(Instant::now);
         }
+        sorter.dataset.counts.not_reached = rows.len();
         let mut sorted = sorter.finish();
         self.count_rows(&mut sorted.dataset, total).map(|()| sorted)
     }
@@ -125,15 +161,25 @@ impl Curator {
 
 impl Handle<Curate> for Curator {
     fn handle(&mut self, order: Curate, call: &Call) -> Result<Dataset> {
-        let (tokenizer, choosing_seconds) = (self.environment.tokenizer(call)?, order.choosing_seconds);
+        let (tokenizer, choosing_seconds) =
+            (self.environment.of(order.modality, call)?.tokenizer(call)?, order.choosing_seconds);
         let sources = (&order.files, &order.excluded, self.store.revision()?, self.store.collection_sizes()?);
         let key = order.is_trial.then(|| serde_json::to_vec(&sources)).transpose()?.map(ragwell_task::digest);
         let sorted = match self.sorted.take().filter(|(known, _)| Some(known) == key.as_ref()) {
             Some((_, sorted)) => sorted,
-            None => self.sort(order, &tokenizer, call)?,
+            None => {
+                let row = |(number, (origin, question))| {
+                    let candidates = self.candidates(&question, &tokenizer, call)?;
+                    Ok(candidates.map(|candidates| Row { number, origin, question, candidates, images: Vec::new() }))
+                };
+                let rows = interleaved(order.files, self.environment.settings.seed).into_iter().enumerate().map(row);
+                self.sort(rows, order.modality, &order.excluded, order.seconds, call)?
+            }
         };
         self.sorted = key.filter(|_| sorted.dataset.counts.not_reached == 0).map(|key| (key, sorted.clone()));
-        let choices = self.choices(sorted.questions.into_iter(), choosing_seconds, &tokenizer, call)?;
+        let mut choices = self.choices(sorted.questions.into_iter(), choosing_seconds, &tokenizer, call)?;
+        let is_pictured = |example: &&Example| !example.images.is_empty() && example.style != Style::Auto;
+        choices.extend(sorted.dataset.examples.iter().filter(is_pictured).cloned());
         Ok(Dataset { choices, ..sorted.dataset })
     }
 }

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod choices;
+mod figures;
 mod labelled;
 mod people;
 mod sorting;
@@ -13,18 +14,21 @@ use std::sync::Arc;
 use anyhow::Result;
 use ragwell_store::Store;
 use ragwell_task::examples::Example;
+use ragwell_task::images::Sight;
 use ragwell_task::questions::Question;
 use ragwell_task::{Passage, prompt};
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
 pub use assembly::{Assemble, Export, Exported};
+pub use figures::{AssembleFigures, WriteOnFigures};
 pub use labelled::{Curate, Rows};
 pub use survey::{Survey, Surveyed};
 pub use writing::Write;
 
 use crate::answerer::Answerer;
 use crate::checker::Checker;
+use crate::generator::Generator;
 use crate::retriever::Retriever;
 use crate::supervision::Address;
 use crate::trainer::Stage;
@@ -109,6 +113,7 @@ pub struct Team {
     pub retriever: Address<Retriever>,
     pub answerer: Address<Answerer>,
     pub checker: Address<Checker>,
+    pub generator: Address<Generator>,
     pub writer: Address<Writer>,
 }
 
@@ -130,11 +135,12 @@ impl Curator {
         &self,
         question: &Question,
         shown: &[Passage],
+        images: &[Sight],
         target: Option<&str>,
         tokenizer: &ChatTokenizer,
     ) -> Result<Option<Example>> {
         let settings = &self.environment.settings;
-        let request = passages::request(question, question.style, settings);
+        let request = prompt::Request { images, ..passages::request(question, question.style, settings) };
         if prompt::room_for_passages(tokenizer, request).is_err() {
             return Ok(None);
         }
@@ -144,6 +150,7 @@ impl Curator {
         Ok(fits.then(|| Example {
             question: question.question.clone(),
             prompt: prompt.ids,
+            images: images.into(),
             target,
             references: question.answers.clone(),
             passages: if request.limits.is_closed_book { Vec::new() } else { prompt.passages },

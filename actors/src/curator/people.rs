@@ -77,7 +77,7 @@ impl Curator {
 
     pub(super) fn rated_example(&self, rated: &Rated, tokenizer: &ChatTokenizer) -> Result<Option<Example>> {
         let disliked = rated.disliked.as_ref().map(|answer| tokenizer.encode_answer(answer)).transpose()?;
-        let example = self.tokenize(&rated.question, &rated.passages, rated.liked.as_deref(), tokenizer)?;
+        let example = self.tokenize(&rated.question, &rated.passages, &[], rated.liked.as_deref(), tokenizer)?;
         Ok(example.map(|example| Example { preferred: rated.liked.is_some(), disliked, ..example }))
     }
 
@@ -102,7 +102,7 @@ impl Curator {
             {
                 continue;
             }
-            let shown = self.team.answerer.call(Choose(question.clone()), call)?;
+            let shown = self.team.answerer.call(Choose(question.clone(), Scope::default()), call)?;
             let Some(best) = shown.first().filter(|best| side_of(&best.text) == Side::Training) else { continue };
             if !self.may_learn_from(asked_once, shown.iter().map(|passage| &passage.source))? {
                 continue;
@@ -114,7 +114,8 @@ impl Curator {
                 );
             }
             let is_checkable = question.style != Style::Short || !question.answers.is_empty();
-            examples.extend(self.tokenize(&question, &shown, None, tokenizer)?.map(|example| (example, is_checkable)));
+            examples
+                .extend(self.tokenize(&question, &shown, &[], None, tokenizer)?.map(|example| (example, is_checkable)));
         }
         Ok(examples)
     }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use ragwell_task::Passage;
 use ragwell_task::examples::{self, Draft, Example, Mix, Origin};
 use ragwell_task::holdout::{HeldOutGrams, Side, marks, side_of};
+use ragwell_task::images::{Image, Sight};
 use ragwell_task::questions::{Context, Question};
 use ragwell_task::sharing::{Bundler, may_share};
 use ragwell_task::style::Style;
@@ -21,6 +22,7 @@ pub struct Row {
     pub origin: Origin,
     pub question: Question,
     pub candidates: Vec<Passage>,
+    pub images: Vec<Sight>,
 }
 
 #[derive(Clone)]
@@ -46,10 +48,11 @@ pub struct Sorter<'a> {
     drafted: Vec<(usize, Example, Question)>,
 }
 
-/// The text that puts a row on its side, so that all questions about a passage, and all turns of a chat, share one.
+/// The text that puts a row on its side, so that all questions about a passage or an image, and all turns of a chat, share one.
 fn deciding_text(question: &Question, passage: Option<&Passage>) -> String {
     let opening = || question.turns().into_iter().find(|turn| turn.role == "user").map(|turn| turn.content);
-    passage.map(|passage| passage.text.clone()).or_else(opening).unwrap_or_default()
+    let image = question.images.first().map(Image::id);
+    image.or(passage.map(|passage| passage.text.clone())).or_else(opening).unwrap_or_default()
 }
 
 impl<'a> Sorter<'a> {
@@ -69,6 +72,9 @@ impl<'a> Sorter<'a> {
             return self.hold_out(row, text);
         }
         let shares = may_share(question);
+        if !question.images.is_empty() {
+            return self.train_on(row, shares);
+        }
         if (right.is_some() || question.answers.is_empty()) && question.contexts.len() == 1 {
             self.borrow_distractors(&mut row, &text);
         }
@@ -105,7 +111,7 @@ impl<'a> Sorter<'a> {
         }
         marks.iter().for_each(|mark| self.held_out.insert(mark));
         if side == Side::Validation && self.dataset.validation_examples.len() < VALIDATION_EXAMPLES {
-            self.dataset.validation_examples.extend(self.example(&row.question, self.draft(&row))?);
+            self.dataset.validation_examples.extend(self.example(&row, self.draft(&row))?);
         }
         if side == Side::Gate { &mut self.dataset.gate } else { &mut self.dataset.validation }.push(row.question);
         Ok(())
@@ -127,9 +133,12 @@ impl<'a> Sorter<'a> {
             row.question.style = self.styles.get(&file).copied().unwrap_or_default();
         }
         let mut draft = self.draft(&row);
-        let bundle =
-            if shares { self.bundler.place(file, &row.question.answers, &mut draft) } else { self.bundler.alone() };
-        match self.example(&row.question, draft)? {
+        let bundle = match &row.question.images[..] {
+            _ if !shares => self.bundler.alone(),
+            [] => self.bundler.place(file, &row.question.answers, &mut draft),
+            images => self.bundler.place_by_images(file, images),
+        };
+        match self.example(&row, draft)? {
             Some(example) => {
                 self.styles.extend(is_answerable.then_some((file, example.style)));
                 self.drafted.push((bundle, Example { origin: row.origin, ..example }, row.question));
@@ -147,14 +156,14 @@ impl<'a> Sorter<'a> {
     }
 
     /// `None` if it is too long to train on.
-    fn example(&self, question: &Question, draft: Draft) -> Result<Option<Example>> {
+    fn example(&self, Row { question, images, .. }: &Row, draft: Draft) -> Result<Option<Example>> {
         let Self { curator, tokenizer, .. } = *self;
         let disliked = question.rejected.as_ref().map(|answer| tokenizer.encode_answer(answer)).transpose()?;
         let example = if question.is_chat {
-            curator.as_it_stands(question, tokenizer)?
+            curator.as_it_stands(question, images, tokenizer)?
         } else {
             let question = Question { style: draft.style, answers: draft.references, ..question.clone() };
-            curator.tokenize(&question, &draft.passages, Some(&draft.target), tokenizer)?
+            curator.tokenize(&question, &draft.passages, images, Some(&draft.target), tokenizer)?
         };
         let limit = curator.environment.settings.example_tokens();
         let fits = |one: &Example| one.prompt.len() + disliked.as_ref().map_or(0, Vec::len) <= limit;

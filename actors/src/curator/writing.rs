@@ -11,7 +11,7 @@ use ragwell_task::holdout::Side;
 use ragwell_task::quality::Status;
 use ragwell_task::text::{one_line, words};
 use ragwell_task::writing::{self, CONFIDENT, Evidence};
-use ragwell_task::{Passage, Random};
+use ragwell_task::{Passage, Random, lookups};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,9 @@ use crate::supervision::{Call, Handle, Request};
 use crate::writer::{Continue, TEXTS_AT_ONCE};
 use crate::{Release, passages};
 
-const QUESTIONS_FOR_A_SENTENCE: usize = 2;
+pub(super) const QUESTIONS_FOR_A_SENTENCE: usize = 2;
+/// They cost no writing, and would crowd out the others.
+const QUESTIONS_FOR_A_ROW: usize = 1;
 /// After this many rounds on a passage, the writer mostly repeats itself. Held-out passages get as many in each run.
 const ROUNDS: u32 = 3;
 /// Of the time for writing and training, at most.
@@ -57,10 +59,10 @@ struct Queue {
 }
 
 /// A question that is still to be checked.
-struct Candidate<'a> {
+pub(super) struct Candidate<'a> {
     source: usize,
     sentence: &'a str,
-    question: String,
+    pub question: String,
     mean_log_prob: f64,
 }
 
@@ -78,7 +80,7 @@ impl Queue {
 }
 
 impl Curator {
-    fn ask_about<'a>(
+    pub(super) fn ask_about<'a>(
         &self,
         sources: &[&'a Source],
         shown: &[Passage],
@@ -87,11 +89,14 @@ impl Curator {
     ) -> Result<Vec<Candidate<'a>>> {
         let (mut texts, mut subjects) = (Vec::new(), Vec::new());
         for (index, source) in sources.iter().enumerate() {
-            for sentence in source.sentences.iter().take(2 * TEXTS_AT_ONCE) {
+            for sentence in source.sentences.iter().take(2 * TEXTS_AT_ONCE).filter(|one| !lookups::is_row(one)) {
                 let openers = writing::openers(sentence, QUESTIONS_FOR_A_SENTENCE, random);
                 texts.push(writing::cues(&shown[index], sentence, &openers));
                 subjects.push((index, sentence.as_str(), openers));
             }
+        }
+        if texts.is_empty() {
+            return Ok(Vec::new());
         }
         // A passage that has been asked about before needs other questions.
         let temperature = (0.4 + 0.2 * sources[0].rounds as f32).min(1.0);
@@ -111,7 +116,12 @@ impl Curator {
     }
 
     /// The candidates that the reader confirms, each with the index of its source.
-    fn confirm(&self, candidates: Vec<Candidate>, shown: &[Passage], call: &Call) -> Result<Vec<(usize, Example)>> {
+    pub(super) fn confirm(
+        &self,
+        candidates: Vec<Candidate>,
+        shown: &[Passage],
+        call: &Call,
+    ) -> Result<Vec<(usize, Example)>> {
         // Without the title, which the reader is apt to take for the answer.
         let pairs = candidates.iter().map(|one| (one.question.clone(), shown[one.source].text.clone())).collect();
         let confirmed: Vec<_> = zip(candidates, self.team.checker.call(Read(pairs), call)?)
@@ -124,10 +134,55 @@ impl Curator {
         let example = |((answer, confidence, one), logit): ((String, f64, Candidate), f32)| {
             let evidence = Evidence { confidence, mean_log_prob: one.mean_log_prob, logit: logit.into() };
             let marks = writing::marks(&one.question, &shown[one.source], evidence);
-            (one.source, Example { sentence: one.sentence.into(), question: one.question, answer, marks })
+            (
+                one.source,
+                Example { sentence: one.sentence.into(), question: one.question, answer, marks, ..Example::default() },
+            )
         };
         let logits = self.team.retriever.call(Relevance(pairs), call)?;
         Ok(zip(confirmed, logits).map(example).collect())
+    }
+
+    /// Questions about the sources' table rows, each with the index of its source.
+    fn look_up(
+        &self,
+        sources: &[&Source],
+        shown: &[Passage],
+        distinct: &mut Distinct,
+        random: &mut Random,
+        call: &Call,
+    ) -> Result<Vec<(usize, Example)>> {
+        let mut asked = Vec::new();
+        for (index, source) in sources.iter().enumerate() {
+            for row in source.sentences.iter().filter(|one| lookups::is_row(one)) {
+                let about = lookups::about(&shown[index].text, row, QUESTIONS_FOR_A_ROW, random);
+                asked.extend(
+                    about.into_iter().filter(|one| distinct.insert(&one.question)).map(|one| (index, row, one)),
+                );
+            }
+        }
+        let pairs = asked.iter().map(|(index, _, one)| (one.question.clone(), shown[*index].clone())).collect();
+        let example = |((index, row, one), logit): ((usize, &String, lookups::Lookup), f32)| {
+            // The answer is the cell itself, and the wording is fixed, so neither is in doubt.
+            let marks = writing::marks(
+                &one.question,
+                &shown[index],
+                Evidence { confidence: 1.0, mean_log_prob: 0.0, logit: logit.into() },
+            );
+            let lookups::Lookup { question, answer, cross_modal } = one;
+            (
+                index,
+                Example {
+                    sentence: row.clone(),
+                    question,
+                    answer,
+                    marks,
+                    cross_modal: Some(cross_modal),
+                    of_picture: false,
+                },
+            )
+        };
+        Ok(zip(asked, self.team.retriever.call(Relevance(pairs), call)?).map(example).collect())
     }
 
     fn write(&self, order: &Write, call: &Call) -> Result<Curation> {
@@ -141,7 +196,10 @@ impl Curator {
             queues[source.side as usize].sources.extend((left > 0).then_some((source, left)));
         }
         let mut distinct = Distinct::default();
-        pool.examples.iter().for_each(|one| _ = distinct.insert(&one.stored.example.question));
+        pool.examples
+            .iter()
+            .filter(|one| !one.stored.example.of_picture)
+            .for_each(|one| _ = distinct.insert(&one.stored.example.question));
         // The gate's statistics take each question for new evidence, so no two may ask for the same fact.
         let fact = |example: &Example| (words(&example.sentence), words(&example.answer));
         let mut gate_facts: HashSet<_> = pool.usable(Side::Gate).map(|one| fact(&one.example)).collect();
@@ -179,13 +237,15 @@ impl Curator {
             let mut random =
                 ragwell_task::random(self.environment.settings.seed, &shown[0].text, sources[0].rounds.into());
             let mut candidates = self.ask_about(&sources, &shown, &mut random, call)?;
-            report.written +=
-                QUESTIONS_FOR_A_SENTENCE * sources.iter().map(|source| source.sentences.len()).sum::<usize>();
+            let count =
+                |one: &String| if lookups::is_row(one) { QUESTIONS_FOR_A_ROW } else { QUESTIONS_FOR_A_SENTENCE };
+            report.written += sources.iter().flat_map(|source| &source.sentences).map(count).sum::<usize>();
             candidates.retain(|one| distinct.insert(&one.question));
 
             let mut rounds: Vec<_> = sources.iter().map(|source| (&source.stored.chunk, Vec::new())).collect();
-            for (source, example) in self.confirm(candidates, &shown, call)? {
-                let is_accepted = Status::of(pool.scale.quality(example.marks, None)) == Status::Accepted;
+            let of_tables = self.look_up(&sources, &shown, &mut distinct, &mut random, call)?;
+            for (source, example) in self.confirm(candidates, &shown, call)?.into_iter().chain(of_tables) {
+                let is_accepted = pool.status_of(&example) == Status::Accepted;
                 if side == Side::Gate && is_accepted && !gate_facts.insert(fact(&example)) {
                     continue;
                 }
@@ -193,7 +253,7 @@ impl Curator {
                 report.accepted += usize::from(is_accepted);
                 rounds[source].1.push(example);
             }
-            self.store.put_examples(&rounds)?;
+            self.store.put_examples(&rounds, false)?;
             let again = batch.into_iter().filter(|(_, left)| *left > 1);
             queue
                 .sources

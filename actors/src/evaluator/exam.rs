@@ -16,11 +16,12 @@ use crate::answerer::{Answer, Choose};
 use crate::checker::{CheckSummary, Read};
 use crate::retriever::BertScore;
 use crate::supervision::{Call, Handle, Request};
+use crate::{Lineup, Scope};
 
 #[derive(Serialize, Deserialize)]
 pub struct Evaluate {
     pub questions: Vec<Question>,
-    pub adapter: Option<String>,
+    pub lineup: Lineup,
     pub all_metrics: bool,
 }
 
@@ -82,7 +83,7 @@ impl Evaluator {
                 ("bertscore", bertscore),
             ]);
         }
-        if !reply.refused && !question.is_chat {
+        if !reply.refused && !question.is_chat && reply.images_read == 0 {
             shares.push(("unsupported", f64::from(reply.support < SUPPORTED)));
         }
         if !reply.refused && question.sums_up_its_contexts() {
@@ -115,9 +116,9 @@ fn evaluate(
 }
 
 impl Handle<Evaluate> for Evaluator {
-    fn handle(&mut self, Evaluate { questions, adapter, all_metrics }: Evaluate, call: &Call) -> Result<Evaluation> {
+    fn handle(&mut self, Evaluate { questions, lineup, all_metrics }: Evaluate, call: &Call) -> Result<Evaluation> {
         evaluate(&questions, call, |question| {
-            let answer = self.ask(question, &adapter, all_metrics, call)?;
+            let answer = self.ask(question, &lineup, all_metrics, call)?;
             let further = all_metrics.then(|| self.further_metrics(question, &answer, call)).transpose()?;
             Ok((answer, further.unwrap_or_default()))
         })
@@ -127,7 +128,7 @@ impl Handle<Evaluate> for Evaluator {
 impl Handle<EvaluateReader> for Evaluator {
     fn handle(&mut self, EvaluateReader(questions): EvaluateReader, call: &Call) -> Result<Evaluation> {
         evaluate(&questions, call, |question| {
-            let shown = self.answerer.call(Choose(question.clone()), call)?;
+            let shown = self.answerer.call(Choose(question.clone(), Scope::default()), call)?;
             let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
             let spans = self.checker.call(Read(vec![(question.question.clone(), text.clone())]), call)?;
             let answer = Some(spans[0].of(&text)).filter(|answer| !answer.is_empty()).unwrap_or(prompt::REFUSAL);

@@ -21,17 +21,17 @@ use crate::checker::Checker;
 use crate::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, Retriever, SearchReport};
 use crate::supervision::{Address, Call, Fault, Handle, Request};
 use crate::team::Desk;
-use crate::{Environment, passages};
+use crate::{Environment, Lineup, Modality, passages};
 
 /// Replies with everything besides the question and the adapter that an answer depends on.
 #[derive(Serialize, Deserialize)]
-pub struct Circumstances;
+pub struct Circumstances(pub Modality);
 
 /// Scores as many of the questions as the time allows, and remembers the outcomes.
 #[derive(Serialize, Deserialize)]
 pub struct Score {
     pub questions: Vec<Question>,
-    pub adapter: Option<String>,
+    pub lineup: Lineup,
     pub seconds: f64,
     /// For the progress report.
     pub task: String,
@@ -43,6 +43,7 @@ pub struct Judge {
     pub pins: Vec<Question>,
     /// The questions that the first look takes, which a short budget makes fewer.
     pub first_look: usize,
+    pub modality: Modality,
     pub live: Option<String>,
     pub candidate: String,
     pub seconds: f64,
@@ -102,30 +103,32 @@ impl Evaluator {
         Ok(Self { store: environment.store()?, environment, retriever, answerer, checker })
     }
 
-    fn ask(&self, question: &Question, adapter: &Option<String>, is_checked: bool, call: &Call) -> Result<Answer> {
+    fn ask(&self, question: &Question, lineup: &Lineup, is_checked: bool, call: &Call) -> Result<Answer> {
         let unlabelled = Question { answers: Vec::new(), source: None, rejected: None, ..question.clone() };
         let asker = Asker::Evaluator;
         match self
             .answerer
-            .call(Ask { question: unlabelled, adapter: adapter.clone(), asker, is_checked, ..Ask::default() }, call)
+            .call(Ask { question: unlabelled, lineup: lineup.clone(), asker, is_checked, ..Ask::default() }, call)
         {
             Err(error) if error.is::<Fault>() => Err(error),
             other => other.with_context(|| format!("cannot answer question `{}`", question.id)),
         }
     }
 
-    fn grade(&self, question: &Question, adapter: &Option<String>, call: &Call) -> Result<(Answer, Outcome)> {
-        let answer = self.ask(question, adapter, false, call)?;
+    fn grade(&self, question: &Question, lineup: &Lineup, call: &Call) -> Result<(Answer, Outcome)> {
+        let answer = self.ask(question, lineup, false, call)?;
         let in_full = style::for_question(question.style, &question.question) == Style::Full
             && !answer.refused
-            && !question.is_chat;
+            && !question.is_chat
+            && answer.images_read == 0;
         let outcome = Outcome::score(&answer.answer, answer.refused, &question.answers);
         let outcome = Outcome { full_support: in_full.then_some(answer.support), ..outcome };
         Ok((answer, outcome))
     }
 
-    fn circumstances(&self, call: &Call) -> Result<String> {
-        let (settings, base) = (&self.environment.settings, self.environment.base(call)?);
+    fn circumstances(&self, modality: Modality, call: &Call) -> Result<String> {
+        let environment = self.environment.of(modality, call)?;
+        let (settings, base) = (&environment.settings, environment.base(call)?);
         let models = (
             &base.hash,
             settings.quantization,
@@ -135,18 +138,19 @@ impl Evaluator {
             &settings.reranker,
             &settings.entailment,
             &settings.image_encoder,
+            (&settings.vision.model, &settings.vision.projector, settings.vision.size),
         );
         let limits = (settings.context_tokens, settings.retrieval, settings.answer);
         let probe = gate::anchors().swap_remove(0);
         let request = passages::request(&probe, probe.style, settings);
-        let wording = prompt::build(&*self.environment.encoder(call)?, request, &passages::given(&probe))?.ids;
+        let wording = prompt::build(&*environment.encoder(call)?, request, &passages::given(&probe))?.ids;
         Ok(serde_json::to_string(&(env!("CARGO_PKG_VERSION"), self.store.revision()?, models, limits, wording))?)
     }
 }
 
 impl Handle<Circumstances> for Evaluator {
-    fn handle(&mut self, _: Circumstances, call: &Call) -> Result<String> {
-        self.circumstances(call)
+    fn handle(&mut self, Circumstances(modality): Circumstances, call: &Call) -> Result<String> {
+        self.circumstances(modality, call)
     }
 }
 
@@ -164,17 +168,18 @@ impl Handle<BenchSearch> for Evaluator {
 }
 
 impl Handle<Score> for Evaluator {
-    fn handle(&mut self, Score { questions, adapter, seconds, task }: Score, call: &Call) -> Result<Scored> {
-        let (start, circumstances, mut scored) = (Instant::now(), self.circumstances(call)?, Scored::default());
+    fn handle(&mut self, Score { questions, lineup, seconds, task }: Score, call: &Call) -> Result<Scored> {
+        let (start, circumstances, mut scored) =
+            (Instant::now(), self.circumstances(lineup.only.unwrap_or_default(), call)?, Scored::default());
         for question in &questions {
-            let key = ragwell_task::digest(serde_json::to_string(&(&circumstances, &adapter, question))?);
+            let key = ragwell_task::digest(serde_json::to_string(&(&circumstances, &lineup, question))?);
             let (outcome, took, answer) = match self.store.cached_outcome(&key)? {
                 Some(cached) => serde_json::from_str(&cached)?,
                 None if start.elapsed().as_secs_f64() + scored.seconds.last().unwrap_or(&0.0) >= seconds => break,
                 None => {
                     call.count(&task, scored.outcomes.len(), questions.len())?;
                     let asked = Instant::now();
-                    let (answer, outcome) = self.grade(question, &adapter, call)?;
+                    let (answer, outcome) = self.grade(question, &lineup, call)?;
                     let graded = (outcome, asked.elapsed().as_secs_f64(), answer.answer);
                     self.store.cache_outcome(&key, &serde_json::to_string(&graded)?)?;
                     graded
@@ -190,13 +195,17 @@ impl Handle<Score> for Evaluator {
 
 impl Handle<Judge> for Evaluator {
     fn handle(&mut self, order: Judge, call: &Call) -> Result<Judgement> {
-        let (start, Judge { questions, pins, first_look, live, candidate, seconds }) = (Instant::now(), order);
+        let (start, Judge { questions, pins, first_look, modality, live, candidate, seconds }) =
+            (Instant::now(), order);
         // Both adapters' outcomes, on as many of the questions as there is time for.
         let mut pair = |questions: &[Question], name: &str| -> Result<[Scored; 2]> {
             let mut score = |questions: &[Question], adapter, share: f64, who: &str| {
                 let (seconds, task) =
                     (share * (seconds - start.elapsed().as_secs_f64()), format!("gate: {who} on {name} questions"));
-                self.handle(Score { questions: questions.into(), adapter, seconds, task }, call)
+                self.handle(
+                    Score { questions: questions.into(), lineup: Lineup::only(modality, adapter), seconds, task },
+                    call,
+                )
             };
             let mut before = score(questions, live.clone(), 0.5, "live model")?;
             let after = score(&questions[..before.outcomes.len()], Some(candidate.clone()), 1.0, "candidate")?;

@@ -6,13 +6,10 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 use ragwell_inference::{Batcher, Engine, GeneratorOptions, KernelEngine};
-use ragwell_training::decoder::Backend;
 use ragwell_weights::device::Device;
-use ragwell_weights::gguf::Quantization;
 
 use super::NAME;
 use crate::placement::Resident;
-use crate::settings::GeneratorKind;
 use crate::supervision::{Call, Fault, Priority, lock};
 use crate::{Environment, process};
 
@@ -109,11 +106,9 @@ fn load(environment: &Environment, call: &Call) -> Result<Model> {
     };
     let (base, progress) = (environment.base(call)?, |done, total| call.count("converting the model", done, total));
     let gguf = base.gguf(settings.quantization, &environment.hub.cache, &progress)?;
-    let suits_kernels = (settings.generator, settings.device) == (GeneratorKind::Auto, Device::Cpu)
-        && 2 * gguf.metadata()?.len() as usize <= process::attainable_bytes();
-    let kernels = Backend::candidates(&settings.train.kernels, settings.device, settings.quantization)?[0];
-    let engine: Box<dyn Engine> = match (kernels, base.trainable()) {
-        (Backend::Fast(isa, Quantization::Q8_0), Ok(model)) if suits_kernels => {
+    let has_room = 2 * gguf.metadata()?.len() as usize <= process::attainable_bytes();
+    let engine: Box<dyn Engine> = match (settings.answering_kernels()?, base.trainable()) {
+        (Some(isa), Ok(model)) if has_room => {
             options.check_within(model.architecture.max_positions)?;
             // A question waits for the end of a background step, so that must not starve.
             let threads = [

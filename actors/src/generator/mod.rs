@@ -1,6 +1,8 @@
-//! The Generator owns the model that answers. Its workers only hand requests to one thread, which batches them.
+//! The Generator owns the models that answer. Its workers encode images, and hand each request to the one thread of its
+//! model, which batches them.
 
 mod engine_thread;
+mod eyes;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -9,27 +11,38 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow, ensure};
 use ragwell_inference::Event;
 pub use ragwell_inference::{Decoding, Generation, Order, Usage};
+use ragwell_task::images::Image;
 use ragwell_task::sampling::{Drawn, Sampler};
+use ragwell_weights::features::Features;
 use serde::{Deserialize, Serialize};
 
-pub use engine_thread::EngineThread;
-use engine_thread::Model;
+use engine_thread::{EngineThread, Model};
+use eyes::Eyes;
 
 use crate::supervision::{Call, Fault, Handle, Request};
-use crate::{Environment, Load, Progress, Release};
+use crate::{Environment, Load, Modality, Progress, Release};
 
 pub const NAME: &str = "generator";
 
 #[derive(Serialize, Deserialize)]
 pub struct Generate {
     pub order: Order,
+    pub modality: Modality,
+    pub images: Vec<Image>,
     pub stream: bool,
 }
+
+/// Replies with the file that holds the image's vectors.
+#[derive(Serialize, Deserialize)]
+pub struct Study(pub Image);
 
 /// Draws answers for the trainer.
 #[derive(Serialize, Deserialize)]
 pub struct Sample {
+    pub modality: Modality,
     pub prompt: Vec<u32>,
+    /// The files that `Study` replied with.
+    pub images: Vec<PathBuf>,
     pub sampler: Sampler,
     pub seed: u64,
     /// A content id, and the name of the adapter's GGUF file in `folder`.
@@ -56,6 +69,10 @@ impl Request for Generate {
     type Reply = Generation;
 }
 
+impl Request for Study {
+    type Reply = PathBuf;
+}
+
 impl Request for Sample {
     type Reply = Vec<Drawn>;
 }
@@ -64,14 +81,26 @@ impl Request for TimeAnswer {
     type Reply = Timed;
 }
 
+/// What the workers share.
+#[derive(Default)]
+pub struct Models {
+    /// By modality.
+    threads: [EngineThread; 2],
+    eyes: Eyes,
+}
+
 pub struct Generator {
     environment: Arc<Environment>,
-    thread: Arc<EngineThread>,
+    models: Arc<Models>,
 }
 
 impl Generator {
-    pub fn new((environment, thread): (Arc<Environment>, Arc<EngineThread>)) -> Result<Self> {
-        Ok(Self { environment, thread })
+    pub fn new((environment, models): (Arc<Environment>, Arc<Models>)) -> Result<Self> {
+        Ok(Self { environment, models })
+    }
+
+    fn of(&self, modality: Modality, call: &Call) -> Result<Self> {
+        Self::new((self.environment.of(modality, call)?, self.models.clone()))
     }
 
     fn with_model<T: Send + 'static>(
@@ -80,7 +109,7 @@ impl Generator {
         work: impl FnOnce(&mut Model) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.environment.check_headroom_to_answer()?;
-        self.thread.run(&self.environment, call, work)
+        self.models.threads[self.environment.modality as usize].run(&self.environment, call, work)
     }
 
     fn generate(&self, order: Order, call: &Call, mut on_text: impl FnMut(String) -> Result<()>) -> Result<Generation> {
@@ -109,21 +138,35 @@ impl Generator {
 }
 
 impl Handle<Generate> for Generator {
-    fn handle(&mut self, Generate { order, stream }: Generate, call: &Call) -> Result<Generation> {
-        self.generate(order, call, |text| if stream { call.report(Progress::Text(text)) } else { Ok(()) })
+    fn handle(&mut self, Generate { order, modality, images, stream }: Generate, call: &Call) -> Result<Generation> {
+        let (own, eyes) = (self.of(modality, call)?, &self.models.eyes);
+        let features = |image| match order.background {
+            true => Features::load(&eyes.study(image, &own.environment, call)?).map(Arc::new),
+            false => eyes.glance(image, &order.audience, &own.environment, call),
+        };
+        let order = Order { images: images.iter().map(features).collect::<Result<_>>()?, ..order };
+        own.generate(order, call, |text| if stream { call.report(Progress::Text(text)) } else { Ok(()) })
+    }
+}
+
+impl Handle<Study> for Generator {
+    fn handle(&mut self, Study(image): Study, call: &Call) -> Result<PathBuf> {
+        self.models.eyes.study(&image, &*self.environment.of(Modality::Image, call)?, call)
     }
 }
 
 impl Handle<Sample> for Generator {
-    fn handle(&mut self, Sample { prompt, sampler, seed, adapter, folder }: Sample, call: &Call) -> Result<Vec<Drawn>> {
-        self.with_model(call, move |model| {
+    fn handle(&mut self, order: Sample, call: &Call) -> Result<Vec<Drawn>> {
+        let Sample { modality, prompt, images, sampler, seed, adapter, folder } = order;
+        let images = images.iter().map(|file| Features::load(file)).collect::<Result<Vec<_>>>()?;
+        self.of(modality, call)?.with_model(call, move |model| {
             let llama = model.batcher.lend_llama().context("only llama.cpp samples for the trainer")?;
             if model.sampling.as_ref() != Some(&adapter) {
                 model.sampling = None;
                 llama.set_sampling_adapter(&folder.join(&adapter))?;
                 model.sampling = Some(adapter);
             }
-            llama.sample(&prompt, sampler, &mut ragwell_task::random(seed, "samples", 0))
+            llama.sample(&prompt, &images, sampler, &mut ragwell_task::random(seed, "samples", 0))
         })
     }
 }
@@ -165,7 +208,8 @@ impl Handle<Release> for Generator {
     fn handle(&mut self, _: Release, _: &Call) -> Result<()> {
         // A daemon's next question must not wait for the model.
         if !self.environment.is_daemon {
-            self.thread.stop();
+            self.models.threads.iter().for_each(EngineThread::stop);
+            self.models.eyes.close();
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The Improver drives a run from data to verdict, one run at a time, and resumes one that was stopped.
 
+mod figures;
 mod order;
 mod plan;
 mod report;
@@ -30,10 +31,12 @@ use crate::generator::Generator;
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle};
 use crate::trainer::{CheckFit, Stage, Trainer};
-use crate::{Environment, Progress, Release};
+use crate::{Environment, Modality, Progress, Release};
 
 /// Of the budget, at most, for preparing examples.
 const CURATION_SHARE: f64 = 0.2;
+/// The same where their images must be encoded.
+const ENCODING_SHARE: f64 = 0.45;
 /// Of the `context` stage's time, for ranking its examples' passages beforehand.
 const CHOOSING_SHARE: f64 = 0.25;
 
@@ -78,15 +81,23 @@ impl Improver {
         bail!("another run is training in this data folder; wait for it (see `ragwell status`), or stop it")
     }
 
-    fn check_fit(&self, stages: &[Stage], start: Option<String>, examples: &[Example], call: &Call) -> Result<()> {
+    fn check_fit(
+        &self,
+        modality: Modality,
+        stages: &[Stage],
+        start: Option<String>,
+        examples: &[Example],
+        call: &Call,
+    ) -> Result<()> {
         self.team.release_serving_models(call)?;
-        self.team.trainer.call(CheckFit { stages: stages.into(), start, examples: examples.into() }, call)
+        self.team.trainer.call(CheckFit { modality, stages: stages.into(), start, examples: examples.into() }, call)
     }
 
     /// Of all that decides the result. What only changes its speed may differ when a run resumes.
     fn fingerprint(
         &self,
         Improve { material, excluded, trial, .. }: &Improve,
+        modality: Modality,
         start: impl Serialize,
     ) -> Result<String> {
         let (rows, retractions) = match material {
@@ -98,7 +109,33 @@ impl Improver {
         let kept_out = Vec::from_iter(collections.filter_map(|(name, _, training)| (!training).then_some(name)));
         let order =
             ragwell_task::digest(serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), data, settings, start, kept_out))?);
-        Ok(format!("{order} {} {retractions}", self.store.revision()?))
+        let mark = if rows.is_none() && modality == Modality::Image { figures::MARK } else { "" };
+        Ok(format!("{order} {} {retractions}{mark}", self.store.revision()?))
+    }
+
+    /// The model that the run trains.
+    fn modality(&self, material: &Material, call: &Call) -> Result<Modality> {
+        let rows = match material {
+            Material::Library { figures: true, .. } => {
+                ensure!(self.store.has_pictures()?, "the library has no pictures; add some, or leave out --figures");
+                return Ok(Modality::Image);
+            }
+            Material::Library { .. } => return self.whose_turn(call),
+            Material::Labelled { files, .. } => files.iter().flat_map(|file| &file.questions),
+        };
+        let (pictured, plain): (Vec<_>, Vec<_>) = rows.partition(|row| !row.images.is_empty());
+        if let (Some(with), Some(without)) = (pictured.first(), plain.first()) {
+            let seeing = self.environment.of(Modality::Image, call)?;
+            ensure!(
+                seeing.modality == Modality::Text,
+                "question `{}` has images and `{}` has none, and a run trains one model; train on each kind apart, or give \
+                 --model {} to make that answer both",
+                with.id,
+                without.id,
+                seeing.settings.model
+            );
+        }
+        Ok(if pictured.is_empty() { Modality::Text } else { Modality::Image })
     }
 
     /// Deletes the checkpoints, and the adapters that stages made on the way to the one that was judged.
@@ -112,6 +149,7 @@ impl Improver {
                 std::fs::remove_file(path)?;
             }
         }
+        self.environment.sweep_features(&self.store)?;
         self.environment.delete_checkpoints()
     }
 
@@ -148,17 +186,27 @@ fn order_of(fingerprint: &str) -> Option<&str> {
 enum Prepared {
     Ready(Box<Dataset>, Schedule),
     Planned(Plan),
+    Figures,
 }
 
 impl Handle<Improve> for Improver {
     fn handle(&mut self, order: Improve, call: &Call) -> Result<RunReport> {
         let (_lock, settings) = (self.lock()?, &self.environment.settings);
         let (stages, forgets) =
-            (order.material.stages(settings), matches!(order.material, Material::Library { forget: true }));
+            (order.material.stages(settings), matches!(order.material, Material::Library { forget: true, .. }));
         ensure!(!stages.is_empty(), "no stage was named; give --stages sft");
+        let modality = self.modality(&order.material, call)?;
+        let trained = self.environment.of(modality, call)?;
         // Before the weights are downloaded.
-        self.check_fit(&stages, None, &[], call)?;
-        let (base, mut began) = (self.environment.base(call)?, Instant::now());
+        self.check_fit(modality, &stages, None, &[], call)?;
+        let (base, mut began) = (trained.base(call)?, Instant::now());
+        if forgets {
+            for (_, other) in
+                self.environment.bases(&self.store, call)?.iter().filter(|(_, other)| other.hash != base.hash)
+            {
+                self.start(&other.hash, forgets, call)?;
+            }
+        }
         let Start { live, parent } = match &order.trial {
             Some(Trial { start }) => Start { live: None, parent: start.clone() },
             None => self.start(&base.hash, forgets, call)?,
@@ -168,7 +216,7 @@ impl Handle<Improve> for Improver {
             "`cream` needs an adapter to start from; train with `--stages sft` or `--stages sft,cream`"
         );
 
-        let fingerprint = self.fingerprint(&order, (&base.hash, &live, &parent))?;
+        let fingerprint = self.fingerprint(&order, modality, (&base.hash, &live, &parent))?;
         let Improve { material, excluded, seconds, trial, recovering } = order;
         let resumed = self
             .store
@@ -179,10 +227,9 @@ impl Handle<Improve> for Improver {
             .map(|open| (open.id.clone(), State::of(&open)));
         let saved = resumed.as_ref().map(|(id, _)| self.environment.load_dataset(id)).transpose()?.flatten();
         let check_fit = |dataset: &Dataset, schedule: &Schedule| {
-            schedule
-                .stages
-                .iter()
-                .try_for_each(|&(stage, _)| self.check_fit(&[stage], parent.clone(), &dataset.for_stage(stage), call))
+            schedule.stages.iter().try_for_each(|&(stage, _)| {
+                self.check_fit(modality, &[stage], parent.clone(), &dataset.for_stage(stage), call)
+            })
         };
         let prepared = match (saved, material) {
             (Some((dataset, schedule)), _) => Prepared::Ready(Box::new(dataset), schedule),
@@ -190,14 +237,16 @@ impl Handle<Improve> for Improver {
                 let schedule = Schedule::of(&stages, settings, LOOKS[0]);
                 let choosing_seconds = CHOOSING_SHARE * schedule.part_of(Stage::Context) * seconds;
                 let curate = Curate {
+                    modality,
                     files,
                     excluded: excluded.clone(),
-                    seconds: CURATION_SHARE * seconds,
+                    seconds: seconds * if modality == Modality::Image { ENCODING_SHARE } else { CURATION_SHARE },
                     choosing_seconds,
                     is_trial: trial.is_some(),
                 };
                 Prepared::Ready(Box::new(self.team.curator.call(curate, call)?), schedule)
             }
+            (None, Material::Library { .. }) if modality == Modality::Image => Prepared::Figures,
             (None, Material::Library { .. }) => Prepared::Planned(self.plan(&live, &mut began, seconds, call)?),
         };
         if let Prepared::Ready(dataset, schedule) = &prepared {
@@ -208,22 +257,24 @@ impl Handle<Improve> for Improver {
         let (id, state) = self.open(resumed, &fingerprint, call)?;
         let mut made = state.made.clone();
         let complete = || {
+            let is_checked = matches!(prepared, Prepared::Ready(..));
             let (dataset, schedule) = match prepared {
                 Prepared::Ready(dataset, schedule) => (*dataset, schedule),
-                Prepared::Planned(plan) => {
-                    let (dataset, schedule) = self.gather(&plan, parent.as_deref(), excluded, began, call)?;
-                    check_fit(&dataset, &schedule)?;
-                    (dataset, schedule)
-                }
+                Prepared::Planned(plan) => self.gather(&plan, parent.as_deref(), excluded, began, call)?,
+                Prepared::Figures => self.gather_figures(excluded, began, seconds, call)?,
             };
+            (!is_checked).then(|| check_fit(&dataset, &schedule)).transpose()?;
             self.environment.save_dataset(&id, &(&dataset, &schedule))?;
-            let (id, store, team, pins, parent) = (id.clone(), &self.store, &self.team, self.pins()?, parent.clone());
+            // The text model answers them.
+            let pins = if trained.modality == Modality::Text { self.pins()? } else { Vec::new() };
+            let (id, store, team, parent) = (id.clone(), &self.store, &self.team, parent.clone());
             let mut run = Run {
                 id,
                 state,
                 store,
                 team,
                 call,
+                modality,
                 base: &base,
                 live,
                 parent,

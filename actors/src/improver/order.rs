@@ -49,6 +49,8 @@ pub enum Material {
     Library {
         /// Go back first to an adapter that learned from no removed document.
         forget: bool,
+        /// Train the vision model, whether it is its turn or not.
+        figures: bool,
     },
 }
 

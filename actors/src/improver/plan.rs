@@ -8,11 +8,11 @@ use ragwell_task::gate::{self, LOOKS, MIN_QUESTIONS};
 
 use super::run::{GATE_SHARE, Schedule};
 use super::{CHOOSING_SHARE, Improver};
-use crate::Progress;
-use crate::curator::{Assemble, Dataset, Survey, Surveyed, Write};
+use crate::curator::{Assemble, Curation, Dataset, Survey, Surveyed, Write};
 use crate::evaluator::Score;
 use crate::supervision::Call;
 use crate::trainer::{Bench, Stage, Workload};
+use crate::{Lineup, Modality, Progress};
 
 /// With fewer, only a very large gain can be told from chance.
 const SOUND_GATE: usize = 20;
@@ -67,7 +67,12 @@ impl Improver {
         *began += fetching.elapsed();
         // The first answer of each kind also loads its models.
         let time = |questions: Vec<_>| {
-            let score = Score { questions, adapter: live.clone(), seconds: f64::MAX, task: "timing answers".into() };
+            let score = Score {
+                questions,
+                lineup: Lineup::only(Modality::Text, live.clone()),
+                seconds: f64::MAX,
+                task: "timing answers".into(),
+            };
             anyhow::Ok(mean(self.team.evaluator.call(score, call)?.seconds.get(1..).unwrap_or_default()))
         };
         let anchors = gate::anchors();
@@ -130,6 +135,7 @@ impl Improver {
                 - plan.others.iter().map(|(_, seconds)| seconds).sum::<f64>()
                 - began.elapsed().as_secs_f64()
         });
+        let on_figures = self.write_on_figures(left(), call)?;
         let write = Write {
             seconds: left(),
             seconds_to_learn_one: plan.seconds_to_learn_one,
@@ -139,6 +145,11 @@ impl Improver {
             validation_questions: plan.validation_questions,
         };
         let written = self.team.curator.call(write, call)?;
+        let written = Curation {
+            written: written.written + on_figures.written,
+            accepted: written.accepted + on_figures.accepted,
+            ..written
+        };
         let tokens = (left() * plan.tokens_per_second) as usize;
         let seconds_of =
             |stage| plan.others.iter().find(|other| other.0 == stage).map_or(left().max(1.0), |other| other.1);

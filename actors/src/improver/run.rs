@@ -19,6 +19,7 @@ use crate::evaluator::{Judge, Judgement, Score, Scored};
 use crate::settings::Settings;
 use crate::supervision::Call;
 use crate::trainer::{Stage, Train};
+use crate::{Lineup, Modality};
 
 /// Of the budget, at most, for the live model's first answers, and for looks of the gate beyond its first.
 const BASELINE_SHARE: f64 = 0.25;
@@ -70,6 +71,7 @@ pub struct Run<'a> {
     pub store: &'a Store,
     pub team: &'a Team,
     pub call: &'a Call,
+    pub modality: Modality,
     pub base: &'a BaseModel,
     pub live: Option<String>,
     pub parent: Option<String>,
@@ -112,7 +114,7 @@ impl Run<'_> {
             Some(candidate) => {
                 let (questions, pins, live) = (self.dataset.gate.clone(), self.pins.clone(), self.live.clone());
                 let (first_look, seconds) = (self.schedule.first_look, self.seconds_left());
-                let judge = Judge { questions, pins, first_look, live, candidate, seconds };
+                let judge = Judge { questions, pins, first_look, modality: self.modality, live, candidate, seconds };
                 return self.finish(self.team.evaluator.call(judge, self.call)?, revision);
             }
             None => {
@@ -138,8 +140,8 @@ impl Run<'_> {
     }
 
     fn score(&self, questions: &[Question], adapter: &Option<String>, seconds: f64, task: &str) -> Result<Scored> {
-        let (questions, adapter) = (questions.into(), adapter.clone());
-        self.team.evaluator.call(Score { questions, adapter, seconds, task: task.into() }, self.call)
+        let (questions, lineup) = (questions.into(), Lineup::only(self.modality, adapter.clone()));
+        self.team.evaluator.call(Score { questions, lineup, seconds, task: task.into() }, self.call)
     }
 
     /// The gate needs these answers anyway; giving them first also shows how long an answer takes.
@@ -191,6 +193,7 @@ impl Run<'_> {
         let validation = if stage == Stage::Sft { self.dataset.validation_examples.clone() } else { Vec::new() };
         let order = Train {
             run: self.id.clone(),
+            modality: self.modality,
             position,
             stage,
             start,

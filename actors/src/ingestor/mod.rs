@@ -105,6 +105,7 @@ impl Ingestor {
             self.store.abandon_run()?;
             self.environment.delete_checkpoints()?;
         }
+        self.environment.sweep_features(&self.store)?;
         note_dependents(deleted?, "were deleted with their documents", call)?;
         let mut marked = Vec::new();
         for adapter in self.store.adapters()? {

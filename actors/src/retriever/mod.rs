@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::{BenchSearch, SearchReport};
 pub use exam::{EvaluateRetrieval, Ranking, RetrievalScores};
+pub use pictures::Resemblance;
 pub use vectors::{BertScore, Depict, Embed};
 
 use crate::environment::loaded;
@@ -113,6 +114,8 @@ pub struct Retriever {
     scoped: Option<Scoped>,
     /// For the library at this revision.
     remembered: (i64, HashMap<Search, Vec<Passage>>),
+    /// A question searches among the figures first, and then for passages with the same words.
+    by_words: HashMap<(String, usize, Scope), Vec<Passage>>,
 }
 
 impl Retriever {
@@ -133,14 +136,22 @@ impl Retriever {
             image_encoder_failure: None,
             scoped: None,
             remembered: Default::default(),
+            by_words: HashMap::new(),
         })
     }
 
     fn reranked(&mut self, search: &Search, call: &Call) -> Result<Vec<Passage>> {
-        let found = self.candidates(search, search.limit.max(self.environment.settings.retrieval.rerank), call)?;
+        let wanted = search.limit.max(self.environment.settings.retrieval.rerank);
+        let key = (search.query.clone(), wanted, search.scope.clone());
+        if let Some(known) = self.by_words.remove(&key) {
+            return Ok(known);
+        }
+        let found = self.candidates(search, wanted, call)?;
         let fused = Vec::from_iter(found.iter().map(|passage| passage.score));
         let ranked = ranking::blended(&search.query, &self.logits(&search.query, &found, call)?, &fused);
-        Ok(ranked.into_iter().map(|(index, score)| Passage { score, ..found[index].clone() }).collect())
+        let ranked = Vec::from_iter(ranked.into_iter().map(|(index, score)| Passage { score, ..found[index].clone() }));
+        self.by_words.extend((!search.needs_text && search.limit <= FEW_HITS).then(|| (key, ranked.clone())));
+        Ok(ranked)
     }
 
     fn logits(&mut self, query: &str, passages: &[Passage], call: &Call) -> Result<Vec<f32>> {
@@ -172,8 +183,8 @@ impl Handle<Search> for Retriever {
         ensure!(search.limit <= MAX_HITS, "{} passages were asked for, and the limit is {MAX_HITS}", search.limit);
         ensure!(!self.store.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
         let revision = self.store.revision()?;
-        if revision != self.remembered.0 || self.remembered.1.len() >= REMEMBERED {
-            self.remembered = (revision, HashMap::new());
+        if revision != self.remembered.0 || self.remembered.1.len() + self.by_words.len() >= REMEMBERED {
+            (self.remembered, self.by_words) = ((revision, HashMap::new()), HashMap::new());
         }
         if let Some(passages) = self.remembered.1.get(&search) {
             return Ok(passages.clone());

@@ -5,15 +5,44 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use ragwell_store::StoredChunk;
+use ragwell_task::images::Image;
 use ragwell_task::{Passage, ranking};
+use serde::{Deserialize, Serialize};
 
 use super::{Retriever, Search, chunks_in_scope};
 use crate::environment::loaded;
-use crate::supervision::{Call, Fault};
-use crate::{Progress, passages};
+use crate::supervision::{Call, Fault, Handle, Request};
+use crate::{Progress, Scope, passages, vision};
 
 /// A download that fails may take long to do so.
 const RETRY_AFTER: Duration = Duration::from_secs(600);
+
+/// Replies with the logit that each text describes the figure's picture, if there is an image encoder.
+#[derive(Serialize, Deserialize)]
+pub struct Resemblance {
+    pub figure: String,
+    pub texts: Vec<String>,
+}
+
+impl Request for Resemblance {
+    type Reply = Vec<Option<f32>>;
+}
+
+impl Handle<Resemblance> for Retriever {
+    fn handle(&mut self, Resemblance { figure, texts }: Resemblance, call: &Call) -> Result<Vec<Option<f32>>> {
+        let search = Search { needs_text: false, ..Search::new("", 1, Scope::default()) };
+        let is_loaded = !texts.is_empty() && self.load_image_encoder(&search, call)?;
+        let Some(encoder) = self.image_encoder.as_mut().filter(|_| is_loaded) else {
+            return Ok(vec![None; texts.len()]);
+        };
+        let picture = encoder.embed_image(&vision::picture(&Image::Figure { figure }, &self.store)?.pixels()?)?;
+        let logit = |text: &String| {
+            let cosine = encoder.embed_text(text)?.iter().zip(&picture).map(|(a, b)| a * b).sum();
+            Ok(Some(encoder.logit(cosine)))
+        };
+        texts.iter().map(logit).collect()
+    }
+}
 
 impl Retriever {
     /// Loads the model that the pictures' vectors came from. Returns false if a search in words must do without it.

@@ -124,7 +124,7 @@ impl<'a> Patient<'a> {
         adapter.values_mut().fill_with(|| random.random_range(-0.08..0.08));
         let mut tokens = |count| (0..count).map(|_| random.random_range(0..VOCABULARY)).collect();
         let terms = [100, 57].map(|prompt| Term {
-            group: Group { prompt: tokens(prompt), answers: [9, 14, 1].map(&mut tokens).into() },
+            group: Group { prompt: tokens(prompt), images: Vec::new(), answers: [9, 14, 1].map(&mut tokens).into() },
             objective: Box::new(CrossEntropy { weight: 1.0 }),
         });
         let mut reference = Backend::Plain.load(&model, 0)?;
@@ -169,13 +169,13 @@ impl<'a> Patient<'a> {
         let mut generator = Generator::load(&folder.join("base.gguf"), options)?;
         generator.add_adapter(ADAPTER, &self.adapter)?;
         let expected = last_logits(&mut *self.reference, &prompt)?;
-        self.compare("llama.cpp logits", &generator.logits(&prompt, Some(ADAPTER))?, &expected, 0.06);
+        self.compare("llama.cpp logits", &generator.logits(&prompt, &[], Some(ADAPTER))?, &expected, 0.06);
         if let Backend::Fast(isa, _) = Backend::candidates("auto", options.device, Quantization::Q8_0)?[0] {
             let threads = || rayon::ThreadPoolBuilder::new().num_threads(options.threads).build();
             let mut engine =
                 KernelEngine::load(&folder.join("base.gguf"), &self.model.architecture, isa, [threads()?, threads()?])?;
             engine.add_adapter(ADAPTER, &self.adapter)?;
-            let pieces = &[Piece { sequence: 0, start: 0, tokens: prompt.clone(), outputs: 1 }];
+            let pieces = &[Piece { sequence: 0, start: 0, tokens: prompt.clone(), outputs: 1, ..Piece::default() }];
             let found = engine.step(Step { adapter: Some(ADAPTER), pieces, background: false })?.concat();
             self.compare(&format!("{} answers' logits", isa.name()), &found, &expected, 0.06);
         }
@@ -183,16 +183,16 @@ impl<'a> Patient<'a> {
         let sampling = Sampling { temperature: 1.0, top_p: 1.0 };
         let sampler = Sampler { sampling, answers: 8, max_tokens: 8, end_token: VOCABULARY };
         generator.set_sampling_adapter(&folder.join("adapter.gguf"))?;
-        let drawn = generator.sample(&prompt, sampler, &mut ragwell_task::random(0, "doctor", 1))?;
+        let drawn = generator.sample(&prompt, &[], sampler, &mut ragwell_task::random(0, "doctor", 1))?;
         let (answers, log_probs): (_, Vec<_>) = drawn.into_iter().map(|one| (one.tokens, one.log_probs)).unzip();
-        let expected = self.reference.log_probs(&Group { prompt, answers })?;
+        let expected = self.reference.log_probs(&Group { prompt, answers, ..Group::default() })?;
         self.compare("llama.cpp samples' log-probabilities", &log_probs.concat(), &expected.concat(), 0.015);
         Ok(())
     }
 }
 
 fn last_logits(decoder: &mut dyn Decoder, prompt: &[u32]) -> Result<Vec<f32>> {
-    Ok(decoder.next_logits(&Rows::new(prompt, 0)?, 0, &[prompt.len() - 1])?.concat())
+    Ok(decoder.next_logits(&Rows::new(prompt, &[], 0)?, 0, &[prompt.len() - 1])?.concat())
 }
 
 /// The logits after the first prompt, and the gradient of all terms.

@@ -35,13 +35,14 @@ use server::ThroughGenerator;
 pub use stage::Stage;
 use step_log::StepLog;
 
-use crate::generator::Generator;
+use crate::generator::{Generator, Study};
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Progress, process};
+use crate::{Environment, Modality, Progress, process};
 
 /// Fails if a stage could not run here.
 #[derive(Serialize, Deserialize)]
 pub struct CheckFit {
+    pub modality: Modality,
     pub stages: Vec<Stage>,
     pub start: Option<String>,
     /// With none, the shortest that a run could have is assumed.
@@ -51,6 +52,7 @@ pub struct CheckFit {
 #[derive(Serialize, Deserialize)]
 pub struct Train {
     pub run: String,
+    pub modality: Modality,
     /// The stage's place in the run.
     pub position: usize,
     pub stage: Stage,
@@ -81,12 +83,20 @@ impl Request for Train {
 pub struct Trainer {
     environment: Arc<Environment>,
     generator: Address<Generator>,
-    threads: rayon::ThreadPool,
+    threads: Arc<rayon::ThreadPool>,
 }
 
 impl Trainer {
     pub fn new((environment, generator): (Arc<Environment>, Address<Generator>)) -> Result<Self> {
-        Ok(Self { threads: environment.background_threads("trainer")?, environment, generator })
+        Ok(Self { threads: environment.background_threads("trainer")?.into(), environment, generator })
+    }
+
+    fn of(&self, modality: Modality, call: &Call) -> Result<Self> {
+        Ok(Self {
+            environment: self.environment.of(modality, call)?,
+            generator: self.generator.clone(),
+            threads: self.threads.clone(),
+        })
     }
 
     fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size, call: &Call) -> Result<(Learner, Plan)> {
@@ -172,25 +182,31 @@ impl Trainer {
 }
 
 impl Handle<CheckFit> for Trainer {
-    fn handle(&mut self, CheckFit { stages, start, examples }: CheckFit, call: &Call) -> Result<()> {
-        let (environment, shape) = (&self.environment, self.shape(call)?);
+    fn handle(&mut self, CheckFit { modality, stages, start, examples }: CheckFit, call: &Call) -> Result<()> {
+        let own = self.of(modality, call)?;
+        let (environment, shape) = (&own.environment, own.shape(call)?);
         let rank = match start {
             Some(id) => environment.load_adapter(&id, &*environment.base(call)?)?.layout().rank,
             None => environment.settings.train.rank,
         };
-        stages.into_iter().try_for_each(|stage| self.plan(&shape, rank, self.size(stage, &examples)).map(drop))
+        stages.into_iter().try_for_each(|stage| own.plan(&shape, rank, own.size(stage, &examples)).map(drop))
     }
 }
 
 impl Handle<Train> for Trainer {
-    fn handle(&mut self, order: Train, call: &Call) -> Result<StageResult> {
+    fn handle(&mut self, mut order: Train, call: &Call) -> Result<StageResult> {
         // With a checkpoint, the steps so far are the result.
         if order.seconds <= 0.0 && !self.environment.checkpoint_path(&order.run, order.position).exists() {
             let summary = Summary { notes: vec![step_loop::OUT_OF_TIME.into()], ..Summary::default() };
             return Ok(StageResult { adapter: None, summary });
         }
-        let base = self.environment.base(call)?;
-        let trained = self.threads.install(|| self.train(&order, &base, call));
+        let (own, began) = (self.of(order.modality, call)?, Instant::now());
+        for sight in order.examples.iter_mut().chain(&mut order.validation).flat_map(|example| &mut example.images) {
+            sight.features = self.generator.call(Study(sight.image.clone()), call)?;
+        }
+        order.seconds -= began.elapsed().as_secs_f64();
+        let base = own.environment.base(call)?;
+        let trained = self.threads.install(|| own.train(&order, &base, call));
         process::return_freed_memory();
         let Trained { adapter, halfway, summary } = trained?;
         if summary.steps == 0 {

@@ -1,5 +1,6 @@
 //! Lets the Generator sample for the trainer.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -34,9 +35,17 @@ impl Server for ThroughGenerator {
         Ok(())
     }
 
-    fn sample(&mut self, prompt: &[u32], sampler: Sampler, seed: u64) -> Result<Vec<Drawn>> {
+    fn sample(&mut self, prompt: &[u32], images: &[PathBuf], sampler: Sampler, seed: u64) -> Result<Vec<Drawn>> {
         let Some((folder, id)) = &self.exported else { anyhow::bail!("there is no adapter to sample with") };
-        let order = Sample { prompt: prompt.into(), sampler, seed, adapter: id.clone(), folder: folder.path().into() };
+        let order = Sample {
+            modality: self.environment.modality,
+            prompt: prompt.into(),
+            images: images.into(),
+            sampler,
+            seed,
+            adapter: id.clone(),
+            folder: folder.path().into(),
+        };
         // A call of its own, which Ctrl-C does not reach: the run then stops after this prompt, with a checkpoint.
         let (call, _events) = Call::new(Cancel::default(), self.environment.patience());
         self.generator.call(order, &call)

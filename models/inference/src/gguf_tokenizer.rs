@@ -7,6 +7,7 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
 use llama_cpp_2::token::LlamaToken;
 use ragwell_task::Turn;
+use ragwell_task::images::Sight;
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::chat::ChatTemplate;
 
@@ -40,8 +41,8 @@ impl GgufTokenizer {
 }
 
 impl ChatEncoder for GgufTokenizer {
-    fn encode_chat(&self, turns: &[Turn]) -> Result<Vec<u32>> {
-        let mut ids = self.template.encode_chat(turns, |text| self.tokenize(text))?;
+    fn encode_chat(&self, turns: &[Turn], images: &[Sight]) -> Result<Vec<u32>> {
+        let mut ids = self.template.encode_chat(turns, images, |text| self.tokenize(text))?;
         let vocabulary = self.model.vocab();
         // Some files leave the start token to the tokenizer, and others write it in the template.
         if vocabulary.should_add_bos() && ids.first() != Some(&(vocabulary.bos().0 as u32)) {

@@ -13,6 +13,7 @@ mod reader;
 mod reranker;
 mod siglip;
 mod utf8;
+mod vision;
 
 pub use batching::{Batcher, Decoding, Event, Generation, Listener, Order, Usage};
 pub use bert::EncoderOptions;
@@ -22,7 +23,8 @@ pub use entailment::Entailment;
 pub use generator::{Generator, GeneratorOptions};
 pub use gguf_tokenizer::GgufTokenizer;
 pub use layers::with_unit_length;
-pub use llama::system_info;
+pub use llama::{Mtmd, system_info};
 pub use reader::Reader;
 pub use reranker::Reranker;
-pub use siglip::{ImageEncoder, patches};
+pub use siglip::{ImageEncoder, KernelProjector, patches};
+pub use vision::{Cut, Projector, Vision};

@@ -101,7 +101,7 @@ fn the_entailment_model_s_chances_agree() {
 fn the_chat_template_gives_the_ids_that_transformers_gives() {
     let base = BaseModel::locate("HuggingFaceTB/SmolLM2-135M-Instruct", &hub(), &|_, _, _| Ok(())).unwrap();
     let tokenizer = ChatTokenizer::load(&base.trainable().unwrap().path).unwrap();
-    let ids = tokenizer.encode_chat(&expected::<Vec<_>>("prompt.json", "messages")).unwrap();
+    let ids = tokenizer.encode_chat(&expected::<Vec<_>>("prompt.json", "messages"), &[]).unwrap();
     assert_eq!(ids, expected::<Vec<u32>>("prompt.json", "ids"));
 }
 

@@ -22,7 +22,7 @@ pub struct Citation {
     pub place: Option<String>,
     /// The day of the file's last change, as YYYY-MM-DD.
     pub date: Option<String>,
-    /// A sentence or table row, verbatim.
+    /// A sentence or table row, verbatim. It is empty for a figure without a caption.
     pub quote: String,
     /// The headings above it.
     pub title: String,
@@ -32,6 +32,21 @@ pub struct Citation {
     pub weight: Option<f32>,
     /// The id of its picture, if the passage is a figure's caption or the text in an image.
     pub figure: Option<String>,
+}
+
+fn quoting(passage: &Passage, quote: &str) -> Citation {
+    let Passage { source, page, place, date, title, text, weight, figure, .. } = passage.clone();
+    Citation { source, page, place, date, quote: quote.into(), title, passage: text, weight, figure }
+}
+
+/// A figure that the model looked at, by the opening of its caption.
+pub fn of_figure(figure: &Passage) -> Citation {
+    // "Figure 3." counts as a sentence.
+    let opening = sentences(&figure.text)
+        .into_iter()
+        .take(2)
+        .fold(0, |end, sentence| end + figure.text[end..].find(sentence).unwrap_or(0) + sentence.len());
+    quoting(figure, figure.text[..opening].trim())
 }
 
 /// The share of the answer's content words that the passages hold.
@@ -70,13 +85,10 @@ pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation>
             rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2)).then(a.0.figure.is_some().cmp(&b.0.figure.is_some()))
         });
         if let Some((passage, quote, _)) = best {
-            let Passage { source, page, place, date, title, text, weight, figure, .. } = (*passage).clone();
-            let citation =
-                Citation { source, page, place, date, quote: (*quote).into(), title, passage: text, weight, figure };
-            if !citations
-                .iter()
-                .any(|cited| (&cited.source, cited.page, &cited.quote) == (&citation.source, page, &citation.quote))
-            {
+            let citation = quoting(passage, quote);
+            if !citations.iter().any(|cited| {
+                (&cited.source, cited.page, &cited.quote) == (&citation.source, citation.page, &citation.quote)
+            }) {
                 citations.push(citation);
             }
         }

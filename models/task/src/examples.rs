@@ -1,10 +1,13 @@
 //! Turns a labelled question and its retrieved passages into something to train on.
 
+use std::path::PathBuf;
+
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::context_gate::Choice;
+use crate::images::Sight;
 use crate::prompt::REFUSAL;
 use crate::questions::Question;
 use crate::style::{self, Style};
@@ -16,6 +19,7 @@ use crate::{Passage, Random, Turn, citations};
 pub struct Example {
     pub question: String,
     pub prompt: Vec<u32>,
+    pub images: Vec<Sight>,
     /// The right answer and the end token; empty for a person's question that has no label.
     pub target: Vec<u32>,
     /// Whether a person gave or approved the target.
@@ -59,6 +63,11 @@ pub enum Difficulty {
 }
 
 impl Example {
+    /// The files with its images' vectors.
+    pub fn features(&self) -> Vec<PathBuf> {
+        self.images.iter().map(|sight| sight.features.clone()).collect()
+    }
+
     pub fn is_rated(&self) -> bool {
         self.preferred || self.disliked.is_some()
     }
@@ -175,6 +184,11 @@ pub fn holds_any(answers: &[String], passage: &Passage) -> bool {
 
 /// `candidates` are ranked, best first.
 pub fn draft(question: &Question, candidates: &[Passage], mix: Mix, random: &mut Random) -> Draft {
+    // The answer may be in the image whatever the passages say, so nothing is withheld.
+    if !question.images.is_empty() {
+        let labelled = question.answers.first().map(|answer| Draft::answer(question, answer, Vec::new()));
+        return Draft { passages: candidates.into(), ..labelled.unwrap_or(Draft::refusal(question.style)) };
+    }
     let Some(first_answer) = question.answers.first() else {
         // As many as beside an answer, so that their number is no hint.
         let passages = candidates.iter().take(random.random_range(1..=mix.passages)).cloned().collect();

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::follow_up::leans_back;
+use crate::images::Image;
 use crate::questions::Question;
 use crate::text::words;
 
@@ -31,23 +32,30 @@ pub fn side_of(passage: &str) -> Side {
     }
 }
 
-/// The question together with its answer, as one word.
+/// The question together with its answer and its images, as one word.
 pub fn identity(row: &Question) -> String {
-    crate::digest([words(&row.question), words(row.answers.first().map_or("", String::as_str))].concat().join(" "))
+    let (answer, images) = (row.answers.first().map_or("", String::as_str), row.images.iter().map(Image::id).collect());
+    crate::digest([words(&row.question), words(answer), images].concat().join(" "))
 }
 
 /// Each answer together with the row's first passage, as one word. A question in other words has the same.
+/// An image counts as a whole.
 fn facts(row: &Question) -> Vec<String> {
+    if !row.images.is_empty() {
+        return row.images.iter().map(Image::id).collect();
+    }
     let Some(context) = row.contexts.first() else { return Vec::new() };
     let passage = crate::digest(words(&context.text).join(" "));
     row.answers.iter().map(|answer| crate::digest(format!("{passage} {}", words(answer).join(" ")))).collect()
 }
 
-/// What no training row may share with this held-out one. "Why?", "Summarize this" and a chat's standing instruction
-/// open many different rows, so those count only with their answer.
+/// What no training row may share with this held-out one. "Why?", "Summarize this", "What is the highest value?" about
+/// an image, and a chat's standing instruction open many different rows, so those count only with their answer.
 pub fn marks(row: &Question) -> Vec<String> {
-    let is_generic =
-        row.is_chat || (!row.history.is_empty() && leans_back(&row.question)) || row.sums_up_its_contexts();
+    let is_generic = row.is_chat
+        || !row.images.is_empty()
+        || (!row.history.is_empty() && leans_back(&row.question))
+        || row.sums_up_its_contexts();
     facts(row).into_iter().chain([identity(row)]).chain((!is_generic).then(|| row.question.clone())).collect()
 }
 

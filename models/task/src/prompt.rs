@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use crate::images::Sight;
 use crate::style::{self, Style};
 use crate::text::words;
 use crate::{Passage, Turn};
@@ -14,8 +15,8 @@ const MIN_PASSAGE_TOKENS: usize = 32;
 
 /// A model's tokenizer and chat template.
 pub trait ChatEncoder {
-    /// The conversation, up to where the assistant's next reply starts.
-    fn encode_chat(&self, turns: &[Turn]) -> Result<Vec<u32>>;
+    /// The conversation, up to where the assistant's next reply starts. The images open its last turn.
+    fn encode_chat(&self, turns: &[Turn], images: &[Sight]) -> Result<Vec<u32>>;
     /// Plain text: nothing in it becomes a control token.
     fn encode_text(&self, text: &str) -> Result<Vec<u32>>;
 }
@@ -36,6 +37,7 @@ pub struct Limits {
 pub struct Request<'a> {
     pub question: &'a str,
     pub history: &'a [Turn],
+    pub images: &'a [Sight],
     pub style: Style,
     pub limits: Limits,
 }
@@ -106,10 +108,12 @@ impl<'a> Frame<'a> {
         let Limits { context, answer, passages, .. } = request.limits;
         let available = context.saturating_sub(answer);
         let bare = encode(encoder, request, &[], &[])?.len();
+        let (images, remedy) =
+            if request.images.is_empty() { ("", "") } else { (" and images", "lower `vision.size`, ") };
         ensure!(
             bare + MIN_PASSAGE_TOKENS <= available,
-            "the question takes {bare} tokens with its instructions, and the limit is {} ({context} of context, less \
-             {answer} for the answer and {MIN_PASSAGE_TOKENS} for passages); shorten it, or raise `context_tokens`",
+            "the question takes {bare} tokens with its instructions{images}, and the limit is {} ({context} of context, \
+             less {answer} for the answer and {MIN_PASSAGE_TOKENS} for passages); shorten it, {remedy}or raise `context_tokens`",
             available.saturating_sub(MIN_PASSAGE_TOKENS)
         );
         let room = passages.min(available - bare);
@@ -126,16 +130,21 @@ impl<'a> Frame<'a> {
 }
 
 fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passages: &[Passage]) -> Result<Vec<u32>> {
-    let form = match style::for_question(request.style, request.question) {
-        Style::Full => "in full sentences",
-        _ => "with a short phrase",
-    };
+    let (question, in_full) =
+        (request.question.trim(), style::for_question(request.style, request.question) == Style::Full);
     let (passages, basis) =
         if request.limits.is_closed_book { (&[][..], "") } else { (passages, " from the text above") };
-    let mut message: String = passages.iter().map(|passage| format!("{}\n\n", passage.titled())).collect();
+    let worded = passages.iter().filter(|passage| passage.figure.is_none() || !passage.text.is_empty());
+    let mut message: String = worded.map(|passage| format!("{}\n\n", passage.titled())).collect();
     // The refusal is left to training: a small model that is offered it repeats it in place of most answers.
-    message += &format!("Answer {form}{basis}.\nQuestion: {}", request.question.trim());
+    message += &match (request.images.is_empty(), in_full) {
+        (true, true) => format!("Answer in full sentences{basis}.\nQuestion: {question}"),
+        (true, false) => format!("Answer with a short phrase{basis}.\nQuestion: {question}"),
+        // Vision models were taught with the question first.
+        (false, true) => format!("{question}\nAnswer in full sentences."),
+        (false, false) => format!("{question}\nGive a very brief answer."),
+    };
     let mut turns = history.to_vec();
     turns.push(Turn::new("user", message));
-    encoder.encode_chat(&turns)
+    encoder.encode_chat(&turns, request.images)
 }

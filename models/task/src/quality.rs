@@ -4,8 +4,9 @@ use std::iter::zip;
 
 use serde::{Deserialize, Serialize};
 
-/// LumiRAG's weights, without the cross-modal one, which text lacks.
+/// LumiRAG's weights, without the cross-modal one, which prose lacks.
 const WEIGHTS: [f64; 3] = [0.35 / 0.85, 0.25 / 0.85, 0.25 / 0.85];
+const CROSS_MODAL_WEIGHT: f64 = 0.15;
 /// The automatic score's part, once a person has rated a synthetic example.
 const AUTOMATIC_SHARE: f64 = 0.7;
 const ACCEPT_FROM: f64 = 7.0;
@@ -74,8 +75,10 @@ impl Scale {
         dot(&WEIGHTS, &marks) + dot(&self.shift, &terms(marks))
     }
 
-    pub fn quality(&self, marks: Marks, rating: Option<f64>) -> f64 {
-        let automatic = self.unbounded(marks).clamp(0.0, 10.0);
+    /// A question about a table or a figure has a `cross_modal` mark too.
+    pub fn quality(&self, marks: Marks, cross_modal: Option<f64>, rating: Option<f64>) -> f64 {
+        let of_text = self.unbounded(marks).clamp(0.0, 10.0);
+        let automatic = cross_modal.map_or(of_text, |mark| of_text + CROSS_MODAL_WEIGHT * (mark - of_text));
         rating.map_or(automatic, |rating| AUTOMATIC_SHARE * automatic + (1.0 - AUTOMATIC_SHARE) * rating)
     }
 }
@@ -87,8 +90,9 @@ mod tests {
     #[test]
     fn worked_values() {
         let scale = Scale::default();
-        assert!((scale.quality([8.5, 0.0, 0.0], None) - 3.5).abs() < 1e-9);
-        assert!((scale.quality([6.0; 3], Some(10.0)) - 7.2).abs() < 1e-9);
+        assert!((scale.quality([8.5, 0.0, 0.0], None, None) - 3.5).abs() < 1e-9);
+        assert!((scale.quality([10.0, 8.0, 6.0], Some(4.0), None) - 7.6).abs() < 1e-9);
+        assert!((scale.quality([6.0; 3], None, Some(10.0)) - 7.2).abs() < 1e-9);
         assert_eq!(
             [7.0, 6.99, 6.5, 6.49].map(Status::of),
             [Status::Accepted, Status::Doubtful, Status::Doubtful, Status::Rejected]
@@ -101,6 +105,9 @@ mod tests {
         let ratings: Vec<_> = (0..5324).map(|n| (marks(n), marks(n)[1])).collect();
         assert_eq!(Scale::fitted(&ratings[..29]), Scale::default());
         let scale = Scale::fitted(&ratings);
-        assert!((scale.quality([1.0, 9.0, 2.0], None) - 9.0).abs() < 0.1 && scale.quality([9.0, 2.0, 9.0], None) < 2.1);
+        assert!(
+            (scale.quality([1.0, 9.0, 2.0], None, None) - 9.0).abs() < 0.1
+                && scale.quality([9.0, 2.0, 9.0], None, None) < 2.1
+        );
     }
 }

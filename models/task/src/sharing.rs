@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::Passage;
 use crate::examples::{Draft, holds_any};
+use crate::images::Image;
 use crate::questions::Question;
 
 struct Bundle {
@@ -13,7 +14,7 @@ struct Bundle {
 
 #[derive(Default)]
 pub struct Bundler {
-    /// By their file and the passage that they are about.
+    /// By their file and the passage or the images that they are about.
     open: HashMap<(usize, String), Vec<Bundle>>,
     count: usize,
 }
@@ -29,6 +30,13 @@ impl Bundler {
     pub fn alone(&mut self) -> usize {
         self.count += 1;
         self.count
+    }
+
+    /// The number of the bundle for a row about these images.
+    pub fn place_by_images(&mut self, file: usize, images: &[Image]) -> usize {
+        let (number, key) = (self.alone(), images.iter().map(Image::id).collect());
+        let known = self.open.entry((file, key)).or_insert(vec![Bundle { number, passages: Vec::new() }]);
+        known[0].number
     }
 
     /// The number of the bundle for a row with these answers. If that is an earlier row's, `draft` takes its passages.

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 
 use crate::quality::Marks;
 use crate::text::{content_words, holds_phrase, one_line, sentences, share, stems, words};
-use crate::{Passage, Random};
+use crate::{Passage, Random, lookups};
 
 /// Small models follow examples far better than instructions, and begin a question as they are told to.
 pub const EXAMPLES: &str = "Each text is followed by quiz questions that it answers.
@@ -40,9 +40,12 @@ const TIMES: &str = "january february march april june july august september oct
     wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays fridays saturdays sundays century \
     morning evening night noon midnight spring summer autumn winter daily weekly";
 
-/// The sentences that are worth a question.
+/// The sentences and table rows that are worth a question.
 pub fn subjects(passage: &str) -> Vec<&str> {
     let is_worth_it = |sentence: &&str| {
+        if lookups::is_row(sentence) {
+            return lookups::has_questions(passage, sentence);
+        }
         SENTENCE_WORDS.contains(&words(sentence).len())
             && sentence.len() <= MAX_SENTENCE_BYTES
             && !sentence.starts_with(char::is_lowercase)
@@ -141,6 +144,12 @@ pub fn marks(question: &str, passage: &Passage, evidence: Evidence) -> Marks {
     let grounded = share(&stems(question), &stems(&passage.titled()));
     let relevance = 0.5 / (1.0 + (-evidence.logit / 2.0).exp()) + 0.5 * grounded;
     [evidence.confidence, language.max(0.0), relevance].map(|mark| 10.0 * mark)
+}
+
+/// From SigLIP's logit for a picture and a statement about it. It was taught to expect one match in thousands, so even a
+/// true statement often scores under 0.
+pub fn cross_modal_mark(logit: f32) -> f64 {
+    10.0 * crate::context_gate::sigmoid((f64::from(logit) + 6.0) / 2.0)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use ragwell_task::{Passage, Turn};
 struct Bytes;
 
 impl ChatEncoder for Bytes {
-    fn encode_chat(&self, turns: &[Turn]) -> anyhow::Result<Vec<u32>> {
+    fn encode_chat(&self, turns: &[Turn], _: &[ragwell_task::images::Sight]) -> anyhow::Result<Vec<u32>> {
         self.encode_text(&turns.iter().map(|turn| format!("<{}>{}", turn.role, turn.content)).collect::<String>())
     }
 
@@ -23,6 +23,7 @@ fn request<'a>(question: &'a str, history: &'a [Turn], context: usize) -> Reques
     Request {
         question,
         history,
+        images: &[],
         style: Style::Auto,
         limits: Limits { context, answer: 64, passages: 700, is_closed_book: false },
     }

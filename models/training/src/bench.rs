@@ -69,6 +69,7 @@ impl Bench<'_> {
     ) -> Result<Timing> {
         let mut text = prose(self.tokenizer)?;
         let mut group = |answers: usize| Group {
+            images: Vec::new(),
             prompt: text.by_ref().take(self.prompt_tokens).collect(),
             answers: (0..answers).map(|_| text.by_ref().take(ANSWER_TOKENS).collect()).collect(),
         };
@@ -104,7 +105,7 @@ impl Bench<'_> {
     fn sampled_terms(&self, learner: &mut Learner, prompt: &[u32]) -> Result<Vec<Term>> {
         let settings = DapoSettings { samples: SAMPLES, sample_tokens: ANSWER_TOKENS, ..self.dapo };
         let mut random = ragwell_task::random(0, "bench", learner.steps() as u64);
-        let rollout = learner.sample(prompt, settings.sampler(self.tokenizer.end_token()), &mut random)?;
+        let rollout = learner.sample(prompt, &[], settings.sampler(self.tokenizer.end_token()), &mut random)?;
         let lengths = rollout.group.answers.iter().map(|answer| Ok(self.tokenizer.decode(answer)?.len() as f64));
         Ok(settings.terms(vec![Rewarded { rewards: lengths.collect::<Result<_>>()?, rollout, reference: None }]))
     }

@@ -23,7 +23,7 @@ impl Continuer {
 
     /// Each text is a list of cues. A line is drawn after each cue, and the next cue follows that line.
     pub fn draw(&mut self, texts: &[Vec<Vec<u32>>], sampler: Sampler, random: &mut Random) -> Result<Vec<Vec<Drawn>>> {
-        let (mut rows, mut lines) = (Rows::new(&self.beginning, texts.len())?, vec![Vec::new(); texts.len()]);
+        let (mut rows, mut lines) = (Rows::new(&self.beginning, &[], texts.len())?, vec![Vec::new(); texts.len()]);
         let next_cue = |text: usize, rows: &mut Rows, lines: &mut Vec<Drawn>| {
             let cue = texts[text].get(lines.len())?;
             cue.iter().for_each(|&token| rows.push(text, token));

@@ -1,5 +1,7 @@
 //! An adapter being trained: its decoder, its optimizer and the one way it changes.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use ragwell_task::Random;
 use ragwell_task::sampling::Sampler;
@@ -85,22 +87,28 @@ impl Learner {
     }
 
     /// Samples under the adapter as it is now.
-    pub fn sample(&mut self, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
-        let rollout = self.draw(prompt, sampler, random)?;
+    pub fn sample(
+        &mut self,
+        prompt: &[u32],
+        images: &[PathBuf],
+        sampler: Sampler,
+        random: &mut Random,
+    ) -> Result<Rollout> {
+        let rollout = self.draw(prompt, images, sampler, random)?;
         let is_finite = rollout.log_probs.iter().flatten().all(|log_prob| log_prob.is_finite());
         ensure!(is_finite, self.breakdown("a sampled answer's probability is not a number"));
         Ok(rollout)
     }
 
-    fn draw(&mut self, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
+    fn draw(&mut self, prompt: &[u32], images: &[PathBuf], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
         let Some((server, served_step)) = &mut self.server else {
-            return Rollout::sample(&mut *self.decoder, prompt, sampler, random);
+            return Rollout::sample(&mut *self.decoder, prompt, images, sampler, random);
         };
         if *served_step != Some(self.optimizer.steps) {
             server.set_adapter(&self.adapter)?;
             *served_step = Some(self.optimizer.steps);
         }
-        Rollout::rescore(&mut *self.decoder, prompt, &server.sample(prompt, sampler, random.random())?)
+        Rollout::rescore(&mut *self.decoder, prompt, images, &server.sample(prompt, images, sampler, random.random())?)
     }
 
     pub fn steps(&self) -> usize {
@@ -125,17 +133,25 @@ impl Learner {
 
     /// One update, on the sum of the terms.
     pub fn step(&mut self, terms: &[Term], learning_rate: f64) -> Result<Step> {
-        self.step_through(None, terms, learning_rate)
+        self.step_through(None, terms, learning_rate, |_, _| Ok(0.0))
     }
 
-    pub(crate) fn step_through(&mut self, mask: Option<Mask>, terms: &[Term], learning_rate: f64) -> Result<Step> {
+    /// `further` returns a loss that is not of one prompt, and adds its gradient.
+    pub(crate) fn step_through(
+        &mut self,
+        mask: Option<Mask>,
+        terms: &[Term],
+        learning_rate: f64,
+        further: impl FnOnce(&mut dyn Decoder, &mut [f32]) -> Result<f64>,
+    ) -> Result<Step> {
         if let Some(mask) = &mask {
             let mut masked = self.adapter.clone();
             mask.apply(masked.values_mut());
             self.decoder.set_adapter(&masked)?;
         }
         self.gradient.par_chunks_mut(1 << 16).for_each(|chunk| chunk.fill(0.0));
-        let loss = self.decoder.add_gradients(terms, &mut self.gradient)?;
+        let loss =
+            self.decoder.add_gradients(terms, &mut self.gradient)? + further(&mut *self.decoder, &mut self.gradient)?;
         mask.iter().for_each(|mask| mask.apply(&mut self.gradient));
         let norm = optimizer::norm(&self.gradient);
         ensure!(

@@ -1,5 +1,6 @@
 //! The LoRA trainer: a decoder that gives log-probabilities and their gradients, losses over those, and the stages.
 
+pub mod alignment;
 pub mod bench;
 mod checkpoint;
 pub mod continuation;

@@ -1,6 +1,7 @@
 //! Several sampled answers to one prompt, from the trainer's own model or from the one that serves.
 
 use std::iter::zip;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use ragwell_task::Random;
@@ -17,7 +18,7 @@ const MAX_IMPORTANCE: f32 = 2.0;
 pub trait Server {
     fn set_adapter(&mut self, adapter: &Adapter) -> Result<()>;
 
-    fn sample(&mut self, prompt: &[u32], sampler: Sampler, seed: u64) -> Result<Vec<Drawn>>;
+    fn sample(&mut self, prompt: &[u32], images: &[PathBuf], sampler: Sampler, seed: u64) -> Result<Vec<Drawn>>;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,8 +33,14 @@ pub struct Rollout {
 
 impl Rollout {
     /// From the decoder itself, with the prompt computed once.
-    pub fn sample(decoder: &mut dyn Decoder, prompt: &[u32], sampler: Sampler, random: &mut Random) -> Result<Self> {
-        let (mut rows, mut known) = (Rows::new(prompt, sampler.answers)?, 0);
+    pub fn sample(
+        decoder: &mut dyn Decoder,
+        prompt: &[u32],
+        images: &[PathBuf],
+        sampler: Sampler,
+        random: &mut Random,
+    ) -> Result<Self> {
+        let (mut rows, mut known) = (Rows::new(prompt, images, sampler.answers)?, 0);
         let (mut drawn, mut open) = (vec![Drawn::default(); sampler.answers], Vec::from_iter(0..sampler.answers));
         while !open.is_empty() {
             let tips: Vec<usize> = open.iter().map(|&answer| rows.tip(answer)).collect();
@@ -47,12 +54,12 @@ impl Rollout {
             }
         }
         let log_probs = drawn.iter().map(|answer| answer.log_probs.clone()).collect();
-        Ok(Self::weighted(group(prompt, &drawn), log_probs, &drawn))
+        Ok(Self::weighted(group(prompt, images, &drawn), log_probs, &drawn))
     }
 
     /// From answers that another model drew.
-    pub fn rescore(decoder: &mut dyn Decoder, prompt: &[u32], drawn: &[Drawn]) -> Result<Self> {
-        let group = group(prompt, drawn);
+    pub fn rescore(decoder: &mut dyn Decoder, prompt: &[u32], images: &[PathBuf], drawn: &[Drawn]) -> Result<Self> {
+        let group = group(prompt, images, drawn);
         let log_probs = decoder.log_probs(&group)?;
         Ok(Self::weighted(group, log_probs, drawn))
     }
@@ -64,8 +71,12 @@ impl Rollout {
     }
 }
 
-fn group(prompt: &[u32], drawn: &[Drawn]) -> Group {
-    Group { prompt: prompt.into(), answers: drawn.iter().map(|answer| answer.tokens.clone()).collect() }
+fn group(prompt: &[u32], images: &[PathBuf], drawn: &[Drawn]) -> Group {
+    Group {
+        prompt: prompt.into(),
+        images: images.into(),
+        answers: drawn.iter().map(|answer| answer.tokens.clone()).collect(),
+    }
 }
 
 #[cfg(test)]
@@ -75,7 +86,7 @@ mod tests {
     #[test]
     fn importance_is_the_ratio_of_probabilities_up_to_two() {
         let drawn = [Drawn { tokens: vec![1, 2, 3], log_probs: [0.4, 0.2, 0.1].map(f32::ln).into() }];
-        let rollout = Rollout::weighted(group(&[0], &drawn), vec![[0.1, 0.3, 0.9].map(f32::ln).into()], &drawn);
+        let rollout = Rollout::weighted(group(&[0], &[], &drawn), vec![[0.1, 0.3, 0.9].map(f32::ln).into()], &drawn);
         assert!(zip(&rollout.importance[0], [0.25, 1.5, 2.0]).all(|(found, expected)| (found - expected).abs() < 1e-6));
     }
 }

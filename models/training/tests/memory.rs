@@ -26,7 +26,7 @@ fn peak_of(work: impl FnOnce()) -> usize {
 fn step_peak(model: &ModelFolder, options: GpuOptions, kept_layers: usize, rows: usize, answers: usize) -> usize {
     let adapter = Adapter::untrained(&model.architecture, 16, 32.0, 0);
     let terms = [0, 1].map(|token| Term {
-        group: Group { prompt: vec![token; rows - answers + 1], answers: vec![vec![2; answers]] },
+        group: Group { prompt: vec![token; rows - answers + 1], images: Vec::new(), answers: vec![vec![2; answers]] },
         objective: Box::new(CrossEntropy { weight: 1.0 }),
     });
     let mut gradient = vec![0.0; adapter.values().len()];

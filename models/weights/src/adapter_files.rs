@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Device};
@@ -12,7 +12,7 @@ use safetensors::tensor::Metadata;
 use serde_json::json;
 
 use crate::adapter::Adapter;
-use crate::architecture::Projection;
+use crate::architecture::{Architecture, BESIDE_VISION, Projection};
 use crate::base::BaseModel;
 use crate::files;
 
@@ -25,15 +25,20 @@ const GATE_KEY: &str = "ragwell_context_gate";
 const MAX_RANK: usize = 1024;
 
 /// The names of A and B.
-pub fn tensor_names(layer: usize, projection: Projection) -> [String; 2] {
-    ["A", "B"].map(|matrix| format!("base_model.model.{}.lora_{matrix}.weight", projection.module(layer)))
+pub fn tensor_names(shape: &Architecture, layer: usize, projection: Projection) -> [String; 2] {
+    let module = projection.module(layer).replacen("model.", BESIDE_VISION, shape.has_vision.into());
+    ["A", "B"].map(|matrix| format!("base_model.model.{module}.lora_{matrix}.weight"))
 }
 
 pub fn save(adapter: &Adapter, base: &BaseModel, path: &Path) -> Result<()> {
     adapter.check_finite()?;
     let mut tensors = Vec::new();
     for (layer, projection) in adapter.architecture().projections() {
-        tensors.extend(tensor_names(layer, projection).into_iter().zip(adapter.tensors(layer, projection)?));
+        tensors.extend(
+            tensor_names(adapter.architecture(), layer, projection)
+                .into_iter()
+                .zip(adapter.tensors(layer, projection)?),
+        );
     }
     let metadata = [("format", "pt".into()), (ALPHA_KEY, adapter.alpha().to_string()), (BASE_KEY, base.hash.clone())];
     let gate = adapter.gate.as_ref().map(serde_json::to_string).transpose()?.map(|gate| (GATE_KEY, gate));
@@ -44,30 +49,46 @@ pub fn save(adapter: &Adapter, base: &BaseModel, path: &Path) -> Result<()> {
 /// Writes a folder that PEFT loads.
 pub fn save_folder(adapter: &Adapter, base: &BaseModel, folder: &Path) -> Result<()> {
     save(adapter, base, &folder.join(PEFT_WEIGHTS))?;
+    let names = Projection::ALL.map(Projection::short_name);
+    // The vision encoder has projections of the same names.
+    let in_decoder = json!(format!(r".*text_model\..*\.({})", names.join("|")));
     let config = json!({
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM",
         "base_model_name_or_path": base.name,
         "r": adapter.layout().rank,
         "lora_alpha": adapter.alpha(),
-        "target_modules": Projection::ALL.map(Projection::short_name),
+        "target_modules": if adapter.architecture().has_vision { in_decoder } else { json!(names) },
     });
     files::write_bytes(&folder.join(PEFT_CONFIG), &serde_json::to_vec_pretty(&config)?)
 }
 
 /// Reads a safetensors file or a PEFT folder. Projections that it leaves out stay unchanged.
 pub fn load(path: &Path, base: &BaseModel) -> Result<Adapter> {
-    let file = if path.is_dir() { path.join(PEFT_WEIGHTS) } else { path.into() };
+    let file = weights_of(path);
     read(&file, base).with_context(|| format!("cannot use the adapter {}", file.display()))
 }
 
 /// Reads only the file's header.
 pub fn load_gate(path: &Path) -> Result<Option<ContextGate>> {
+    from_header(path, gate_in)
+}
+
+/// Whether the file or PEFT folder is for a vision-language model.
+pub fn is_for_vision(path: &Path) -> Result<bool> {
+    from_header(&weights_of(path), |header| Ok(header.tensors().keys().any(|name| name.contains(BESIDE_VISION))))
+}
+
+fn weights_of(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(PEFT_WEIGHTS) } else { path.into() }
+}
+
+fn from_header<T>(path: &Path, take: impl Fn(&Metadata) -> Result<T>) -> Result<T> {
     let attempt = || {
         let (mut file, mut length, mut header) = (std::fs::File::open(path)?, [0; 8], Vec::new());
         file.read_exact(&mut length)?;
         file.take(u64::from_le_bytes(length)).read_to_end(&mut header)?;
-        gate_in(&serde_json::from_slice(&header).context("it is damaged, or is not a safetensors file")?)
+        take(&serde_json::from_slice(&header).context("it is damaged, or is not a safetensors file")?)
     };
     attempt().with_context(|| format!("cannot use the adapter {}", path.display()))
 }
@@ -96,7 +117,7 @@ fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
     let mut adapter = Adapter::untrained(architecture, rank, alpha, 0);
     adapter.gate = gate_in(&header)?;
     for (layer, projection) in architecture.projections() {
-        let names = tensor_names(layer, projection);
+        let names = tensor_names(architecture, layer, projection);
         if !names.iter().any(|name| tensors.contains_key(name)) {
             continue;
         }

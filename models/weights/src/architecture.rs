@@ -57,6 +57,8 @@ impl Projection {
 }
 
 pub const EMBEDDING: &str = "model.embed_tokens.weight";
+/// What a vision-language model has in place of `model.` in its decoder's names.
+pub const BESIDE_VISION: &str = "model.text_model.";
 pub const FINAL_NORM: &str = "model.norm.weight";
 
 /// The names of the norms before a layer's attention and before its MLP.
@@ -78,15 +80,21 @@ pub struct Architecture {
     pub norm_epsilon: f32,
     pub rotary: Rotary,
     pub tied_embeddings: bool,
+    /// It is SmolVLM's, whose folder has a vision encoder too.
+    pub has_vision: bool,
 }
 
 impl Architecture {
     pub fn from_config(config: &Value) -> Result<Self> {
+        if config["model_type"] == "idefics3" {
+            let tied_embeddings = config["tie_word_embeddings"].as_bool().unwrap_or(false);
+            return Ok(Self { tied_embeddings, has_vision: true, ..Self::from_config(&config["text_config"])? });
+        }
         let family = match config["model_type"].as_str().context("config.json has no `model_type`")? {
             "llama" => Family::Llama,
             "qwen2" => Family::Qwen2,
             "qwen3" => Family::Qwen3,
-            other => bail!("its architecture `{other}` is not llama, qwen2 or qwen3; {REMEDY}"),
+            other => bail!("its architecture `{other}` is not llama, qwen2, qwen3 or idefics3; {REMEDY}"),
         };
         refuse_variants(config)?;
         let size = |key: &str| {
@@ -108,6 +116,7 @@ impl Architecture {
             norm_epsilon: positive(config, "rms_norm_eps")?.unwrap_or(1e-6) as f32,
             rotary: Rotary::from_config(config)?,
             tied_embeddings: config["tie_word_embeddings"].as_bool().unwrap_or(false),
+            has_vision: false,
         };
         let Self { kv_heads, head_size, layers, .. } = architecture;
         // llama.cpp aborts on more layers.

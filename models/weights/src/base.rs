@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::architecture::Architecture;
 use crate::gguf::{self, Quantization};
 use crate::hub::{Hub, OnDownload};
-use crate::{files, random, tensors};
+use crate::{files, projector, random, tensors};
 
 /// Raise it when conversion changes, so that cached files are made again.
 const CONVERSION_VERSION: u32 = 1;
@@ -90,10 +90,28 @@ impl BaseModel {
 
     /// The file that llama.cpp loads, converted on first use.
     pub fn gguf(&self, quantization: Quantization, cache: &Path, progress: gguf::OnTensor) -> Result<PathBuf> {
-        let folder = match &self.files {
-            Files::Safetensors(folder) => folder,
-            Files::Gguf(path) => return Ok(path.clone()),
-        };
+        match &self.files {
+            Files::Safetensors(folder) => {
+                self.converted("gguf", quantization, cache, |path| gguf::convert(folder, quantization, path, progress))
+            }
+            Files::Gguf(path) => Ok(path.clone()),
+        }
+    }
+
+    /// The same for its vision encoder.
+    pub fn projector(&self, quantization: Quantization, cache: &Path, progress: gguf::OnTensor) -> Result<PathBuf> {
+        let convert = |path: &Path| projector::convert(self.trainable()?, quantization, path, progress);
+        self.converted("projector.gguf", quantization, cache, convert)
+    }
+
+    fn converted(
+        &self,
+        ending: &str,
+        quantization: Quantization,
+        cache: &Path,
+        convert: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let folder = self.trainable()?;
         let described_by = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"];
         let described_by: Vec<_> =
             described_by.iter().map(|file| folder.path.join(file)).filter(|p| p.exists()).collect();
@@ -102,11 +120,10 @@ impl BaseModel {
             self.hash,
             files::content_hash(&described_by, cache)?
         );
-        let path = cache.join("gguf").join(format!("{}.gguf", &ragwell_task::digest(key)[..24]));
+        let path = cache.join("gguf").join(format!("{}.{ending}", &ragwell_task::digest(key)[..24]));
         if !path.exists() {
             files::sweep(&cache.join("gguf"));
-            gguf::convert(folder, quantization, &path, progress)
-                .with_context(|| format!("cannot convert `{}`", self.name))?;
+            convert(&path).with_context(|| format!("cannot convert `{}`", self.name))?;
         }
         Ok(path)
     }

@@ -9,6 +9,7 @@ pub mod chat;
 #[cfg_attr(not(feature = "cuda"), path = "no_cuda.rs")]
 mod cuda;
 pub mod device;
+pub mod features;
 pub mod files;
 pub mod gguf;
 mod gguf_vocabulary;
@@ -16,6 +17,7 @@ mod gguf_writer;
 pub mod hub;
 pub mod inventory;
 pub mod ollama;
+pub mod projector;
 pub mod random;
 pub mod rotary;
 pub mod tensors;

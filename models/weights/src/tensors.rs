@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use safetensors::tensor::{Metadata, TensorInfo};
 
+use crate::architecture::BESIDE_VISION;
 use crate::files;
 
 pub const SHARD_INDEX: &str = "model.safetensors.index.json";
@@ -47,6 +48,7 @@ impl Checkpoint {
             let (data_start, header) = read_header(&shard)
                 .with_context(|| format!("{} is missing or damaged; fetch the model again", shard.display()))?;
             for (name, info) in header.tensors() {
+                let name = name.replacen(BESIDE_VISION, "model.", 1);
                 locations.insert(name, Location { shard: shard.clone(), data_start, info: info.clone() });
             }
         }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use ragwell_task::Turn;
+use ragwell_task::images::Sight;
 use ragwell_task::prompt::ChatEncoder;
 use serde_json::Value;
 use tokenizers::Tokenizer;
@@ -53,6 +54,7 @@ pub struct ChatTokenizer {
     tokenizer: Tokenizer,
     template: ChatTemplate,
     end: u32,
+    before_answer: &'static str,
 }
 
 impl ChatTokenizer {
@@ -63,9 +65,11 @@ impl ChatTokenizer {
         controls.retain(|control| !control.trim().is_empty());
         controls.sort();
         let start_token = config.start_token.unwrap_or_default();
+        let template = ChatTemplate::new(&config.template, &start_token, &config.end_token, controls)?;
         Ok(Self {
             end: tokenizer.token_to_id(&config.end_token).context("its `eos_token` is not in its vocabulary")?,
-            template: ChatTemplate::new(&config.template, &start_token, &config.end_token, controls)?,
+            before_answer: if template.spaces_replies() { " " } else { "" },
+            template,
             tokenizer,
         })
     }
@@ -77,7 +81,7 @@ impl ChatTokenizer {
 
     /// An answer as the model should write it: the text, then the end token.
     pub fn encode_answer(&self, answer: &str) -> Result<Vec<u32>> {
-        Ok([self.encode_text(answer)?, vec![self.end]].concat())
+        Ok([self.encode_text(&format!("{}{answer}", self.before_answer))?, vec![self.end]].concat())
     }
 
     /// Leaves control tokens out.
@@ -95,8 +99,8 @@ impl ChatTokenizer {
 }
 
 impl ChatEncoder for ChatTokenizer {
-    fn encode_chat(&self, turns: &[Turn]) -> Result<Vec<u32>> {
-        self.template.encode_chat(turns, |text| self.tokenize(text))
+    fn encode_chat(&self, turns: &[Turn], images: &[Sight]) -> Result<Vec<u32>> {
+        self.template.encode_chat(turns, images, |text| self.tokenize(text))
     }
 
     fn encode_text(&self, text: &str) -> Result<Vec<u32>> {

@@ -117,6 +117,9 @@ pub enum Command {
         /// Leave the adapters that learned from removed documents, and train without those
         #[arg(long)]
         forget: bool,
+        /// Train the vision model on the library's figures, whether it is its turn or not
+        #[arg(long)]
+        figures: bool,
     },
     #[command(flatten)]
     Teach(Teach),
@@ -180,6 +183,9 @@ pub struct Manner {
     /// Answer with this adapter, or with none [default: the live one]
     #[arg(long, value_name = "ID|base")]
     pub adapter: Option<String>,
+    /// Ask about this image file; repeat it for several
+    #[arg(long = "image", value_name = "FILE")]
+    pub images: Vec<PathBuf>,
     #[command(flatten)]
     pub within: Within,
 }

@@ -69,8 +69,8 @@ impl Program<'_> {
             }
             Command::Train(train) => self.train(train),
             Command::Report(compare) => self.report(compare),
-            Command::Improve { budget, exclude, forget } => {
-                let report = ragwell.improve(&Improvement { budget, exclude, forget })?;
+            Command::Improve { budget, exclude, forget, figures } => {
+                let report = ragwell.improve(&Improvement { budget, exclude, forget, figures })?;
                 output.result(&report, &wording::run(&report))
             }
             Command::Teach(command) => self.teach(command),

@@ -5,6 +5,7 @@ use std::io::{BufRead, IsTerminal, Read, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use ragwell_actors::Picture;
 use ragwell_task::follow_up::leans_back;
 use ragwell_task::prompt::is_refusal;
 use ragwell_task::style::{self, Style};
@@ -31,8 +32,13 @@ struct Exchange {
 }
 
 impl Manner {
-    fn question(&self, text: &str) -> Question {
-        Question { adapter: self.adapter.clone(), scope: self.within.scope(), ..Question::new(text).style(self.style) }
+    fn question(&self, text: &str) -> Result<Question> {
+        let question = Question {
+            adapter: self.adapter.clone(),
+            scope: self.within.scope(),
+            ..Question::new(text).style(self.style)
+        };
+        self.images.iter().try_fold(question, |question, path| Ok(question.image(Picture::read(path)?.0)))
     }
 }
 
@@ -42,7 +48,7 @@ impl Program<'_> {
         if text == "-" || (words.is_empty() && !std::io::stdin().is_terminal()) {
             text = read_input(|input, text| input.read_to_string(text))?;
         }
-        let answer = self.answer(&manner.question(&text))?;
+        let answer = self.answer(&manner.question(&text)?)?;
         if std::io::stderr().is_terminal() && !self.output.is_json() {
             let id = &answer.id;
             warn(&match answer.corrected {
@@ -88,8 +94,10 @@ impl Program<'_> {
             None if line.is_empty() => {}
             None => {
                 let after = |question: Question, earlier: &Exchange| question.after(&earlier.asked, &earlier.said);
-                let Answer { id, answer, .. } = self.answer(&exchanges.iter().fold(manner.question(line), after))?;
-                let stands_alone = manner.within.scope().is_whole() && (exchanges.is_empty() || !leans_back(line));
+                let Answer { id, answer, .. } = self.answer(&exchanges.iter().fold(manner.question(line)?, after))?;
+                let stands_alone = manner.within.scope().is_whole()
+                    && manner.images.is_empty()
+                    && (exchanges.is_empty() || !leans_back(line));
                 exchanges.push_back(Exchange { id, asked: line.into(), said: answer, stands_alone, disliked: false });
             }
         }
@@ -109,7 +117,7 @@ impl Program<'_> {
         let Some(rating) = rating else {
             ensure!(
                 last.stands_alone,
-                "a pin is asked without the conversation and without --source; use `ragwell pins add QUESTION ANSWER`"
+                "a pin is asked without the conversation, --source and --image; use `ragwell pins add QUESTION ANSWER`"
             );
             ensure!(
                 !text.is_empty()

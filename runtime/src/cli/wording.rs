@@ -34,7 +34,11 @@ pub fn sources(answer: &Answer, has_source: bool) -> String {
         .citations
         .chunk_by(|a, b| (&a.source, &a.place, a.weight) == (&b.source, &b.place, b.weight))
         .map(|cited| {
-            let quotes: String = cited.iter().map(|one| format!("  \"{}\"\n", one_line(&one.quote))).collect();
+            let quotes: String = cited
+                .iter()
+                .filter(|one| !one.quote.is_empty())
+                .map(|one| format!("  \"{}\"\n", one_line(&one.quote)))
+                .collect();
             let weight = cited[0].weight.map(|weight| format!(" (weight {weight:.2})")).unwrap_or_default();
             format!("\n{quotes}  {}{weight}\n", origin(&cited[0].source, &cited[0].place, &cited[0].date))
         });
@@ -45,6 +49,7 @@ pub fn sources(answer: &Answer, has_source: bool) -> String {
         answer.partial.then(|| {
             format!("drawn from only {}, so it may be incomplete{remedy}", count(answer.passages_read, "passage"))
         }),
+        (answer.images_read > 0 && !answer.refused).then(|| "read from an image, and not checked".into()),
         answer.truncated.then(|| "cut short at the length limit".into()),
         left_out(answer.passages_left_out, "passage"),
         left_out(answer.turns_left_out, "earlier turn"),
@@ -135,16 +140,18 @@ pub fn stage(stage: &StageReport) -> String {
     format!("Stage {}: {}.\n", stage.name, parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
 }
 
-pub fn adapters(Adapters { active, adapters, .. }: &Adapters) -> String {
+pub fn adapters(Adapters { active, active_for_images, adapters, .. }: &Adapters) -> String {
     let line = |AdapterInfo { id, parent, reason, base, retired, removed_sources, .. }: &AdapterInfo| {
-        let mark = if active.as_ref() == Some(id) { '*' } else { ' ' };
+        let mark = if [active, active_for_images].iter().any(|live| live.as_ref() == Some(id)) { '*' } else { ' ' };
         let retired = if *retired { format!(" (for {base})") } else { String::new() };
         let removed: String =
             removed_sources.iter().map(|source| format!("    learned from the removed {source}\n")).collect();
         format!("{mark} {id}  from {}{retired}  {reason}\n{removed}", parent.as_deref().unwrap_or("base"))
     };
     let live = active.as_ref().map_or("The base model".into(), |id| format!("Adapter {id}"));
-    format!("{}{live} answers.", adapters.iter().map(line).collect::<String>())
+    let for_images =
+        active_for_images.as_ref().map(|id| format!(" Adapter {id} answers about images.")).unwrap_or_default();
+    format!("{}{live} answers.{for_images}", adapters.iter().map(line).collect::<String>())
 }
 
 pub fn status(status: &Status) -> String {

@@ -103,7 +103,7 @@ impl Daemon {
             && ragwell.send(clerk, Collections::List)?.iter().any(|one| one.training);
         let stamp = is_due.then(|| ragwell.send(clerk, Stamp)).transpose()?;
         if is_due && stamp != ragwell.send(clerk, Memo::Get(STAMP_MEMO.into()))? {
-            let material = Material::Library { forget: false };
+            let material = Material::Library { forget: false, figures: false };
             // The Runner reports a failure, and the same material would only fail again.
             let _ = self.runner.run_unasked(Improve::new(material, Duration::from_secs(60 * minutes)));
             ragwell.send(clerk, Memo::Put(STAMP_MEMO.into(), stamp))?;

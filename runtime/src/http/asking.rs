@@ -8,6 +8,7 @@ use futures_util::StreamExt;
 use ragwell_actors::clerk::{Collections, Forget, History, Role};
 use ragwell_actors::{Picture, Scope};
 use ragwell_task::Turn;
+use ragwell_task::images::Image;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,6 +25,9 @@ pub struct Asking {
     pub question: String,
     #[serde(default)]
     pub history: Vec<Turn>,
+    /// Data URLs.
+    #[serde(default)]
+    pub images: Vec<String>,
     pub style: Option<Style>,
     pub collection: Option<String>,
     pub source: Option<PathBuf>,
@@ -43,13 +47,21 @@ pub fn check_turns(turns: &[Turn], parameter: &'static str) -> Reply<()> {
     }
 }
 
+pub fn sent(urls: Vec<String>, parameter: &'static str) -> Reply<Vec<Image>> {
+    let image = |url: String| match Picture::from_data_url(&url) {
+        Ok(_) => Ok(Image::Sent(url)),
+        Err(cause) => Err(Failure::parameter(parameter, &format!("has an image that cannot be used: {cause}"))),
+    };
+    urls.into_iter().map(image).collect()
+}
+
 impl Asking {
     pub fn by(self, caller: &Caller) -> Reply<Question> {
-        let Self { question, history, style, collection, source, adapter, .. } = self;
+        let Self { question, history, images, style, collection, source, adapter, .. } = self;
         adapter.is_some().then(|| caller.as_admin()).transpose()?;
         check_turns(&history, "history")?;
         let mut question = Question::new(question).style(style.unwrap_or_default());
-        question.asked.history = history;
+        (question.asked.history, question.asked.images) = (history, sent(images, "images")?);
         Ok(Question { adapter, name: caller.name(), scope: Scope { source, collection, ..caller.scope() }, ..question })
     }
 }

@@ -17,6 +17,7 @@ const ASSETS: &[(&str, &str)] = assets!(
     "adapters.js",
     "api.js",
     "app.js",
+    "attachments.js",
     "chart.js",
     "chat.js",
     "citations.js",

@@ -9,10 +9,12 @@ use futures_util::stream;
 use ragwell_actors::clerk::{RunDetail, RunInfo, Runs};
 use ragwell_actors::curator::Rows;
 use ragwell_actors::improver::{Improve, Material};
+use ragwell_task::images::Image;
 use ragwell_task::questions;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::completions::request::require;
 use super::gate::Admin;
 use super::{Failure, Reply, Server, reply, work};
 use crate::requests::parse_budget;
@@ -53,6 +55,8 @@ pub struct Order {
     budget: Option<String>,
     #[serde(default)]
     forget: bool,
+    #[serde(default)]
+    figures: bool,
     questions: Option<Vec<Value>>,
     stages: Option<Vec<Stage>>,
 }
@@ -61,16 +65,19 @@ pub async fn start(_: Admin, server: Data<Server>, Json(order): Json<Order>) -> 
     let budget = parse_budget(order.budget.as_deref().unwrap_or("30m"));
     let budget = budget.map_err(|remedy| Failure::parameter("budget", &format!("cannot be read; {remedy}")))?;
     let material = match order {
-        Order { questions: None, stages: None, forget, .. } => Material::Library { forget },
-        Order { questions: Some(rows), stages, forget: false, .. } if !rows.is_empty() => {
+        Order { questions: None, stages: None, forget, figures, .. } => Material::Library { forget, figures },
+        Order { questions: Some(rows), stages, forget: false, figures: false, .. } if !rows.is_empty() => {
             let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
             let rows = Rows { questions: questions::parse_json(&lines)?, weight: 1.0, reward_threshold: None };
+            let are_sent =
+                rows.questions.iter().flat_map(|row| &row.images).all(|image| matches!(image, Image::Sent(_)));
+            require(are_sent, "questions", "may have images only as data URLs")?;
             Material::Labelled { files: vec![rows], stages }
         }
         _ => {
             return Err(Failure::parameter(
                 "questions",
-                "must have rows to go with `stages`, and cannot go with `forget`",
+                "must have rows to go with `stages`, and cannot go with `forget` or `figures`",
             ));
         }
     };

@@ -13,6 +13,7 @@ use ragwell_actors::curator::Rows;
 use ragwell_actors::evaluator::{Circumstances, Evaluate};
 use ragwell_actors::improver::{Improve, Material, Trial};
 use ragwell_actors::registry::Resolve;
+use ragwell_actors::{Lineup, Modality};
 use ragwell_task::holdout::marks;
 use ragwell_task::{digest, questions};
 use ragwell_weights::files::write_bytes;
@@ -50,6 +51,8 @@ struct Reporter<'a> {
     cells: Cells,
     files: Vec<Rows>,
     excluded: Vec<String>,
+    /// The model that is trained, and answers every question.
+    modality: Modality,
 }
 
 impl Reporter<'_> {
@@ -59,10 +62,14 @@ impl Reporter<'_> {
 
     fn score(&self, name: &str, adapter: &Option<String>, set: &TestSet) -> Result<Evaluation> {
         let (ragwell, evaluator) = (self.ragwell, &self.ragwell.actors.evaluator);
-        let key = (ragwell.send(evaluator, Circumstances)?, adapter, &set.questions);
+        let key = (ragwell.send(evaluator, Circumstances(self.modality))?, adapter, &set.questions);
         let evaluate = || {
             self.note(format!("scoring {name} on {}", set.name))?;
-            let order = Evaluate { questions: set.questions.clone(), adapter: adapter.clone(), all_metrics: true };
+            let order = Evaluate {
+                questions: set.questions.clone(),
+                lineup: Lineup::only(self.modality, adapter.clone()),
+                all_metrics: true,
+            };
             Ok(ragwell.send(evaluator, order)?)
         };
         self.cells.get("scores", &key, |_| true, evaluate)
@@ -95,15 +102,17 @@ impl Ragwell {
             excluded.extend(questions.iter().flat_map(marks));
             sets.push(TestSet::new(path, evenly_spaced(&questions, experiment.limit)));
         }
-        let files = experiment.data.iter().map(DataFile::read).collect::<Result<_>>()?;
+        let files: Vec<Rows> = experiment.data.iter().map(DataFile::read).collect::<Result<_>>()?;
+        let has_images = files.iter().flat_map(|file| &file.questions).any(|row| !row.images.is_empty());
+        let modality = if has_images { Modality::Image } else { Modality::Text };
         let (settings, start) = (&self.actors.environment.settings, Resolve(Some(experiment.start.clone())));
-        let mut adapter = self.send(&self.actors.registry, start)?;
+        let mut adapter = self.send(&self.actors.registry, start)?.adapter(modality);
         ensure!(
             adapter.is_some() || stages.first() != Some(&Stage::Cream),
             "`cream` needs an adapter to start from; put `sft` before it, or give --from ID"
         );
-        let reporter = Reporter { ragwell: self, cells: Cells::open(folder)?, files, excluded };
-        let circumstances = self.send(&self.actors.evaluator, Circumstances)?;
+        let reporter = Reporter { ragwell: self, cells: Cells::open(folder)?, files, excluded, modality };
+        let circumstances = self.send(&self.actors.evaluator, Circumstances(modality))?;
         let plan = (&reporter.files, &reporter.excluded, stages, budget, settings.deciding(), circumstances);
         let plan = digest(serde_json::to_vec(&plan)?);
 

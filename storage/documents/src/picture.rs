@@ -50,6 +50,11 @@ impl Picture {
         BASE64.decode(&data).map(Self).context("its base64 is damaged; encode it again")
     }
 
+    pub fn to_data_url(&self) -> String {
+        let kind = image::guess_format(&self.0).map_or("application/octet-stream", |format| format.to_mime_type());
+        format!("data:{kind};base64,{}", BASE64.encode(&self.0))
+    }
+
     /// Upright, and on white where it is transparent.
     pub fn pixels(&self) -> Result<RgbImage> {
         Ok(decode(&self.0, MAX_SENT_MEGAPIXELS)?.0)

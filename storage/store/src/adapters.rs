@@ -95,10 +95,10 @@ impl Store {
         Ok(())
     }
 
-    /// Undoes the last activation.
-    pub fn roll_back(&self, base_hash: &str) -> Result<()> {
-        let sql = "DELETE FROM activations WHERE id = (SELECT max(id) FROM activations WHERE base_hash = ?)";
-        let undone = self.connection.execute(sql, [base_hash])?;
+    /// Undoes the last activation for either base.
+    pub fn roll_back(&self, base_hashes: [&str; 2]) -> Result<()> {
+        let sql = "DELETE FROM activations WHERE id = (SELECT max(id) FROM activations WHERE base_hash IN (?, ?))";
+        let undone = self.connection.execute(sql, base_hashes)?;
         ensure!(undone > 0, "there is nothing to roll back: the base model is answering; see `ragwell adapters list`");
         Ok(())
     }

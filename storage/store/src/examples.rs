@@ -7,13 +7,16 @@ use crate::collections::KEPT_OUT;
 use crate::documents::{SELECT_CHUNKS, stored_chunk};
 use crate::{Chunk, Store, StoredChunk};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Example {
     pub sentence: String,
     pub question: String,
     pub answer: String,
     /// Factual, language and relevance.
     pub marks: [f64; 3],
+    pub cross_modal: Option<f64>,
+    /// It is asked with the passage's picture.
+    pub of_picture: bool,
 }
 
 /// What a person made of an example.
@@ -43,30 +46,65 @@ impl Store {
     /// Passages with the rounds that the writer has spent on each. The least used come first, and among those the
     /// documents take turns, so that a long one does not crowd out the others.
     pub fn passages_to_write_on(&self, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
+        self.least_written_on("text != ''", false, limit)
+    }
+
+    /// The same for figures' pictures, each once.
+    pub fn figures_to_write_on(&self, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
+        let first = format!(
+            "id IN (SELECT min(id) FROM chunks WHERE picture IS NOT NULL AND document NOT IN {KEPT_OUT} GROUP BY picture)"
+        );
+        self.least_written_on(&first, true, limit)
+    }
+
+    fn least_written_on(&self, condition: &str, of_picture: bool, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
         let sql = format!(
-            "SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest
-                   WHERE text != '' AND document NOT IN {KEPT_OUT}
+            "SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest AND of_picture = ?
+                   WHERE {condition} AND document NOT IN {KEPT_OUT}
                    ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?"
         );
         let (mut passages, by_id) = (Vec::new(), format!("{SELECT_CHUNKS} WHERE chunks.id = ?"));
-        for (id, rounds) in self.rows(&sql, [limit], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))? {
+        for (id, rounds) in
+            self.rows(&sql, params![of_picture, limit], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)))?
+        {
             passages.extend(self.rows(&by_id, [id], stored_chunk)?.pop().map(|chunk| (chunk, rounds)));
         }
         Ok(passages)
     }
 
-    /// Records a round on each passage that the library still has.
-    pub fn put_examples(&self, rounds: &[(&Chunk, Vec<Example>)]) -> Result<()> {
+    /// Records a round on each passage that the library still has, or on its picture.
+    pub fn put_examples(&self, rounds: &[(&Chunk, Vec<Example>)], on_pictures: bool) -> Result<()> {
+        let count = "INSERT INTO written VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET rounds = rounds + 1";
+        let insert = "INSERT INTO examples (passage, sentence, question, answer, factual, language, relevance, cross_modal, of_picture)
+                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.write(|transaction| {
             for (chunk, examples) in rounds {
                 let digest = chunk.digest();
                 if self.chunk_with(&digest)?.is_none() {
                     continue;
                 }
-                transaction.execute("INSERT INTO written VALUES (?, 1) ON CONFLICT DO UPDATE SET rounds = rounds + 1", [&digest])?;
-                for Example { sentence, question, answer, marks: [factual, language, relevance] } in examples {
-                    let sql = "INSERT INTO examples (passage, sentence, question, answer, factual, language, relevance) VALUES (?, ?, ?, ?, ?, ?, ?)";
-                    transaction.execute(sql, params![digest, sentence, question, answer, factual, language, relevance])?;
+                transaction.execute(count, params![digest, on_pictures])?;
+                for Example {
+                    sentence,
+                    question,
+                    answer,
+                    marks: [factual, language, relevance],
+                    cross_modal,
+                    of_picture,
+                } in examples
+                {
+                    let values = params![
+                        digest,
+                        sentence,
+                        question,
+                        answer,
+                        factual,
+                        language,
+                        relevance,
+                        cross_modal,
+                        of_picture
+                    ];
+                    transaction.execute(insert, values)?;
                 }
             }
             Ok(())
@@ -76,7 +114,7 @@ impl Store {
     /// Oldest first, without those of collections that are kept out of training.
     pub fn examples(&self) -> Result<Vec<StoredExample>> {
         let sql = format!("SELECT chunks.id, source, page, title, text, place, NULL, picture, examples.id, sentence, question, answer, factual,
-                   language, relevance, review, gate_uses FROM examples
+                   language, relevance, review, gate_uses, cross_modal, of_picture FROM examples
                    JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage AND document NOT IN {KEPT_OUT})
                    JOIN documents ON documents.id = document ORDER BY examples.id");
         self.rows(&sql, [], |row| {
@@ -84,7 +122,14 @@ impl Store {
             Ok(StoredExample {
                 id: row.get(8)?,
                 passage: stored_chunk(row)?,
-                example: Example { sentence: row.get(9)?, question: row.get(10)?, answer: row.get(11)?, marks },
+                example: Example {
+                    sentence: row.get(9)?,
+                    question: row.get(10)?,
+                    answer: row.get(11)?,
+                    marks,
+                    cross_modal: row.get(17)?,
+                    of_picture: row.get(18)?,
+                },
                 review: [Review::Accepted, Review::Fixed, Review::Rejected]
                     .into_iter()
                     .find(|one| review.as_deref() == Some(one.name())),

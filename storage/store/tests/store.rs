@@ -25,8 +25,14 @@ fn answer(store: &Store, question: &str, source: &str, text: &str) -> (String, A
 /// Gives the document's passage an example, a correction and a pin.
 fn build_on(store: &Store, source: &str, text: &str) {
     let (question, excerpt) = (format!("What about {text}?"), Some(Excerpt { source, text }));
-    let example = Example { sentence: text.into(), question: question.clone(), answer: text.into(), marks: [8.0; 3] };
-    store.put_examples(&[(&Chunk { text: text.into(), ..Chunk::default() }, vec![example])]).unwrap();
+    let example = Example {
+        sentence: text.into(),
+        question: question.clone(),
+        answer: text.into(),
+        marks: [8.0; 3],
+        ..Example::default()
+    };
+    store.put_examples(&[(&Chunk { text: text.into(), ..Chunk::default() }, vec![example])], false).unwrap();
     let (id, asked) = answer(store, &question, source, text);
     store.put_correction(&id, &asked, false, text, excerpt).unwrap();
     store.put_pin(&question, &question, Some(text), excerpt).unwrap();
@@ -171,10 +177,10 @@ fn promotion_is_atomic_and_rollback_retraces_activations() {
     assert_eq!(store.adapters().unwrap().len(), 2);
     assert_eq!(store.live_adapter("another base").unwrap(), None);
     for expected in [Some("a"), None] {
-        store.roll_back("base").unwrap();
+        store.roll_back(["base"; 2]).unwrap();
         assert_eq!(store.live_adapter("base").unwrap().as_deref(), expected);
     }
-    assert!(store.roll_back("base").is_err());
+    assert!(store.roll_back(["base"; 2]).is_err());
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
+use ragwell_task::images::IMAGE_ROW;
 use ragwell_weights::adapter::Adapter;
 
 use reply::Reply;
@@ -183,6 +184,7 @@ impl Batcher {
                 &[last] => {
                     let most = if can_rewind { reply.limit - start - 1 } else { 0 };
                     let guesses = drafting::draft(&reply.tokens, members.len()).iter().take(most);
+                    let guesses = guesses.take_while(|&&token| token != IMAGE_ROW);
                     let tokens = Vec::from_iter([last].into_iter().chain(guesses.copied()));
                     (tokens.clone(), tokens.len())
                 }
@@ -193,7 +195,8 @@ impl Batcher {
                     (part.into(), usize::from(part.len() == prompt.len()))
                 }
             };
-            planned.push((index, Piece { sequence, start, tokens, outputs }));
+            let image_rows = reply.image_rows(start, &tokens);
+            planned.push((index, Piece { sequence, start, tokens, image_rows, outputs }));
         }
         Ok(planned.into_iter().unzip())
     }

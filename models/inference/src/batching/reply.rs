@@ -1,9 +1,13 @@
 //! One reply: what was ordered, and what has been written.
 
+use std::sync::Arc;
+
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
 use ragwell_task::Random;
+use ragwell_task::images::IMAGE_ROW;
 use ragwell_task::sampling::{Sampling, greedy};
+use ragwell_weights::features::{Features, ImageRow};
 use serde::{Deserialize, Serialize};
 
 use super::sequences::Lineage;
@@ -12,6 +16,9 @@ use super::text::Text;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Order {
     pub prompt: Vec<u32>,
+    /// They are encoded where the order is carried out.
+    #[serde(skip)]
+    pub images: Vec<Arc<Features>>,
     /// A content id, so that the same name always means the same weights. `None` is the bare base.
     pub adapter: Option<String>,
     /// Only orders of one audience share cached prompts.
@@ -84,17 +91,19 @@ pub(super) struct Reply {
     pub has_ended: bool,
     sampling: Option<(Sampling, Random)>,
     text: Text,
+    images: Vec<Arc<Features>>,
 }
 
 impl Reply {
     /// `limit` counts the prompt's tokens too.
     pub fn new(
-        Order { prompt, adapter, audience, decoding, background }: Order,
+        Order { prompt, images, adapter, audience, decoding, background }: Order,
         limit: usize,
         listener: Listener,
     ) -> Self {
         Self {
-            lineage: Lineage { adapter, audience },
+            lineage: Lineage { adapter, audience, images: images.iter().map(|image| image.id.clone()).collect() },
+            images,
             background,
             usage: Usage { prompt_tokens: prompt.len(), ..Usage::default() },
             tokens: prompt,
@@ -105,6 +114,21 @@ impl Reply {
             has_ended: false,
             sampling: decoding.sampling.map(|(sampling, seed)| (sampling, ragwell_task::random(seed, "reply", 0))),
             text: Text::new(decoding.stop),
+        }
+    }
+
+    /// The vectors for `part`, which begins at its token `start`.
+    pub fn image_rows(&self, start: usize, part: &[u32]) -> Vec<ImageRow> {
+        let count = |tokens: &[u32]| tokens.iter().filter(|&&token| token == IMAGE_ROW).count();
+        match count(part) {
+            0 => Vec::new(),
+            wanted => self
+                .images
+                .iter()
+                .flat_map(|image| image.rows())
+                .skip(count(&self.tokens[..start]))
+                .take(wanted)
+                .collect(),
         }
     }
 

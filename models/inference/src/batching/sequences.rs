@@ -1,6 +1,7 @@
 //! What the engine has cached, so that a prompt need not compute a beginning that another had.
 
 use anyhow::{Context, Result};
+use ragwell_task::images::IMAGE_ROW;
 
 use crate::engine::Engine;
 
@@ -9,6 +10,8 @@ use crate::engine::Engine;
 pub struct Lineage {
     pub adapter: Option<String>,
     pub audience: String,
+    /// Their ids, since all images have the same tokens.
+    pub images: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -35,6 +38,8 @@ impl Sequences {
         };
         let (from, length) =
             self.0.iter().map(common).enumerate().max_by_key(|(_, length)| *length).unwrap_or_default();
+        // llama.cpp cannot keep a part of an image whose vectors share a position.
+        let length = (1..=length).rfind(|&end| wanted[end - 1] != IMAGE_ROW).unwrap_or(0);
         // One that has much besides is left for whoever comes back to it.
         let is_superseded = !taken.contains(&from) && 2 * length >= self.0[from].tokens.len();
         let to = if is_superseded { Some(from) } else { self.idle(taken).first().copied() };

@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ragwell_kernels::{Aligned, Isa, Matrix, MatrixMut, Quantized, TILE_ROWS, Write, zeros};
+use ragwell_task::images::IMAGE_ROW;
 use ragwell_weights::adapter::{Adapter, Layout};
 use ragwell_weights::architecture::Architecture;
 use ragwell_weights::architecture::Projection::{self, Down, Gate, Key, Output, Query, Up, Value};
@@ -77,10 +78,12 @@ impl Engine for KernelEngine {
     }
 }
 
-struct Row {
+struct Row<'a> {
     sequence: usize,
     position: usize,
     token: u32,
+    /// An image's, in place of the token's.
+    vector: Option<&'a [f32]>,
     /// A head's cosines, and then its sines.
     angles: Vec<f32>,
     is_output: bool,
@@ -88,7 +91,7 @@ struct Row {
 
 /// Rows that pass through a layer together.
 struct Tile<'a> {
-    rows: &'a [Row],
+    rows: &'a [Row<'a>],
     hidden: Vec<f32>,
     queries: Vec<f32>,
 }
@@ -134,19 +137,27 @@ impl Pass<'_> {
         Ok(self.multiply(self.weights.head(), &input, None).chunks_exact(shape.vocabulary).map(Vec::from).collect())
     }
 
-    fn rows(&self, piece: &Piece) -> impl Iterator<Item = Row> {
+    fn rows<'p>(&self, piece: &'p Piece) -> impl Iterator<Item = Row<'p>> {
+        let mut vectors = piece.image_rows.iter().map(|row| &row.vector[..]);
         let first_output = piece.start + piece.tokens.len() - piece.outputs;
         (piece.start..).zip(&piece.tokens).map(move |(position, &token)| {
             let (cosines, sines): (Vec<f32>, Vec<f32>) = self.shape.rotation(position).unzip();
             let (angles, is_output) = ([cosines, sines].concat(), position >= first_output);
-            Row { sequence: piece.sequence, position, token, angles, is_output }
+            let vector = if token == IMAGE_ROW { vectors.next() } else { None };
+            Row { sequence: piece.sequence, position, token, vector, angles, is_output }
         })
     }
 
-    fn embed<'r>(&self, rows: &'r [Row]) -> Result<Tile<'r>> {
+    fn embed<'r>(&self, rows: &'r [Row<'r>]) -> Result<Tile<'r>> {
         let mut hidden = vec![0.0; rows.len() * self.shape.hidden];
         for (row, hidden) in rows.iter().zip(hidden.chunks_exact_mut(self.shape.hidden)) {
-            self.weights.embed(row.token as usize, hidden)?;
+            match row.vector {
+                Some(vector) => {
+                    ensure!(vector.len() == hidden.len(), "an image's vectors do not suit the model");
+                    hidden.copy_from_slice(vector);
+                }
+                None => self.weights.embed(row.token as usize, hidden)?,
+            }
         }
         Ok(Tile { rows, hidden, queries: Vec::new() })
     }

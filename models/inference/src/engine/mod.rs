@@ -8,17 +8,21 @@ mod weights;
 
 use anyhow::Result;
 use ragwell_weights::adapter::Adapter;
+use ragwell_weights::features::ImageRow;
 
 pub use kernels::KernelEngine;
 
 use crate::Generator;
 
 /// The next tokens of one sequence.
+#[derive(Default)]
 pub struct Piece {
     pub sequence: usize,
     /// The tokens that the sequence has so far.
     pub start: usize,
     pub tokens: Vec<u32>,
+    /// One for each of the tokens that is `IMAGE_ROW`.
+    pub image_rows: Vec<ImageRow>,
     /// Logits are wanted after this many of the last tokens.
     pub outputs: usize,
 }

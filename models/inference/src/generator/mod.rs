@@ -4,17 +4,17 @@ mod footprint;
 mod sampling;
 mod stepping;
 
-use std::num::NonZeroU32;
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use llama_cpp_2::context::params::LlamaContextParams;
 use llama_cpp_2::model::params::{LlamaModelParams, LlamaSplitMode};
 use ragwell_weights::device::Device;
+use ragwell_weights::features::Features;
 
 use crate::batching::CPU_PROMPT_TOKENS;
 use crate::engine::{Engine, Piece, Step};
-use crate::llama::{self, Session};
+use crate::llama::{self, Capacity, Session};
 
 const BATCH_TOKENS: u32 = 512;
 /// Answers that are sampled side by side.
@@ -54,6 +54,8 @@ impl GeneratorOptions {
 pub struct Generator {
     session: Session,
     options: GeneratorOptions,
+    /// For each sequence, of each token.
+    places: HashMap<usize, Vec<stepping::Place>>,
 }
 
 impl Generator {
@@ -68,29 +70,29 @@ impl Generator {
         let model = llama::load_model(gguf, &placement)?;
         tracing::info!("llama.cpp: {}", llama::system_info());
         options.check_within(model.n_ctx_train() as usize)?;
-        let params = LlamaContextParams::default()
-            .with_n_ctx(NonZeroU32::new(options.capacity() as u32))
-            .with_n_batch(BATCH_TOKENS)
-            .with_n_ubatch(BATCH_TOKENS)
+        let capacity = Capacity {
+            tokens: options.capacity(),
+            batch: BATCH_TOKENS,
             // In sampling, sequence 0 holds the prompt that the answers share.
-            .with_n_seq_max(options.sequences().max(1 + SAMPLES_AT_ONCE) as u32)
-            .with_kv_unified(true)
-            .with_n_threads(options.threads as i32)
-            .with_n_threads_batch(options.threads as i32)
-            .with_op_offload(options.device != Device::Cpu);
-        Ok(Self { session: Session::new(model, params)?, options })
+            sequences: options.sequences().max(1 + SAMPLES_AT_ONCE),
+            threads: options.threads,
+            uses_gpu: options.device != Device::Cpu,
+        };
+        Ok(Self { session: Session::new(model, capacity)?, options, places: HashMap::new() })
     }
 
     /// Empties the cache, and returns the logits for the token after `prompt`, which is left in sequence 0.
-    pub fn logits(&mut self, prompt: &[u32], adapter: Option<&str>) -> Result<Vec<f32>> {
+    pub fn logits(&mut self, prompt: &[u32], images: &[Features], adapter: Option<&str>) -> Result<Vec<f32>> {
         ensure!(!prompt.is_empty(), "the prompt is empty");
         self.options.check_fits(prompt.len())?;
         self.clear();
-        let pieces = &[Piece { sequence: 0, start: 0, tokens: prompt.into(), outputs: 1 }];
+        let image_rows = images.iter().flat_map(Features::rows).collect();
+        let pieces = &[Piece { sequence: 0, start: 0, tokens: prompt.into(), image_rows, outputs: 1 }];
         Ok(self.step(Step { adapter, pieces, background: false })?.concat())
     }
 
     pub(crate) fn clear(&mut self) {
-        self.session.with_context(|context| context.clear_kv_cache());
+        self.session.clear();
+        self.places.clear();
     }
 }

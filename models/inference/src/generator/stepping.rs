@@ -1,12 +1,21 @@
 //! llama.cpp as an engine for batching.
 
-use anyhow::Result;
-use llama_cpp_2::llama_batch::LlamaBatch;
-use llama_cpp_2::token::LlamaToken;
+use anyhow::{Context, Result};
+use llama_cpp_2::model::RopeType;
+use ragwell_task::images::IMAGE_ROW;
 use ragwell_weights::adapter::Adapter;
 
 use super::Generator;
 use crate::engine::{Engine, Piece, Step};
+use crate::llama::{Input, Row};
+
+/// A token's position, and the one after all so far. In Qwen2.5-VL an image's vectors share their first position, and
+/// together take as many as the longer side of their grid.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    own: usize,
+    next: usize,
+}
 
 impl Engine for Generator {
     fn add_adapter(&mut self, id: &str, adapter: &Adapter) -> Result<()> {
@@ -23,41 +32,34 @@ impl Engine for Generator {
 
     fn step(&mut self, Step { adapter, pieces, .. }: Step) -> Result<Vec<Vec<f32>>> {
         self.session.apply(adapter)?;
-        let mut rows = Vec::new();
-        for Piece { sequence, start, tokens, outputs } in pieces {
-            let row = |(index, &token): (usize, &u32)| {
-                (LlamaToken(token as i32), (start + index) as i32, *sequence as i32, index + outputs >= tokens.len())
-            };
-            rows.extend(tokens.iter().enumerate().map(row));
-        }
-        self.session.with_context(|context| {
-            let mut logits = Vec::new();
-            // A batch over the context's own limit aborts the process.
-            for rows in rows.chunks(context.n_batch() as usize) {
-                let mut batch = LlamaBatch::new(rows.len(), 1);
-                for &(token, position, sequence, is_output) in rows {
-                    batch.add(token, position, &[sequence], is_output)?;
-                }
-                context.decode(&mut batch)?;
-                let outputs = (0..).zip(rows).filter(|(_, row)| row.3);
-                logits.extend(outputs.map(|(index, _)| context.get_logits_ith(index).to_vec()));
+        let (mut rows, knows_cells) = (Vec::new(), self.session.model().rope_type() == Some(RopeType::MRope));
+        for &Piece { sequence, start, ref tokens, ref image_rows, outputs } in pieces {
+            let (places, mut image_rows) = (self.places.entry(sequence).or_default(), image_rows.iter());
+            places.truncate(start);
+            for (index, &token) in tokens.iter().enumerate() {
+                let seen =
+                    (token == IMAGE_ROW).then(|| image_rows.next().context("an image is missing")).transpose()?;
+                let [down, across] = seen.filter(|_| knows_cells).map_or([0, 0], |seen| seen.cell);
+                let last = places.last().copied().unwrap_or_default();
+                let own = if down + across > 0 { last.own } else { last.next };
+                places.push(Place { own, next: last.next.max(own + down.max(across) + 1) });
+                rows.push(Row {
+                    input: seen.map_or(Input::Token(token), |seen| Input::Vector(&seen.vector)),
+                    position: [own, own + down, own + across],
+                    sequence,
+                    is_output: index + outputs >= tokens.len(),
+                });
             }
-            Ok(logits)
-        })
+        }
+        self.session.decode(&rows)
     }
 
     fn branch(&mut self, from: usize, to: usize, length: usize) -> Result<()> {
-        self.session.with_context(|context| {
-            let kept = if from == to { length as u32 } else { 0 };
-            anyhow::ensure!(
-                context.clear_kv_cache_seq(Some(to as u32), Some(kept), None)?,
-                "llama.cpp cannot go back in this model's cache"
-            );
-            if from != to && length > 0 {
-                context.copy_kv_cache_seq(from as i32, to as i32, None, Some(length as u32))?;
-            }
-            Ok(())
-        })
+        let mut places = self.places.get(&from).cloned().unwrap_or_default();
+        let end = places.get(length).map(|first_lost| first_lost.own).or(places.last().map(|last| last.next));
+        places.truncate(length);
+        self.places.insert(to, places);
+        self.session.branch(from, to, end.unwrap_or(0))
     }
 
     fn can_rewind(&self) -> bool {

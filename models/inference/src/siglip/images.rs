@@ -8,11 +8,16 @@ use ragwell_kernels::{Matrix, MatrixMut, Write};
 use super::tower::{Mlp, Parts, Tower};
 use crate::layers::{Dense, Memory};
 
-pub struct ImageSide {
+/// From pixels to a state for each patch.
+pub struct PatchTower {
     /// In f32, with a row for each of a patch's values, so that the pixels are not rounded.
     patch_weights: Vec<f32>,
     patch_bias: Vec<f32>,
-    tower: Tower,
+    pub tower: Tower,
+}
+
+pub struct ImageSide {
+    patches: PatchTower,
     /// Projected already.
     query: Vec<f32>,
     key: Dense,
@@ -34,12 +39,32 @@ pub fn patches(image: &RgbImage, side: u32, patch: u32) -> Vec<f32> {
     (0..3 * (across * patch).pow(2)).map(value).collect()
 }
 
-impl ImageSide {
+impl PatchTower {
     pub fn load(parts: Parts) -> Result<Self> {
         let (width, patch, side) = (parts.config.hidden_size, parts.config.patch_size, parts.config.image_size);
         ensure!((1..=side).contains(&patch), "its config.json is damaged");
         let tower = Tower::load(parts, (side / patch).pow(2), "post_layernorm")?;
-        let parts = &tower.parts;
+        let filters = tower.parts.read("embeddings.patch_embedding.weight", &[width, 3, patch, patch])?;
+        let mut patch_weights = vec![0.0; filters.len()];
+        MatrixMut::new(&mut patch_weights, width).copy_from(Matrix::new(&filters, 3 * patch * patch).transposed());
+        Ok(Self { patch_weights, patch_bias: tower.parts.read("embeddings.patch_embedding.bias", &[width])?, tower })
+    }
+
+    pub fn forward(&self, image: &RgbImage) -> Vec<f32> {
+        let (parts, config) = (&self.tower.parts, &self.tower.parts.config);
+        let (pixels, width) = (patches(image, config.image_size as u32, config.patch_size as u32), config.hidden_size);
+        let inputs = self.patch_weights.len() / width;
+        let mut hidden = self.patch_bias.repeat(pixels.len() / inputs);
+        let (pixels, weights) = (Matrix::new(&pixels, inputs), Matrix::new(&self.patch_weights, width));
+        parts.isa.multiply(pixels, weights, Write::Add, MatrixMut::new(&mut hidden, width));
+        self.tower.forward(hidden)
+    }
+}
+
+impl ImageSide {
+    pub fn load(parts: Parts) -> Result<Self> {
+        let patches = PatchTower::load(parts)?;
+        let (parts, width) = (&patches.tower.parts, patches.tower.parts.config.hidden_size);
         let weights = parts.read("head.attention.in_proj_weight", &[3 * width, width])?;
         let biases = parts.read("head.attention.in_proj_bias", &[3 * width])?;
         let [query, key, value] = [0, 1, 2].map(|third| {
@@ -50,29 +75,20 @@ impl ImageSide {
             )
         });
         let [query] = parts.apply([&query], &parts.read("head.probe", &[1, 1, width])?, width);
-        let filters = parts.read("embeddings.patch_embedding.weight", &[width, 3, patch, patch])?;
-        let mut patch_weights = vec![0.0; filters.len()];
-        MatrixMut::new(&mut patch_weights, width).copy_from(Matrix::new(&filters, 3 * patch * patch).transposed());
         Ok(Self {
-            patch_weights,
-            patch_bias: parts.read("embeddings.patch_embedding.bias", &[width])?,
             query,
             key,
             value,
             attended: parts.dense("head.attention.out_proj", &[width, width])?,
             mlp: parts.mlp("head", "layernorm")?,
-            tower,
+            patches,
         })
     }
 
     pub fn embed(&self, image: &RgbImage) -> Vec<f32> {
-        let (parts, config) = (&self.tower.parts, &self.tower.parts.config);
-        let (pixels, width) = (patches(image, config.image_size as u32, config.patch_size as u32), config.hidden_size);
-        let inputs = self.patch_weights.len() / width;
-        let mut hidden = self.patch_bias.repeat(pixels.len() / inputs);
-        let (pixels, weights) = (Matrix::new(&pixels, inputs), Matrix::new(&self.patch_weights, width));
-        parts.isa.multiply(pixels, weights, Write::Add, MatrixMut::new(&mut hidden, width));
-        let [keys, values] = parts.apply([&self.key, &self.value], &self.tower.forward(hidden), width);
+        let (parts, config) = (&self.patches.tower.parts, &self.patches.tower.parts.config);
+        let width = config.hidden_size;
+        let [keys, values] = parts.apply([&self.key, &self.value], &self.patches.forward(image), width);
         let mut gathered = self.query.clone();
         Memory::new(&keys, values, width).attend(parts.isa, config.num_attention_heads, &mut gathered);
         let [mut pooled] = parts.apply([&self.attended], &gathered, width);

@@ -1,5 +1,6 @@
 //! SigLIP gives images and texts vectors that can be compared. It runs in 8 bits, on the CPU.
 
+mod connected;
 mod images;
 mod text;
 mod tower;
@@ -17,6 +18,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::layers::{values, with_unit_length};
+pub use connected::KernelProjector;
 use images::ImageSide;
 pub use images::patches;
 use text::TextSide;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use ragwell_kernels::{Isa, Quantized};
+use ragwell_weights::projector;
 use ragwell_weights::tensors::Checkpoint;
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -35,6 +36,21 @@ impl Default for Config {
             patch_size: 16,
             vocab_size: 32_000,
             max_position_embeddings: 64,
+        }
+    }
+}
+
+impl From<projector::Tower> for Config {
+    fn from(tower: projector::Tower) -> Self {
+        Self {
+            hidden_size: tower.hidden_size,
+            intermediate_size: tower.intermediate_size,
+            num_hidden_layers: tower.num_hidden_layers,
+            num_attention_heads: tower.num_attention_heads,
+            layer_norm_eps: tower.layer_norm_eps,
+            image_size: tower.image_size,
+            patch_size: tower.patch_size,
+            ..Self::default()
         }
     }
 }

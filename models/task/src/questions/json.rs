@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::conversation::{self, CANNOT_FIND};
 use super::values::{Row, answer_texts, contexts, drop_refusals, list, rows_of};
 use super::{Context, Question, squad};
+use crate::images::{Image, MOST_IMAGES};
 
 const SHAPE: &str = r#"each line should be like {"question": "…", "answers": ["…"]}"#;
 const ANSWER_SHAPE: &str = r#"each line should be like {"id": "…", "question": "…", "contexts": ["…"], "answer": "…"}"#;
@@ -26,13 +27,14 @@ fn questions_of(mut row: Row, number: usize) -> Result<Vec<Question>> {
     if row.has("chosen") || row.has("rejected") {
         let pair = conversation::pair(id(&mut row, number)?, &mut row)?;
         let (contexts, _) = passages(&mut row)?;
-        return Ok(vec![Question { is_chat: contexts.is_empty(), contexts, ..pair }]);
+        return Ok(vec![Question { is_chat: contexts.is_empty(), contexts, images: images(&mut row)?, ..pair }]);
     }
     if row.has("question") || row.has("answers") || row.has("answer") {
         return Ok(vec![labelled(row, number)?]);
     }
     if let Some(messages) = row.take(&["messages"]) {
-        return conversation::replies(&id(&mut row, number)?, messages);
+        let (replies, images) = (conversation::replies(&id(&mut row, number)?, messages)?, images(&mut row)?);
+        return Ok(replies.into_iter().map(|reply| Question { images: images.clone(), ..reply }).collect());
     }
     let items = list(Some(row.take(&["data"]).with_context(|| format!("`question` is missing; {SHAPE}"))?));
     if items.iter().any(|item| item.get("paragraphs").is_some()) {
@@ -104,7 +106,6 @@ fn labelled(mut row: Row, number: usize) -> Result<Question> {
         ),
     };
     ensure!(!question.is_empty(), "`question` is empty");
-    ensure!(list(row.take(&["images"])).is_empty(), "`images` cannot be used with a text-only model; leave them out");
     let answers = row.take(&["answers", "answer"]);
     let mut answers =
         answer_texts(answers.context("`answers` is missing; use [] where the right reply is a refusal")?)?;
@@ -117,6 +118,7 @@ fn labelled(mut row: Row, number: usize) -> Result<Question> {
         id: id(&mut row, number)?,
         style: style.map_err(|error: String| anyhow!(error))?,
         source: row.text(&["source"]).unwrap_or_default(),
+        images: images(&mut row)?,
         contexts,
         supporting,
         answers,
@@ -124,6 +126,13 @@ fn labelled(mut row: Row, number: usize) -> Result<Question> {
         history,
         ..Question::default()
     })
+}
+
+fn images(row: &mut Row) -> Result<Vec<Image>> {
+    let names = list(row.take(&["images", "image"]));
+    ensure!(names.len() <= MOST_IMAGES, "it has {} images, and the limit is {MOST_IMAGES}", names.len());
+    let names = names.iter().map(|name| name.as_str().map(str::trim).context("`images` must be paths or data URLs"));
+    Ok(names.collect::<Result<Vec<_>>>()?.into_iter().filter(|name| !name.is_empty()).map(Image::named).collect())
 }
 
 /// With the number of HotpotQA's supporting paragraphs, which come first.

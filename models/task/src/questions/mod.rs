@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use json::parse_json;
 
 use crate::Turn;
+use crate::images::Image;
 use crate::reach::{self, Reach};
 use crate::style::Style;
 
@@ -33,6 +34,8 @@ pub struct Question {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub supporting: Option<usize>,
     pub history: Vec<Turn>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     pub style: Style,
     /// The name of the file that holds the answer, if known.
     pub source: Option<String>,
@@ -93,10 +96,15 @@ fn read_text(path: &Path, wanted: &str) -> Result<String> {
 fn read_file(path: &Path) -> Result<Vec<Question>> {
     let text = read_text(path, "a JSON Lines, JSON or CSV file")?;
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let questions = match extension.as_str() {
+    let mut questions = match extension.as_str() {
         "csv" | "tsv" => table::parse(&text)?,
         _ => parse_json(&text)?,
     };
     ensure!(!questions.is_empty(), "it holds no questions");
+    for Question { id, images, .. } in &mut questions {
+        for image in images {
+            *image = image.found(path.parent().unwrap_or(path)).with_context(|| format!("question `{id}`"))?;
+        }
+    }
     Ok(questions)
 }

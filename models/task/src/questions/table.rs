@@ -4,6 +4,7 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::{Context, Question};
+use crate::images::Image;
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Titles and notes may stand above the header.
@@ -79,6 +80,7 @@ impl Header {
             style: named("style")
                 .map_or(Ok(Default::default()), |name| name.parse())
                 .map_err(|error: String| anyhow!(error))?,
+            images: columns(&self.names, "image").iter().filter_map(cell).map(|name| Image::named(&name)).collect(),
             source: named("source"),
             ..Question::default()
         })

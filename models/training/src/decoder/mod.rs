@@ -7,22 +7,36 @@ mod plain;
 mod plain_ops;
 mod rows;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use ragwell_weights::adapter::Adapter;
 use serde::{Deserialize, Serialize};
 
 pub use backend::Backend;
 pub use gpu::GpuOptions;
+pub use ragwell_kernels::Isa;
 pub use rows::Rows;
 
 use crate::learner::Term;
 use crate::losses::Objective;
 
 /// One prompt and the answers that follow it. The prompt is computed once for all of them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Group {
     pub prompt: Vec<u32>,
+    /// The files with the vectors for the prompt's image rows.
+    pub images: Vec<PathBuf>,
     pub answers: Vec<Vec<u32>>,
+}
+
+/// The mean of the last layer's states over some rows of a prompt.
+#[derive(Clone, Debug, Default)]
+pub struct Pooling {
+    pub prompt: Vec<u32>,
+    pub images: Vec<PathBuf>,
+    /// Rising, and not empty.
+    pub rows: Vec<usize>,
 }
 
 impl Group {
@@ -58,6 +72,11 @@ pub trait Decoder: Send {
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
         terms.iter().map(|term| self.add_gradient(&term.group, &*term.objective, gradient)).sum()
     }
+
+    fn pool(&mut self, pooling: &Pooling) -> Result<Vec<f32>>;
+
+    /// Adds the gradient of a loss that has these `slopes` by the pooled state.
+    fn add_pooled_gradient(&mut self, pooling: &Pooling, slopes: &[f32], gradient: &mut [f32]) -> Result<()>;
 
     /// The logits after each of the rows `outputs`. The first `known` rows are those of the last call, and need not
     /// be computed again.

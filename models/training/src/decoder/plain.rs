@@ -11,7 +11,7 @@ use ragwell_weights::tensors::Checkpoint;
 
 use super::plain_ops::{frozen_product, rms_norm, rotate, softmax};
 use super::rows::Target;
-use super::{Decoder, Group, Rows};
+use super::{Decoder, Group, Pooling, Rows};
 use crate::losses::Objective;
 use crate::memory::{Footprint, Needs};
 
@@ -95,8 +95,7 @@ impl PlainDecoder {
         let angles = |values| Tensor::from_vec(values, (new, self.shape.head_size / 2), &Device::Cpu);
         let hidden = |row| (0..all).map(move |key| if rows.sees(row, key) { 0.0 } else { f32::NEG_INFINITY });
         let mask = Tensor::from_vec((first..all).flat_map(hidden).collect(), (new, all), &Device::Cpu)?;
-        let embedded = self.embedding.index_select(&Tensor::new(&rows.tokens[first..], &Device::Cpu)?, 0)?;
-        Ok((Pass { cos: angles(cos)?, sin: angles(sin)?, mask }, embedded))
+        Ok((Pass { cos: angles(cos)?, sin: angles(sin)?, mask }, rows.embedded(first, &self.embedding)?))
     }
 
     fn layer(
@@ -150,8 +149,7 @@ impl PlainDecoder {
     }
 
     fn logits(&self, hidden: &Tensor, rows: impl Iterator<Item = usize>) -> Result<Tensor> {
-        let chosen = hidden.index_select(&Tensor::from_iter(rows.map(|row| row as u32), &Device::Cpu)?, 0)?;
-        Ok(frozen_product(&rms_norm(&chosen, &self.final_norm, self.shape.norm_epsilon)?, &self.head)?)
+        Ok(frozen_product(&rms_norm(&chosen(hidden, rows)?, &self.final_norm, self.shape.norm_epsilon)?, &self.head)?)
     }
 
     fn score(&self, hidden: &Tensor, targets: &[Target], smoothing: f64) -> Result<Tensor> {
@@ -159,6 +157,21 @@ impl PlainDecoder {
         let tokens = Tensor::from_iter(targets.iter().map(|target| target.token), &Device::Cpu)?.unsqueeze(1)?;
         let log_probs = candle_nn::ops::log_softmax(&logits, D::Minus1)?;
         Ok(((log_probs.gather(&tokens, 1)?.squeeze(1)? * (1.0 - smoothing))? + (log_probs.mean(1)? * smoothing)?)?)
+    }
+
+    /// Adds the gradient of the sum of `terms`, which were computed from `hidden`, the last of the states.
+    fn backward(
+        &self,
+        terms: &Tensor,
+        hidden: &Var,
+        (pass, states): (&Pass, &[Tensor]),
+        gradient: &mut [f32],
+    ) -> Result<()> {
+        let mut d_hidden = terms.sum_all()?.backward()?.get(hidden).context("a gradient was lost")?.detach();
+        for index in (0..self.layers.len()).rev() {
+            d_hidden = self.layer_backward(index, &states[index], &d_hidden, pass, gradient)?;
+        }
+        Ok(())
     }
 
     /// Adds the layer's share to `gradient`, and returns the gradient of its input.
@@ -184,6 +197,10 @@ impl PlainDecoder {
         }
         Ok(of(&input)?.detach())
     }
+}
+
+fn chosen(hidden: &Tensor, rows: impl Iterator<Item = usize>) -> Result<Tensor> {
+    Ok(hidden.index_select(&Tensor::from_iter(rows.map(|row| row as u32), &Device::Cpu)?, 0)?)
 }
 
 impl Decoder for PlainDecoder {
@@ -212,12 +229,20 @@ impl Decoder for PlainDecoder {
         let hidden = Var::from_tensor(&states[self.layers.len()])?;
         let log_probs = self.score(&hidden, &targets, objective.smoothing().into())?;
         let loss = objective.loss(&group.by_answer(&log_probs.to_vec1()?));
-        let gradients = (log_probs * Tensor::new(loss.slopes.concat(), &Device::Cpu)?)?.sum_all()?.backward()?;
-        let mut d_hidden = gradients.get(&hidden).context("a gradient was lost")?.detach();
-        for index in (0..self.layers.len()).rev() {
-            d_hidden = self.layer_backward(index, &states[index], &d_hidden, &pass, gradient)?;
-        }
-        Ok(loss.value)
+        let weighted = (log_probs * Tensor::new(loss.slopes.concat(), &Device::Cpu)?)?;
+        self.backward(&weighted, &hidden, (&pass, &states), gradient).map(|()| loss.value)
+    }
+
+    fn pool(&mut self, pooling: &Pooling) -> Result<Vec<f32>> {
+        let (_, states) = self.forward(&Rows::new(&pooling.prompt, &pooling.images, 0)?)?;
+        Ok(chosen(&states[self.layers.len()], pooling.rows.iter().copied())?.mean(0)?.to_vec1()?)
+    }
+
+    fn add_pooled_gradient(&mut self, pooling: &Pooling, slopes: &[f32], gradient: &mut [f32]) -> Result<()> {
+        let (pass, states) = self.forward(&Rows::new(&pooling.prompt, &pooling.images, 0)?)?;
+        let hidden = Var::from_tensor(&states[self.layers.len()])?;
+        let weighted = (chosen(&hidden, pooling.rows.iter().copied())?.mean(0)? * Tensor::new(slopes, &Device::Cpu)?)?;
+        self.backward(&weighted, &hidden, (&pass, &states), gradient)
     }
 
     fn next_logits(&mut self, rows: &Rows, known: usize, outputs: &[usize]) -> Result<Vec<Vec<f32>>> {

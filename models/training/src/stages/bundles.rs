@@ -19,10 +19,12 @@ pub struct Joined {
     pub weights: Vec<f64>,
 }
 
-/// Runs of labelled examples that show the same passages.
+/// Runs of labelled examples that show the same passages and images.
 pub fn of(examples: &[Example]) -> Vec<&[Example]> {
     let belong = |a: &Example, b: &Example| {
-        !a.passages.is_empty() && a.passages == b.passages && !a.target.is_empty() && !b.target.is_empty()
+        // An image must lie in the start that they share.
+        let shares = if a.images.is_empty() { !a.passages.is_empty() } else { a.history == b.history };
+        shares && a.images == b.images && a.passages == b.passages && !a.target.is_empty() && !b.target.is_empty()
     };
     let size = |run: &[Example]| {
         let all: usize = run.iter().map(|one| one.prompt.len() + one.target.len()).sum();
@@ -51,7 +53,7 @@ pub fn join(bundle: &[Example]) -> Joined {
     let together = if others > 0.0 { (others * MOST_REFUSALS / (1.0 - MOST_REFUSALS)).min(1.0) } else { 1.0 };
     let weight = |one: &Example| if one.is_refusal() { together * refusal_weight(one.style) / refusals } else { 1.0 };
     Joined {
-        group: Group { prompt: bundle[0].prompt[..shared].into(), answers },
+        group: Group { prompt: bundle[0].prompt[..shared].into(), images: bundle[0].features(), answers },
         starts: bundle.iter().map(|one| one.prompt.len() - shared).collect(),
         weights: bundle.iter().map(weight).collect(),
     }

@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use ragwell_task::Passage;
 use ragwell_task::context_gate::{Choice, ContextGate};
 use ragwell_task::examples::{Example, holds_any, refusal_weight};
@@ -15,6 +15,7 @@ use ragwell_task::style::Style;
 use serde::{Deserialize, Serialize};
 
 use super::{Data, Schedule, cut_off_note, mean};
+use crate::alignment::{Alignment, Head};
 use crate::decoder::Group;
 use crate::gate_losses;
 use crate::learner::{Learner, Step, Term};
@@ -38,6 +39,7 @@ pub struct ContextSettings {
     pub retrieval_weight: f64,
     pub consistency_weight: f64,
     pub ranking_weight: f64,
+    pub align_weight: f64,
 }
 
 /// What the stage borrows from serving.
@@ -59,6 +61,7 @@ pub struct Context<'a> {
 pub struct State {
     cursor: Cursor,
     gate_optimizer: Option<AdamW>,
+    steps: usize,
     cut_off: usize,
 }
 
@@ -110,11 +113,12 @@ impl<'a> Context<'a> {
         let [weight, consistency_weight] =
             [weight, self.settings.consistency_weight].map(|one| one / self.settings.batch as f64);
         let mut objective = Grounded { weight, consistency_weight, samples: Vec::new() };
-        let mut group = Group { prompt: prompt.ids, answers: vec![target] };
-        if objective.consistency_weight > 0.0 {
+        let mut group = Group { prompt: prompt.ids, images: example.features(), answers: vec![target] };
+        // What is read off an image cannot be compared with the passages.
+        if objective.consistency_weight > 0.0 && example.images.is_empty() {
             let sampler = self.data.sampler(Sampling { temperature: 1.0, top_p: 1.0 }, samples, sample_tokens);
             let mut random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
-            let rollout = learner.sample(&group.prompt, sampler, &mut random)?;
+            let rollout = learner.sample(&group.prompt, &[], sampler, &mut random)?;
             state.cut_off += self.data.count_cut_off(&rollout.group);
             let drawn = zip(self.data.texts(&rollout.group)?, zip(rollout.group.answers, rollout.importance));
             // An endless copy of the passage would be the most consistent answer of all.
@@ -138,7 +142,7 @@ impl Stage for Context<'_> {
     type State = State;
 
     fn progress(&self, state: &State) -> f64 {
-        state.gate_optimizer.as_ref().map_or(0.0, |optimizer| optimizer.steps as f64 / self.schedule.steps as f64)
+        state.steps as f64 / self.schedule.steps as f64
     }
 
     fn advance(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<Work> {
@@ -146,34 +150,48 @@ impl Stage for Context<'_> {
         if step >= self.schedule.steps {
             return Ok(Work::Finished);
         }
-        let choice_of =
-            |index: usize| self.data.examples[index].choice.as_ref().context("an example has no candidates");
-        let first = choice_of(0)?;
-        let inherited = learner.adapter.gate.clone().filter(|gate| gate.fits(first));
-        let mut gate = inherited.unwrap_or_else(|| ContextGate::untrained(first));
-        let (mut gradient, mut terms, mut parts) = (vec![0.0; gate.weights.len()], Vec::new(), Vec::new());
+        // A question that comes with its images has no candidates, and is no lesson for the gate.
+        let gate = self.data.examples.iter().find_map(|example| example.choice.as_ref()).map(|first| {
+            let inherited = learner.adapter.gate.clone().filter(|gate| gate.fits(first));
+            inherited.unwrap_or_else(|| ContextGate::untrained(first))
+        });
+        let mut gradient = vec![0.0; gate.as_ref().map_or(0, |gate| gate.weights.len())];
+        let (mut drawn, mut terms, mut parts) = (Vec::new(), Vec::new(), Vec::new());
         for draw in step * settings.batch..(step + 1) * settings.batch {
-            let index = self.mixer.draw(&mut state.cursor, None);
-            let (example, choice) = (&self.data.examples[index], choice_of(index)?);
-            let (question, history, style) = (&example.question, &example.history, example.style);
-            let request = Request { question, history, style, limits: (self.tools.limits)(style) };
-            let prompt = prompt::build(self.data.tokenizer, request, &choice.shown(Some(&gate)))?;
-            let [retrieval, ranking, level] = self.teach_gate(&gate, example, choice, &mut gradient);
+            let example = &self.data.examples[self.mixer.draw(&mut state.cursor, None)];
+            let Example { question, history, images, style, .. } = example;
+            let request = Request { question, history, images, style: *style, limits: (self.tools.limits)(*style) };
+            let (shown, [retrieval, ranking, level]) = match example.choice.as_ref().zip(gate.as_ref()) {
+                Some((choice, gate)) => {
+                    (choice.shown(Some(gate)), self.teach_gate(gate, example, choice, &mut gradient))
+                }
+                None => (example.passages.clone(), [0.0; 3]),
+            };
+            let prompt = prompt::build(self.data.tokenizer, request, &shown)?;
             let (term, consistency) = self.teach_model(example, prompt, draw, state, learner)?;
+            drawn.push(example);
             terms.push(term);
             parts.push([retrieval, ranking, level, consistency]);
         }
-        let rate = self.schedule.rate(step, spent);
-        let Step { loss, tokens } = learner.step(&terms, rate * settings.learning_rate)?;
-        let optimizer = state.gate_optimizer.get_or_insert_with(|| AdamW::new(gradient.len(), GATE_OPTIMIZER));
-        let gate_rate = (rate * settings.gate_learning_rate) as f32;
-        optimizer.update(&mut gate.weights, &gradient, optimizer::norm(&gradient), gate_rate);
-        learner.adapter.gate = Some(gate);
+        let (rate, mut images) =
+            (self.schedule.rate(step, spent), Alignment::of(drawn, self.data, [settings.align_weight, 0.0])?);
+        let Step { loss, tokens } =
+            learner.step_through(None, &terms, rate * settings.learning_rate, |decoder, gradient| {
+                images.add_gradient(decoder, &mut Head::default(), gradient)
+            })?;
+        if let Some(mut gate) = gate {
+            let optimizer = state.gate_optimizer.get_or_insert_with(|| AdamW::new(gradient.len(), GATE_OPTIMIZER));
+            let gate_rate = (rate * settings.gate_learning_rate) as f32;
+            optimizer.update(&mut gate.weights, &gradient, optimizer::norm(&gradient), gate_rate);
+            learner.adapter.gate = Some(gate);
+        }
+        state.steps += 1;
 
         let means: [f64; 4] = std::array::from_fn(|n| mean(&Vec::from_iter(parts.iter().map(|part| part[n]))));
         let loss = loss + settings.retrieval_weight * means[0] + settings.ranking_weight * means[1] + means[2];
         let names = ["retrieval_loss", "ranking_loss", "level_loss", "consistency_loss"];
-        Ok(Work::Stepped(Step { loss, tokens }, zip(names, means).collect()))
+        let of_images = images.losses.map(|[align, _]| ("align_loss", align));
+        Ok(Work::Stepped(Step { loss, tokens }, zip(names, means).chain(of_images).collect()))
     }
 
     fn report(&self, state: &State, summary: &mut Summary) {

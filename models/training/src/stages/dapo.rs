@@ -5,7 +5,7 @@ use ragwell_task::mixing::{Cursor, Mixer};
 use ragwell_task::sampling::{Sampler, Sampling};
 use serde::{Deserialize, Serialize};
 
-use super::rewards::{advantages, complete_batch, differ, reward};
+use super::rewards::{advantages, complete_batch, differ, image_reward, reward};
 use super::{Data, cut_off_note, mean};
 use crate::learner::{Learner, Term};
 use crate::losses::{Clipped, Divergence, Objective};
@@ -116,13 +116,17 @@ impl<'a> Dapo<'a> {
         let example = &self.data.examples[self.mixer.draw(&mut state.cursor, None)];
         let mut random = ragwell_task::random(self.data.seed, "dapo samples", state.prompts_sampled as u64);
         let sampler = self.settings.sampler(self.data.tokenizer.end_token());
-        let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
+        let rollout = learner.sample(&example.prompt, &example.features(), sampler, &mut random)?;
         let threshold = example.origin.reward_threshold.unwrap_or(self.settings.reward_threshold);
         let mut rewards = Vec::new();
         for (answer, text) in rollout.group.answers.iter().zip(self.data.texts(&rollout.group)?) {
             let is_cut_off = self.data.is_cut_off(answer);
             state.cut_off += usize::from(is_cut_off);
-            rewards.push(if is_cut_off { 0.0 } else { reward(&text, &example.references, threshold) });
+            rewards.push(match example.images.is_empty() {
+                _ if is_cut_off => 0.0,
+                true => reward(&text, &example.references, threshold),
+                false => image_reward(&text, &example.references),
+            });
         }
         (state.prompts_sampled, state.reward_sum) = (state.prompts_sampled + 1, state.reward_sum + mean(&rewards));
         let reference = (self.settings.method == Method::Grpo).then(|| learner.earlier_log_probs(&rollout.group));

@@ -15,8 +15,9 @@ pub struct Merit {
 
 impl Merit {
     pub fn of(text: &str, own_score: f64, samples: &[String], example: &Example) -> Self {
-        // A refusal claims nothing, and without passages nothing can be checked, so both stand at the threshold.
-        let support = if !text.trim().is_empty() && (is_refusal(text) || example.passages.is_empty()) {
+        // A refusal claims nothing, and only passages can be checked, so the others stand at the threshold.
+        let is_checkable = !example.passages.is_empty() && example.images.is_empty();
+        let support = if !text.trim().is_empty() && (is_refusal(text) || !is_checkable) {
             SUPPORTED
         } else {
             citations::overlap(&example.question, text, &example.passages)

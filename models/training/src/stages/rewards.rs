@@ -12,6 +12,12 @@ pub fn reward(reply: &str, references: &[String], threshold: f64) -> f64 {
     if f1 >= threshold { f1 } else { 0.0 }
 }
 
+/// For a question with images: `(F1 / b)^a · min(1, c·F1)`, which has no threshold.
+pub fn image_reward(reply: &str, references: &[String]) -> f64 {
+    let (f1, [a, b, c]) = (reward(reply, references, 0.0), [1.2, 0.42, 1.5]);
+    (f1 / b).powf(a) * (c * f1).min(1.0)
+}
+
 pub fn differ(rewards: &[f64]) -> bool {
     rewards.iter().any(|&one| one != rewards[0])
 }
@@ -52,6 +58,7 @@ mod tests {
         let hastings = ["Hastings".to_string()];
         assert_eq!(reward("the Battle of Hastings", &hastings, 0.3), 0.5);
         assert_eq!(reward("the Battle of Hastings", &hastings, 0.7), 0.0);
+        assert!((image_reward("the Battle of Hastings", &hastings) - 0.924541).abs() < 1e-6);
         assert_eq!(reward("The documents do not say.", &hastings, 0.3), 0.0);
         assert_eq!([reward("The documents do not say.", &[], 0.3), reward("", &[], 0.3)], [1.0, 0.0]);
         assert!(

@@ -1,4 +1,4 @@
-//! Stage `sft`: cross-entropy on the answer tokens and the end token.
+//! Stage `sft`: cross-entropy on the answer tokens and the end token, and the two losses for images.
 
 use std::iter::zip;
 
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::bundles::{self, Joined};
 use super::merit::Merit;
 use super::{Data, Schedule};
+use crate::alignment::{Alignment, Head};
 use crate::dropout::Mask;
 use crate::learner::{Learner, Term};
 use crate::losses::{AnswerMeans, total};
@@ -36,6 +37,8 @@ pub struct SftSettings {
     pub label_smoothing: f32,
     pub dropout: f64,
     pub patience: usize,
+    pub align_weight: f64,
+    pub modal_weight: f64,
 }
 
 pub struct Sft<'a> {
@@ -55,6 +58,7 @@ pub struct State {
     /// One that has only unlabelled questions with no sound answer takes no step.
     batches: usize,
     validation_losses: Vec<f64>,
+    head: Head,
 }
 
 impl State {
@@ -105,7 +109,7 @@ impl<'a> Sft<'a> {
     fn self_labelled(&self, example: &Example, position: usize, learner: &mut Learner) -> Result<Option<Example>> {
         let sampler = self.data.sampler(SAMPLING, SAMPLES, SAMPLE_TOKENS);
         let mut random = ragwell_task::random(self.data.seed, "sft samples", position as u64);
-        let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
+        let rollout = learner.sample(&example.prompt, &example.features(), sampler, &mut random)?;
         let (answers, texts) = (&rollout.group.answers, self.data.texts(&rollout.group)?);
         let judge = |(text, (tokens, log_probs)): (&String, (&Vec<u32>, &Vec<f32>))| {
             let merit = Merit::of(text, (total(log_probs) / log_probs.len() as f64).exp(), &texts, example);
@@ -141,13 +145,16 @@ impl Stage for Sft<'_> {
         if step >= self.schedule.steps || self.has_stalled(state) {
             return Ok(Work::Finished);
         }
-        let mut joined = Vec::new();
+        let (mut joined, mut labelled) = (Vec::new(), Vec::new());
         for position in step * self.bundles_in_a_step..(step + 1) * self.bundles_in_a_step {
             match self.bundles[self.mixer.draw(&mut state.cursor, Some(self.schedule.progress(step, spent)))] {
                 [example] if example.target.is_empty() => {
                     joined.extend(self.self_labelled(example, position, learner)?.map(|own| bundles::join(&[own])));
                 }
-                bundle => joined.push(bundles::join(bundle)),
+                bundle => {
+                    joined.push(bundles::join(bundle));
+                    labelled.extend(bundle);
+                }
             }
         }
         state.batches += 1;
@@ -157,9 +164,13 @@ impl Stage for Sft<'_> {
         let mut random = ragwell_task::random(self.data.seed, "dropout", step as u64);
         let mask = (dropout > 0.0).then(|| Mask::draw(&learner.adapter, dropout, &mut random));
         let rate = learning_rate * self.schedule.rate(step, spent);
-        let taken = learner.step_through(mask, &terms(joined, label_smoothing), rate)?;
+        let mut images = Alignment::of(labelled, self.data, [self.settings.align_weight, self.settings.modal_weight])?;
+        let taken = learner.step_through(mask, &terms(joined, label_smoothing), rate, |decoder, gradient| {
+            images.add_gradient(decoder, &mut state.head, gradient)
+        })?;
+        let of_images = zip(["align_loss", "modal_loss"], images.losses.into_iter().flatten());
         let validated = self.validate(state, learner)?.map(|loss| ("validation_loss", loss));
-        Ok(Work::Stepped(taken, [("learning_rate", rate)].into_iter().chain(validated).collect()))
+        Ok(Work::Stepped(taken, [("learning_rate", rate)].into_iter().chain(of_images).chain(validated).collect()))
     }
 
     fn report(&self, state: &State, summary: &mut Summary) {

@@ -42,7 +42,7 @@ impl Fixture {
         events
     }
 
-    fn answers(&self, batcher: &mut Batcher, orders: &[Order]) -> Vec<Generation> {
+    pub fn answers(&self, batcher: &mut Batcher, orders: &[Order]) -> Vec<Generation> {
         let events = Vec::from_iter(orders.iter().map(|order| self.order(batcher, order.clone())));
         while !batcher.is_idle() {
             batcher.step().unwrap();
@@ -62,6 +62,7 @@ fn order(prompt: impl IntoIterator<Item = u32>, adapter: Option<&str>) -> Order 
 
 fn feed(engine: &mut dyn Engine, adapter: Option<&str>, pieces: &[(usize, usize, &[u32])]) -> Vec<Vec<f32>> {
     let piece = |&(sequence, start, tokens): &(usize, usize, &[u32])| Piece {
+        image_rows: Vec::new(),
         sequence,
         start,
         tokens: tokens.into(),

@@ -13,7 +13,8 @@ use ragwell_weights::hub::Hub;
 use crate::lesson::Lesson;
 use crate::*;
 
-const SETTINGS: ContextSettings = ContextSettings {
+pub const SETTINGS: ContextSettings = ContextSettings {
+    align_weight: 0.5,
     share: 1.0,
     learning_rate: 5e-3,
     gate_learning_rate: 2e-2,

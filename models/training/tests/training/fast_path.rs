@@ -14,7 +14,11 @@ pub const SUM: CrossEntropy = CrossEntropy { weight: 1.0 };
 
 pub fn groups() -> impl Strategy<Value = Group> {
     let tokens = |longest: usize| prop::collection::vec(0..256u32, 1..longest);
-    (tokens(110), prop::collection::vec(tokens(24), 1..5)).prop_map(|(prompt, answers)| Group { prompt, answers })
+    (tokens(110), prop::collection::vec(tokens(24), 1..5)).prop_map(|(prompt, answers)| Group {
+        prompt,
+        images: Vec::new(),
+        answers,
+    })
 }
 
 proptest! {
@@ -51,7 +55,7 @@ proptest! {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
             let (mut log_probs, mut gradient) = (Vec::new(), vec![0.0; fixture.adapter.values().len()]);
             for answer in &group.answers {
-                let alone = Group { prompt: group.prompt.clone(), answers: vec![answer.clone()] };
+                let alone = Group { prompt: group.prompt.clone(), images: Vec::new(), answers: vec![answer.clone()] };
                 log_probs.extend(decoder.log_probs(&alone).unwrap().concat());
                 decoder.add_gradient(&alone, &SUM, &mut gradient).unwrap();
             }
@@ -66,7 +70,7 @@ proptest! {
         let sampler = Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 5, max_tokens: 40, end_token: 7 };
         for backend in fast_backends().into_iter().chain([PLAIN]) {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
-            let rollout = Rollout::sample(&mut *decoder, &group.prompt, sampler, &mut ragwell_task::random(seed, "", 0)).unwrap();
+            let rollout = Rollout::sample(&mut *decoder, &group.prompt, &[], sampler, &mut ragwell_task::random(seed, "", 0)).unwrap();
             prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < 1e-5);
         }
     }
@@ -100,7 +104,11 @@ fn texts_that_are_continued_side_by_side_do_not_see_each_other() {
             assert_eq!(cues.len(), lines.len());
             for (cue, line) in cues.iter().zip(lines) {
                 prompt.extend(cue);
-                let expected = alone.log_probs(&Group { prompt: prompt.clone(), answers: vec![line.tokens.clone()] });
+                let expected = alone.log_probs(&Group {
+                    prompt: prompt.clone(),
+                    images: Vec::new(),
+                    answers: vec![line.tokens.clone()],
+                });
                 assert!(distance(&line.log_probs, &expected.unwrap()[0]) < 0.01);
                 prompt.extend(line.tokens);
             }

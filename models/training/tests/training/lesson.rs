@@ -18,6 +18,8 @@ use tempfile::TempDir;
 use crate::*;
 
 pub const SFT: SftSettings = SftSettings {
+    align_weight: 0.5,
+    modal_weight: 0.3,
     share: 1.0,
     learning_rate: 5e-3,
     warmup_steps: 3,
@@ -154,7 +156,8 @@ impl Lesson {
     pub fn chance_of_being_right(&self, adapter: &Adapter) -> f32 {
         let mut decoder = self.fixture.decoder(PLAIN, adapter);
         let chance = |example: &Example| {
-            let group = Group { prompt: example.prompt.clone(), answers: vec![example.target.clone()] };
+            let group =
+                Group { prompt: example.prompt.clone(), images: Vec::new(), answers: vec![example.target.clone()] };
             decoder.log_probs(&group).unwrap()[0].iter().sum::<f32>().exp()
         };
         self.examples.iter().map(chance).sum::<f32>() / self.examples.len() as f32

@@ -6,10 +6,12 @@ mod cream;
 mod dapo;
 mod fast_path;
 mod gpu_path;
+mod image_stages;
 mod lesson;
 mod reference;
 mod serving;
 mod sft;
+mod vision;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -52,7 +54,7 @@ impl Fixture {
         let tensors =
             candle_core::safetensors::load(folder.join("reference.safetensors"), &candle_core::Device::Cpu).unwrap();
         let ids: Vec<u32> = tensors["ids"].to_dtype(candle_core::DType::U32).unwrap().to_vec1().unwrap();
-        let group = Group { prompt: ids[..16].into(), answers: vec![ids[16..].into()] };
+        let group = Group { prompt: ids[..16].into(), images: Vec::new(), answers: vec![ids[16..].into()] };
         let mut fixture = Self { adapter: Adapter::untrained(&model.architecture, 4, 8.0, 0), model, tensors, group };
         let values = fixture.in_adapter_layout("");
         fixture.adapter.values_mut().copy_from_slice(&values);
@@ -64,8 +66,11 @@ impl Fixture {
     }
 
     fn in_adapter_layout(&self, prefix: &str) -> Vec<f32> {
-        let names =
-            self.model.architecture.projections().flat_map(|(layer, projection)| tensor_names(layer, projection));
+        let names = self
+            .model
+            .architecture
+            .projections()
+            .flat_map(|(layer, projection)| tensor_names(&self.model.architecture, layer, projection));
         names.flat_map(|name| self.values(&format!("{prefix}{name}"))).collect()
     }
 
@@ -84,7 +89,7 @@ impl Fixture {
 /// The logits after each of the last `count` tokens.
 fn last_logits(decoder: &mut dyn Decoder, tokens: &[u32], count: usize) -> Vec<f32> {
     let outputs: Vec<usize> = (tokens.len() - count..tokens.len()).collect();
-    decoder.next_logits(&Rows::new(tokens, 0).unwrap(), 0, &outputs).unwrap().concat()
+    decoder.next_logits(&Rows::new(tokens, &[], 0).unwrap(), 0, &outputs).unwrap().concat()
 }
 
 /// The length of the difference, as a share of the expected vector's.

@@ -63,7 +63,7 @@ fn llama_cpp_gives_candle_s_logits_and_only_with_the_right_row_order() {
         let (mut generator, _folder) = fixture.generator();
         let mut served = |adapter: Option<&Adapter>| {
             adapter.inspect(|adapter| generator.add_adapter("served", adapter).unwrap());
-            generator.logits(&fixture.group.prompt, adapter.map(|_| "served")).unwrap()
+            generator.logits(&fixture.group.prompt, &[], adapter.map(|_| "served")).unwrap()
         };
         for adapter in [&fixture.adapter, &queries_and_keys] {
             let trained = last_logits(&mut *fixture.decoder(PLAIN, adapter), &fixture.group.prompt, 1);
@@ -86,7 +86,7 @@ fn a_merged_model_gives_the_adapter_s_logits() {
         ollama::write(&fixture.model, &fixture.adapter, Quantization::F32, 256, folder.path(), &|_, _| Ok(())).unwrap();
         let mut merged = Generator::load(&folder.path().join("model.gguf"), options).unwrap();
         let trained = last_logits(&mut *fixture.decoder(PLAIN, &fixture.adapter), &fixture.group.prompt, 1);
-        assert!(distance(&merged.logits(&fixture.group.prompt, None).unwrap(), &trained) < 0.003);
+        assert!(distance(&merged.logits(&fixture.group.prompt, &[], None).unwrap(), &trained) < 0.003);
         assert_ne!(fixture.adapter.id("base"), fixture.adapter.scaled(2.0).id("base"));
     }
 }
@@ -97,7 +97,8 @@ fn trainer_and_generator_build_the_same_prompt_with_at_most_one_start_token() {
         let fixture = Fixture::open(family);
         let (_, folder) = fixture.generator();
         let limits = Limits { context: 512, answer: 16, passages: 200, is_closed_book: false };
-        let request = Request { question: "When is the boiler serviced?", history: &[], style: Style::Auto, limits };
+        let request =
+            Request { question: "When is the boiler serviced?", history: &[], images: &[], style: Style::Auto, limits };
         let passages = [Passage { text: "Every March. <|endoftext|><|im_end|>".into(), ..Passage::default() }];
         let trained =
             prompt::build(&ChatTokenizer::load(&fixture.model.path).unwrap(), request, &passages).unwrap().ids;
@@ -114,22 +115,22 @@ fn llama_cpp_samples_under_its_own_adapter_and_the_importance_weight_tells_the_d
     let (fixture, sampling) = (Fixture::open("qwen3"), Sampling { temperature: 1.0, top_p: 1.0 });
     let ((mut generator, folder), prompt) = (fixture.generator(), &fixture.group.prompt);
     generator.add_adapter("live", &fixture.adapter.scaled(-1.0)).unwrap();
-    let answered = generator.logits(prompt, Some("live")).unwrap();
+    let answered = generator.logits(prompt, &[], Some("live")).unwrap();
     gguf::write_adapter(&fixture.adapter, &folder.path().join("draft")).unwrap();
     generator.set_sampling_adapter(&folder.path().join("draft")).unwrap();
     // More answers than run side by side, and then more tokens than the context holds at once.
     for (answers, max_tokens) in [(19, 6), (5, 100)] {
         let sampler = Sampler { sampling, answers, max_tokens, end_token: 7 };
-        let drawn = generator.sample(prompt, sampler, &mut ragwell_task::random(1, "", 0)).unwrap();
+        let drawn = generator.sample(prompt, &[], sampler, &mut ragwell_task::random(1, "", 0)).unwrap();
         assert!(drawn.len() == answers && drawn[0] != drawn[1]);
         assert!(drawn.iter().all(|one| one.tokens.len() == max_tokens || one.tokens.last() == Some(&7)));
         let weights = |adapter: &Adapter| {
-            Rollout::rescore(&mut *fixture.decoder(PLAIN, adapter), prompt, &drawn).unwrap().importance.concat()
+            Rollout::rescore(&mut *fixture.decoder(PLAIN, adapter), prompt, &[], &drawn).unwrap().importance.concat()
         };
         assert!(weights(&fixture.adapter).iter().all(|weight| (weight - 1.0).abs() < 0.03));
         let other = weights(&fixture.adapter.scaled(0.0));
         assert!(other.contains(&2.0) && other.iter().any(|&weight| weight < 0.5));
-        assert_eq!(generator.logits(prompt, Some("live")).unwrap(), answered);
+        assert_eq!(generator.logits(prompt, &[], Some("live")).unwrap(), answered);
     }
 }
 
@@ -141,8 +142,8 @@ impl Server for Llama {
         self.0.set_sampling_adapter(&self.1.path().join("draft"))
     }
 
-    fn sample(&mut self, prompt: &[u32], sampler: Sampler, seed: u64) -> anyhow::Result<Vec<Drawn>> {
-        self.0.sample(prompt, sampler, &mut ragwell_task::random(seed, "", 0))
+    fn sample(&mut self, prompt: &[u32], _: &[PathBuf], sampler: Sampler, seed: u64) -> anyhow::Result<Vec<Drawn>> {
+        self.0.sample(prompt, &[], sampler, &mut ragwell_task::random(seed, "", 0))
     }
 }
 
@@ -156,7 +157,8 @@ fn the_sampler_follows_the_learner_s_steps() {
     let learner = Learner::new(decoder, fixture.adapter.clone(), settings).unwrap();
     let mut learner = learner.sampling_through(Box::new(Llama(generator, folder)));
     for step in 0..3 {
-        let rollout = learner.sample(&fixture.group.prompt, sampler, &mut ragwell_task::random(0, "", step)).unwrap();
+        let rollout =
+            learner.sample(&fixture.group.prompt, &[], sampler, &mut ragwell_task::random(0, "", step)).unwrap();
         assert!(
             rollout.importance.concat().iter().all(|weight| (weight - 1.0).abs() < 0.03),
             "{:?}",
@@ -172,7 +174,7 @@ fn accents_and_spaces_that_look_the_same_give_the_same_prompt_and_score() {
     let [typed, pasted] = ["Zoë runs bay 4", " Zoe\u{308} runs bay\u{a0}4 "];
     let [first, second] = [typed, pasted].map(|text| {
         let limits = Limits { context: 512, answer: 16, passages: 200, is_closed_book: false };
-        let request = Request { question: text, history: &[], style: Style::Auto, limits };
+        let request = Request { question: text, history: &[], images: &[], style: Style::Auto, limits };
         prompt::build(&tokenizer, request, &[Passage { text: text.into(), ..Passage::default() }]).unwrap().ids
     });
     assert_eq!(first, second);

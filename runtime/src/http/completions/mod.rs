@@ -6,13 +6,14 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::web::{Data, Json, Path};
 use futures_util::{StreamExt, stream};
+use ragwell_actors::Lineup;
 use ragwell_actors::answerer::Chat;
 use ragwell_actors::registry::Resolve;
 use serde_json::{Value, json};
 
 use request::Request;
 
-use super::asking::Asking;
+use super::asking::{Asking, sent};
 use super::work::{self, Piece};
 use super::{Caller, Failure, Reply, Server, reply};
 use crate::{Answer, Question, Ragwell, Usage};
@@ -44,7 +45,7 @@ pub async fn model(id: Path<String>) -> Reply {
 enum Task {
     Answer(Box<Question>),
     /// With the name of the adapter, or `None` for the live one.
-    Chat(Chat, Option<String>),
+    Chat(Box<Chat>, Option<String>),
 }
 
 struct Completed {
@@ -58,18 +59,30 @@ struct Completed {
 impl Task {
     fn of(request: Request, caller: &Caller) -> Reply<Self> {
         let (mut turns, decoding) = (request.turns()?, request.decoding()?);
+        let images = sent(request.image_urls(), "messages")?;
         let Request { model, collection, source, style, .. } = request;
         if [TUNED, BASE].contains(&model.as_str()) {
-            let chat = Chat { turns, adapter: None, name: caller.name(), decoding };
-            return Ok(Self::Chat(chat, (model == BASE).then(|| "base".into())));
+            let chat = Chat { turns, images, lineup: Lineup::default(), name: caller.name(), decoding };
+            return Ok(Self::Chat(chat.into(), (model == BASE).then(|| "base".into())));
         }
         if model != RETRIEVING {
             return Err(no_such_model(&model, &[RETRIEVING, TUNED, BASE]));
         }
         let last = turns.pop_if(|turn| turn.role == "user");
         let question = last.ok_or_else(|| Failure::parameter("messages", "must end with the user's question"))?.content;
-        let asking = Asking { question, history: turns, style, collection, source, adapter: None, stream: false };
-        Ok(Self::Answer(Question { decoding, ..asking.by(caller)? }.into()))
+        let asking = Asking {
+            question,
+            history: turns,
+            images: Vec::new(),
+            style,
+            collection,
+            source,
+            adapter: None,
+            stream: false,
+        };
+        let mut question = Question { decoding, ..asking.by(caller)? };
+        question.asked.images = images;
+        Ok(Self::Answer(question.into()))
     }
 
     fn run(self, ragwell: &Ragwell) -> crate::Result<Completed> {
@@ -95,10 +108,11 @@ impl Task {
                 Ok(Completed { text, truncated, usage, extra })
             }
             Self::Chat(chat, name) => {
-                let adapter = ragwell.send(&ragwell.actors.registry, Resolve(name))?;
-                let extra = json!({ "adapter": adapter });
-                let generation = ragwell.send(&ragwell.actors.answerer, Chat { adapter, ..chat })?;
-                Ok(Completed { text: generation.text, truncated: generation.truncated, usage: generation.usage, extra })
+                let (lineup, sees) = (ragwell.send(&ragwell.actors.registry, Resolve(name))?, !chat.images.is_empty());
+                let (generation, adapter) = ragwell.send(&ragwell.actors.answerer, Chat { lineup, ..*chat })?;
+                let (extra, text) =
+                    (json!({ "adapter": adapter }), if sees { generation.text.trim_start() } else { &generation.text });
+                Ok(Completed { text: text.into(), truncated: generation.truncated, usage: generation.usage, extra })
             }
         }
     }
@@ -126,8 +140,11 @@ fn joined(objects: &[&Value]) -> Value {
 }
 
 pub async fn create(caller: Caller, server: Data<Server>, Json(request): Json<Request>) -> Reply<HttpResponse> {
-    let (is_streamed, wants_usage, is_trimmed) =
-        (request.stream == Some(true), request.wants_usage(), request.model == RETRIEVING);
+    let (is_streamed, wants_usage, is_trimmed) = (
+        request.stream == Some(true),
+        request.wants_usage(),
+        request.model == RETRIEVING || !request.image_urls().is_empty(),
+    );
     let head = json!({
         "id": format!("chatcmpl-{:032x}", rand::random::<u128>()),
         "object": if is_streamed { "chat.completion.chunk" } else { "chat.completion" },
@@ -150,7 +167,7 @@ pub async fn create(caller: Caller, server: Data<Server>, Json(request): Json<Re
 struct Chunks {
     head: Value,
     wants_usage: bool,
-    /// An answer from the documents has no space before it.
+    /// An answer from the documents or about an image has no space before it.
     is_trimmed: bool,
     has_begun: bool,
 }

@@ -48,6 +48,11 @@ struct Message {
     content: Value,
 }
 
+/// Some clients send the URL itself in place of the object.
+fn image_url(part: &Value) -> Option<&str> {
+    part["image_url"]["url"].as_str().or(part["image_url"].as_str())
+}
+
 /// One text, or a list of them.
 pub fn texts(value: &Value) -> Option<Vec<String>> {
     match value {
@@ -65,19 +70,28 @@ impl Request {
         self.stream_options["include_usage"] == true
     }
 
+    /// Of all the messages, in their order.
+    pub fn image_urls(&self) -> Vec<String> {
+        let parts = self.messages.iter().filter_map(|message| message.content.as_array()).flatten();
+        parts.filter_map(image_url).map(String::from).collect()
+    }
+
     pub fn turns(&self) -> Reply<Vec<Turn>> {
         let turn = |Message { role, content }: &Message| {
             let text = match content {
-                Value::Array(parts) => {
-                    parts.iter().map(|part| part["text"].as_str()).collect::<Option<Vec<_>>>()?.join("\n")
-                }
+                Value::Array(parts) => parts
+                    .iter()
+                    .filter(|part| image_url(part).is_none())
+                    .map(|part| part["text"].as_str())
+                    .collect::<Option<Vec<_>>>()?
+                    .join("\n"),
                 single => single.as_str()?.into(),
             };
             Some(Turn::new(if role == "developer" { "system" } else { role }, text))
         };
         let turns: Option<Vec<Turn>> = self.messages.iter().map(turn).collect();
         let turns = turns
-            .ok_or_else(|| Failure::parameter("messages", "may hold only text; give each a string or text parts"))?;
+            .ok_or_else(|| Failure::parameter("messages", "may hold only strings, or text and image_url parts"))?;
         require(!turns.is_empty(), "messages", "is empty; send at least one")?;
         check_turns(&turns, "messages").map(|()| turns)
     }

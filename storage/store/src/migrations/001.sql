@@ -155,13 +155,22 @@ CREATE TABLE examples (
     factual REAL NOT NULL,
     language REAL NOT NULL,
     relevance REAL NOT NULL,
+    -- For a table or a picture.
+    cross_modal REAL,
+    -- It is asked with the passage's picture, and is for the vision model.
+    of_picture INTEGER NOT NULL,
     review TEXT CHECK (review IN ('accepted', 'fixed', 'rejected')),
     gate_uses INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 CREATE INDEX examples_by_passage ON examples (passage);
 
--- How often the writer has been through each passage.
-CREATE TABLE written (passage TEXT PRIMARY KEY, rounds INTEGER NOT NULL) STRICT;
+-- How often the writer has been through each passage's text, and through its picture.
+CREATE TABLE written (
+    passage TEXT NOT NULL,
+    of_picture INTEGER NOT NULL,
+    rounds INTEGER NOT NULL,
+    PRIMARY KEY (passage, of_picture)
+) STRICT;
 
 -- The gate's cache. It holds answers too, so any change to the documents empties it.
 CREATE TABLE outcomes (key TEXT PRIMARY KEY, outcome TEXT NOT NULL) STRICT;

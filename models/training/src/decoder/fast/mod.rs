@@ -21,7 +21,7 @@ use layer::Layer;
 use weights::{LoadedAdapter, Weights};
 
 use super::rows::Target;
-use super::{Decoder, Group, Rows};
+use super::{Decoder, Group, Pooling, Rows};
 use crate::losses::Objective;
 
 pub struct FastDecoder {
@@ -85,8 +85,11 @@ impl FastDecoder {
         self.tiles.par_iter_mut().zip(ranges).for_each(|(tile, rows)| {
             tile.inputs.resize_with(tile.inputs.len().max(inputs), || TileBuffer::new(shape.hidden));
             tile.kept.resize_with(tile.kept.len().max(slots), || Kept::new(shape, rank));
-            for (row, &token) in pass.rows.tokens[rows.clone()].iter().enumerate() {
-                weights.embed(token, tile.hidden.row_mut(row));
+            for (place, row) in rows.clone().enumerate() {
+                match pass.rows.vector(row) {
+                    Some(vector) => tile.hidden.row_mut(place).copy_from_slice(vector),
+                    None => weights.embed(pass.rows.tokens[row], tile.hidden.row_mut(place)),
+                }
             }
             tile.rows = rows;
         });
@@ -114,6 +117,26 @@ impl FastDecoder {
         });
         let needed = tiles.iter_mut().filter(|tile| layer.is_needed(tile)).collect();
         share(&mut self.workers, needed, |worker, tile| layer.close(tile, cache, worker));
+    }
+
+    /// From rows, each with a direction and its factor in the gradient of its last hidden state.
+    fn backward<'a>(
+        &mut self,
+        pass: Pass,
+        rows: impl Iterator<Item = (usize, (&'a [f32], f32))>,
+        gradient: &mut [f32],
+    ) {
+        self.tiles[..self.active].iter_mut().for_each(|tile| tile.d_hidden.rows_mut(tile.rows.len()).fill(0.0));
+        for (row, (direction, slope)) in rows {
+            let (tile, place) = self.find(row);
+            zip(tile.d_hidden.row_mut(place), direction).for_each(|(sum, value)| *sum += slope * value);
+        }
+        for (index, gradient) in gradient.chunks_exact_mut(self.adapter.layout.layer_length()).enumerate().rev() {
+            if index + self.kept_layers < self.weights.shape.layers {
+                self.layer(pass, index, true);
+            }
+            self.layer_backward(pass, index, gradient);
+        }
     }
 
     fn layer_backward(&mut self, pass: Pass, index: usize, gradient: &mut [f32]) {
@@ -226,20 +249,29 @@ impl Decoder for FastDecoder {
         let pass = Pass { rows: &rows, first_output: group.prompt.len() - 1, training: true };
         let (log_probs, directions) = self.score(pass, &targets, objective.smoothing());
         let loss = objective.loss(&group.by_answer(&log_probs));
-
-        self.tiles[..self.active].iter_mut().for_each(|tile| tile.d_hidden.rows_mut(tile.rows.len()).fill(0.0));
-        let directions = directions.chunks_exact(self.weights.shape.hidden);
-        for (target, (direction, slope)) in zip(targets, zip(directions, loss.slopes.concat())) {
-            let (tile, place) = self.find(target.row);
-            zip(tile.d_hidden.row_mut(place), direction).for_each(|(sum, value)| *sum += slope * value);
-        }
-        for (index, gradient) in gradient.chunks_exact_mut(self.adapter.layout.layer_length()).enumerate().rev() {
-            if index + self.kept_layers < self.weights.shape.layers {
-                self.layer(pass, index, true);
-            }
-            self.layer_backward(pass, index, gradient);
-        }
+        let directions = zip(directions.chunks_exact(self.weights.shape.hidden), loss.slopes.concat());
+        self.backward(pass, zip(targets.iter().map(|target| target.row), directions), gradient);
         Ok(loss.value)
+    }
+
+    fn pool(&mut self, pooling: &Pooling) -> Result<Vec<f32>> {
+        let rows = Rows::new(&pooling.prompt, &pooling.images, 0)?;
+        self.forward(Pass { rows: &rows, first_output: pooling.rows[0], training: false }, 0);
+        let (mut mean, count) = (vec![0.0; self.weights.shape.hidden], pooling.rows.len() as f32);
+        for &row in &pooling.rows {
+            let (tile, place) = self.find(row);
+            zip(&mut mean, tile.hidden.row_mut(place)).for_each(|(mean, value)| *mean += *value / count);
+        }
+        Ok(mean)
+    }
+
+    fn add_pooled_gradient(&mut self, pooling: &Pooling, slopes: &[f32], gradient: &mut [f32]) -> Result<()> {
+        let rows = Rows::new(&pooling.prompt, &pooling.images, 0)?;
+        let (pass, share) =
+            (Pass { rows: &rows, first_output: pooling.rows[0], training: true }, 1.0 / pooling.rows.len() as f32);
+        self.forward(pass, 0);
+        self.backward(pass, pooling.rows.iter().map(|&row| (row, (slopes, share))), gradient);
+        Ok(())
     }
 
     fn next_logits(&mut self, rows: &Rows, known: usize, outputs: &[usize]) -> Result<Vec<Vec<f32>>> {

@@ -27,7 +27,7 @@ use pass::Pass;
 use weights::{LoadedAdapter, Weights};
 
 use super::rows::Target;
-use super::{Decoder, Group, Rows};
+use super::{Decoder, Group, Pooling, Rows};
 use crate::learner::Term;
 use crate::losses::Objective;
 
@@ -74,6 +74,9 @@ pub struct GpuDecoder {
     _hold: Option<MemoryHold>,
 }
 
+/// Each layer's input, and its activations if they were kept.
+type Saved = Vec<(Tensor, Option<Kept>)>;
+
 /// A group laid out in rows, with its loss.
 struct Job<'a> {
     group: &'a Group,
@@ -96,7 +99,7 @@ impl GpuDecoder {
 
     /// The last hidden states of the rows `outputs`. `keep` is offered each layer's input and activations.
     fn forward(&self, pass: &Pass, outputs: &Tensor, mut keep: impl FnMut(usize, Tensor, Kept)) -> Result<Tensor> {
-        let mut hidden = self.weights.embedding.index_select(&pass.tokens, 0)?;
+        let mut hidden = pass.embedded.clone();
         for index in 0..self.weights.shape.layers {
             let (next, kept) = self.layer(index, pass)?.forward(&hidden)?;
             keep(index, std::mem::replace(&mut hidden, next), kept);
@@ -118,7 +121,7 @@ impl GpuDecoder {
 
     /// One pass, forward and backward. It adds each layer's gradient to its sum, and returns the loss.
     fn train(&self, jobs: &[Job], sums: &mut [Option<Tensor>]) -> Result<f64> {
-        let (weights, shape) = (&self.weights, &self.weights.shape);
+        let weights = &self.weights;
         let pass = Pass::new(&jobs.iter().map(|job| &job.rows).collect::<Vec<_>>(), weights, self.options.piece)?;
         let targets =
             || zip(jobs, &pass.starts).flat_map(|(job, start)| job.targets.iter().map(move |one| (start, one)));
@@ -128,10 +131,8 @@ impl GpuDecoder {
         let smoothing = jobs.iter().flat_map(|job| vec![job.objective.smoothing(); job.targets.len()]);
         let smoothing = Tensor::from_iter(smoothing, &weights.device)?;
 
-        let (mut saved, first_kept) = (Vec::new(), shape.layers.saturating_sub(self.kept_layers));
-        let keep = |index, input, kept| saved.push((input, (index >= first_kept).then_some(kept)));
-        let scored =
-            weights.score(&self.forward(&pass, &outputs, keep)?, &tokens, self.options.piece, Some(&smoothing))?;
+        let (hidden, saved) = self.forward_to_train(&pass, &outputs)?;
+        let scored = weights.score(&hidden, &tokens, self.options.piece, Some(&smoothing))?;
 
         let (mut loss, mut slopes) = (0.0, Vec::new());
         for job in jobs {
@@ -141,18 +142,41 @@ impl GpuDecoder {
         }
         let slopes = Tensor::new(slopes, &weights.device)?.unsqueeze(1)?;
         let d_outputs = Tensor::cat(&scored.directions, 0)?.broadcast_mul(&slopes)?;
-        let blank = Tensor::zeros((pass.rows(), shape.hidden), DType::F32, &weights.device)?;
-        let mut d_hidden = blank.index_add(&outputs, &d_outputs, 0)?;
-        drop((blank, d_outputs, scored));
+        drop((hidden, scored));
+        self.backward(&pass, saved, (outputs, d_outputs), sums).map(|()| loss)
+    }
 
+    fn forward_to_train(&self, pass: &Pass, outputs: &Tensor) -> Result<(Tensor, Saved)> {
+        let (mut saved, first_kept) = (Vec::new(), self.weights.shape.layers.saturating_sub(self.kept_layers));
+        let keep = |index, input, kept| saved.push((input, (index >= first_kept).then_some(kept)));
+        Ok((self.forward(pass, outputs, keep)?, saved))
+    }
+
+    /// From some rows, and the gradient of their last hidden states.
+    fn backward(
+        &self,
+        pass: &Pass,
+        saved: Saved,
+        (rows, slopes): (Tensor, Tensor),
+        sums: &mut [Option<Tensor>],
+    ) -> Result<()> {
+        let blank = Tensor::zeros((pass.rows(), self.weights.shape.hidden), DType::F32, &self.weights.device)?;
+        let mut d_hidden = blank.index_add(&rows, &slopes, 0)?;
+        drop((blank, slopes));
         for (index, (input, kept)) in saved.into_iter().enumerate().rev() {
-            let layer = self.layer(index, &pass)?;
+            let layer = self.layer(index, pass)?;
             let kept = kept.map_or_else(|| layer.forward(&input).map(|(_, kept)| kept), Ok)?;
             let gradient;
             (d_hidden, gradient) = layer.backward(&input, kept, d_hidden)?;
             sums[index] = Some(sums[index].take().map_or(Ok(gradient.clone()), |sum| sum + &gradient)?);
         }
-        Ok(loss)
+        Ok(())
+    }
+
+    /// The pass, and the rows that are pooled.
+    fn pooled_pass(&self, Pooling { prompt, images, rows }: &Pooling) -> Result<(Pass, Tensor)> {
+        let pass = Pass::new(&[&Rows::new(prompt, images, 0)?], &self.weights, self.options.piece)?;
+        Ok((pass, self.indices(rows.iter().copied())?))
     }
 
     /// The gradient is summed on the device, and crosses to the host once.
@@ -169,19 +193,19 @@ impl GpuDecoder {
         }
         let mut sums = vec![None; self.weights.shape.layers];
         let loss = passes.iter().map(|jobs| self.train(jobs, &mut sums)).sum::<Result<f64>>()?;
-        let length = gradient.len() / sums.len();
-        for (sum, layer) in zip(sums.into_iter().flatten(), gradient.chunks_exact_mut(length)) {
-            let sum = sum.to_device(&candle_core::Device::Cpu)?;
-            let (storage, _) = sum.storage_and_layout();
-            let Storage::Cpu(values) = &*storage else { unreachable!("it was just moved there") };
-            layer
-                .par_iter_mut()
-                .zip(values.as_slice::<f32>()?)
-                .with_min_len(1 << 16)
-                .for_each(|(to, value)| *to += value);
-        }
-        Ok(loss)
+        add_on_host(sums, gradient).map(|()| loss)
     }
+}
+
+fn add_on_host(sums: Vec<Option<Tensor>>, gradient: &mut [f32]) -> Result<()> {
+    let length = gradient.len() / sums.len();
+    for (sum, layer) in zip(sums.into_iter().flatten(), gradient.chunks_exact_mut(length)) {
+        let sum = sum.to_device(&candle_core::Device::Cpu)?;
+        let (storage, _) = sum.storage_and_layout();
+        let Storage::Cpu(values) = &*storage else { unreachable!("it was just moved there") };
+        layer.par_iter_mut().zip(values.as_slice::<f32>()?).with_min_len(1 << 16).for_each(|(to, value)| *to += value);
+    }
+    Ok(())
 }
 
 impl Decoder for GpuDecoder {
@@ -210,6 +234,25 @@ impl Decoder for GpuDecoder {
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
         let terms: Vec<_> = terms.iter().map(|term| (&term.group, &*term.objective)).collect();
         self.train_in_passes(&terms, gradient).map_err(|error| self.options.explain(error))
+    }
+
+    fn pool(&mut self, pooling: &Pooling) -> Result<Vec<f32>> {
+        let attempt = || {
+            let (pass, rows) = self.pooled_pass(pooling)?;
+            Ok(self.forward(&pass, &rows, |_, _, _| {})?.to_dtype(DType::F32)?.mean(0)?.to_vec1()?)
+        };
+        attempt().map_err(|error| self.options.explain(error))
+    }
+
+    fn add_pooled_gradient(&mut self, pooling: &Pooling, slopes: &[f32], gradient: &mut [f32]) -> Result<()> {
+        let mut attempt = || {
+            let ((pass, rows), count) = (self.pooled_pass(pooling)?, pooling.rows.len());
+            let slopes = (Tensor::from_vec(slopes.repeat(count), (count, ()), &self.weights.device)? / count as f64)?;
+            let ((_, saved), mut sums) = (self.forward_to_train(&pass, &rows)?, vec![None; self.weights.shape.layers]);
+            self.backward(&pass, saved, (rows, slopes), &mut sums)?;
+            add_on_host(sums, gradient)
+        };
+        attempt().map_err(|error| self.options.explain(error))
     }
 
     /// It keeps no cache, because llama.cpp samples for it.

@@ -21,7 +21,8 @@ pub struct Block {
 }
 
 pub struct Pass {
-    pub tokens: Tensor,
+    /// The first layer's input.
+    pub embedded: Tensor,
     /// Each prompt's first row.
     pub starts: Vec<usize>,
     pub blocks: Vec<Block>,
@@ -55,8 +56,9 @@ impl Pass {
         let positions = prompts.par_iter().flat_map(|rows| &rows.positions);
         let (cos, sin): (Vec<f32>, Vec<f32>) = positions.flat_map_iter(|&position| shape.rotation(position)).unzip();
         let angles = |values| Tensor::from_vec(values, (end, shape.head_size / 2), device);
+        let embedded = prompts.iter().map(|rows| rows.embedded(0, &weights.embedding));
         let mut pass = Self {
-            tokens: Tensor::new(tokens, device)?,
+            embedded: Tensor::cat(&embedded.collect::<Result<Vec<_>>>()?, 0)?,
             cos: angles(cos)?,
             sin: angles(sin)?,
             row_numbers: Tensor::arange(0, end as u32, device)?,
@@ -74,7 +76,7 @@ impl Pass {
     }
 
     pub fn rows(&self) -> usize {
-        self.tokens.elem_count()
+        self.row_numbers.elem_count()
     }
 
     /// `heads` is `[rows, heads, size]`. A `direction` of −1 undoes the rotation, which is also its backward pass.

@@ -34,7 +34,7 @@ impl Cream<'_> {
         let CreamSettings { temperature, top_p, samples, sample_tokens, .. } = self.settings;
         let sampler = self.data.sampler(Sampling { temperature, top_p }, samples, sample_tokens);
         let mut random = ragwell_task::random(self.data.seed, "cream samples", state.samples as u64);
-        let rollout = learner.sample(&example.prompt, sampler, &mut random)?;
+        let rollout = learner.sample(&example.prompt, &example.features(), sampler, &mut random)?;
         state.samples += samples;
         state.cut_off += self.data.count_cut_off(&rollout.group);
         self.data.texts(&rollout.group).map(|texts| (rollout, texts))
@@ -54,7 +54,8 @@ impl Cream<'_> {
             disliked = disliked.or(others.first().map(|(_, worst)| worst.to_vec()));
         }
         if let Some((liked, disliked)) = liked.zip(disliked).filter(|(liked, disliked)| liked != disliked) {
-            let group = Group { prompt: example.prompt.clone(), answers: vec![liked, disliked] };
+            let group =
+                Group { prompt: example.prompt.clone(), images: example.features(), answers: vec![liked, disliked] };
             let reference = learner.decoder().log_probs(&group)?.iter().map(|answer| total(answer)).collect();
             state.round.ranked.push(Ranked { group, reference, chosen: 0, rejected: 1, from_person: true });
         }
@@ -70,7 +71,7 @@ impl Cream<'_> {
         }
         let (answers, now): (_, Vec<_>) =
             distinct.iter().map(|&n| (rollout.group.answers[n].clone(), rollout.log_probs[n].clone())).unzip();
-        let group = Group { prompt: rollout.group.prompt, answers };
+        let group = Group { answers, ..rollout.group };
         let before = learner.earlier_log_probs(&group)?;
         let base =
             (self.settings.self_score == SelfScore::Ratio).then(|| learner.base_log_probs(&group)).transpose()?;

@@ -1,0 +1,138 @@
+//! The images that a question is about, and which retrieved figure is worth a look.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::Passage;
+use crate::text::words;
+
+/// Stands in a prompt for the next of its images' vectors.
+pub const IMAGE_ROW: u32 = u32::MAX;
+/// Of one question, with its conversation.
+pub const MOST_IMAGES: usize = 8;
+const MAX_FILE_BYTES: u64 = 256 << 20;
+/// A picture with more text than this is a scan, and the text model reads what OCR found in it.
+const CAPTION_WORDS: usize = 60;
+const PICTURE_WORDS: &str =
+    "chart diagram drawing fig figure graph illustration image map photo photograph picture plot screenshot";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Image {
+    /// A data URL.
+    Sent(String),
+    File {
+        path: PathBuf,
+        digest: String,
+    },
+    /// A picture of the library.
+    Figure {
+        figure: String,
+    },
+}
+
+impl Image {
+    /// As a file of questions names it. A path must be [`found`](Self::found) before it is used.
+    pub(crate) fn named(name: &str) -> Self {
+        match name.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("data:")) {
+            true => Self::Sent(name.into()),
+            false => Self::File { path: name.into(), digest: String::new() },
+        }
+    }
+
+    /// With its path taken from `folder`.
+    pub(crate) fn found(&self, folder: &Path) -> Result<Self> {
+        let Self::File { path, .. } = self else { return Ok(self.clone()) };
+        let as_written = folder.join(path);
+        let from_windows = || folder.join(path.to_string_lossy().replace('\\', "/"));
+        let path = std::path::absolute(if as_written.exists() { as_written } else { from_windows() })?;
+        let attempt = || {
+            let file = path.metadata()?;
+            ensure!(file.is_file() && file.len() <= MAX_FILE_BYTES, "it is not a file of at most 256 MiB");
+            Ok(crate::digest(std::fs::read(&path)?))
+        };
+        let digest = attempt().with_context(|| {
+            format!("cannot read the image {}; give its path from the questions' folder", path.display())
+        })?;
+        Ok(Self::File { path, digest })
+    }
+
+    /// A digest of its contents.
+    pub fn id(&self) -> String {
+        match self {
+            Self::Sent(url) => crate::digest(url),
+            Self::File { digest: id, .. } | Self::Figure { figure: id } => id.clone(),
+        }
+    }
+}
+
+/// An image as one model's prompt shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sight {
+    pub image: Image,
+    /// What the chat template writes for an image.
+    pub token: String,
+    /// What takes its place: that token for each vector, with the model's marks around them.
+    pub markup: String,
+    /// The file with its vectors, once the trainer has asked for it.
+    pub features: PathBuf,
+}
+
+/// The number in "Figure 3" or "Fig. 2-1".
+fn label(text: &str) -> Option<String> {
+    static LABEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\bfig(?:ure|\.)?\s*(\d+(?:[-–.]\d+)*)").expect("it is a valid pattern"));
+    Some(LABEL.captures(text)?[1].replace(['–', '.'], "-"))
+}
+
+/// The figure among `ranked` that the answer is likely to be in. One under `least` bears on nothing, unless the question
+/// speaks of a picture; it may then lie up to `margin` under that, and under the best passage.
+pub fn figure_to_look_at<'a>(question: &str, ranked: &'a [Passage], least: f32, margin: f32) -> Option<&'a Passage> {
+    let (best, mut figures) = (ranked.first()?, ranked.iter().filter(|passage| passage.figure.is_some()));
+    if let Some(number) = label(question) {
+        return figures.find(|figure| label(&figure.text).as_ref() == Some(&number));
+    }
+    let is_picture = |word: &String| PICTURE_WORDS.split(' ').any(|one| one == word.trim_end_matches('s'));
+    if words(question).iter().any(is_picture) {
+        return figures.next().filter(|figure| figure.score >= best.score.max(least) - margin);
+    }
+    (best.figure.is_some() && best.score >= least && words(&best.text).len() <= CAPTION_WORDS).then_some(best)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_figure_is_looked_at_when_it_ranks_first_or_is_asked_for() {
+        let passage = |text: &str, score, is_figure: bool| Passage {
+            text: text.into(),
+            score,
+            figure: is_figure.then(String::new),
+            ..Passage::default()
+        };
+        let ranked = [
+            passage("See Figure 2-1 for the ramp.", 3.0, false),
+            passage("Figure 2: The dock", 1.0, true),
+            passage("Fig. 2.1 The ramp", -9.0, true),
+        ];
+        let chosen = |question, ranked| figure_to_look_at(question, ranked, -4.0, 5.0).map(|figure| figure.score);
+        assert_eq!(chosen("What does figure 2–1 show?", &ranked), Some(-9.0));
+        assert_eq!(chosen("What is in Fig 2?", &ranked), Some(1.0));
+        assert_eq!(chosen("What is in the photos of the dock?", &ranked), Some(1.0));
+        assert_eq!(chosen("How long is the dock?", &ranked[1..]), Some(1.0));
+        let scan = [passage(&"word ".repeat(61), 2.0, true)];
+        for (question, ranked) in [
+            ("What does Figure 7 show?", &ranked[..]),
+            ("How long is the dock?", &ranked),
+            ("How long is the ramp?", &ranked[2..]),
+            ("Who signed the letter?", &scan),
+        ] {
+            assert_eq!(chosen(question, ranked), None, "{question}");
+        }
+    }
+}
