@@ -14,7 +14,7 @@ from PIL import Image
 from running_daemon import print_json, read_rows
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-INSTRUCTION = "Give a very brief answer."
+INSTRUCTION = "Answer the question using a single word or phrase."
 REPLY_TOKENS = 64
 TOLERANCE = 0.05
 

@@ -7,8 +7,12 @@ use ragwell_task::Passage;
 use ragwell_task::prompt::{ChatEncoder, Request, passage_tokens};
 use ragwell_task::questions::Question;
 use ragwell_task::style::{self, Style};
+use ragwell_task::tables::Table;
 
 use crate::settings::Settings;
+
+/// Around a passage, at most.
+const SEPARATOR_TOKENS: usize = 8;
 
 pub fn request<'a>(question: &'a Question, style: Style, settings: &Settings) -> Request<'a> {
     let style = style::for_question(style, &question.question);
@@ -52,11 +56,31 @@ pub fn given(question: &Question) -> Vec<Passage> {
     (1..).zip(&question.contexts).map(passage).collect()
 }
 
+/// Cuts each table that could not fit into `room` tokens down to the rows that bear most on `query`. Returns the others.
+pub fn narrow_tables(
+    encoder: &dyn ChatEncoder,
+    passages: &mut [Passage],
+    query: &str,
+    room: usize,
+) -> Result<Vec<Passage>> {
+    let (mut others, size) = (Vec::new(), |row: &str| encoder.encode_text(row).map_or(usize::MAX, |ids| ids.len() + 1));
+    for passage in passages {
+        let Some(table) = Table::whole(&passage.text) else { continue };
+        let with = |text| Passage { text, ..passage.clone() };
+        let room = room.saturating_sub(passage_tokens(encoder, &with(table.head.join("\n")))? + SEPARATOR_TOKENS);
+        let [kept, rest] = table.parted(query, room, size);
+        if !kept.rows.is_empty() && !rest.rows.is_empty() {
+            others.push(with(rest.text()));
+            passage.text = kept.text();
+        }
+    }
+    Ok(others)
+}
+
 /// Splits each passage that could not fit into `room` tokens even alone.
 pub fn split_oversized(encoder: &dyn ChatEncoder, passages: Vec<Passage>, room: usize) -> Result<Vec<Passage>> {
     let count_tokens = |text: &str| encoder.encode_text(text).map_or(usize::MAX, |ids| ids.len());
-    // The separators around a passage take a few tokens too.
-    let chunker = Chunker { max_tokens: room - 8, overlap: room / 5, count_tokens: &count_tokens };
+    let chunker = Chunker { max_tokens: room - SEPARATOR_TOKENS, overlap: room / 5, count_tokens: &count_tokens };
     let mut fitted = Vec::new();
     for passage in passages {
         if passage_tokens(encoder, &passage)? <= room {

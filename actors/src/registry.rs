@@ -13,9 +13,6 @@ use crate::ingestor::Inventory;
 use crate::supervision::{Call, Handle, Request};
 use crate::{Environment, Lineup, Missing, Modality};
 
-/// The name of the model without an adapter.
-const BASE: &str = "base";
-
 /// Each replies with the list as it is afterwards.
 #[derive(Serialize, Deserialize)]
 pub enum Manage {
@@ -127,10 +124,10 @@ impl Registry {
         Ok(Self { store: environment.store()?, environment })
     }
 
-    fn live(&self, bases: &[(Modality, Arc<BaseModel>)]) -> Result<Lineup> {
+    fn live(&self, bases: &[(Modality, String)]) -> Result<Lineup> {
         let live = |wanted| {
             let base = bases.iter().find(|(modality, _)| *modality == wanted);
-            base.map_or(Ok(None), |(_, base)| self.store.live_adapter(&base.hash))
+            base.map_or(Ok(None), |(_, hash)| self.store.live_adapter(hash))
         };
         Ok(Lineup { text: live(Modality::Text)?, image: live(Modality::Image)?, only: None })
     }
@@ -142,7 +139,7 @@ impl Registry {
     }
 
     fn list(&self, call: &Call) -> Result<Adapters> {
-        let (records, bases) = (self.store.adapters()?, self.environment.bases(&self.store, call)?);
+        let (records, bases) = (self.store.adapters()?, self.environment.tuned_bases(&self.store, call)?);
         let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| {
             Ok(AdapterInfo {
                 removed_sources: self.store.removed_sources(&id)?,
@@ -151,7 +148,7 @@ impl Registry {
                 promoted: standing == Standing::Promoted,
                 reason,
                 base: base_name,
-                retired: bases.iter().all(|(_, base)| base.hash != base_hash),
+                retired: bases.iter().all(|(_, hash)| *hash != base_hash),
             })
         };
         let live = self.live(&bases)?;
@@ -166,15 +163,17 @@ impl Registry {
 impl Handle<Resolve> for Registry {
     fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Lineup> {
         let name = match name.map(|name| name.trim().to_lowercase()) {
-            None => return self.live(&self.environment.bases(&self.store, call)?),
-            Some(name) if name == BASE => return Ok(Lineup::default()),
+            None => return self.live(&self.environment.tuned_bases(&self.store, call)?),
+            Some(name) if name == Modality::Text.base_name() => return Ok(Lineup::default()),
+            Some(name) if name == Modality::Image.base_name() => return Ok(Lineup::only(Modality::Image, None)),
             Some(name) => name,
         };
         let found = self.store.adapters()?.into_iter().find(|one| one.id == name);
         let found = found.with_context(|| {
             Missing(format!("there is no adapter `{name}`; use `base` or an id from `ragwell adapters list`"))
         })?;
-        let own = self.environment.bases(&self.store, call)?.into_iter().find(|(_, base)| base.hash == found.base_hash);
+        let own =
+            self.environment.tuned_bases(&self.store, call)?.into_iter().find(|(_, hash)| *hash == found.base_hash);
         let (modality, _) = own.with_context(|| {
             format!("adapter {name} belongs to the model `{}`; select that with --model or --config", found.base_name)
         })?;
@@ -184,22 +183,25 @@ impl Handle<Resolve> for Registry {
 
 impl Handle<Manage> for Registry {
     fn handle(&mut self, order: Manage, call: &Call) -> Result<Adapters> {
-        let bases = Vec::from_iter(self.environment.bases(&self.store, call)?.into_iter().map(|(_, base)| base));
+        let bases = self.environment.tuned_bases(&self.store, call)?;
         match order {
             Manage::List => {}
             Manage::Use(name) => {
                 let lineup = self.handle(Resolve(Some(name)), call)?;
-                let (id, bases) =
-                    self.single(&lineup, call)?.map_or((None, bases), |(id, base)| (Some(id), vec![base]));
-                for base in bases {
-                    // A damaged file is refused now, while the last adapter still answers.
-                    id.as_ref().map(|id| self.environment.load_adapter(id, &base)).transpose()?;
-                    self.store.activate(&base.hash, id.as_deref())?;
-                    self.store.set_aside_undecided(&base.hash)?;
+                // A damaged file is refused now, while the last adapter still answers.
+                let id =
+                    self.single(&lineup, call)?.map(|(id, base)| self.environment.load_adapter(&id, &base).map(|_| id));
+                let id = id.transpose()?;
+                // `base` is the text model's, unless only the vision model has adapters.
+                if let Some((_, hash)) =
+                    bases.iter().find(|(modality, _)| lineup.only.is_none_or(|only| only == *modality))
+                {
+                    self.store.activate(hash, id.as_deref())?;
+                    self.store.set_aside_undecided(hash)?;
                 }
             }
             Manage::RollBack => {
-                self.store.roll_back([bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.hash)))?;
+                self.store.roll_back([bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.1)))?
             }
         }
         self.list(call)

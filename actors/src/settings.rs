@@ -276,6 +276,8 @@ impl Settings {
     /// With the vision model in place of `model`.
     pub(crate) fn for_vision(&self) -> Self {
         let mut own = Self { model: self.vision.model.clone(), ..self.clone() };
+        // All that SmolVLM reads.
+        own.context_tokens = own.context_tokens.min(8192);
         let Self { sft, context, dapo, cream, .. } = &mut own;
         for rate in
             [&mut sft.learning_rate, &mut context.learning_rate, &mut dapo.learning_rate, &mut cream.learning_rate]

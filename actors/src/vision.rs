@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use ragwell_documents::Picture;
 use ragwell_inference::{Cut, Vision};
-use ragwell_store::{AdapterRecord, Store};
+use ragwell_store::Store;
 use ragwell_task::images::{Image, Sight};
 use ragwell_weights::base::{BaseModel, Files};
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,13 @@ pub struct Lineup {
     pub image: Option<String>,
     /// One model answers every question, because its adapter was named or is being judged.
     pub only: Option<Modality>,
+}
+
+impl Modality {
+    /// What the model without an adapter is called.
+    pub(crate) fn base_name(self) -> &'static str {
+        if self == Self::Text { "base" } else { "vision-base" }
+    }
 }
 
 impl Lineup {
@@ -71,22 +78,25 @@ impl Environment {
         (!settings.vision.model.is_empty()).then(|| shared(&self.second, second)).transpose()
     }
 
-    /// The selected models that have adapters, since nothing else is a reason to download one.
-    pub(crate) fn bases(self: &Arc<Self>, store: &Store, call: &Call) -> Result<Vec<(Modality, Arc<BaseModel>)>> {
-        let (mut bases, mut records) = (Vec::new(), store.adapters()?);
-        let vision = &self.settings.vision.model;
+    /// The hashes of the selected models that have adapters. The vision model is never downloaded for this, and a fault
+    /// in it is left for the first image to show.
+    pub(crate) fn tuned_bases(self: &Arc<Self>, store: &Store, call: &Call) -> Result<Vec<(Modality, String)>> {
+        let (mut bases, mut records, vision) = (Vec::new(), store.adapters()?, &self.settings.vision.model);
         let is_one_model = || anyhow::Ok(self.seeing(call)?.is_some_and(|seeing| seeing.modality == Modality::Text));
         if records.iter().any(|one| one.base_name != *vision) || (!records.is_empty() && is_one_model()?) {
-            let base = self.base(call)?;
-            records.retain(|one| one.base_hash != base.hash);
-            bases.push((Modality::Text, base));
+            let hash = self.base(call)?.hash.clone();
+            records.retain(|one| one.base_hash != hash);
+            bases.push((Modality::Text, hash));
         }
-        let may_have_some =
-            |one: &AdapterRecord| one.base_name == *vision || !BaseModel::needs_fetching(vision, &self.hub);
-        if records.iter().any(may_have_some)
-            && let Some(second) = self.seeing(call)?.filter(|seeing| seeing.modality == Modality::Image)
-        {
-            bases.push((Modality::Image, second.base(call)?));
+        if records.is_empty() {
+            return Ok(bases);
+        }
+        if let Some(second) = self.seeing(call)?.filter(|seeing| seeing.modality == Modality::Image) {
+            let hash = match BaseModel::needs_fetching(vision, &self.hub) {
+                true => records.iter().rfind(|one| one.base_name == *vision).map(|one| one.base_hash.clone()),
+                false => second.base(call).ok().map(|base| base.hash.clone()),
+            };
+            bases.extend(hash.map(|hash| (Modality::Image, hash)));
         }
         Ok(bases)
     }

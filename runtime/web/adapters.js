@@ -21,7 +21,7 @@ async function switchBy(path, body) {
 function choice(adapter, { active, active_for_images }) {
   const id = adapter?.id ?? null;
   if (id && id === active_for_images) return badge("Live for images", "good");
-  if (id === active && (id || !active_for_images)) return badge("Live", "good");
+  if (id === active) return badge("Live", "good");
   if (adapter?.retired) return badge("Retired");
   return button("Use", async () => {
     const effect = "It has not been measured as better, and it will answer everybody. Rolling back undoes this.";
@@ -45,6 +45,10 @@ function draw(state) {
   const { adapters } = state;
   const base = box("grow", paragraph("name", "Base model"), paragraph("quiet", "As it came, with no adapter"));
   const rows = adapters.toReversed().map((adapter) => [description(adapter), choice(adapter, state)]);
+  if (state.active_for_images) {
+    const use = button("Use", () => switchBy("/api/adapters/use", { id: "vision-base" }), { "aria-label": "Use the base vision model" });
+    rows.push([box("grow", paragraph("name", "Base vision model"), paragraph("quiet", "For images, with no adapter")), use]);
+  }
   byId("roll-back").hidden = !adapters.length;
   fill(byId("adapter-list"),
     list("Adapters", [...rows, [base, choice(null, state)]]),

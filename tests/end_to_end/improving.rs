@@ -134,3 +134,65 @@ fn an_edit_and_a_removal_are_forgotten(desk: &Desk) {
         database.query_row(sql, [&private, text(&report["adapter"])], |row| row.try_into()).unwrap();
     assert!(shown > 0 && kept_out == 0.0 && examples(desk).iter().all(|one| one["source"] != private));
 }
+
+/// A BMP file of 48 by 48 pixels in one colour.
+fn swatch(number: usize) -> Vec<u8> {
+    let header = [54 + 48 * 48 * 3, 0, 54, 40, 48, 48, 1 | 24 << 16, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes).concat();
+    [b"BM".to_vec(), header, [number % 5, number / 5 % 5, number / 25].map(|level| 60 * level as u8).repeat(48 * 48)]
+        .concat()
+}
+
+#[test]
+fn figures_teach_the_vision_model_and_leave_with_their_document() {
+    let mut desk = desk();
+    let settings = [
+        &format!("vision.model={}", fixture("reference/smolvlm")),
+        "vision.size=32",
+        "image_encoder=",
+        "train.max_steps=3",
+    ];
+    desk.options.extend(settings.map(|setting| format!("--set={setting}")));
+    desk.add_handbook();
+    desk.assert_fails(&["improve", "--figures"], 1, &["has 0 pictures", "needs 25"]);
+    let figure = |number: usize| {
+        desk.write(&format!("docs/{number}.bmp"), swatch(number));
+        let keeper = ["Marta Quill", "Tomasz Reed", "Ingrid Vale"][number % 3];
+        format!(
+            "<figure><img src={number}.bmp><figcaption>Locker {number} was painted by {keeper} in {}.</figcaption></figure>",
+            1900 + number
+        )
+    };
+    desk.write("docs/lockers.html", (0..50).map(figure).collect::<String>());
+    desk.json(&["add", "docs/lockers.html"]);
+
+    let report = desk.json(&["improve", "--figures", "--budget=1h"]);
+    assert!(report["stages"][0]["steps"] == 3 && number(&report["after"]["count"]) >= 10.0, "{report}");
+    assert!(text(&desk.json(&["adapters", "list"])["adapters"][0]["base"]).ends_with("smolvlm"));
+    desk.json(&["data", "export", "rows.jsonl"]);
+    assert_eq!(desk.json(&["eval", "rows.jsonl", "--limit=2"])["count"], 2);
+
+    let vectors = || std::fs::read_dir(desk.path("data/features/figures")).unwrap().count();
+    assert_eq!(vectors(), 50);
+    desk.json(&["remove", "docs/lockers.html"]);
+    let removed = &desk.json(&["adapters", "list"])["adapters"][0]["removed_sources"];
+    assert!(vectors() == 0 && text(&removed[0]).ends_with("lockers.html"), "{removed}");
+}
+
+#[test]
+fn questions_about_a_table_are_read_off_its_cells() {
+    let desk = desk();
+    let rows: String = (0..300).map(|n| format!("Locker {n},deck {}\n", n % 7)).collect();
+    desk.write("lockers.csv", format!("Name,Place\n{rows}"));
+    desk.json(&["add", "lockers.csv"]);
+    desk.json(&["improve", "--budget=1h", "--set=train.questions=60", "--set=train.max_steps=1"]);
+    let examples = examples(&desk);
+    assert!(examples.len() >= 60);
+    for example in examples {
+        let (name, place) = text(&example["quote"]).trim_matches(['|', ' ']).split_once(" | ").unwrap();
+        let (question, answer) = (text(&example["question"]), text(&example["answer"]));
+        assert!(
+            (question.contains(name) && answer == place) || (question.contains(place) && answer == name),
+            "{example}"
+        );
+    }
+}

@@ -111,6 +111,9 @@ fn the_vision_model_has_its_own_gate_and_adapters() {
     assert_eq!(desk.json(&["adapters", "import", "peft"])["imported"], run["adapter"]);
     assert_eq!(desk.json(&["adapters", "use", text(&run["adapter"])])["active_for_images"], run["adapter"]);
 
+    assert!(desk.json(&["adapters", "use", "vision-base"])["active_for_images"].is_null());
+    assert_eq!(desk.json(&["adapters", "rollback"])["active_for_images"], run["adapter"]);
+
     // The GPU's decoder, with llama.cpp sampling for it.
     let on_gpu_path =
         ["--set=train.kernels=bf16", "--set=train.max_steps=1", "--set=dapo.prompts=2", "--set=cream.prompts=2"];

@@ -80,7 +80,7 @@ impl Answerer {
         let (query, mut passages) =
             (follow_up::search_query(question), self.ranked(question, scope, view, wide, call)?);
         // A lone passage that came with the question needs no order, but the gate reads its score.
-        if passages.len() == 1 && !question.contexts.is_empty() {
+        if question.contexts.len() == 1 && passages.first().is_some_and(|first| first.score == 0.0) {
             passages = self.team.retriever.call(Rank { query: query.clone(), passages }, call)?;
         }
         let cut_off = if question.contexts.is_empty() { settings.cut_off() } else { CutOff::NONE };
@@ -112,13 +112,21 @@ impl Answerer {
                 }
             }
         }
-        let count = found.len();
-        let fitted = passages::split_oversized(&*encoder, found, room)?;
         // A text that came to be summed up is read from its start.
-        if fitted.len() < 2 || (retrieved && fitted.len() == count) || question.sums_up_its_contexts() {
-            return Ok(fitted);
+        if question.sums_up_its_contexts() {
+            return passages::split_oversized(&*encoder, found, room);
         }
-        self.team.retriever.call(Rank { query, passages: fitted }, call)
+        let (count, other_rows) = (found.len(), passages::narrow_tables(&*encoder, &mut found, &query, room)?);
+        let mut fitted = passages::split_oversized(&*encoder, found, room)?;
+        if fitted.len() > 1 && (!retrieved || fitted.len() > count) {
+            fitted = self.team.retriever.call(Rank { query, passages: fitted }, call)?;
+        }
+        // They come last, to be counted as left out.
+        let score = fitted.last().map_or(0.0, |last| last.score) - 1.0;
+        fitted.extend(
+            passages::split_oversized(&*encoder, other_rows, room)?.into_iter().map(|rows| Passage { score, ..rows }),
+        );
+        Ok(fitted)
     }
 
     fn retrieve(&self, query: &str, scope: &Scope, cut_off: CutOff, call: &Call) -> Result<Vec<Passage>> {

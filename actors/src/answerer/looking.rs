@@ -61,6 +61,9 @@ impl Answerer {
         if !question.images.is_empty() || !question.contexts.is_empty() || !self.store.has_pictures()? {
             return Ok(None);
         }
+        let Some(environment) = self.environment.seeing(call)?.and_then(|one| self.allowed_to_see(one, lineup)) else {
+            return Ok(None);
+        };
         let (settings, query) = (self.environment.settings.retrieval, follow_up::search_query(question));
         let search = Search { needs_text: false, ..Search::new(&query, SEARCHED, scope.clone()) };
         let found = self.team.retriever.call(search, call)?;
@@ -71,10 +74,6 @@ impl Answerer {
         };
         let Some(figure) = figure else { return Ok(None) };
         let attempt = || {
-            let Some(environment) = self.environment.seeing(call)?.and_then(|one| self.allowed_to_see(one, lineup))
-            else {
-                return Ok(None);
-            };
             let picture = Vec::from_iter(figure.figure.clone().map(|figure| Image::Figure { figure }));
             let images = environment.sights(&picture, &self.store, call)?;
             let request = prompt::Request {

@@ -16,6 +16,7 @@ use ragwell_task::questions::{Context, Question};
 use ragwell_task::style::Style;
 use ragwell_task::text::sentences;
 use ragwell_task::{Passage, writing};
+use ragwell_training::Broken;
 use serde::{Deserialize, Serialize};
 
 use super::sorting::Row;
@@ -161,8 +162,11 @@ impl Handle<AssembleFigures> for Curator {
         let [training, gate] = [Side::Training, Side::Gate].map(|side| pool.about_figures(side).count());
         ensure!(
             training > 0 && gate >= MIN_QUESTIONS,
-            "the figures gave {training} good questions to train on and {gate} for the gate, which needs {MIN_QUESTIONS}; add \
+            // The run is over, since resuming it would only repeat this.
+            Broken(format!(
+                "the figures gave {training} good questions to train on and {gate} for the gate, which needs {MIN_QUESTIONS}; add \
              more pictures, accept some questions with `ragwell data review`, or give a larger --budget"
+            ))
         );
         let mut examples = Vec::from_iter(
             [Side::Gate, Side::Validation, Side::Training].into_iter().flat_map(|side| pool.about_figures(side)),

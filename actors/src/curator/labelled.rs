@@ -83,6 +83,9 @@ impl Curator {
                 .retriever
                 .call(Search::new(query, limit, Scope::for_training(&self.store)?).without_reranking(), call)?;
         }
+        // With the rows that the label draws on, so that the model is not taught to make them up.
+        let words = format!("{} {}", question.question, question.answers.first().map_or("", String::as_str));
+        passages::narrow_tables(tokenizer, &mut found, &words, room)?;
         passages::split_oversized(tokenizer, found, room).map(Some)
     }
 

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use assembly::{Assemble, Export, Exported};
 pub use figures::{AssembleFigures, WriteOnFigures};
 pub use labelled::{Curate, Rows};
-pub use survey::{Survey, Surveyed};
+pub use survey::{Survey, Surveyed, TooLittleText};
 pub use writing::Write;
 
 use crate::answerer::Answerer;

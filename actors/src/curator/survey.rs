@@ -37,6 +37,10 @@ pub struct Surveyed {
     pub prompts: usize,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooLittleText(String);
+
 impl Request for Survey {
     type Reply = Surveyed;
 }
@@ -120,10 +124,12 @@ impl Handle<Survey> for Curator {
         let wanted = ENOUGH_SENTENCES.max(total + ENOUGH_SENTENCES / 2);
         ensure!(
             is_enough,
-            "there is too little text to learn from: {training} sentences to train on and {gate} to judge by, where \
+            TooLittleText(format!(
+                "there is too little text to learn from: {training} sentences to train on and {gate} to judge by, where \
              {LEAST_TRAINING_SENTENCES} and {LEAST_GATE_SENTENCES} are needed; about {wanted} sentences in all, or {} words \
              of prose, would be enough, so add more documents",
-            (wanted * WORDS_IN_A_SENTENCE).next_multiple_of(100)
+                (wanted * WORDS_IN_A_SENTENCE).next_multiple_of(100)
+            ))
         );
         let probe = |source: &Source| {
             let opening: Vec<&str> = source.sentences[0].split_whitespace().take(12).collect();

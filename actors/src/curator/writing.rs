@@ -11,7 +11,7 @@ use ragwell_task::holdout::Side;
 use ragwell_task::quality::Status;
 use ragwell_task::text::{one_line, words};
 use ragwell_task::writing::{self, CONFIDENT, Evidence};
-use ragwell_task::{Passage, Random, lookups};
+use ragwell_task::{Passage, Random, lookups, tables};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +89,7 @@ impl Curator {
     ) -> Result<Vec<Candidate<'a>>> {
         let (mut texts, mut subjects) = (Vec::new(), Vec::new());
         for (index, source) in sources.iter().enumerate() {
-            for sentence in source.sentences.iter().take(2 * TEXTS_AT_ONCE).filter(|one| !lookups::is_row(one)) {
+            for sentence in source.sentences.iter().take(2 * TEXTS_AT_ONCE).filter(|one| !tables::is_row(one)) {
                 let openers = writing::openers(sentence, QUESTIONS_FOR_A_SENTENCE, random);
                 texts.push(writing::cues(&shown[index], sentence, &openers));
                 subjects.push((index, sentence.as_str(), openers));
@@ -154,7 +154,7 @@ impl Curator {
     ) -> Result<Vec<(usize, Example)>> {
         let mut asked = Vec::new();
         for (index, source) in sources.iter().enumerate() {
-            for row in source.sentences.iter().filter(|one| lookups::is_row(one)) {
+            for row in source.sentences.iter().filter(|one| tables::is_row(one)) {
                 let about = lookups::about(&shown[index].text, row, QUESTIONS_FOR_A_ROW, random);
                 asked.extend(
                     about.into_iter().filter(|one| distinct.insert(&one.question)).map(|one| (index, row, one)),
@@ -237,8 +237,7 @@ impl Curator {
             let mut random =
                 ragwell_task::random(self.environment.settings.seed, &shown[0].text, sources[0].rounds.into());
             let mut candidates = self.ask_about(&sources, &shown, &mut random, call)?;
-            let count =
-                |one: &String| if lookups::is_row(one) { QUESTIONS_FOR_A_ROW } else { QUESTIONS_FOR_A_SENTENCE };
+            let count = |one: &String| if tables::is_row(one) { QUESTIONS_FOR_A_ROW } else { QUESTIONS_FOR_A_SENTENCE };
             report.written += sources.iter().flat_map(|source| &source.sentences).map(count).sum::<usize>();
             candidates.retain(|one| distinct.insert(&one.question));
 

@@ -36,7 +36,7 @@ impl Eyes {
         if let Some((_, known)) = lock(&self.latest).iter().find(|(whose, known)| whose == audience && known.id == id) {
             return Ok(known.clone());
         }
-        let features = Arc::new(self.encode(image, environment, call)?);
+        let features = Arc::new(self.encode(image, false, environment, call)?);
         let (mut latest, mut values) = (lock(&self.latest), 0);
         latest.push_front((audience.into(), features.clone()));
         latest.retain(|(_, known)| {
@@ -50,7 +50,7 @@ impl Eyes {
     pub fn study(&self, image: &Image, environment: &Environment, call: &Call) -> Result<std::path::PathBuf> {
         let path = environment.features_path(image, call)?;
         if !path.exists() {
-            self.encode(image, environment, call)?.save(&path)?;
+            self.encode(image, true, environment, call)?.save(&path)?;
         }
         Ok(path)
     }
@@ -59,9 +59,10 @@ impl Eyes {
         *lock(&self.projector) = None;
     }
 
-    fn encode(&self, image: &Image, environment: &Environment, call: &Call) -> Result<Features> {
+    fn encode(&self, image: &Image, background: bool, environment: &Environment, call: &Call) -> Result<Features> {
         let (tiles, mut slot) = (environment.cut(image, &environment.store()?, call)?.tiles, lock(&self.projector));
         let projector = loaded(&mut slot, || load(environment, call))?;
+        projector.set_background(background);
         environment.vision(call)?.encode(image.id(), &tiles, &mut **projector, &|| Ok(call.keep_alive()?))
     }
 }
@@ -71,11 +72,9 @@ fn load(environment: &Environment, call: &Call) -> Result<Box<dyn Projector>> {
     let progress = |done, total| call.count("converting the model", done, total);
     let projector = match (&base.files, settings.answering_kernels()?) {
         (Files::Safetensors(folder), Some(isa)) => {
-            return Ok(Box::new(KernelProjector::load(
-                folder,
-                isa,
-                environment.threads_at("eyes", Priority::Normal)?,
-            )?));
+            let threads =
+                [environment.threads_at("eyes", Priority::Normal)?, environment.threads_at("studies", Priority::Low)?];
+            return Ok(Box::new(KernelProjector::load(folder, isa, threads)?));
         }
         (Files::Safetensors(_), None) => base.projector(settings.quantization, cache, &progress)?,
         (Files::Gguf(_), _) => settings.vision.projector.clone().into(),

@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ragwell_task::gate::LOOKS;
 use ragwell_task::holdout::Side;
 
 use super::Improver;
 use super::run::Schedule;
-use crate::curator::{AssembleFigures, Curation, Dataset, Survey, WriteOnFigures};
+use crate::curator::{AssembleFigures, Curation, Dataset, Survey, TooLittleText, WriteOnFigures};
 use crate::pool::Pool;
 use crate::supervision::{Call, Fault};
 use crate::{Modality, Progress};
@@ -19,6 +19,8 @@ pub const MARK: &str = " figures";
 const MEMO: &str = "figure examples";
 /// With fewer, the fifth that is held out gives the gate too few questions.
 const LEAST_FIGURES: usize = 25;
+/// A logo or two are not.
+const WORTH_A_DOWNLOAD: usize = 3;
 /// The vision model's turn comes with this many new questions to train on, and this many for the gate.
 const LEAST_NEW: usize = 60;
 const LEAST_GATE: usize = 20;
@@ -32,32 +34,52 @@ impl Improver {
         Ok(self.store.memo(MEMO)?.and_then(|id| id.parse().ok()).unwrap_or(0))
     }
 
-    pub(super) fn whose_turn(&self, call: &Call) -> Result<Modality> {
-        if !self.store.has_pictures()? || self.environment.seeing(call)?.is_none() {
+    /// Counts no further than is needed.
+    fn figure_count(&self) -> Result<usize> {
+        Ok(self.store.figures_to_write_on(LEAST_FIGURES as u32)?.len())
+    }
+
+    fn has_trainable_vision(&self, call: &Call) -> Result<bool> {
+        self.environment.seeing(call)?.map_or(Ok(false), |seeing| Ok(seeing.shape(call)?.is_some()))
+    }
+
+    pub(super) fn whose_turn(&self, insists_on_figures: bool, call: &Call) -> Result<Modality> {
+        let count = self.figure_count()?;
+        if insists_on_figures {
+            ensure!(
+                count == LEAST_FIGURES,
+                "the library has {count} pictures to learn from, and needs {LEAST_FIGURES}; add more, or leave out --figures"
+            );
+            return Ok(Modality::Image);
+        } else if count < LEAST_FIGURES || self.environment.seeing(call)?.is_none() {
             return Ok(Modality::Text);
         }
         let (pool, newest) = (Pool::load(&self.store)?, self.newest_figure_example()?);
         let new = pool.about_figures(Side::Training).filter(|one| one.id > newest).count();
-        let is_figures = match self.store.open_run()? {
+        let is_due = match self.store.open_run()? {
             Some(paused) => paused.fingerprint.ends_with(MARK),
             None => new >= LEAST_NEW && pool.about_figures(Side::Gate).count() >= LEAST_GATE,
         };
-        let has_only_pictures = || match self.team.curator.call(Survey, call) {
-            Err(error) if error.is::<Fault>() => Err(error),
-            text => Ok(text.is_err() && self.store.figures_to_write_on(LEAST_FIGURES as u32)?.len() == LEAST_FIGURES),
-        };
-        Ok(if is_figures || has_only_pictures()? { Modality::Image } else { Modality::Text })
+        if !is_due && !self.team.curator.call(Survey, call).is_err_and(|error| error.is::<TooLittleText>()) {
+            return Ok(Modality::Text);
+        }
+        match self.check_fit(Modality::Image, &self.environment.settings.train.stages, None, &[], call) {
+            Err(error) if !error.is::<Fault>() => call
+                .report(Progress::Note(format!("the vision model cannot be trained: {error:#}")))
+                .map(|()| Modality::Text),
+            other => other.map(|()| Modality::Image),
+        }
     }
 
     /// In a run on the text, which goes on without them if the vision model cannot be had.
     pub(super) fn write_on_figures(&self, seconds: f64, call: &Call) -> Result<Curation> {
-        if !self.store.has_pictures()? {
+        if self.figure_count()? < WORTH_A_DOWNLOAD {
             return Ok(Curation::default());
         }
         let order = WriteOnFigures { seconds: SHARE_BESIDE_TEXT * seconds };
-        let write = |_| self.team.curator.call(order, call);
+        let write = || self.team.curator.call(order, call);
         let note = |note| call.report(Progress::Note(note));
-        match self.environment.seeing(call).and_then(|seeing| seeing.map(write).transpose()) {
+        match self.has_trainable_vision(call).and_then(|has| has.then(write).transpose()) {
             Ok(Some(written)) if written.accepted > 0 => {
                 let count = written.accepted;
                 note(format!(

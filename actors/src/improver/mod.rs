@@ -116,11 +116,7 @@ impl Improver {
     /// The model that the run trains.
     fn modality(&self, material: &Material, call: &Call) -> Result<Modality> {
         let rows = match material {
-            Material::Library { figures: true, .. } => {
-                ensure!(self.store.has_pictures()?, "the library has no pictures; add some, or leave out --figures");
-                return Ok(Modality::Image);
-            }
-            Material::Library { .. } => return self.whose_turn(call),
+            Material::Library { figures, .. } => return self.whose_turn(*figures, call),
             Material::Labelled { files, .. } => files.iter().flat_map(|file| &file.questions),
         };
         let (pictured, plain): (Vec<_>, Vec<_>) = rows.partition(|row| !row.images.is_empty());
@@ -201,15 +197,15 @@ impl Handle<Improve> for Improver {
         self.check_fit(modality, &stages, None, &[], call)?;
         let (base, mut began) = (trained.base(call)?, Instant::now());
         if forgets {
-            for (_, other) in
-                self.environment.bases(&self.store, call)?.iter().filter(|(_, other)| other.hash != base.hash)
+            for (other, hash) in
+                self.environment.tuned_bases(&self.store, call)?.iter().filter(|(_, hash)| *hash != base.hash)
             {
-                self.start(&other.hash, forgets, call)?;
+                self.start(*other, hash, forgets, call)?;
             }
         }
         let Start { live, parent } = match &order.trial {
             Some(Trial { start }) => Start { live: None, parent: start.clone() },
-            None => self.start(&base.hash, forgets, call)?,
+            None => self.start(trained.modality, &base.hash, forgets, call)?,
         };
         ensure!(
             parent.is_some() || stages[0] != Stage::Cream,

@@ -7,6 +7,7 @@ use anyhow::Result;
 use ragwell_store::{AdapterRecord, Learned, OpenRun, Standing, Store};
 use ragwell_task::examples::Example;
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
+use ragwell_task::images::Image;
 use ragwell_task::metrics::{Scores, summarise};
 use ragwell_task::questions::Question;
 use ragwell_training::Broken;
@@ -238,11 +239,19 @@ impl Run<'_> {
         let offered = choices.iter().flat_map(|example| &example.choice).flat_map(|choice| &choice.passages);
         let shown = shown.chain(offered.map(|(passage, _)| passage));
         // A context that came with its row is named by its title, and is no document.
-        let sources: BTreeSet<&String> =
-            shown.map(|passage| &passage.source).filter(|source| source.starts_with('/')).collect();
+        let mut sources: BTreeSet<String> =
+            shown.map(|passage| &passage.source).filter(|source| source.starts_with('/')).cloned().collect();
+        for sight in examples.iter().flat_map(|example| &example.images) {
+            if let Image::Figure { figure } = &sight.image {
+                // A copy in a collection that is kept out was not the one that was learned from.
+                for source in self.store.sources_showing(figure)? {
+                    sources.extend((!self.store.is_kept_out(&source)?).then_some(source));
+                }
+            }
+        }
         let written = gate.iter().take(judged).filter(|_| curation.is_some() && self.state.candidate.is_some());
         Ok(Learned {
-            sources: sources.into_iter().cloned().collect(),
+            sources: sources.into_iter().collect(),
             newest_example: *newest_example,
             judged_by: written.map(|question| question.id.parse()).collect::<Result<_, _>>()?,
             ..Learned::default()

@@ -4,8 +4,8 @@ use anyhow::Result;
 use ragwell_store::Standing;
 
 use super::Improver;
-use crate::Progress;
 use crate::supervision::Call;
+use crate::{Modality, Progress};
 
 /// `None` is the bare base.
 pub struct Start {
@@ -16,10 +16,10 @@ pub struct Start {
 
 impl Improver {
     /// With `forgets`, it makes the live adapter's nearest ancestor live that learned from no removed document.
-    pub(super) fn start(&self, base_hash: &str, forgets: bool, call: &Call) -> Result<Start> {
+    pub(super) fn start(&self, modality: Modality, base_hash: &str, forgets: bool, call: &Call) -> Result<Start> {
         let (records, mut live) = (self.store.adapters()?, self.store.live_adapter(base_hash)?);
         let removed = |id: &Option<String>| id.as_ref().map_or(Ok(Vec::new()), |id| self.store.removed_sources(id));
-        let name = |id: &Option<String>| id.clone().unwrap_or("base".into());
+        let name = |id: &Option<String>| id.clone().unwrap_or(modality.base_name().into());
         let note = |note| call.report(Progress::Note(note));
         if let Some(source) = removed(&live)?.first() {
             let tainted = name(&live);

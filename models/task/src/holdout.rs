@@ -39,14 +39,11 @@ pub fn identity(row: &Question) -> String {
 }
 
 /// Each answer together with the row's first passage, as one word. A question in other words has the same.
-/// An image counts as a whole.
+/// Each of its images counts too.
 fn facts(row: &Question) -> Vec<String> {
-    if !row.images.is_empty() {
-        return row.images.iter().map(Image::id).collect();
-    }
-    let Some(context) = row.contexts.first() else { return Vec::new() };
-    let passage = crate::digest(words(&context.text).join(" "));
-    row.answers.iter().map(|answer| crate::digest(format!("{passage} {}", words(answer).join(" ")))).collect()
+    let passage = row.contexts.first().map(|context| crate::digest(words(&context.text).join(" ")));
+    let fact = |answer: &String| Some(crate::digest(format!("{} {}", passage.as_ref()?, words(answer).join(" "))));
+    row.answers.iter().filter_map(fact).chain(row.images.iter().map(Image::id)).collect()
 }
 
 /// What no training row may share with this held-out one. "Why?", "Summarize this", "What is the highest value?" about

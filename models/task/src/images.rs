@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use data_encoding::BASE64;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +18,8 @@ pub const MOST_IMAGES: usize = 8;
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// A picture with more text than this is a scan, and the text model reads what OCR found in it.
 const CAPTION_WORDS: usize = 60;
-const PICTURE_WORDS: &str =
-    "chart diagram drawing fig figure graph illustration image map photo photograph picture plot screenshot";
+/// In hexadecimal digits, as the library's pictures have.
+const ID_LENGTH: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -53,7 +54,7 @@ impl Image {
         let attempt = || {
             let file = path.metadata()?;
             ensure!(file.is_file() && file.len() <= MAX_FILE_BYTES, "it is not a file of at most 256 MiB");
-            Ok(crate::digest(std::fs::read(&path)?))
+            Ok(crate::digest(std::fs::read(&path)?)[..ID_LENGTH].into())
         };
         let digest = attempt().with_context(|| {
             format!("cannot read the image {}; give its path from the questions' folder", path.display())
@@ -61,10 +62,13 @@ impl Image {
         Ok(Self::File { path, digest })
     }
 
-    /// A digest of its contents.
+    /// A digest of its contents, in whichever form it came.
     pub fn id(&self) -> String {
         match self {
-            Self::Sent(url) => crate::digest(url),
+            Self::Sent(url) => {
+                let bytes = url.split_once(',').and_then(|(_, data)| BASE64.decode(data.as_bytes()).ok());
+                crate::digest(bytes.as_deref().unwrap_or(url.as_bytes()))[..ID_LENGTH].into()
+            }
             Self::File { digest: id, .. } | Self::Figure { figure: id } => id.clone(),
         }
     }
@@ -89,6 +93,19 @@ fn label(text: &str) -> Option<String> {
     Some(LABEL.captures(text)?[1].replace(['–', '.'], "-"))
 }
 
+/// Sales figures and a novel's plot are no pictures.
+fn speaks_of_a_picture(question: &str) -> bool {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let (plain, doubtful) =
+            ("chart|diagram|illustration|photo|photograph|picture|screenshot", "drawing|figure|graph|image|map|plot");
+        let pattern = format!(
+            r"(?i)\b(({plain})s?|(in|on|from) (the|this|that|which) ({doubtful})|({doubtful}) .*(show|depict)s?)\b"
+        );
+        Regex::new(&pattern).expect("it is a valid pattern")
+    });
+    PATTERN.is_match(question)
+}
+
 /// The figure among `ranked` that the answer is likely to be in. One under `least` bears on nothing, unless the question
 /// speaks of a picture; it may then lie up to `margin` under that, and under the best passage.
 pub fn figure_to_look_at<'a>(question: &str, ranked: &'a [Passage], least: f32, margin: f32) -> Option<&'a Passage> {
@@ -96,8 +113,7 @@ pub fn figure_to_look_at<'a>(question: &str, ranked: &'a [Passage], least: f32, 
     if let Some(number) = label(question) {
         return figures.find(|figure| label(&figure.text).as_ref() == Some(&number));
     }
-    let is_picture = |word: &String| PICTURE_WORDS.split(' ').any(|one| one == word.trim_end_matches('s'));
-    if words(question).iter().any(is_picture) {
+    if speaks_of_a_picture(question) {
         return figures.next().filter(|figure| figure.score >= best.score.max(least) - margin);
     }
     (best.figure.is_some() && best.score >= least && words(&best.text).len() <= CAPTION_WORDS).then_some(best)
@@ -124,11 +140,14 @@ mod tests {
         assert_eq!(chosen("What does figure 2–1 show?", &ranked), Some(-9.0));
         assert_eq!(chosen("What is in Fig 2?", &ranked), Some(1.0));
         assert_eq!(chosen("What is in the photos of the dock?", &ranked), Some(1.0));
+        assert_eq!(chosen("What does the map of the dock show?", &ranked), Some(1.0));
         assert_eq!(chosen("How long is the dock?", &ranked[1..]), Some(1.0));
         let scan = [passage(&"word ".repeat(61), 2.0, true)];
         for (question, ranked) in [
             ("What does Figure 7 show?", &ranked[..]),
             ("How long is the dock?", &ranked),
+            ("What were the dock's sales figures?", &ranked),
+            ("How do I figure out the plot?", &ranked),
             ("How long is the ramp?", &ranked[2..]),
             ("Who signed the letter?", &scan),
         ] {

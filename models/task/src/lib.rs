@@ -24,6 +24,7 @@ pub mod sharing;
 pub mod similarity;
 pub mod style;
 pub mod support;
+pub mod tables;
 pub mod text;
 pub mod writing;
 

@@ -5,6 +5,7 @@ use std::iter::zip;
 use rand::seq::IndexedRandom;
 
 use crate::Random;
+use crate::tables::Table;
 use crate::text::{holds_phrase, words};
 
 const MAX_CELL_WORDS: usize = 12;
@@ -17,27 +18,15 @@ pub struct Lookup {
     pub cross_modal: f64,
 }
 
-pub fn is_row(line: &str) -> bool {
-    line.starts_with('|')
-}
-
 fn cells(row: &str) -> Vec<String> {
     let inner = row.trim().trim_start_matches('|').trim_end_matches('|').replace("\\|", "\0");
     inner.split('|').map(|cell| cell.trim().replace('\0', "|")).collect()
 }
 
-/// The header and the rows of the table in `passage` that has this row under its header.
-fn table_of<'a>(passage: &'a str, row: &str) -> Option<(&'a str, Vec<&'a str>)> {
-    let lines = Vec::from_iter(passage.lines().map(str::trim));
-    lines.split(|line| !is_row(line)).find_map(|table| match table {
-        [header, rule, rows @ ..] if words(rule).is_empty() && rows.contains(&row) => Some((*header, rows.into())),
-        _ => None,
-    })
-}
-
 /// Every question about `row` that has a single answer in its table.
 fn all(passage: &str, row: &str, random: &mut Random) -> Option<Vec<Lookup>> {
-    let (header, rows) = table_of(passage, row)?;
+    let Table { head: [header, _], rows } =
+        Table::all_in(passage).into_iter().find(|table| table.rows.contains(&row))?;
     let (header, own, table) = (cells(header), cells(row), Vec::from_iter(rows.iter().map(|row| cells(row))));
     let is_usable = |(name, cell): (&String, &String)| {
         name.contains(char::is_alphabetic)

@@ -142,7 +142,7 @@ fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passage
         (true, false) => format!("Answer with a short phrase{basis}.\nQuestion: {question}"),
         // Vision models were taught with the question first.
         (false, true) => format!("{question}\nAnswer in full sentences."),
-        (false, false) => format!("{question}\nGive a very brief answer."),
+        (false, false) => format!("{question}\nAnswer the question using a single word or phrase."),
     };
     let mut turns = history.to_vec();
     turns.push(Turn::new("user", message));

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 
 use crate::quality::Marks;
 use crate::text::{content_words, holds_phrase, one_line, sentences, share, stems, words};
-use crate::{Passage, Random, lookups};
+use crate::{Passage, Random, lookups, tables};
 
 /// Small models follow examples far better than instructions, and begin a question as they are told to.
 pub const EXAMPLES: &str = "Each text is followed by quiz questions that it answers.
@@ -43,7 +43,7 @@ const TIMES: &str = "january february march april june july august september oct
 /// The sentences and table rows that are worth a question.
 pub fn subjects(passage: &str) -> Vec<&str> {
     let is_worth_it = |sentence: &&str| {
-        if lookups::is_row(sentence) {
+        if tables::is_row(sentence) {
             return lookups::has_questions(passage, sentence);
         }
         SENTENCE_WORDS.contains(&words(sentence).len())

@@ -82,9 +82,11 @@ impl Alignment {
                 decoder.add_pooled_gradient(&pair[side], &slopes, gradient)?;
             }
         }
-        let slopes = of(&weights)?.to_vec1()?;
-        let optimizer = head.optimizer.get_or_insert_with(|| AdamW::new(slopes.len(), HEAD_OPTIMIZER));
-        optimizer.update(&mut head.values, &slopes, optimizer::norm(&slopes), HEAD_RATE);
+        if self.weights[1] > 0.0 {
+            let slopes = of(&weights)?.to_vec1()?;
+            let optimizer = head.optimizer.get_or_insert_with(|| AdamW::new(slopes.len(), HEAD_OPTIMIZER));
+            optimizer.update(&mut head.values, &slopes, optimizer::norm(&slopes), HEAD_RATE);
+        }
         self.losses = Some([align.to_scalar::<f32>()?.into(), modal.to_scalar::<f32>()?.into()]);
         Ok(total.to_scalar::<f32>()?.into())
     }

@@ -6,7 +6,6 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind};
 use ragwell_task::Turn;
 use ragwell_task::images::{IMAGE_ROW, Sight};
-use serde::Serialize;
 use serde_json::json;
 
 /// A Unicode noncharacter. Text is tokenized in separate pieces on either side of it, so one placed inside a
@@ -17,6 +16,8 @@ pub struct ChatTemplate {
     environment: Environment<'static>,
     /// The spellings of the control tokens.
     controls: Vec<String>,
+    /// Some vision models' templates drop a message that is a plain string.
+    needs_parts: bool,
 }
 
 impl ChatTemplate {
@@ -30,7 +31,9 @@ impl ChatTemplate {
         environment.add_global("bos_token", start_token.to_string());
         environment.add_global("eos_token", end_token.to_string());
         environment.add_template_owned("chat", source.to_string()).context("its chat template cannot be read")?;
-        Ok(Self { environment, controls })
+        let plain = Self { environment, controls, needs_parts: false };
+        let needs_parts = plain.render(&[Turn::new("user", SEAM)]).is_ok_and(|text| !text.contains(SEAM));
+        Ok(Self { needs_parts, ..plain })
     }
 
     /// `tokenize` must recognise control tokens and add none: the template writes the start token, if any.
@@ -40,14 +43,10 @@ impl ChatTemplate {
         images: &[Sight],
         tokenize: impl Fn(&str) -> Result<Vec<u32>>,
     ) -> Result<Vec<u32>> {
-        let message = |turn: &Turn| json!({ "role": turn.role, "content": self.disarm(&turn.content) });
-        let mut messages = Vec::from_iter(turns.iter().map(message));
-        let Some((Sight { token, .. }, last)) = images.first().zip(messages.last_mut()) else {
-            return in_pieces(&self.render(&messages)?, tokenize);
-        };
-        let text = json!({ "type": "text", "text": last["content"] });
-        last["content"] = images.iter().map(|_| json!({ "type": "image" })).chain([text]).collect();
-        let (rendered, placeholder) = (self.render(&messages)?, tokenize(token)?);
+        let turns = Vec::from_iter(turns.iter().map(|turn| Turn::new(&turn.role, self.disarm(&turn.content))));
+        let rendered = self.render_showing(&turns, images.len())?;
+        let Some(Sight { token, .. }) = images.first() else { return in_pieces(&rendered, tokenize) };
+        let placeholder = tokenize(token)?;
         ensure!(
             rendered.matches(token).count() == images.len() && placeholder.len() == 1,
             "the model's chat template has no place for images; use a vision-language model"
@@ -68,7 +67,17 @@ impl ChatTemplate {
     }
 
     /// The messages go in as they are.
-    pub(crate) fn render(&self, messages: &[impl Serialize]) -> Result<String> {
+    pub(crate) fn render(&self, turns: &[Turn]) -> Result<String> {
+        self.render_showing(turns, 0)
+    }
+
+    fn render_showing(&self, turns: &[Turn], images: usize) -> Result<String> {
+        let message = |(number, Turn { role, content }): (usize, &Turn)| {
+            let mut parts = vec![json!({ "type": "image" }); if number == turns.len() { images } else { 0 }];
+            parts.push(json!({ "type": "text", "text": content }));
+            json!({ "role": role, "content": if self.needs_parts || parts.len() > 1 { json!(parts) } else { json!(content) } })
+        };
+        let messages = Vec::from_iter((1..).zip(turns).map(message));
         // Qwen3 would otherwise spend an answer's tokens on reasoning aloud.
         let variables = json!({ "messages": messages, "add_generation_prompt": true, "enable_thinking": false });
         let text = self.environment.get_template("chat")?.render(Serde(&variables));
@@ -92,4 +101,16 @@ impl ChatTemplate {
 
 fn in_pieces(text: &str, tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
     Ok(text.split(SEAM).map(tokenize).collect::<Result<Vec<_>>>()?.concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_template_that_takes_only_parts_gets_them() {
+        let source = "{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %};{% endfor %}";
+        let template = ChatTemplate::new(source, "", "", Vec::new()).unwrap();
+        assert_eq!(template.render(&[Turn::new("user", "Who?"), Turn::new("assistant", "Ana")]).unwrap(), "Who?;Ana;");
+    }
 }

@@ -106,7 +106,12 @@ impl Ragwell {
         let has_images = files.iter().flat_map(|file| &file.questions).any(|row| !row.images.is_empty());
         let modality = if has_images { Modality::Image } else { Modality::Text };
         let (settings, start) = (&self.actors.environment.settings, Resolve(Some(experiment.start.clone())));
-        let mut adapter = self.send(&self.actors.registry, start)?.adapter(modality);
+        let start = self.send(&self.actors.registry, start)?;
+        ensure!(
+            start.only != Some(Modality::Image) || has_images,
+            "--from names the vision model, and the data has no images; start from `base` or the text model's adapter"
+        );
+        let mut adapter = start.adapter(modality);
         ensure!(
             adapter.is_some() || stages.first() != Some(&Stage::Cream),
             "`cream` needs an adapter to start from; put `sft` before it, or give --from ID"

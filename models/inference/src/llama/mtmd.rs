@@ -29,7 +29,7 @@ impl<T> Drop for Owned<T> {
 pub struct Mtmd {
     // Fields drop in this order, and the context refers to the model's vocabulary.
     context: Owned<sys::mtmd_context>,
-    /// Its weights are only mapped, and never read.
+    /// Without its weights.
     model: LlamaModel,
 }
 
@@ -39,7 +39,8 @@ unsafe impl Send for Mtmd {}
 impl Mtmd {
     /// Takes the two GGUF files of a model.
     pub fn load(projector: &Path, model: &Path, device: Device, threads: usize) -> Result<Self> {
-        let model = super::load_model(model, &LlamaModelParams::default().with_n_gpu_layers(0).with_devices(&[])?)?;
+        let outline = LlamaModelParams::default().with_use_mmap(false).with_no_alloc(true);
+        let model = super::load_model(model, &outline.with_n_gpu_layers(0).with_devices(&[])?)?;
         let params = sys::mtmd_context_params {
             use_gpu: device != Device::Cpu,
             n_threads: threads as i32,

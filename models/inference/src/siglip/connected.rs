@@ -18,11 +18,13 @@ pub struct KernelProjector {
     /// This many patches across and down make one vector.
     joined: usize,
     connector: Dense,
-    threads: ThreadPool,
+    /// For tiles that somebody waits for, and for the others.
+    threads: [ThreadPool; 2],
+    background: bool,
 }
 
 impl KernelProjector {
-    pub fn load(model: &ModelFolder, isa: Isa, threads: ThreadPool) -> Result<Self> {
+    pub fn load(model: &ModelFolder, isa: Isa, threads: [ThreadPool; 2]) -> Result<Self> {
         let (Encoder { vision_config, scale_factor: joined }, outputs) =
             (Encoder::of(model)?, model.architecture.hidden);
         let checkpoint = Checkpoint::open(&model.path)?;
@@ -30,10 +32,11 @@ impl KernelProjector {
         let parts =
             Parts { isa, config: Config::from(vision_config), checkpoint: checkpoint.into(), prefix: projector::TOWER };
         Ok(Self {
-            patches: threads.install(|| PatchTower::load(parts))?,
+            patches: threads[0].install(|| PatchTower::load(parts))?,
             joined,
             connector: Dense::new(isa, &values(&weights)?, vec![0.0; outputs]),
             threads,
+            background: false,
         })
     }
 }
@@ -42,7 +45,8 @@ impl Projector for KernelProjector {
     fn project(&mut self, tile: &RgbImage) -> Result<Vec<f32>> {
         let (parts, joined) = (&self.patches.tower.parts, self.joined);
         let (width, across) = (parts.config.hidden_size, parts.config.image_size / parts.config.patch_size);
-        let (hidden, mut cells) = (self.threads.install(|| self.patches.forward(tile)), Vec::new());
+        let (hidden, mut cells) =
+            (self.threads[usize::from(self.background)].install(|| self.patches.forward(tile)), Vec::new());
         for top in (0..across).step_by(joined) {
             for left in (0..across).step_by(joined) {
                 (top..top + joined)
@@ -55,5 +59,9 @@ impl Projector for KernelProjector {
 
     fn width(&self) -> usize {
         self.connector.outputs()
+    }
+
+    fn set_background(&mut self, background: bool) {
+        self.background = background;
     }
 }

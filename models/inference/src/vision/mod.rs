@@ -40,6 +40,9 @@ pub trait Projector: Send {
 
     /// Of a vector.
     fn width(&self) -> usize;
+
+    /// Whether nobody waits for the next tiles.
+    fn set_background(&mut self, _background: bool) {}
 }
 
 impl dyn Vision {

@@ -129,7 +129,9 @@ fn labelled(mut row: Row, number: usize) -> Result<Question> {
 }
 
 fn images(row: &mut Row) -> Result<Vec<Image>> {
-    let names = list(row.take(&["images", "image"]));
+    // In a set of text, `image` may be a link or an object that the question has nothing to do with.
+    let single = row.take(&["image"]).filter(|name| name.as_str().is_some_and(|name| !name.contains("://")));
+    let names = list(row.take(&["images"]).or(single));
     ensure!(names.len() <= MOST_IMAGES, "it has {} images, and the limit is {MOST_IMAGES}", names.len());
     let names = names.iter().map(|name| name.as_str().map(str::trim).context("`images` must be paths or data URLs"));
     Ok(names.collect::<Result<Vec<_>>>()?.into_iter().filter(|name| !name.is_empty()).map(Image::named).collect())

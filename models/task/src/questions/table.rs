@@ -80,7 +80,12 @@ impl Header {
             style: named("style")
                 .map_or(Ok(Default::default()), |name| name.parse())
                 .map_err(|error: String| anyhow!(error))?,
-            images: columns(&self.names, "image").iter().filter_map(cell).map(|name| Image::named(&name)).collect(),
+            images: columns(&self.names, "image")
+                .iter()
+                .filter_map(cell)
+                .filter(|name| !name.contains("://"))
+                .map(|name| Image::named(&name))
+                .collect(),
             source: named("source"),
             ..Question::default()
         })

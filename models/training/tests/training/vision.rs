@@ -122,7 +122,7 @@ fn smolvlm_s_pixels_and_features_agree_with_transformers() {
     let mut projectors: Vec<(Box<dyn Projector>, f32)> =
         vec![(Box::new(smol.mtmd(Quantization::F32)), 0.02), (Box::new(smol.mtmd(Quantization::Q8_0)), 0.05)];
     for isa in Isa::available() {
-        projectors.push((Box::new(KernelProjector::load(&smol.fixture.model, isa, pool()).unwrap()), 0.05));
+        projectors.push((Box::new(KernelProjector::load(&smol.fixture.model, isa, [pool(), pool()]).unwrap()), 0.05));
     }
     for size in [32, 64] {
         let tiles = smol.vision.cut(&picture("chart.png"), size).tiles;
@@ -253,18 +253,15 @@ fn the_real_smolvlm_agrees_with_transformers() {
     let projector = base.projector(Quantization::Q8_0, &hub.cache, quietly).unwrap();
     let projectors: [Box<dyn Projector>; 2] = [
         Box::new(Mtmd::load(&projector, &gguf, Device::Cpu, 2).unwrap()),
-        Box::new(KernelProjector::load(model, Isa::available()[0], pool()).unwrap()),
+        Box::new(KernelProjector::load(model, Isa::available()[0], [pool(), pool()]).unwrap()),
     ];
     let mut generator = Generator::load(&gguf, OPTIONS).unwrap();
     for mut projector in projectors {
-        let began = std::time::Instant::now();
         let image = features(&*vision, "chart.png", 512, &mut *projector);
-        let took = began.elapsed();
         let openings = Vec::from_iter(image.rows().flat_map(|row| row.vector.into_iter().take(16)));
         let logits = logits(&mut generator, &prompt, &image, None);
         let (found, top): (Vec<f32>, Vec<f32>) = expected.top.iter().map(|&(id, logit)| (logits[id], logit)).unzip();
         let apart = [distance(&openings, &expected.features.concat()), distance(&found, &top)];
-        eprintln!("{took:?} {apart:?}");
-        assert!(apart[0] < 0.15 && apart[1] < 0.06, "{apart:?}");
+        assert!(apart.iter().all(|&apart| apart < 0.05), "{apart:?}");
     }
 }
