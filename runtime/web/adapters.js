@@ -46,8 +46,9 @@ function draw(state) {
   const base = box("grow", paragraph("name", "Base model"), paragraph("quiet", "As it came, with no adapter"));
   const rows = adapters.toReversed().map((adapter) => [description(adapter), choice(adapter, state)]);
   if (state.active_for_images) {
-    const use = button("Use", () => switchBy("/api/adapters/use", { id: "vision-base" }), { "aria-label": "Use the base vision model" });
-    rows.push([box("grow", paragraph("name", "Base vision model"), paragraph("quiet", "For images, with no adapter")), use]);
+    const [name, use] = ["Base vision model", () => switchBy("/api/adapters/use", { id: "vision-base" })];
+    const words = box("grow", paragraph("name", name), paragraph("quiet", "For images, with no adapter"));
+    rows.push([words, button("Use", use, { "aria-label": "Use the base vision model" })]);
   }
   byId("roll-back").hidden = !adapters.length;
   fill(byId("adapter-list"),

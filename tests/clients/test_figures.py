@@ -57,7 +57,10 @@ def test_an_image_must_be_a_sound_data_url(gallery: Daemon) -> None:
             assert reply.status == 400 and expected in reply.json["error"]["message"], reply.text
     row = {"question": "What?", "answers": ["Red"], "images": [str(PICTURES / "circle.png")]}
     assert "only as data URLs" in gallery.request("POST", "/api/runs", {"questions": [row]}).text
-    assert "limit is 8" in gallery.request("POST", "/api/ask", {"question": "?", "images": [data_url("circle.png")] * 9}).text
+    assert (
+        "limit is 8"
+        in gallery.request("POST", "/api/ask", {"question": "?", "images": [data_url("circle.png")] * 9}).text
+    )
 
 
 def test_openai_s_client_asks_about_an_image(gallery: Daemon) -> None:

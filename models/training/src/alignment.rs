@@ -97,7 +97,7 @@ fn losses(images: &Tensor, texts: &Tensor, head: &Tensor) -> candle_core::Result
     let unit = |rows: &Tensor| rows.broadcast_div(&rows.sqr()?.sum_keepdim(D::Minus1)?.sqrt()?);
     let (images, texts, (count, width)) = (unit(images)?, unit(texts)?, images.dims2()?);
     let (scores, own) = ((images.matmul(&texts.t()?)? / TEMPERATURE)?, Tensor::arange(0, count as u32, &Device::Cpu)?);
-    let align = ((cross_entropy(&scores, &own)? + cross_entropy(&scores.t()?.contiguous()?, &own)?)? / 2.0)?;
+    let align = (cross_entropy(&scores, &own)? + cross_entropy(&scores.t()?.contiguous()?, &own)?)?;
 
     let logits = |texts: &Tensor| {
         let weighted = (&images * texts)?.broadcast_mul(&head.narrow(0, 0, width)?)?;
@@ -119,7 +119,7 @@ mod tests {
         let [align, modal] = losses(&rows([[2.0, 0.0], [0.0, 3.0]])?, &rows([[3.0, 4.0], [0.0, 1.0]])?, &head)?;
         // The cosines are 0.6 and 0 for the first image, and 0.8 and 1 for the second.
         let softplus = crate::losses::softplus;
-        let expected = [-0.6, -0.2, 0.2, -1.0].map(|lead| softplus(lead / 0.07)).iter().sum::<f64>() / 4.0;
+        let expected = [-0.6, -0.2, 0.2, -1.0].map(|lead| softplus(lead / 0.07)).iter().sum::<f64>() / 2.0;
         assert!((f64::from(align.to_scalar::<f32>()?) - expected).abs() < 1e-5);
         let expected = [-0.1, -0.5, -0.5, 0.3].map(softplus).iter().sum::<f64>() / 4.0;
         assert!((f64::from(modal.to_scalar::<f32>()?) - expected).abs() < 1e-5);
