@@ -82,6 +82,8 @@ impl Answerer {
             };
             let (encoder, least) =
                 (environment.encoder(call)?, settings.refusal_threshold.max(figure.score - settings.margin));
+            // What a figure's number finds besides is about anything, and a small model would answer from that.
+            let least = if images::label(&query).is_some() { f32::MAX } else { least };
             let others = found.iter().filter(|other| other.figure.is_none() && other.score >= least);
             // The caption is dropped last.
             let caption = Passage { score: f32::MAX, ..figure.clone() };

@@ -87,7 +87,7 @@ pub struct Sight {
 }
 
 /// The number in "Figure 3" or "Fig. 2-1".
-fn label(text: &str) -> Option<String> {
+pub fn label(text: &str) -> Option<String> {
     static LABEL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)\bfig(?:ure|\.)?\s*(\d+(?:[-–.]\d+)*)").expect("it is a valid pattern"));
     Some(LABEL.captures(text)?[1].replace(['–', '.'], "-"))
@@ -104,6 +104,16 @@ fn speaks_of_a_picture(question: &str) -> bool {
         Regex::new(&pattern).expect("it is a valid pattern")
     });
     PATTERN.is_match(question)
+}
+
+/// As in "What does Figure 3 show?", which a phrase does not answer.
+pub fn asks_what_is_shown(question: &str) -> bool {
+    let words = words(question);
+    match Vec::from_iter(words.iter().map(String::as_str))[..] {
+        ["what", "does", "figure" | "fig", .., "show"] => true,
+        ["what", "does", "the" | "this", _, "show"] => speaks_of_a_picture(question),
+        _ => false,
+    }
 }
 
 /// The figure among `ranked` that the answer is likely to be in. One under `least` bears on nothing, unless the question

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::images;
 use crate::reach::{self, Reach};
 use crate::text::words;
 
@@ -40,7 +41,7 @@ pub fn for_question(style: Style, question: &str) -> Style {
     if style != Style::Auto {
         return style;
     }
-    if let Reach::Summary = reach::of(question) {
+    if reach::of(question) == Reach::Summary || images::asks_what_is_shown(question) {
         return Style::Full;
     }
     let words = words(reach::without_courtesy(question));
@@ -72,6 +73,8 @@ mod tests {
     fn the_question_or_the_label_sets_the_style() {
         assert_eq!(for_question(Style::Auto, "How many bays are there?"), Style::Short);
         assert_eq!(for_question(Style::Auto, "How do I bleed the pump?"), Style::Full);
+        let about_pictures = ["What does Figure 3-1 show?", "What does this photo show?", "What does the bar show?"];
+        assert_eq!(about_pictures.map(|one| for_question(Style::Auto, one)), [Style::Full, Style::Full, Style::Short]);
         assert_eq!(for_question(Style::Short, "Why?"), Style::Short);
         assert_eq!(of_answer("at 17:40"), Style::Short);
         assert_eq!(of_answer("Bay 4 closes at 17:40."), Style::Full);

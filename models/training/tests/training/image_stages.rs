@@ -77,7 +77,10 @@ fn the_later_stages_go_on_from_there() {
     let tools = Tools { limits: &|_| LIMITS, token_vectors: &|_| anyhow::bail!("an image has no words to compare") };
     let (trained, records) =
         lesson.train(&Context::new(lesson.data(), super::context::SETTINGS, tools, usize::MAX), &weak.adapter);
-    assert!(trained.adapter.gate.is_none() && records.iter().any(|record| record.contains_key("align_loss")), "{records:?}");
+    assert!(
+        trained.adapter.gate.is_none() && records.iter().any(|record| record.contains_key("align_loss")),
+        "{records:?}"
+    );
 
     let (_, records) = lesson.train(&Dapo::new(lesson.data(), DAPO), &weak.adapter);
     // Only the image reward goes over 1.
