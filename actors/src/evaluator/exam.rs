@@ -79,7 +79,7 @@ impl Evaluator {
                 ("rouge_1", best(|reply, reference| rouge::n(1, reply, reference))),
                 ("rouge_2", best(|reply, reference| rouge::n(2, reply, reference))),
                 ("rouge_l", best(rouge::l)),
-                ("relaxed_accuracy", best(relaxed_accuracy)),
+                ("relaxed_accuracy", best(|reply, reference| relaxed_accuracy(unstopped(reply), unstopped(reference)))),
                 ("bertscore", bertscore),
             ]);
         }
@@ -95,6 +95,11 @@ impl Evaluator {
         let counts = [("prompt_tokens", reply.usage.prompt_tokens), ("answer_tokens", reply.usage.generated_tokens)];
         Ok(percentages.chain(counts.map(|(name, count)| (name.into(), count as f64))).collect())
     }
+}
+
+/// SmolVLM ends every reply with a full stop.
+fn unstopped(text: &str) -> &str {
+    text.strip_suffix('.').unwrap_or(text)
 }
 
 fn evaluate(

@@ -119,8 +119,6 @@ pub(crate) fn overlap<T: Eq + Hash>(reply: &[T], reference: &[T]) -> f64 {
 
 /// ChartQA's: a number may be 5 % off, and any other answer must be the same but for its case.
 pub fn relaxed_accuracy(reply: &str, reference: &str) -> f64 {
-    // SmolVLM ends every reply with a full stop.
-    let [reply, reference] = [reply, reference].map(|text| text.strip_suffix('.').unwrap_or(text));
     let number = |text: &str| match text.ends_with('%') {
         true => text.trim_end_matches('%').trim().parse::<f64>().ok().map(|percent| percent / 100.0),
         false => text.trim().parse().ok(),
