@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from option_types import positive
 from PIL import Image
 from running_daemon import print_json, read_rows
 from transformers import AutoModelForImageTextToText, AutoProcessor
@@ -17,13 +18,6 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 INSTRUCTION = "Answer the question using a single word or phrase."
 REPLY_TOKENS = 64
 TOLERANCE = 0.05
-
-
-def positive(text: str) -> int:
-    value = int(text)
-    if value < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return value
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -31,6 +31,7 @@ from daemon_load import (
     warm_daemon,
 )
 from daemon_memory import measure_memory
+from option_types import positive
 from running_daemon import (
     Json,
     RequestFailed,
@@ -162,12 +163,6 @@ def measure_overload(options: argparse.Namespace, questions: Questions) -> Json:
             "health_failures": monitor.failures().total(),
             "next_answer_seconds": round(timed_ask(daemon, questions.take()).seconds, 3),
         }
-
-
-def positive(text: str) -> int:
-    if (value := int(text)) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return value
 
 
 def parse_arguments() -> argparse.Namespace:

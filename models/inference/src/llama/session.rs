@@ -47,7 +47,7 @@ unsafe impl Send for Session {}
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // SAFETY: the context is this session's alone, and its model is dropped after it.
+        // SAFETY: nothing else owns the context, and its model is dropped after it.
         unsafe { sys::llama_free(self.context.as_ptr()) }
     }
 }
