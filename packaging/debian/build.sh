@@ -32,6 +32,7 @@ put() {
 install -D "$program" "$root/usr/bin/ragwell"
 strip --remove-section=.comment --remove-section=.note "$root/usr/bin/ragwell"
 put "$here/../ragwell.service" "$root/usr/lib/systemd/system/ragwell.service"
+put "$here/../ragwell-worker@.service" "$root/usr/lib/systemd/system/ragwell-worker@.service"
 put "$here/ragwell.toml" "$root/etc/ragwell/ragwell.toml"
 
 # These make the ragwell user's default folders the service's.
