@@ -2,6 +2,7 @@
 
 import { notify, onPress, onSubmit } from "./actions.js";
 import { request, stream } from "./api.js";
+import { updateCluster } from "./cluster.js";
 import { box, byId, element, fill, find, list, paragraph, setText } from "./dom.js";
 import { outcomeBadge, runReport } from "./report.js";
 import { capitalised, duration, explained, joined, moment } from "./words.js";
@@ -44,6 +45,14 @@ function drawList(runs, chosen) {
   fill(byId("run-list"), element("h2", {}, "All runs"), list("Runs", rows));
 }
 
+/** @param {() => Promise<void>} update @param {AbortSignal} signal */
+async function poll(update, signal) {
+  while (!signal.aborted) {
+    await update();
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+  }
+}
+
 /** @param {Visit} visit */
 export async function showRuns({ part, signal }) {
   let [drawn, isFollowing, latestRefresh] = ["", false, 0];
@@ -78,10 +87,8 @@ export async function showRuns({ part, signal }) {
   }
 
   refresh = update;
-  while (!signal.aborted) {
-    await update();
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-  }
+  // Apart, so that a cluster that is slow to reply does not hold up the runs.
+  await Promise.all([poll(update, signal), poll(() => updateCluster(signal), signal)]);
 }
 
 onSubmit(find("start-run", HTMLFormElement), async () => {

@@ -157,6 +157,31 @@ interface RunDetail extends Run {
   samples: { question: string; expected: string[]; before: string; after: string }[];
 }
 
+type WorkerRole = "generator" | "trainer" | "writer" | "embedder";
+
+interface ClusterWorker {
+  name: string;
+  roles: WorkerRole[];
+  device: string;
+  state: "ready" | "preparing" | "refused" | "failing";
+  reason: string | null;
+  jobs: number;
+}
+
+interface SetAsideJob {
+  role: WorkerRole;
+  workers: string[];
+  reason: string;
+  at: number;
+}
+
+interface ClusterStatus {
+  cluster: string | null;
+  cluster_error: string | null;
+  workers: ClusterWorker[];
+  set_aside: SetAsideJob[];
+}
+
 interface Adapter {
   id: string;
   parent: string | null;

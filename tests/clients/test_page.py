@@ -1,14 +1,14 @@
 """The web page, in Chromium, on the real daemon."""
 
 import re
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import pytest
-from harness import PATIENCE_SECONDS, SAMPLE_DOCS, TESTS, Daemon, DaemonFactory, lesson, wait_for
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from harness import SAMPLE_DOCS, TESTS, Daemon, DaemonFactory, lesson, wait_for
+from pages import Opener, button, rows, sign_in
+from playwright.sync_api import Locator, Page, expect
 
 BAY_4 = "When does bay 4 close?"
 BAY_4_QUOTE = "Bay 4 closes at 17:40."
@@ -16,17 +16,6 @@ LONG_QUESTION = "Explain how the vehicle ramp is raised and lowered."
 MARKUP = "<img src=x onerror=alert(1)>"
 VIEWS = ["chat", "history", "documents", "review", "runs", "adapters"]
 PHONE = {"width": 360, "height": 640}
-# Without these, Chromium calls its makers' servers.
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-Opener = Callable[..., Page]
 
 
 @dataclass
@@ -47,51 +36,6 @@ def office() -> Iterator[Office]:
         daemon.upload("boiler.txt", "The boiler is serviced every March.", "staff")
         daemon.upload("safe.txt", "The code of the safe is 7391.", "board")
         yield Office(daemon, *keys)
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on PATH"
-    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-
-
-@pytest.fixture
-def open_page(browser: Browser) -> Iterator[Opener]:
-    """Opens pages, and fails the test if one throws, breaks the security policy or calls another origin."""
-    faults: list[str] = []
-
-    def open_one(daemon: Daemon, view: str = "chat", key: str = "", **options: Any) -> Page:
-        page = browser.new_page(base_url=daemon.url, **options)
-        page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        origin = (f"{daemon.url}/", f"blob:{daemon.url}/")
-        page.on("request", lambda request: None if request.url.startswith(origin) else faults.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("console", lambda line: faults.append(line.text) if "Content Security Policy" in line.text else None)
-        page.goto(f"/#{view}")
-        if key:
-            sign_in(page, key)
-        return page
-
-    yield open_one
-    for context in browser.contexts:
-        context.close()
-    assert not faults
-
-
-def button(scope: Page | Locator, name: str) -> Locator:
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def rows(page: Page, label: str) -> Locator:
-    return page.get_by_role("list", name=label, exact=True).get_by_role("listitem")
-
-
-def sign_in(page: Page, key: str) -> None:
-    page.get_by_label("Key", exact=True).fill(key)
-    page.keyboard.press("Enter")
 
 
 def go_to(page: Page, view: str) -> None:

@@ -1,0 +1,60 @@
+// A cluster's workers, and the jobs that they could not do.
+
+import { request } from "./api.js";
+import { badge, box, byId, element, fill, list, paragraph, setText } from "./dom.js";
+import { capitalised, counted, explained, joined, moment } from "./words.js";
+
+const TONES = /** @type {const} */ ({ ready: "good", preparing: "", refused: "bad", failing: "warning" });
+
+/** What is shown. Drawing it again would undo a selection. */
+let drawn = "";
+
+/** @param {ClusterWorker} worker */
+function workerRow({ name, roles, device, state, reason, jobs }) {
+  return [
+    box("grow",
+      paragraph("name", name),
+      paragraph("quiet", joined(device, roles.join(", "), `${counted(jobs, "job")} done`)),
+      reason && paragraph(TONES[state] ? `callout ${TONES[state]}` : "quiet", capitalised(reason))),
+    badge(capitalised(state), TONES[state]),
+  ];
+}
+
+/** @param {SetAsideJob} job */
+function setAsideRow({ role, workers, reason, at }) {
+  const facts = joined(moment(at), role, workers.length > 0 && `tried by ${workers.join(", ")}`);
+  return [box("grow", paragraph("", capitalised(reason)), paragraph("quiet", facts))];
+}
+
+/** @param {ClusterStatus} status */
+function draw({ cluster, cluster_error, workers, set_aside }) {
+  const state = JSON.stringify([cluster, cluster_error, workers, set_aside]);
+  if (state === drawn) return;
+  drawn = state;
+  byId("cluster").hidden = cluster === null;
+  setText("cluster-url", cluster ?? "");
+  setText("cluster-error", cluster_error ? `The cluster could not be asked: ${cluster_error}` : "");
+  const none = !cluster_error
+    && paragraph("empty", "No worker has joined. Start one with ", element("code", {}, "ragwell worker"), ".");
+  fill(byId("worker-list"), workers.length ? list("Workers", workers.map(workerRow)) : none);
+  const setAside = [
+    element("h3", {}, "Jobs set aside"),
+    paragraph("quiet", "These kept failing, and were given up."),
+    list("Jobs set aside", set_aside.map(setAsideRow)),
+  ];
+  fill(byId("set-aside"), ...(set_aside.length ? setAside : []));
+}
+
+/** @param {AbortSignal} signal */
+export async function updateCluster(signal) {
+  /** @type {ClusterStatus} */
+  let status;
+  try {
+    status = await request("GET", "/api/status");
+  } catch (error) {
+    // Workers that were ready a while ago may not be now.
+    const cluster = byId("cluster-url").textContent || null;
+    status = { cluster, cluster_error: explained(error), workers: [], set_aside: [] };
+  }
+  if (!signal.aborted) draw(status);
+}

@@ -1,0 +1,76 @@
+"""A daemon that hands its work to a worker, through a NATS server of the test's own."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pytest
+from harness import PATIENCE_SECONDS, DaemonFactory, wait_for
+from pages import Opener, rows
+from playwright.sync_api import expect
+
+
+@contextlib.contextmanager
+def running(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Its output is the test's, which pytest shows after a failure."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, cwd=folder, env=environment) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def nats_url(tmp_path: Path) -> Iterator[str]:
+    # Debian puts it where only root's PATH looks.
+    program = shutil.which("nats-server") or shutil.which("/usr/sbin/nats-server")
+    assert program, "this test needs nats-server on PATH"
+    command = [program, "--addr=127.0.0.1", "--port=-1", "--jetstream", "--store_dir=.", "--ports_file_dir=."]
+    with running(command, tmp_path) as server:
+
+        def url() -> str | None:
+            assert server.poll() is None, "nats-server ended"
+            ports = "".join(path.read_text() for path in tmp_path.glob("*.ports"))
+            return json.loads(ports)["nats"][0] if ports else None
+
+        yield wait_for("nats-server to listen", url)
+
+
+def test_a_worker_answers_and_is_on_the_page_until_it_leaves(
+    nats_url: str, new_daemon: DaemonFactory, open_page: Opener, tmp_path: Path
+) -> None:
+    daemon = new_daemon({"cluster.url": nats_url, "cluster.roles": "generator"}, toy=True)
+    environment = os.environ | {"RAGWELL_CACHE_DIR": str(tmp_path / "models"), "HF_HUB_OFFLINE": "1"}
+    with running(daemon.command("worker", "--roles=generator", "--threads=1"), tmp_path, environment) as worker:
+
+        def jobs_done() -> int | None:
+            """None until the worker is ready."""
+            assert worker.poll() is None, "the worker ended"
+            return next((one["jobs"] for one in daemon.get("/api/status")["workers"] if one["state"] == "ready"), None)
+
+        daemon.start(ready=False)
+        wait_for("the worker to be ready", lambda: jobs_done() is not None)
+        daemon.wait_until_ready()
+        daemon.upload("lockers.txt", "Locker 3 is on deck 3.")
+        before = jobs_done() or 0
+        assert daemon.ask("Where is locker 3?")["usage"]["generated_tokens"] > 0
+        wait_for("the job to be counted", lambda: (jobs_done() or 0) > before)
+
+        status = daemon.get("/api/status")
+        assert (status["cluster"], status["cluster_error"], status["set_aside"]) == (nats_url, None, [])
+        [listed] = status["workers"]
+        assert (listed["roles"], listed["device"]) == (["generator"], "cpu")
+        page = open_page(daemon, "runs")
+        expect(rows(page, "Workers")).to_contain_text(listed["name"])
+        expect(rows(page, "Workers")).to_contain_text("Ready")
+
+        worker.terminate()
+        assert worker.wait(PATIENCE_SECONDS) == 0
+        expect(page.get_by_text("No worker has joined.")).to_be_visible()
+        assert daemon.get("/api/status")["workers"] == []
