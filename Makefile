@@ -20,7 +20,7 @@ PYTHON := --config tests/reference/pyproject.toml tests/reference tests/clients 
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install package demo clippy lint test check-cuda gpu-bundle bundle
+.PHONY: build setup install package demo cluster-demo clippy lint test check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
@@ -37,6 +37,10 @@ package: build
 
 demo: build
 	scripts/demo.sh $(PROGRAM) "$$DOCS"
+
+cluster-demo: build
+	EXTRA_PACKAGES=nats-server scripts/setup.sh
+	scripts/cluster_demo.sh $(PROGRAM) "$$DOCS"
 
 clippy:
 	$(CARGO) clippy $(PACKAGES) --all-targets -- -D warnings

@@ -9,7 +9,7 @@ sample=$(realpath --relative-to=. "$(dirname "$0")/../tests/sample")
 
 RAGWELL_DATA_DIR=$(mktemp -d)
 trap 'rm -rf "$RAGWELL_DATA_DIR"' EXIT
-export RAGWELL_DATA_DIR RAGWELL_CONFIG=tiny
+export RAGWELL_DATA_DIR RAGWELL_CONFIG=${DEMO_CONFIG:-tiny}
 
 ragwell() {
     local shown=ragwell word

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::checker::CheckRows;
 use crate::clerk::{Collections, Keys, RunDetail, ShowFigure};
+use crate::cluster::Inspect;
 use crate::evaluator::{Circumstances, Evaluate, EvaluateReader};
 use crate::generator::{Sample, Study};
 use crate::ingestor::{Add, Reindex, Remove};
@@ -87,7 +88,10 @@ impl Actors {
         host.offer::<Evaluate>(evaluator).offer::<EvaluateReader>(evaluator).offer::<EvaluateRetrieval>(evaluator);
         host.offer::<Circumstances>(evaluator).offer::<RunDetail>(clerk).offer::<ShowFigure>(clerk);
         host.offer::<Manage>(registry).offer::<Resolve>(registry).offer::<CurrentRun>(registry);
-        host.offer::<TakeInventory>(registry).offer::<Keys>(clerk).offer::<Collections>(clerk);
+        host.offer::<TakeInventory>(registry)
+            .offer::<Keys>(clerk)
+            .offer::<Collections>(clerk)
+            .offer::<Inspect>(&self.inspector);
         host.offer::<curator::Export>(&self.curator).offer::<Sample>(&self.generator).offer::<Study>(&self.generator);
         host
     }

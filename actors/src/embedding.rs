@@ -8,14 +8,18 @@ use ragwell_inference::{Embedder, TooLong, with_unit_length};
 use ragwell_store::{Chunk, Store};
 use ragwell_task::Passage;
 
+use crate::Environment;
+use crate::cluster::{Errand, Part, Role};
+use crate::retriever::EmbedPassages;
+use crate::supervision::Call;
+
 const EMBEDDED_AT_ONCE: usize = 32;
 
-/// Only text that the library does not have yet is embedded.
+/// Only text that the library does not have yet is given to `embed`.
 pub fn with_vectors(
     chunks: Vec<Chunk>,
-    embedder: &Embedder,
     store: &Store,
-    tick: &dyn Fn() -> Result<()>,
+    embed: impl FnOnce(&[&Chunk]) -> Result<Vec<Vec<f32>>>,
 ) -> Result<Vec<(Chunk, Vec<f32>)>> {
     let (digests, mut vectors, mut new) =
         (Vec::from_iter(chunks.iter().map(Chunk::digest)), HashMap::new(), Vec::new());
@@ -26,12 +30,36 @@ pub fn with_vectors(
             vectors.insert(digest, stored.unwrap_or_default());
         }
     }
-    for batch in new.chunks(EMBEDDED_AT_ONCE) {
-        let (digests, chunks): (Vec<_>, Vec<_>) = batch.iter().copied().unzip();
-        vectors.extend(digests.into_iter().zip(vectors_of(embedder, &chunks)?));
-        tick()?;
-    }
+    let (new_digests, new): (Vec<_>, Vec<_>) = new.into_iter().unzip();
+    vectors.extend(new_digests.into_iter().zip(embed(&new)?));
     Ok(chunks.into_iter().zip(digests.iter().map(|digest| vectors[digest].clone())).collect())
+}
+
+impl Environment {
+    /// The same as `vectors_of` for any number, on a cluster's embedders if there are any. `tick` follows each batch.
+    pub(crate) fn embed_all(
+        &self,
+        embedder: &Embedder,
+        chunks: &[&Chunk],
+        call: &Call,
+        tick: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<Vec<f32>>> {
+        let (mut vectors, mut left) = (Vec::new(), chunks);
+        while !left.is_empty() {
+            let crew = self.cluster.crew(Role::Embedder, Part::Embedder, call)?;
+            let batch = &left[..left.len().min(EMBEDDED_AT_ONCE * crew.map_or(1, |crew| crew.size))];
+            match crew {
+                None => vectors.extend(vectors_of(embedder, batch)?),
+                Some(crew) => {
+                    let jobs = batch.chunks(batch.len().div_ceil(crew.size)).map(EmbedPassages::of);
+                    vectors.extend(self.cluster.all(Part::Embedder, jobs.map(Errand::new).collect(), call)?.concat());
+                }
+            }
+            left = &left[batch.len()..];
+            tick()?;
+        }
+        Ok(vectors)
+    }
 }
 
 /// A figure without a caption gets an empty one.

@@ -17,6 +17,7 @@ use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 
 use crate::Modality;
+use crate::cluster::{Cluster, Role};
 use crate::settings::Settings;
 use crate::supervision::{Call, Priority, lock};
 
@@ -31,6 +32,7 @@ pub struct Environment {
     pub(crate) second: Mutex<Option<Arc<Environment>>>,
     pub(crate) vision: Mutex<Option<Arc<dyn Vision>>>,
     pub(crate) hub: Hub,
+    pub(crate) cluster: Arc<Cluster>,
     pub(crate) card: Mutex<Option<Arc<Option<Card>>>>,
     pub(crate) generator_loaded: Arc<AtomicBool>,
     base: Mutex<Option<Arc<BaseModel>>>,
@@ -52,6 +54,7 @@ impl Environment {
     pub fn new(settings: Settings, data_dir: PathBuf, cache_dir: PathBuf) -> Self {
         let hub = Hub::from_environment(cache_dir);
         Self {
+            cluster: Cluster::new(settings.clone(), data_dir.clone(), hub.clone()).into(),
             settings,
             data_dir,
             is_daemon: false,
@@ -84,7 +87,7 @@ impl Environment {
 
     pub(crate) fn base(&self, call: &Call) -> Result<Arc<BaseModel>> {
         shared(&self.base, || {
-            if BaseModel::needs_fetching(&self.settings.model, &self.hub) {
+            if BaseModel::needs_fetching(&self.settings.model, &self.hub) && !self.cluster.spreads(Role::Generator) {
                 self.check_answering_fits(call)?;
             }
             BaseModel::locate(&self.settings.model, &self.hub, &call.on_download())

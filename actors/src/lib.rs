@@ -4,6 +4,7 @@ pub mod answerer;
 pub mod checker;
 mod children;
 pub mod clerk;
+pub mod cluster;
 pub mod curator;
 pub mod doorway;
 mod embedding;

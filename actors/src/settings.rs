@@ -14,6 +14,7 @@ use ragwell_weights::device::Device;
 use ragwell_weights::gguf::Quantization;
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::ClusterSettings;
 use crate::trainer::Stage;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +40,7 @@ pub struct Settings {
     pub vision: Vision,
     pub batch: Batch,
     pub serve: Serve,
+    pub cluster: ClusterSettings,
     pub parsing: Parsing,
     pub chunks: Chunks,
     pub retrieval: Retrieval,
@@ -196,6 +198,8 @@ impl Settings {
             serve.requests_per_minute in 1, 1_000_000_000;
             serve.body_mb in 1, 1024;
             serve.upload_mb in 1, 1 << 20;
+            cluster.lease_seconds in 1, 3600;
+            cluster.wait_seconds in 1, 1_000_000;
             parsing.seconds in 1, 1_000_000;
             parsing.memory_mb in 64, 1 << 30;
             chunks.tokens in 16, 8192;
@@ -262,13 +266,14 @@ impl Settings {
             cream.kl_weight in 0.0, 100.0;
         }
         ensure!(!self.train.stages.is_empty(), "`train.stages` is empty; name sft at least");
-        Ok(())
+        self.cluster.check()
     }
 
     /// Without those that change only a run's speed.
     pub fn deciding(&self) -> Self {
         let mut own = self.clone();
-        (own.threads, own.timeout_seconds, own.gpu_memory_mb, own.parsing, own.serve, own.batch) = Default::default();
+        (own.threads, own.timeout_seconds, own.gpu_memory_mb, own.parsing, own.serve, own.batch, own.cluster) =
+            Default::default();
         (own.train.checkpoint_seconds, own.train.memory_limit_mb) = (0, 0);
         own
     }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::answerer::{self, Answerer};
 use crate::checker::Checker;
 use crate::clerk::Clerk;
+use crate::cluster::Role;
 use crate::curator::{self, Curator};
 use crate::evaluator::Evaluator;
 use crate::generator::{self, Generator};
@@ -20,10 +21,12 @@ use crate::retriever::Retriever;
 use crate::supervision::{Address, Link, Priority, Supervision};
 use crate::trainer::Trainer;
 use crate::writer::Writer;
-use crate::{Environment, children};
+use crate::{Environment, children, cluster};
 
 /// Workers beyond the replies of a batch, so that the next questions' passages are ready when a place comes free.
 const SPARE_WORKERS: usize = 4;
+/// The questions that a coordinator has under way at once, for people and again for a run.
+pub(crate) const CLUSTER_ANSWERERS: usize = 48;
 
 /// Dropping it stops those that are this process's own.
 pub struct Actors {
@@ -41,6 +44,8 @@ pub struct Actors {
     pub improver: Address<Improver>,
     pub registry: Address<Registry>,
     pub clerk: Address<Clerk>,
+    /// For a cluster's status, which may wait for a server that does not answer.
+    pub inspector: Address<Clerk>,
     pub supervision: Supervision,
     pub environment: Arc<Environment>,
 }
@@ -102,6 +107,7 @@ impl Actors {
             improver: Address::over("improver", link),
             registry: Address::over("registry", link),
             clerk: Address::over("clerk", link),
+            inspector: Address::over("inspector", link),
             supervision: Supervision::start()?,
             environment: environment.into(),
         })
@@ -113,6 +119,8 @@ impl Actors {
         mut supervision: Supervision,
         environment: Arc<Environment>,
     ) -> Self {
+        let generator = cluster::divert_generator(generator, &environment);
+        let writer = cluster::divert_writer(writer, &environment);
         let (own, is_daemon) = (|| environment.clone(), environment.is_daemon);
         let [low, idle] = if is_daemon { [Priority::Low, Priority::Idle] } else { [Priority::Normal; 2] };
         let parser = supervision.spawn_with(parser::NAME, 1, low, own(), PlacedParser::new);
@@ -126,11 +134,14 @@ impl Actors {
             let answerer = supervision.spawn_with(answerer, workers, Priority::Normal, (own(), team), Answerer::new);
             Desk { retriever, checker, answerer }
         };
-        let workers = environment.settings.batch.replies + SPARE_WORKERS;
+        let [workers, in_background] = match environment.cluster.spreads(Role::Generator) {
+            true => [CLUSTER_ANSWERERS; 2],
+            false => [environment.settings.batch.replies + SPARE_WORKERS, 1],
+        };
         let front = desk(["retriever", "checker", "answerer"], workers, Priority::Normal);
         // A run gets models of its own, so that no question waits in a queue behind it.
         let back = match is_daemon {
-            true => desk(["background retriever", "background checker", "background answerer"], 1, idle),
+            true => desk(["background retriever", "background checker", "background answerer"], in_background, idle),
             false => front.clone(),
         };
         let Desk { retriever, checker, answerer } = back.clone();
@@ -174,6 +185,7 @@ impl Actors {
             improver,
             registry,
             clerk,
+            inspector: supervision.spawn("inspector", own(), Clerk::new),
             supervision,
             environment,
         }
@@ -183,5 +195,9 @@ impl Actors {
 fn prepare(environment: Environment) -> Result<(Arc<Environment>, Supervision)> {
     // A data folder that cannot be used is reported now, not by whichever actor meets it first.
     environment.store()?;
+    if !environment.settings.cluster.url.is_empty() {
+        // Here, so that it does not get the low priority of whichever actor needs it first.
+        cluster::runtime();
+    }
     Ok((environment.into(), Supervision::start()?))
 }

@@ -19,7 +19,7 @@ use crate::{Environment, Missing};
 /// For the vectors of images from question files, which no removal from the library erases.
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const OF_FIGURES: &str = "features/figures";
-const OF_FILES: &str = "features/files";
+pub(crate) const OF_FILES: &str = "features/files";
 
 /// Which model: `model`, or `vision.model`. If the first can see, it is both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +72,8 @@ impl Environment {
         }
         let second = || {
             let mut second = Self::new(settings.for_vision(), data_dir.clone(), hub.cache.clone());
-            (second.modality, second.is_daemon) = (Modality::Image, self.is_daemon);
+            (second.modality, second.is_daemon, second.cluster) =
+                (Modality::Image, self.is_daemon, self.cluster.clone());
             Ok(second)
         };
         (!settings.vision.model.is_empty()).then(|| shared(&self.second, second)).transpose()

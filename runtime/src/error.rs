@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Deadline,
     /// An actor crashed, and is being restarted; try again.
     Restarting,
+    /// A cluster's server or workers cannot be reached, or refuse.
+    Cluster,
     /// Anything else.
     Other,
 }
@@ -55,6 +57,7 @@ impl Error {
             Some(Fault::Cancelled) => ErrorKind::Cancelled,
             Some(Fault::Deadline(_)) => ErrorKind::Deadline,
             Some(Fault::Crashed(..) | Fault::Stopped(_)) => ErrorKind::Restarting,
+            Some(Fault::Cluster(_)) => ErrorKind::Cluster,
             _ => ErrorKind::Other,
         };
         Self { kind, cause }

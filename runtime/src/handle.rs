@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ragwell_actors::answerer::{Ask, Asker};
 use ragwell_actors::checker::CheckRows;
+use ragwell_actors::cluster::{ClusterStatus, Inspect};
 use ragwell_actors::evaluator::{Evaluate, EvaluateReader};
 use ragwell_actors::improver::{Improve, Material};
 use ragwell_actors::registry::{CurrentRun, Export, Import, Manage, Resolve};
@@ -125,13 +126,22 @@ impl Ragwell {
         self.send(&self.actors.registry, Import(path.as_ref().into()))
     }
 
-    /// The actors' health, and the run that has not ended.
+    /// The actors' health, the run that has not ended, and a cluster's workers.
     pub fn status(&self) -> Result<Status> {
         let actors = match &self.daemon {
             Some(link) => link.call(daemon::NAME, &Describe, &self.direct_call()).map_err(Error::new)?.actors,
             None => self.actors.supervision.statuses(),
         };
-        Ok(Status { run: self.send(&self.actors.registry, CurrentRun)?, actors })
+        let ClusterStatus { url: cluster, error: cluster_error, workers, set_aside } =
+            self.send(&self.actors.inspector, Inspect)?;
+        Ok(Status {
+            run: self.send(&self.actors.registry, CurrentRun)?,
+            actors,
+            cluster,
+            cluster_error,
+            workers,
+            set_aside,
+        })
     }
 
     pub(crate) fn bench_training(&self, bench: Bench) -> Result<BenchReport> {

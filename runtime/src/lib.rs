@@ -34,6 +34,7 @@ pub use handle::Ragwell;
 pub use ragwell_actors::Progress;
 pub use ragwell_actors::answerer::Answer;
 pub use ragwell_actors::checker::Checked;
+pub use ragwell_actors::cluster::{SetAsideJob, WorkerStatus};
 pub use ragwell_actors::curator::{Curation, RowCounts};
 pub use ragwell_actors::evaluator::{Evaluation, Prediction};
 pub use ragwell_actors::generator::Usage;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{ActorStatus, RunStatus};
+use crate::{ActorStatus, RunStatus, SetAsideJob, WorkerStatus};
 
 /// A passage or a figure that a search found.
 #[derive(Clone, Debug, Serialize)]
@@ -34,4 +34,12 @@ pub struct Status {
     pub actors: Vec<ActorStatus>,
     /// The data folder's unfinished run, in this process or another.
     pub run: Option<RunStatus>,
+    /// The URL of the cluster's NATS server, if there is a cluster.
+    pub cluster: Option<String>,
+    /// Why that server could not be asked.
+    pub cluster_error: Option<String>,
+    /// The cluster's workers, by name.
+    pub workers: Vec<WorkerStatus>,
+    /// The latest jobs that they kept failing at, the newest first.
+    pub set_aside: Vec<SetAsideJob>,
 }

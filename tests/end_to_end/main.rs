@@ -3,6 +3,7 @@
 mod adapters;
 mod answers;
 mod backup;
+mod cluster;
 mod documents;
 mod durability;
 mod errors;

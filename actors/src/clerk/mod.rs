@@ -16,16 +16,18 @@ pub use history::{Decide, Forget, History, ListProposals, Past, Pending, Propose
 pub use keys::{Identified, Identify, Key, Keys, Role};
 pub use runs::{Memo, RunDetail, RunInfo, Runs, Stamp};
 
+use crate::cluster::{ClusterStatus, Inspect};
 use crate::supervision::{Call, Handle, Request};
 use crate::{Environment, Progress, scope};
 
 pub struct Clerk {
+    environment: Arc<Environment>,
     store: Store,
 }
 
 impl Clerk {
     pub fn new(environment: Arc<Environment>) -> Result<Self> {
-        Ok(Self { store: environment.store()? })
+        Ok(Self { store: environment.store()?, environment })
     }
 }
 
@@ -66,6 +68,12 @@ impl Handle<Collections> for Clerk {
         }
         let collection = |(name, documents, training)| Collection { name, documents, training };
         Ok(self.store.collection_sizes()?.into_iter().map(collection).collect())
+    }
+}
+
+impl Handle<Inspect> for Clerk {
+    fn handle(&mut self, _: Inspect, _: &Call) -> Result<ClusterStatus> {
+        self.environment.cluster.status(&self.store)
     }
 }
 

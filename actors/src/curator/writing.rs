@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::survey::Source;
 use super::{Curation, Curator};
 use crate::checker::Read;
+use crate::cluster::{Part, Role};
 use crate::pool::Pool;
 use crate::retriever::Relevance;
 use crate::supervision::{Call, Handle, Request};
@@ -67,10 +68,10 @@ pub(super) struct Candidate<'a> {
 }
 
 impl Queue {
-    fn next_batch(&mut self) -> Vec<(Source, u32)> {
+    fn next_batch(&mut self, most: usize) -> Vec<(Source, u32)> {
         let (mut batch, mut sentences) = (Vec::new(), 0);
         while let Some(next) =
-            self.sources.pop_front_if(|(next, _)| sentences == 0 || sentences + next.sentences.len() <= TEXTS_AT_ONCE)
+            self.sources.pop_front_if(|(next, _)| sentences == 0 || sentences + next.sentences.len() <= most)
         {
             sentences += next.0.sentences.len();
             batch.push(next);
@@ -231,7 +232,8 @@ impl Curator {
             call.count("writing questions", report.accepted, expected)?;
 
             let queue = &mut queues[side as usize];
-            let batch = queue.next_batch();
+            let writers = self.environment.cluster.crew(Role::Writer, Part::Writer, call)?.map_or(1, |crew| crew.size);
+            let batch = queue.next_batch(writers * TEXTS_AT_ONCE);
             let sources: Vec<&Source> = batch.iter().map(|(source, _)| source).collect();
             let shown: Vec<Passage> = sources.iter().map(|source| passages::stored(source.stored.clone())).collect();
             let mut random =

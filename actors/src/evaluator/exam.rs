@@ -11,11 +11,12 @@ use ragwell_task::support::SUPPORTED;
 use ragwell_task::{prompt, rouge};
 use serde::{Deserialize, Serialize};
 
-use super::Evaluator;
+use super::{Evaluator, grading};
 use crate::answerer::{Answer, Choose};
 use crate::checker::{CheckSummary, Read};
 use crate::retriever::BertScore;
 use crate::supervision::{Call, Handle, Request};
+use crate::team::Desk;
 use crate::{Lineup, Scope};
 
 #[derive(Serialize, Deserialize)]
@@ -65,7 +66,7 @@ impl Request for EvaluateReader {
     type Reply = Evaluation;
 }
 
-impl Evaluator {
+impl Desk {
     /// Those beyond SQuAD's. Against several references the best counts, and a refusal matches none.
     fn further_metrics(&self, question: &Question, reply: &Answer, call: &Call) -> Result<Measures> {
         let (text, references, mut shares) =
@@ -104,17 +105,20 @@ fn unstopped(text: &str) -> &str {
 
 fn evaluate(
     questions: &[Question],
+    width: impl Fn() -> Result<usize>,
     call: &Call,
-    reply: impl Fn(&Question) -> Result<(Answer, Measures)>,
+    reply: impl Fn(&Question) -> Result<(Answer, Measures)> + Sync,
 ) -> Result<Evaluation> {
     let (mut outcomes, mut predictions) = (Vec::new(), Vec::new());
-    for question in questions {
+    while let left @ [_, ..] = &questions[outcomes.len()..] {
         call.count("answering", outcomes.len(), questions.len())?;
-        let (Answer { answer, refused, citations, .. }, mut metrics) = reply(question)?;
-        let outcome = Outcome::score(&answer, refused, &question.answers);
-        metrics.extend(outcome.measures());
-        outcomes.push(outcome);
-        predictions.push(Prediction { id: question.id.clone(), answer, refused, citations, metrics });
+        let replies = grading::together(&left[..width()?.min(left.len())], &reply)?;
+        for (question, (Answer { answer, refused, citations, .. }, mut metrics)) in left.iter().zip(replies) {
+            let outcome = Outcome::score(&answer, refused, &question.answers);
+            metrics.extend(outcome.measures());
+            outcomes.push(outcome);
+            predictions.push(Prediction { id: question.id.clone(), answer, refused, citations, metrics });
+        }
     }
     let metrics = estimate::of_each(predictions.iter().map(|prediction| &prediction.metrics));
     Ok(Evaluation { scores: summarise(&outcomes), metrics, predictions })
@@ -122,24 +126,36 @@ fn evaluate(
 
 impl Handle<Evaluate> for Evaluator {
     fn handle(&mut self, Evaluate { questions, lineup, all_metrics }: Evaluate, call: &Call) -> Result<Evaluation> {
-        evaluate(&questions, call, |question| {
-            let answer = self.ask(question, &lineup, all_metrics, call)?;
-            let further = all_metrics.then(|| self.further_metrics(question, &answer, call)).transpose()?;
-            Ok((answer, further.unwrap_or_default()))
-        })
+        let desk = &self.desk;
+        evaluate(
+            &questions,
+            || self.width(&lineup, call),
+            call,
+            |question| {
+                let answer = desk.ask(question, &lineup, all_metrics, call)?;
+                let further = all_metrics.then(|| desk.further_metrics(question, &answer, call)).transpose()?;
+                Ok((answer, further.unwrap_or_default()))
+            },
+        )
     }
 }
 
 impl Handle<EvaluateReader> for Evaluator {
     fn handle(&mut self, EvaluateReader(questions): EvaluateReader, call: &Call) -> Result<Evaluation> {
-        evaluate(&questions, call, |question| {
-            let shown = self.answerer.call(Choose(question.clone(), Scope::default()), call)?;
-            let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
-            let spans = self.checker.call(Read(vec![(question.question.clone(), text.clone())]), call)?;
-            let answer = Some(spans[0].of(&text)).filter(|answer| !answer.is_empty()).unwrap_or(prompt::REFUSAL);
-            let (citations, refused) =
-                (citations::cite(&question.question, answer, &shown), prompt::is_refusal(answer));
-            Ok((Answer { answer: answer.into(), refused, citations, ..Answer::default() }, Measures::new()))
-        })
+        let desk = &self.desk;
+        evaluate(
+            &questions,
+            || Ok(1),
+            call,
+            |question| {
+                let shown = desk.answerer.call(Choose(question.clone(), Scope::default()), call)?;
+                let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
+                let spans = desk.checker.call(Read(vec![(question.question.clone(), text.clone())]), call)?;
+                let answer = Some(spans[0].of(&text)).filter(|answer| !answer.is_empty()).unwrap_or(prompt::REFUSAL);
+                let (citations, refused) =
+                    (citations::cite(&question.question, answer, &shown), prompt::is_refusal(answer));
+                Ok((Answer { answer: answer.into(), refused, citations, ..Answer::default() }, Measures::new()))
+            },
+        )
     }
 }

@@ -1,25 +1,24 @@
 //! The Evaluator scores adapters through the serving path, and gives the gate's verdict.
 
 mod exam;
+mod grading;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ragwell_store::Store;
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
 use ragwell_task::metrics::{Outcome, Scores, summarise};
 use ragwell_task::prompt;
 use ragwell_task::questions::Question;
-use ragwell_task::style::{self, Style};
 use serde::{Deserialize, Serialize};
 
 pub use exam::{Evaluate, EvaluateReader, Evaluation, Prediction};
 
-use crate::answerer::{Answer, Answerer, Ask, Asker};
-use crate::checker::Checker;
-use crate::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, Retriever, SearchReport};
-use crate::supervision::{Address, Call, Fault, Handle, Request};
+use crate::retriever::{BenchSearch, EvaluateRetrieval, RetrievalScores, SearchReport};
+use crate::supervision::{Call, Handle, Request};
 use crate::team::Desk;
 use crate::{Environment, Lineup, Modality, passages};
 
@@ -74,6 +73,9 @@ pub struct Sample {
     pub after: String,
 }
 
+/// An outcome, with the seconds that it took and its answer.
+type Graded = (Outcome, f64, String);
+
 /// The first questions, not the most flattering ones.
 const SAMPLES: usize = 12;
 
@@ -92,38 +94,35 @@ impl Request for Judge {
 pub struct Evaluator {
     environment: Arc<Environment>,
     store: Store,
-    retriever: Address<Retriever>,
-    answerer: Address<Answerer>,
-    checker: Address<Checker>,
+    desk: Desk,
 }
 
 impl Evaluator {
     pub(crate) fn new((environment, desk): (Arc<Environment>, Desk)) -> Result<Self> {
-        let Desk { retriever, checker, answerer } = desk;
-        Ok(Self { store: environment.store()?, environment, retriever, answerer, checker })
+        Ok(Self { store: environment.store()?, environment, desk })
     }
 
-    fn ask(&self, question: &Question, lineup: &Lineup, is_checked: bool, call: &Call) -> Result<Answer> {
-        let unlabelled = Question { answers: Vec::new(), source: None, rejected: None, ..question.clone() };
-        let asker = Asker::Evaluator;
-        match self
-            .answerer
-            .call(Ask { question: unlabelled, lineup: lineup.clone(), asker, is_checked, ..Ask::default() }, call)
-        {
-            Err(error) if error.is::<Fault>() => Err(error),
-            other => other.with_context(|| format!("cannot answer question `{}`", question.id)),
+    fn remembered(&self, key: &str) -> Result<Option<Graded>> {
+        Ok(self.store.cached_outcome(key)?.map(|cached| serde_json::from_str(&cached)).transpose()?)
+    }
+
+    /// Each question comes with the key that it is remembered by. They share the time that they took.
+    fn grade_together(
+        &self,
+        wave: &[&(String, &Question)],
+        lineup: &Lineup,
+        call: &Call,
+    ) -> Result<Vec<(String, Graded)>> {
+        let (asked, desk) = (Instant::now(), &self.desk);
+        let replies = grading::together(wave, |(_, question)| desk.grade(question, lineup, call))?;
+        let seconds = asked.elapsed().as_secs_f64() / wave.len() as f64;
+        let mut all = Vec::new();
+        for ((key, _), (answer, outcome)) in wave.iter().zip(replies) {
+            let graded = (outcome, seconds, answer.answer);
+            self.store.cache_outcome(key, &serde_json::to_string(&graded)?)?;
+            all.push((key.clone(), graded));
         }
-    }
-
-    fn grade(&self, question: &Question, lineup: &Lineup, call: &Call) -> Result<(Answer, Outcome)> {
-        let answer = self.ask(question, lineup, false, call)?;
-        let in_full = style::for_question(question.style, &question.question) == Style::Full
-            && !answer.refused
-            && !question.is_chat
-            && answer.images_read == 0;
-        let outcome = Outcome::score(&answer.answer, answer.refused, &question.answers);
-        let outcome = Outcome { full_support: in_full.then_some(answer.support), ..outcome };
-        Ok((answer, outcome))
+        Ok(all)
     }
 
     fn circumstances(&self, modality: Modality, call: &Call) -> Result<String> {
@@ -171,20 +170,30 @@ impl Handle<Score> for Evaluator {
     fn handle(&mut self, Score { questions, lineup, seconds, task }: Score, call: &Call) -> Result<Scored> {
         let (start, circumstances, mut scored) =
             (Instant::now(), self.circumstances(lineup.only.unwrap_or_default(), call)?, Scored::default());
-        for question in &questions {
-            let key = ragwell_task::digest(serde_json::to_string(&(&circumstances, &lineup, question))?);
-            let (outcome, took, answer) = match self.store.cached_outcome(&key)? {
-                Some(cached) => serde_json::from_str(&cached)?,
-                None if start.elapsed().as_secs_f64() + scored.seconds.last().unwrap_or(&0.0) >= seconds => break,
-                None => {
-                    call.count(&task, scored.outcomes.len(), questions.len())?;
-                    let asked = Instant::now();
-                    let (answer, outcome) = self.grade(question, &lineup, call)?;
-                    let graded = (outcome, asked.elapsed().as_secs_f64(), answer.answer);
-                    self.store.cache_outcome(&key, &serde_json::to_string(&graded)?)?;
-                    graded
-                }
-            };
+        let keyed = |question| {
+            Ok((ragwell_task::digest(serde_json::to_string(&(&circumstances, &lineup, question))?), question))
+        };
+        let (questions, mut fresh) = (questions.iter().map(keyed).collect::<Result<Vec<_>>>()?, HashMap::new());
+        for (index, (key, _)) in questions.iter().enumerate() {
+            let (outcome, took, answer) =
+                match fresh.get(key).cloned().map_or_else(|| self.remembered(key), |one| Ok(Some(one)))? {
+                    Some(graded) => graded,
+                    None => {
+                        let (left, each) =
+                            (seconds - start.elapsed().as_secs_f64(), scored.seconds.last().copied().unwrap_or(0.0));
+                        if each >= left {
+                            break;
+                        }
+                        call.count(&task, index, questions.len())?;
+                        // The first answer also loads the models, and is timed alone.
+                        let most =
+                            if fresh.is_empty() { 1 } else { self.width(&lineup, call)?.min((left / each) as usize) };
+                        let is_new = |(key, _): &&(String, _)| !matches!(self.store.cached_outcome(key), Ok(Some(_)));
+                        let wave = [&questions[index]].into_iter().chain(questions[index + 1..].iter().filter(is_new));
+                        fresh.extend(self.grade_together(&Vec::from_iter(wave.take(most.max(1))), &lineup, call)?);
+                        fresh[key].clone()
+                    }
+                };
             scored.outcomes.push(outcome);
             scored.seconds.push(took);
             scored.answers.push(answer);

@@ -8,6 +8,7 @@ use ragwell_task::gate::{self, LOOKS, MIN_QUESTIONS};
 
 use super::run::{GATE_SHARE, Schedule};
 use super::{CHOOSING_SHARE, Improver};
+use crate::cluster::{Part, Role};
 use crate::curator::{Assemble, Curation, Dataset, Survey, Surveyed, Write};
 use crate::evaluator::Score;
 use crate::supervision::Call;
@@ -56,7 +57,10 @@ impl Improver {
         let (settings, Surveyed { probes, prompts }) =
             (&self.environment.settings, self.team.curator.call(Survey, call)?);
         let fetching = Instant::now();
+        let cluster = &self.environment.cluster;
         self.environment.writer(call)?;
+        cluster.crew(Role::Writer, Part::Writer, call)?;
+        cluster.crew(Role::Generator, Part::Model, call)?;
         self.environment.reader(call)?;
         if !settings.reranker.is_empty() {
             self.environment.reranker(call)?;
@@ -78,7 +82,13 @@ impl Improver {
         let anchors = gate::anchors();
         let (anchor_seconds, answer_seconds) = (time(anchors[..3].into())?, time(probes)?);
         self.team.release_serving_models(call)?;
-        let timing = self.team.trainer.call(Bench { workload: Workload::Sft, steps: 1, prompt_tokens: 48 }, call)?;
+        // With short prompts, a cluster's step would be all traffic.
+        let prompt_tokens = if cluster.spreads(Role::Trainer) {
+            settings.retrieval.passage_tokens.min(settings.example_tokens())
+        } else {
+            48
+        };
+        let timing = self.team.trainer.call(Bench { workload: Workload::Sft, steps: 1, prompt_tokens }, call)?;
         let (tokens_per_second, spent) = (timing.tokens_per_second, began.elapsed().as_secs_f64());
 
         let lesson_tokens = settings.retrieval.passage_tokens.min(settings.retrieval.passages * settings.chunks.tokens);
@@ -114,8 +124,9 @@ impl Improver {
             (prompts > 0 && !settings.train.stages.contains(&Stage::Cream)).then_some((Stage::Cream, cream_seconds)),
         );
         call.report(Progress::Note(format!(
-            "this machine answers in {answer_seconds:.1} s and trains on {tokens_per_second:.0} tokens a second; up to {} go to \
+            "this {} answers in {answer_seconds:.1} s and trains on {tokens_per_second:.0} tokens a second; up to {} go to \
              writing questions and learning them, and {} to judging the result",
+            if settings.cluster.url.is_empty() { "machine" } else { "cluster" },
             minutes(trained_by - spent),
             minutes(budget - trained_by)
         )))?;

@@ -19,7 +19,7 @@ pub use report::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
 
 use crate::parser::PlacedParser;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Progress, embedding, scope};
+use crate::{Environment, Progress, scope};
 use pass::Pass;
 
 const LONGEST_LOOK: Duration = Duration::from_secs(15);
@@ -219,7 +219,12 @@ impl Handle<Reindex> for Ingestor {
             self.identity(&embedder),
             |batch, done| {
                 call.count("embedding passages", done, total.max(done))?;
-                embedding::vectors_of(&embedder, &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)))
+                self.environment.embed_all(
+                    &embedder,
+                    &Vec::from_iter(batch.iter().map(|stored| &stored.chunk)),
+                    call,
+                    &|| Ok(()),
+                )
             },
             &call.on_indexing(),
         )?;

@@ -273,7 +273,9 @@ impl<'a> Pass<'a> {
         progress: &Progress,
     ) -> Result<()> {
         let (store, embedder) = (&self.ingestor.store, self.embedder()?);
-        let chunks = match embedding::with_vectors(chunks, embedder, store, &|| self.call.report(progress.clone())) {
+        let tick = || self.call.report(progress.clone());
+        let embed = |new: &[&Chunk]| self.ingestor.environment.embed_all(embedder, new, self.call, &tick);
+        let chunks = match embedding::with_vectors(chunks, store, embed) {
             Err(error) if !error.is::<Fault>() => return self.fail(record, format!("{error:#}")),
             chunks => chunks?,
         };

@@ -75,7 +75,8 @@ fn index(documents: &[Entry], environment: &Environment, store: &Store, call: &C
     for (done, batch) in documents.chunks(DOCUMENTS_AT_ONCE).enumerate() {
         let tick = || call.count("indexing documents", done * DOCUMENTS_AT_ONCE, documents.len());
         let chunks = batch.iter().map(cut).collect::<Result<Vec<Vec<Chunk>>>>()?;
-        let mut embedded = embedding::with_vectors(chunks.concat(), &embedder, store, &tick)?.into_iter();
+        let embed = |new: &[&Chunk]| environment.embed_all(&embedder, new, call, &tick);
+        let mut embedded = embedding::with_vectors(chunks.concat(), store, embed)?.into_iter();
         for (document, own) in batch.iter().zip(&chunks) {
             let (file, chunks) = (
                 FileRecord { source: document.id.clone(), ..FileRecord::default() },

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use bench::{BenchSearch, SearchReport};
 pub use exam::{EvaluateRetrieval, Ranking, RetrievalScores};
 pub use pictures::Resemblance;
-pub use vectors::{BertScore, Depict, Embed};
+pub use vectors::{BertScore, Depict, Embed, EmbedPassages};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};

@@ -16,6 +16,16 @@ use crate::supervision::{Call, Handle, Request};
 #[derive(Serialize, Deserialize)]
 pub struct Embed(pub Vec<String>);
 
+/// The same for chunks of the library, each as its title, its text and its picture's id.
+#[derive(Serialize, Deserialize)]
+pub struct EmbedPassages(Vec<(String, String, Option<String>)>);
+
+impl EmbedPassages {
+    pub(crate) fn of(chunks: &[&Chunk]) -> Self {
+        Self(chunks.iter().map(|chunk| (chunk.title.clone(), chunk.text.clone(), chunk.picture.clone())).collect())
+    }
+}
+
 /// Replies with the ranked passages as the context gate sees them.
 #[derive(Serialize, Deserialize)]
 pub struct Depict {
@@ -35,6 +45,10 @@ impl Request for Embed {
     type Reply = (Vec<Vec<f32>>, usize);
 }
 
+impl Request for EmbedPassages {
+    type Reply = Vec<Vec<f32>>;
+}
+
 impl Request for Depict {
     type Reply = Choice;
 }
@@ -52,13 +66,26 @@ impl Handle<Embed> for Retriever {
     }
 }
 
+impl Handle<EmbedPassages> for Retriever {
+    fn handle(&mut self, EmbedPassages(passages): EmbedPassages, call: &Call) -> Result<Vec<Vec<f32>>> {
+        let chunks = Vec::from_iter(passages.into_iter().map(|(title, text, picture)| Chunk {
+            title,
+            text,
+            picture,
+            ..Chunk::default()
+        }));
+        embedding::vectors_of(self.load_embedder(call)?, &Vec::from_iter(&chunks))
+    }
+}
+
 impl Handle<Depict> for Retriever {
     fn handle(&mut self, Depict { query, passages, cut_off }: Depict, call: &Call) -> Result<Choice> {
         self.load_embedder(call)?;
         let Self { embedder: Some(embedder), store, .. } = self else { unreachable!("it was just loaded") };
         let chunk = |one: &Passage| Chunk { title: one.title.clone(), text: one.text.clone(), ..Chunk::default() };
-        let chunks =
-            embedding::with_vectors(passages.iter().map(chunk).collect(), embedder, store, &|| Ok(call.check()?))?;
+        let chunks = embedding::with_vectors(passages.iter().map(chunk).collect(), store, |new| {
+            embedding::vectors_of(embedder, new)
+        })?;
         let passages = zip(passages, chunks.into_iter().map(|(_, vector)| vector)).collect();
         Ok(Choice {
             embedder: embedder.hash.clone(),

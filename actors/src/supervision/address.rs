@@ -1,5 +1,6 @@
 //! The caller's side of an actor.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,7 +16,11 @@ pub struct Address<W: 'static> {
     name: &'static str,
     place: Place<W>,
     permits: Arc<Semaphore>,
+    /// Each is a `Diversion` for one type of message.
+    diversions: Vec<Arc<dyn Any + Send + Sync>>,
 }
+
+type Diversion<M> = Box<dyn Fn(M, &Call) -> Result<<M as Request>::Reply> + Send + Sync>;
 
 enum Place<W: 'static> {
     Here(actix::Addr<Shell<W>>),
@@ -28,18 +33,32 @@ impl<W> Clone for Address<W> {
             Place::Here(shell) => Place::Here(shell.clone()),
             Place::Elsewhere(link) => Place::Elsewhere(link.clone()),
         };
-        Self { name: self.name, place, permits: self.permits.clone() }
+        Self { name: self.name, place, permits: self.permits.clone(), diversions: self.diversions.clone() }
     }
 }
 
 impl<W> Address<W> {
     pub(super) fn new(name: &'static str, shell: actix::Addr<Shell<W>>) -> Self {
-        Self { name, place: Place::Here(shell), permits: Arc::new(Semaphore::new(PERMITS)) }
+        Self { name, place: Place::Here(shell), permits: Arc::new(Semaphore::new(PERMITS)), diversions: Vec::new() }
     }
 
     /// Of the actor of this name in another process.
     pub fn over(name: &'static str, link: &Arc<Link>) -> Self {
-        Self { name, place: Place::Elsewhere(link.clone()), permits: Arc::new(Semaphore::new(PERMITS)) }
+        Self {
+            name,
+            place: Place::Elsewhere(link.clone()),
+            permits: Arc::new(Semaphore::new(PERMITS)),
+            diversions: Vec::new(),
+        }
+    }
+
+    /// The same, but messages of this type go to `handle`, on the caller's thread.
+    pub(crate) fn diverting<M: Request>(
+        mut self,
+        handle: impl Fn(M, &Call) -> Result<M::Reply> + Send + Sync + 'static,
+    ) -> Self {
+        self.diversions.push(Arc::new(Box::new(handle) as Diversion<M>));
+        self
     }
 
     pub fn name(&self) -> &'static str {
@@ -65,6 +84,9 @@ impl<W> Address<W> {
     where
         W: Handle<M>,
     {
+        if let Some(diversion) = self.diversions.iter().find_map(|one| one.downcast_ref::<Diversion<M>>()) {
+            return diversion(message, call);
+        }
         let permit = self.permits.clone().try_acquire_owned().map_err(|_| Fault::Busy(self.name.into()))?;
         let shell = match &self.place {
             Place::Here(shell) => shell,

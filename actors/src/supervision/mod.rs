@@ -27,6 +27,7 @@ pub use host::Host;
 use keeper::Keeper;
 pub use link::Link;
 use shell::Shell;
+pub(crate) use wire::Failure;
 pub use wire::is_system_failure;
 
 pub use crate::process::Priority;
@@ -61,6 +62,8 @@ pub enum Fault {
     Stopped(String),
     #[error("the {0} has stopped; run the command again")]
     Gone(String),
+    #[error("{0}")]
+    Cluster(String),
 }
 
 /// How one actor is doing.

@@ -31,7 +31,7 @@ pub(super) enum News {
 
 /// An error's text, and those of its causes that callers act on.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     /// With what stands before its text.
     Fault(Vec<String>, Fault),
     Broken(String),

@@ -8,6 +8,7 @@ use ragwell_weights::device::Device;
 use serde::{Deserialize, Serialize};
 
 use super::{Size, Trainer, Workload};
+use crate::cluster::{Part, Role};
 use crate::process;
 use crate::supervision::{Call, Handle, Request};
 
@@ -36,6 +37,16 @@ pub struct BenchReport {
     pub useful_gops: f64,
     /// What these threads reach in 8 bits with every operand in a register.
     pub peak_gops: Option<f64>,
+    /// Set if a cluster's workers did the work; the memory above is then the coordinator's.
+    pub cluster: Option<Traffic>,
+}
+
+/// The coordinator's, for each step.
+#[derive(Serialize, Deserialize)]
+pub struct Traffic {
+    pub workers: usize,
+    pub sent_bytes: u64,
+    pub received_bytes: u64,
 }
 
 impl Request for Bench {
@@ -46,34 +57,40 @@ impl Handle<Bench> for Trainer {
     fn handle(&mut self, Bench { workload, steps, prompt_tokens }: Bench, call: &Call) -> Result<BenchReport> {
         let (settings, shape) = (&self.environment.settings, &self.shape(call)?);
         let (rows, answers) = (prompt_tokens.saturating_add(workload.answer_rows()), workload.answer_rows());
-        let size = Size {
-            rows,
-            answers,
-            sampled: (workload == Workload::Rl).then(|| prompt_tokens.saturating_add(ANSWER_TOKENS)),
-        };
+        let size =
+            Size { rows, answers, sampled: workload.samples().then(|| prompt_tokens.saturating_add(ANSWER_TOKENS)) };
         ensure!(steps > 0, "there must be at least one step to time");
         ensure!(
             (1..=shape.max_positions).contains(&prompt_tokens),
             "the prompt must have from 1 to {} tokens",
             shape.max_positions
         );
-        self.plan(shape, settings.train.rank, size)?;
+        self.check_fit(settings.train.rank, size, call)?;
         let (base, tokenizer) = (self.environment.base(call)?, self.environment.tokenizer(call)?);
         let (sft, cream, dapo) = (settings.sft, settings.cream, settings.dapo);
         let bench = ragwell_training::bench::Bench { workload, prompt_tokens, sft, cream, dapo, tokenizer: &tokenizer };
+        let (cluster, mut counters) = (&self.environment.cluster, Vec::new());
         let run = || {
-            let (mut learner, plan) = self.learner(&base, None, size, call)?;
-            let kernels = learner.decoder().name().into();
-            let timing =
-                bench.run(learner, steps, |step| call.count("timing steps", step + 1, steps.saturating_add(1)))?;
+            let (learner, plan) = self.learner(&base, None, size, call)?;
+            let kernels = learner.kernels().into();
+            let timing = bench.run(learner, steps, |step| {
+                if plan.is_none() && [0, steps].contains(&step) {
+                    counters.push(cluster.traffic()?);
+                }
+                call.count("timing steps", step + 1, steps.saturating_add(1))
+            })?;
             anyhow::Ok((timing, kernels, plan))
         };
         let (result, peak_gpu_mb) = self.environment.watching_card(|| self.threads.install(run))?;
         let (timing, kernels, plan) = result?;
-        let peak_gops = match plan.backend {
-            Backend::Fast(isa, _) => Some(self.threads.broadcast(|_| isa.measure_peak()).iter().sum::<f64>() / 1e9),
-            Backend::Plain | Backend::Gpu(_) => None,
+        let peak_gops = match plan.map(|plan| plan.backend) {
+            Some(Backend::Fast(isa, _)) => {
+                Some(self.threads.broadcast(|_| isa.measure_peak()).iter().sum::<f64>() / 1e9)
+            }
+            _ => None,
         };
+        let per_step = |way: usize| (counters[1][way] - counters[0][way]) / steps as u64;
+        let crew = cluster.crew(Role::Trainer, Part::Model, call)?;
         let tokens_per_second = timing.tokens as f64 / timing.seconds;
         Ok(BenchReport {
             workload,
@@ -84,10 +101,15 @@ impl Handle<Bench> for Trainer {
             tokens_per_second,
             peak_rss_mb: process::peak_resident_bytes() >> 20,
             peak_gpu_mb,
-            planned_gpu_mb: (plan.backend.device() != Device::Cpu).then_some(plan.bytes >> 20),
-            recomputed_layers: shape.layers - plan.kept_layers,
+            planned_gpu_mb: plan.filter(|plan| plan.backend.device() != Device::Cpu).map(|plan| plan.bytes >> 20),
+            recomputed_layers: plan.map_or(0, |plan| shape.layers - plan.kept_layers),
             useful_gops: tokens_per_second * operations_per_token(shape, workload) / 1e9,
             peak_gops,
+            cluster: crew.map(|crew| Traffic {
+                workers: crew.size,
+                sent_bytes: per_step(0),
+                received_bytes: per_step(1),
+            }),
         })
     }
 }
@@ -97,5 +119,10 @@ impl Handle<Bench> for Trainer {
 fn operations_per_token(shape: &Architecture, workload: Workload) -> f64 {
     let weights =
         shape.projections().filter(|&(layer, _)| layer > 0).map(|(_, one)| shape.shape(one).iter().product::<usize>());
-    2.0 * weights.sum::<usize>() as f64 * if workload == Workload::Sft { 2.0 } else { 3.0 }
+    let passes = match workload {
+        Workload::Sample => 1.0,
+        Workload::Sft => 2.0,
+        Workload::Dpo | Workload::Rl => 3.0,
+    };
+    2.0 * weights.sum::<usize>() as f64 * passes
 }

@@ -8,7 +8,7 @@ use ragwell_inference::{Engine, Generator, GeneratorOptions, KernelEngine, Piece
 use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_training::decoder::{Backend, Decoder, GpuOptions, Group, Rows};
 use ragwell_training::learner::Term;
-use ragwell_training::losses::CrossEntropy;
+use ragwell_training::losses::{CrossEntropy, Goal};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::base::ModelFolder;
 use ragwell_weights::device::Device;
@@ -125,7 +125,7 @@ impl<'a> Patient<'a> {
         let mut tokens = |count| (0..count).map(|_| random.random_range(0..VOCABULARY)).collect();
         let terms = [100, 57].map(|prompt| Term {
             group: Group { prompt: tokens(prompt), images: Vec::new(), answers: [9, 14, 1].map(&mut tokens).into() },
-            objective: Box::new(CrossEntropy { weight: 1.0 }),
+            goal: Goal::CrossEntropy(CrossEntropy { weight: 1.0 }),
         });
         let mut reference = Backend::Plain.load(&model, 0)?;
         reference.set_adapter(&adapter)?;

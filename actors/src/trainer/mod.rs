@@ -1,13 +1,16 @@
 //! The Trainer runs one stage at a time, on its own low-priority threads, and holds no model in between.
+//! In a cluster the stage and its optimizer stay here, and the workers' Trainers run the model.
 
 mod bench;
+mod compute;
 mod doctor;
 mod planning;
 mod server;
+mod spread;
 mod stage;
 mod step_log;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -16,6 +19,7 @@ use ragwell_training::decoder::Backend;
 use ragwell_training::learner::Learner;
 use ragwell_training::memory::Plan;
 use ragwell_training::optimizer::OptimizerSettings;
+use ragwell_training::policy::Local;
 use ragwell_training::stages::Data;
 use ragwell_training::stages::context::{self, Tools};
 use ragwell_training::stages::cream::Cream;
@@ -24,14 +28,16 @@ use ragwell_training::stages::sft::Sft;
 use ragwell_training::step_loop::{self, Allowance, News, Summary, Trained};
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
-use ragwell_weights::base::BaseModel;
+use ragwell_weights::base::{BaseModel, ModelFolder};
 use serde::{Deserialize, Serialize};
 
-pub use bench::{Bench, BenchReport};
+pub use bench::{Bench, BenchReport, Traffic};
+pub use compute::Compute;
 pub use doctor::{Diagnosis, Examine};
 use planning::{Placed, Size};
 pub use ragwell_training::bench::Workload;
 use server::ThroughGenerator;
+use spread::Spread;
 pub use stage::Stage;
 use step_log::StepLog;
 
@@ -84,11 +90,18 @@ pub struct Trainer {
     environment: Arc<Environment>,
     generator: Address<Generator>,
     threads: Arc<rayon::ThreadPool>,
+    /// On a worker.
+    loaded: Mutex<Option<compute::Loaded>>,
 }
 
 impl Trainer {
     pub fn new((environment, generator): (Arc<Environment>, Address<Generator>)) -> Result<Self> {
-        Ok(Self { threads: environment.background_threads("trainer")?.into(), environment, generator })
+        Ok(Self {
+            threads: environment.background_threads("trainer")?.into(),
+            environment,
+            generator,
+            loaded: None.into(),
+        })
     }
 
     fn of(&self, modality: Modality, call: &Call) -> Result<Self> {
@@ -96,32 +109,53 @@ impl Trainer {
             environment: self.environment.of(modality, call)?,
             generator: self.generator.clone(),
             threads: self.threads.clone(),
+            loaded: None.into(),
         })
     }
 
-    fn learner(&self, base: &BaseModel, start: Option<&str>, size: Size, call: &Call) -> Result<(Learner, Plan)> {
+    /// With the plan of its memory, unless it trains on a cluster's workers.
+    fn learner(
+        &self,
+        base: &BaseModel,
+        start: Option<&str>,
+        size: Size,
+        call: &Call,
+    ) -> Result<(Learner, Option<Plan>)> {
         let (settings, model) = (&self.environment.settings, base.trainable()?);
         let adapter = match start {
             Some(id) => self.environment.load_adapter(id, base)?,
             None => Adapter::untrained(&model.architecture, settings.train.rank, settings.train.alpha, settings.seed),
         };
-        let Placed { plan, shuts_out_others } = self.plan(&model.architecture, adapter.layout().rank, size)?;
-        if shuts_out_others {
-            let note = "while this stage samples, the GPU has no room for another ragwell process to answer";
-            call.report(Progress::Note(note.into()))?;
-        }
         let optimizer = OptimizerSettings {
             weight_decay: settings.train.weight_decay,
             max_gradient_norm: settings.train.max_gradient_norm,
         };
+        if let Some(spread) = Spread::of(&self.environment, size, call)? {
+            return Ok((Learner::new(Box::new(spread), adapter, optimizer)?, None));
+        }
+        let (policy, plan) = self.local_policy(model, adapter.layout().rank, size, call)?;
+        Ok((Learner::new(Box::new(policy), adapter, optimizer)?, Some(plan)))
+    }
+
+    fn local_policy(&self, model: &ModelFolder, rank: usize, size: Size, call: &Call) -> Result<(Local, Plan)> {
+        let Placed { plan, shuts_out_others } = self.plan(&model.architecture, rank, size)?;
+        if shuts_out_others {
+            let note = "while this stage samples, the GPU has no room for another ragwell process to answer";
+            call.report(Progress::Note(note.into()))?;
+        }
         let decoder = plan.backend.load(model, plan.kept_layers)?;
         process::return_freed_memory();
-        let mut learner = Learner::new(decoder, adapter, optimizer)?;
-        if let Backend::Gpu(_) = plan.backend {
-            let server = ThroughGenerator::new(self.environment.clone(), self.generator.clone());
-            learner = learner.sampling_through(Box::new(server));
+        let server = || Box::new(ThroughGenerator::new(self.environment.clone(), self.generator.clone())) as _;
+        Ok((Local::new(decoder, matches!(plan.backend, Backend::Gpu(_)).then(server)), plan))
+    }
+
+    /// Here, or on the workers.
+    fn check_fit(&self, rank: usize, size: Size, call: &Call) -> Result<()> {
+        let shape = self.shape(call)?;
+        match Spread::of(&self.environment, size, call)? {
+            Some(spread) => spread.check_fit(rank),
+            None => self.plan(&shape, rank, size).map(drop),
         }
-        Ok((learner, plan))
     }
 
     /// The model before `id`: its last stage's halfway checkpoint or, for an imported one, itself at half strength.
@@ -184,12 +218,12 @@ impl Trainer {
 impl Handle<CheckFit> for Trainer {
     fn handle(&mut self, CheckFit { modality, stages, start, examples }: CheckFit, call: &Call) -> Result<()> {
         let own = self.of(modality, call)?;
-        let (environment, shape) = (&own.environment, own.shape(call)?);
+        let environment = &own.environment;
         let rank = match start {
             Some(id) => environment.load_adapter(&id, &*environment.base(call)?)?.layout().rank,
             None => environment.settings.train.rank,
         };
-        stages.into_iter().try_for_each(|stage| own.plan(&shape, rank, own.size(stage, &examples)).map(drop))
+        stages.into_iter().try_for_each(|stage| own.check_fit(rank, own.size(stage, &examples), call))
     }
 }
 

@@ -6,13 +6,14 @@ use ragwell_training::decoder::Backend;
 use ragwell_training::memory::{self, Needs, Plan};
 use ragwell_training::stages::{bundles, sft};
 use ragwell_weights::architecture::Architecture;
+use serde::{Deserialize, Serialize};
 
 use super::{Stage, Trainer};
 use crate::settings::Settings;
 use crate::supervision::Call;
 
 /// The rows of the largest pass.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Size {
     pub rows: usize,
     pub answers: usize,

@@ -11,8 +11,9 @@ use ragwell_task::images::IMAGE_ROW;
 use ragwell_task::prompt::ChatEncoder;
 use serde::{Deserialize, Serialize};
 
-use crate::decoder::{Decoder, Pooling};
+use crate::decoder::Pooling;
 use crate::optimizer::{self, AdamW, OptimizerSettings};
+use crate::policy::Policy;
 use crate::stages::Data;
 
 const TEMPERATURE: f64 = 0.07;
@@ -60,12 +61,12 @@ impl Alignment {
 
     /// Returns the weighted loss, adds its gradient to `gradient`, and updates the head. One image has no other to be told
     /// from, and gives nothing.
-    pub fn add_gradient(&mut self, decoder: &mut dyn Decoder, head: &mut Head, gradient: &mut [f32]) -> Result<f64> {
+    pub fn add_gradient(&mut self, policy: &mut dyn Policy, head: &mut Head, gradient: &mut [f32]) -> Result<f64> {
         if self.pairs.len() < 2 {
             return Ok(0.0);
         }
         let mut pooled = |side: usize| {
-            let states = self.pairs.iter().map(|pair| decoder.pool(&pair[side])).collect::<Result<Vec<_>>>()?;
+            let states = policy.pool(&Vec::from_iter(self.pairs.iter().map(|pair| pair[side].clone())))?;
             anyhow::Ok(Var::from_tensor(&Tensor::new(states, &Device::Cpu)?)?)
         };
         let sides = [pooled(0)?, pooled(1)?];
@@ -78,9 +79,8 @@ impl Alignment {
         let gradients = total.backward()?;
         let of = |variable: &Var| gradients.get(variable).context("a gradient was lost");
         for (side, states) in sides.iter().enumerate() {
-            for (pair, slopes) in zip(&self.pairs, of(states)?.to_vec2()?) {
-                decoder.add_pooled_gradient(&pair[side], &slopes, gradient)?;
-            }
+            let sloped = zip(self.pairs.iter().map(|pair| pair[side].clone()), of(states)?.to_vec2()?);
+            policy.add_pooled_gradients(&Vec::from_iter(sloped), gradient)?;
         }
         if self.weights[1] > 0.0 {
             let slopes = of(&weights)?.to_vec1()?;

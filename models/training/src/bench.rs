@@ -1,5 +1,6 @@
 //! Timed steps on fixed shapes, through the same code and settings as the stages.
 
+use std::iter::zip;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -7,9 +8,11 @@ use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
-use crate::decoder::{Decoder, Group};
-use crate::learner::{Learner, Term};
+use crate::decoder::Group;
+use crate::learner::Learner;
 use crate::losses::total;
+use crate::policy::LogProbs;
+use crate::rollout::{Draw, Rollout};
 use crate::stages::bundles::Joined;
 use crate::stages::cream::{CreamSettings, Ranked};
 use crate::stages::dapo::{DapoSettings, Rewarded};
@@ -18,6 +21,7 @@ use crate::stages::sft::{self, SftSettings};
 pub const ANSWER_TOKENS: usize = 16;
 const PROMPTS: usize = 4;
 const SAMPLES: usize = 8;
+const SAMPLED_PROMPTS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -28,12 +32,18 @@ pub enum Workload {
     Dpo,
     /// One prompt, eight sampled answers, one clipped step.
     Rl,
+    /// Eight prompts, eight sampled answers to each, and no step.
+    Sample,
 }
 
 impl Workload {
     /// The answer tokens that follow one prompt.
     pub fn answer_rows(self) -> usize {
-        ANSWER_TOKENS * [1, 2, SAMPLES][self as usize]
+        ANSWER_TOKENS * [1, 2, SAMPLES, SAMPLES][self as usize]
+    }
+
+    pub fn samples(self) -> bool {
+        matches!(self, Self::Rl | Self::Sample)
     }
 }
 
@@ -76,24 +86,30 @@ impl Bench<'_> {
         let (reference, mut timings) = (learner.adapter.clone(), Vec::new());
         for step in 0..=steps {
             let start = Instant::now();
-            let (terms, learning_rate) = match self.workload {
+            let tokens = match self.workload {
                 Workload::Sft => {
                     let joined = |_| Joined { group: group(1), starts: vec![0], weights: vec![1.0] };
-                    (sft::terms((0..PROMPTS).map(joined).collect(), 0.0), self.sft.learning_rate)
+                    learner.step(&sft::terms((0..PROMPTS).map(joined).collect(), 0.0), self.sft.learning_rate)?.tokens
                 }
                 Workload::Dpo => {
-                    let rank = |decoder: &mut dyn Decoder, group: Group| {
-                        let reference = decoder.log_probs(&group)?.iter().map(|answer| total(answer)).collect();
-                        Ok(Ranked { group, reference, chosen: 0, rejected: 1, from_person: false })
+                    let groups = Vec::from_iter((0..PROMPTS).map(|_| group(2)));
+                    let rank = |(log_probs, group): (LogProbs, Group)| {
+                        let reference = log_probs.iter().map(|answer| total(answer)).collect();
+                        Ranked { group, reference, chosen: 0, rejected: 1, from_person: false }
                     };
-                    let pairs: Vec<_> =
-                        learner.under(&reference, |decoder| (0..PROMPTS).map(|_| rank(decoder, group(2))).collect())?;
-                    (self.cream.terms(&pairs, 1.0), self.cream.learning_rate)
+                    let pairs = Vec::from_iter(zip(learner.log_probs_under(&reference, &groups)?, groups).map(rank));
+                    learner.step(&self.cream.terms(&pairs, 1.0), self.cream.learning_rate)?.tokens
                 }
-                Workload::Rl => (self.sampled_terms(&mut learner, &group(0).prompt)?, self.dapo.learning_rate),
+                Workload::Rl => {
+                    let batch = self.sample(&mut learner, &[group(0)], step)?.into_iter().map(|one| self.rewarded(one));
+                    learner.step(&self.dapo.terms(batch.collect::<Result<_>>()?), self.dapo.learning_rate)?.tokens
+                }
+                Workload::Sample => {
+                    let prompts = Vec::from_iter((0..SAMPLED_PROMPTS).map(|_| group(0)));
+                    self.sample(&mut learner, &prompts, step)?.iter().map(|rollout| rollout.group.tokens()).sum()
+                }
             };
-            let done = learner.step(&terms, learning_rate)?;
-            timings.push(Timing { seconds: start.elapsed().as_secs_f64(), tokens: done.tokens });
+            timings.push(Timing { seconds: start.elapsed().as_secs_f64(), tokens });
             observe(step)?;
         }
         timings[1..].sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
@@ -101,12 +117,17 @@ impl Bench<'_> {
         Ok(Timing { seconds: (low.seconds + high.seconds) / 2.0, tokens: (low.tokens + high.tokens) / 2 })
     }
 
-    /// The reward is the answer's length.
-    fn sampled_terms(&self, learner: &mut Learner, prompt: &[u32]) -> Result<Vec<Term>> {
+    fn sample(&self, learner: &mut Learner, prompts: &[Group], step: usize) -> Result<Vec<Rollout>> {
         let settings = DapoSettings { samples: SAMPLES, sample_tokens: ANSWER_TOKENS, ..self.dapo };
-        let mut random = ragwell_task::random(0, "bench", learner.steps() as u64);
-        let rollout = learner.sample(prompt, &[], settings.sampler(self.tokenizer.end_token()), &mut random)?;
+        let (sampler, random) =
+            (settings.sampler(self.tokenizer.end_token()), ragwell_task::random(0, "bench", step as u64));
+        let draws = Vec::from_iter(prompts.iter().map(|group| Draw::new(&group.prompt, &[], sampler, &random)));
+        Ok(learner.sample(&draws)?.into_iter().flatten().collect())
+    }
+
+    /// The reward is the answer's length.
+    fn rewarded(&self, rollout: Rollout) -> Result<Rewarded> {
         let lengths = rollout.group.answers.iter().map(|answer| Ok(self.tokenizer.decode(answer)?.len() as f64));
-        Ok(settings.terms(vec![Rewarded { rewards: lengths.collect::<Result<_>>()?, rollout, reference: None }]))
+        Ok(Rewarded { rewards: lengths.collect::<Result<_>>()?, rollout, reference: None })
     }
 }

@@ -47,7 +47,7 @@ pub fn restore<S: DeserializeOwned>(path: &Path, learner: &mut Learner) -> Resul
         file.read_line(&mut line)?;
         let Header { format, steps, gate, has_earlier, has_halfway, state } = serde_json::from_str(&line)?;
         ensure!(format == FORMAT, "it has format {format}");
-        let Learner { adapter, optimizer, earlier, decoder, .. } = learner;
+        let Learner { adapter, optimizer, earlier, policy, .. } = learner;
         (optimizer.steps, adapter.gate, *earlier) = (steps, gate, None);
         let mut halfway;
         [*earlier, halfway] = [has_earlier, has_halfway].map(|is_there| is_there.then(|| adapter.without_gate()));
@@ -55,7 +55,7 @@ pub fn restore<S: DeserializeOwned>(path: &Path, learner: &mut Learner) -> Resul
         for array in [adapter.values_mut(), &mut optimizer.means, &mut optimizer.squares].into_iter().chain(copies) {
             file.read_exact(bytemuck::cast_slice_mut(array))?;
         }
-        decoder.set_adapter(adapter)?;
+        policy.set_adapter(adapter)?;
         Ok((state, halfway))
     };
     attempt().map_err(|error| match error.downcast_ref().map(std::io::Error::kind) {

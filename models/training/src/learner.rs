@@ -1,25 +1,25 @@
-//! An adapter being trained: its decoder, its optimizer and the one way it changes.
+//! An adapter being trained: its model, its optimizer and the one way it changes.
 
-use std::path::PathBuf;
+use std::cmp::Reverse;
 
 use anyhow::{Context, Result, ensure};
-use ragwell_task::Random;
-use ragwell_task::sampling::Sampler;
 use ragwell_weights::adapter::Adapter;
-use rand::RngExt;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::Broken;
-use crate::decoder::{Decoder, Group};
+use crate::decoder::Group;
 use crate::dropout::Mask;
-use crate::losses::Objective;
+use crate::losses::Goal;
 use crate::optimizer::{self, AdamW, OptimizerSettings};
-use crate::rollout::{Rollout, Server};
+use crate::policy::{LogProbs, Policy};
+use crate::rollout::{Draw, Rollout};
 
-/// One prompt's part of a step's loss.
+/// One prompt's part of a step's loss. Its weights are set from the whole batch, so parts need only be added.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Term {
     pub group: Group,
-    pub objective: Box<dyn Objective>,
+    pub goal: Goal,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,33 +30,25 @@ pub struct Step {
 }
 
 pub struct Learner {
-    pub(crate) decoder: Box<dyn Decoder>,
+    pub(crate) policy: Box<dyn Policy>,
     pub(crate) adapter: Adapter,
     pub(crate) optimizer: AdamW,
     /// An adapter that the stage compares with, or may go back to.
     pub(crate) earlier: Option<Adapter>,
     gradient: Vec<f32>,
-    /// With the step whose adapter it has.
-    server: Option<(Box<dyn Server>, Option<usize>)>,
 }
 
 impl Learner {
-    pub fn new(mut decoder: Box<dyn Decoder>, adapter: Adapter, settings: OptimizerSettings) -> Result<Self> {
-        decoder.set_adapter(&adapter)?;
+    pub fn new(mut policy: Box<dyn Policy>, adapter: Adapter, settings: OptimizerSettings) -> Result<Self> {
+        policy.set_adapter(&adapter)?;
         let length = adapter.values().len();
         Ok(Self {
-            decoder,
+            policy,
             adapter,
             optimizer: AdamW::new(length, settings),
             earlier: None,
             gradient: vec![0.0; length],
-            server: None,
         })
-    }
-
-    /// Answers will be sampled by `server`, and not by the decoder.
-    pub fn sampling_through(self, server: Box<dyn Server>) -> Self {
-        Self { server: Some((server, None)), ..self }
     }
 
     /// With the adapter that came before the one that it starts from.
@@ -75,56 +67,45 @@ impl Learner {
         self.earlier.iter().for_each(|earlier| self.adapter.values_mut().copy_from_slice(earlier.values()));
     }
 
-    pub(crate) fn earlier_log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
+    pub(crate) fn earlier_log_probs(&mut self, groups: &[Group]) -> Result<Vec<LogProbs>> {
         let earlier = self.earlier.take().context("there is no earlier adapter to compare with")?;
-        let found = self.under(&earlier, |decoder| decoder.log_probs(group));
+        let found = self.log_probs_under(&earlier, groups);
         self.earlier = Some(earlier);
         found
     }
 
-    pub(crate) fn base_log_probs(&mut self, group: &Group) -> Result<Vec<Vec<f32>>> {
-        self.under(&self.adapter.scaled(0.0), |decoder| decoder.log_probs(group))
+    pub(crate) fn base_log_probs(&mut self, groups: &[Group]) -> Result<Vec<LogProbs>> {
+        self.log_probs_under(&self.adapter.scaled(0.0), groups)
+    }
+
+    /// With another adapter on the same frozen weights.
+    pub(crate) fn log_probs_under(&mut self, other: &Adapter, groups: &[Group]) -> Result<Vec<LogProbs>> {
+        if groups.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.policy.set_adapter(other)?;
+        let found = self.policy.log_probs(groups);
+        self.policy.set_adapter(&self.adapter)?;
+        found
     }
 
     /// Samples under the adapter as it is now.
-    pub fn sample(
-        &mut self,
-        prompt: &[u32],
-        images: &[PathBuf],
-        sampler: Sampler,
-        random: &mut Random,
-    ) -> Result<Rollout> {
-        let rollout = self.draw(prompt, images, sampler, random)?;
-        let is_finite = rollout.log_probs.iter().flatten().all(|log_prob| log_prob.is_finite());
-        ensure!(is_finite, self.breakdown("a sampled answer's probability is not a number"));
-        Ok(rollout)
-    }
-
-    fn draw(&mut self, prompt: &[u32], images: &[PathBuf], sampler: Sampler, random: &mut Random) -> Result<Rollout> {
-        let Some((server, served_step)) = &mut self.server else {
-            return Rollout::sample(&mut *self.decoder, prompt, images, sampler, random);
-        };
-        if *served_step != Some(self.optimizer.steps) {
-            server.set_adapter(&self.adapter)?;
-            *served_step = Some(self.optimizer.steps);
-        }
-        Rollout::rescore(&mut *self.decoder, prompt, images, &server.sample(prompt, images, sampler, random.random())?)
+    pub fn sample(&mut self, draws: &[Draw]) -> Result<Vec<Option<Rollout>>> {
+        let rollouts = self.policy.sample(&self.adapter, self.optimizer.steps, draws)?;
+        let is_finite = |rollout: &Rollout| rollout.log_probs.iter().flatten().all(|log_prob| log_prob.is_finite());
+        ensure!(
+            rollouts.iter().flatten().all(is_finite),
+            self.breakdown("a sampled answer's probability is not a number")
+        );
+        Ok(rollouts)
     }
 
     pub fn steps(&self) -> usize {
         self.optimizer.steps
     }
 
-    pub fn decoder(&mut self) -> &mut dyn Decoder {
-        &mut *self.decoder
-    }
-
-    /// Lends the decoder with another adapter on the same frozen weights.
-    pub fn under<T>(&mut self, other: &Adapter, work: impl FnOnce(&mut dyn Decoder) -> Result<T>) -> Result<T> {
-        self.decoder.set_adapter(other)?;
-        let result = work(&mut *self.decoder);
-        self.decoder.set_adapter(&self.adapter)?;
-        result
+    pub fn kernels(&self) -> &'static str {
+        self.policy.name()
     }
 
     fn breakdown(&self, sign: &str) -> Broken {
@@ -142,16 +123,19 @@ impl Learner {
         mask: Option<Mask>,
         terms: &[Term],
         learning_rate: f64,
-        further: impl FnOnce(&mut dyn Decoder, &mut [f32]) -> Result<f64>,
+        further: impl FnOnce(&mut dyn Policy, &mut [f32]) -> Result<f64>,
     ) -> Result<Step> {
         if let Some(mask) = &mask {
             let mut masked = self.adapter.clone();
             mask.apply(masked.values_mut());
-            self.decoder.set_adapter(&masked)?;
+            self.policy.set_adapter(&masked)?;
         }
         self.gradient.par_chunks_mut(1 << 16).for_each(|chunk| chunk.fill(0.0));
+        // The longest first, so that several machines end at about the same time.
+        let mut terms = terms.to_vec();
+        terms.sort_by_key(|term| Reverse(term.group.tokens()));
         let loss =
-            self.decoder.add_gradients(terms, &mut self.gradient)? + further(&mut *self.decoder, &mut self.gradient)?;
+            self.policy.add_gradients(&terms, &mut self.gradient)? + further(&mut *self.policy, &mut self.gradient)?;
         mask.iter().for_each(|mask| mask.apply(&mut self.gradient));
         let norm = optimizer::norm(&self.gradient);
         ensure!(
@@ -159,7 +143,7 @@ impl Learner {
             self.breakdown(&format!("the loss is {loss} and the gradient's norm is {norm}"))
         );
         self.optimizer.update(self.adapter.values_mut(), &self.gradient, norm, learning_rate as f32);
-        self.decoder.set_adapter(&self.adapter)?;
+        self.policy.set_adapter(&self.adapter)?;
         Ok(Step { loss, tokens: terms.iter().map(|term| term.group.tokens()).sum() })
     }
 }

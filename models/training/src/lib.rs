@@ -11,6 +11,7 @@ pub mod learner;
 pub mod losses;
 pub mod memory;
 pub mod optimizer;
+pub mod policy;
 pub mod rollout;
 pub mod stages;
 pub mod step_loop;

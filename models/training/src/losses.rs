@@ -3,6 +3,7 @@
 use std::iter::zip;
 
 use ragwell_task::estimate::mean;
+use serde::{Deserialize, Serialize};
 
 pub struct Loss {
     pub value: f64,
@@ -29,11 +30,36 @@ impl<A: Objective, B: Objective> Objective for (A, B) {
     }
 }
 
+/// Any objective, as a value that can be sent to another machine.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Goal {
+    CrossEntropy(CrossEntropy),
+    AnswerMeans(AnswerMeans),
+    Grounded(Grounded),
+    Preference(Preference),
+    Clipped(Clipped),
+    Anchored((Clipped, Divergence)),
+}
+
+impl Goal {
+    pub fn objective(&self) -> &dyn Objective {
+        match self {
+            Self::CrossEntropy(objective) => objective,
+            Self::AnswerMeans(objective) => objective,
+            Self::Grounded(objective) => objective,
+            Self::Preference(objective) => objective,
+            Self::Clipped(objective) => objective,
+            Self::Anchored(objective) => objective,
+        }
+    }
+}
+
 pub fn total(log_probs: &[f32]) -> f64 {
     log_probs.iter().map(|&log_prob| f64::from(log_prob)).sum()
 }
 
 /// `−weight · Σ log π`
+#[derive(Clone, Serialize, Deserialize)]
 pub struct CrossEntropy {
     pub weight: f64,
 }
@@ -48,6 +74,7 @@ impl Objective for CrossEntropy {
 }
 
 /// `−Σ weight · mean log π` over answers, each from its token `starts[answer]` on. What comes before is its question.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct AnswerMeans {
     pub weights: Vec<f64>,
     pub starts: Vec<usize>,
@@ -73,6 +100,7 @@ impl Objective for AnswerMeans {
 /// `weight · L_LM + consistency_weight · L_consistency`. The first answer is the right one, and the others were
 /// sampled. The samples' mean inconsistency has no gradient of its own, so theirs is REINFORCE's, with that mean as
 /// the baseline.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Grounded {
     pub weight: f64,
     pub consistency_weight: f64,
@@ -102,6 +130,7 @@ impl Objective for Grounded {
 /// CREAM's DPO: `C·softplus(−Δ) + (1 − C)·softplus(Δ) + kl_weight·KL(p_π ‖ p_ref)`, where
 /// `Δ = β·(gain(chosen) − gain(rejected))`, `gain = log π − log π_ref`, and `p` is the softmax of `β·log π` over the
 /// answers. It is ln 2 while the policy is the reference.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Preference {
     /// Each answer's log-probability under the reference.
     pub reference: Vec<f64>,
@@ -141,6 +170,7 @@ impl Objective for Preference {
 }
 
 /// DAPO: `−Σ weight · importance · min(ρ·A, clip(ρ, low, high)·A)` over tokens, where `ρ = π / π_old`.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Clipped {
     pub old: Vec<Vec<f32>>,
     pub importance: Vec<Vec<f32>>,
@@ -170,6 +200,7 @@ impl Objective for Clipped {
 }
 
 /// GRPO's estimate of the KL to a reference: `Σ weight · (r − log r − 1)` over tokens, where `r = π_ref / π`.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Divergence {
     pub reference: Vec<Vec<f32>>,
     /// One for each answer.

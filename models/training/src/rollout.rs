@@ -7,6 +7,7 @@ use anyhow::Result;
 use ragwell_task::Random;
 use ragwell_task::sampling::{Drawn, Sampler};
 use ragwell_weights::adapter::Adapter;
+use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
 use crate::decoder::{Decoder, Group, Rows};
@@ -15,10 +16,30 @@ use crate::decoder::{Decoder, Group, Rows};
 const MAX_IMPORTANCE: f32 = 2.0;
 
 /// A model that samples faster than the trainer's, but rounds differently.
-pub trait Server {
+pub trait Server: Send {
     fn set_adapter(&mut self, adapter: &Adapter) -> Result<()>;
 
     fn sample(&mut self, prompt: &[u32], images: &[PathBuf], sampler: Sampler, seed: u64) -> Result<Vec<Drawn>>;
+}
+
+/// An order for one prompt's answers. It gives the same ones wherever it is carried out.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Draw {
+    pub prompt: Vec<u32>,
+    pub images: Vec<PathBuf>,
+    pub sampler: Sampler,
+    seed: [u8; 32],
+}
+
+impl Draw {
+    /// `random` must be unused.
+    pub fn new(prompt: &[u32], images: &[PathBuf], sampler: Sampler, random: &Random) -> Self {
+        Self { prompt: prompt.into(), images: images.into(), sampler, seed: random.get_seed() }
+    }
+
+    pub(crate) fn random(&self) -> Random {
+        Random::from_seed(self.seed)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

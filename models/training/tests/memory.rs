@@ -3,7 +3,7 @@
 use peak_alloc::PeakAlloc;
 use ragwell_training::decoder::{Backend, GpuOptions, Group};
 use ragwell_training::learner::Term;
-use ragwell_training::losses::CrossEntropy;
+use ragwell_training::losses::{CrossEntropy, Goal};
 use ragwell_training::memory::Needs;
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::base::ModelFolder;
@@ -27,7 +27,7 @@ fn step_peak(model: &ModelFolder, options: GpuOptions, kept_layers: usize, rows:
     let adapter = Adapter::untrained(&model.architecture, 16, 32.0, 0);
     let terms = [0, 1].map(|token| Term {
         group: Group { prompt: vec![token; rows - answers + 1], images: Vec::new(), answers: vec![vec![2; answers]] },
-        objective: Box::new(CrossEntropy { weight: 1.0 }),
+        goal: Goal::CrossEntropy(CrossEntropy { weight: 1.0 }),
     });
     let mut gradient = vec![0.0; adapter.values().len()];
     peak_of(|| {

@@ -129,6 +129,6 @@ impl BaseModel {
     }
 }
 
-fn is_gguf(name: &str) -> bool {
+pub(crate) fn is_gguf(name: &str) -> bool {
     name.to_lowercase().ends_with(".gguf") && !Path::new(name).is_dir()
 }

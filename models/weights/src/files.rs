@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -34,6 +34,13 @@ pub fn sweep(folder: &Path) {
             let _ = std::fs::remove_file(entry.path()).or_else(|_| std::fs::remove_dir_all(entry.path()));
         }
     }
+}
+
+/// `folder.join(name)`, for a name that came from another machine.
+pub fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
+    let stays = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+    ensure!(stays, "`{name}` is no name for a file in {}", folder.display());
+    Ok(folder.join(name))
 }
 
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -10,7 +10,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::{files, tensors};
 
-const OPTIONAL_FILES: [&str; 6] = [
+pub(crate) const OPTIONAL_FILES: [&str; 6] = [
     "tokenizer_config.json",
     "chat_template.jinja",
     "generation_config.json",

@@ -16,6 +16,7 @@ mod gguf_vocabulary;
 mod gguf_writer;
 pub mod hub;
 pub mod inventory;
+pub mod manifest;
 pub mod ollama;
 pub mod projector;
 pub mod random;

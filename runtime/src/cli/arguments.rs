@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use ragwell_actors::Scope;
+use ragwell_actors::cluster::Role;
 use ragwell_actors::trainer::Workload;
 
 use super::administration::Administer;
@@ -145,6 +146,12 @@ pub enum Command {
         #[arg(long, value_name = "ADDR")]
         listen: Option<String>,
     },
+    /// Do a coordinator's jobs, which come through the NATS server in `cluster.url`
+    Worker {
+        /// Some of generator, trainer, writer and embedder [default: all]
+        #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = |name: &str| Role::try_from(name.to_owned()))]
+        roles: Vec<Role>,
+    },
     /// Offer search and ask to an MCP client, over standard input and output
     Mcp,
     #[command(flatten)]
@@ -260,7 +267,7 @@ pub enum AdapterAction {
 pub enum Benchmark {
     /// Time training steps on fixed shapes
     Train {
-        /// sft, dpo or rl
+        /// sft, dpo, rl, or sample for answers with no step
         #[arg(long, default_value = "sft", value_parser = workload)]
         workload: Workload,
         /// Steps to time, after one to warm up
@@ -337,5 +344,5 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 fn workload(name: &str) -> Result<Workload, &'static str> {
-    serde_json::from_value(name.to_lowercase().into()).map_err(|_| "use sft, dpo or rl")
+    serde_json::from_value(name.to_lowercase().into()).map_err(|_| "use sft, dpo, rl or sample")
 }

@@ -82,7 +82,8 @@ impl Program<'_> {
             Command::Adapters { action } => self.manage_adapters(action.unwrap_or(AdapterAction::List)),
             Command::Status => {
                 let status = ragwell.status()?;
-                output.result(&status, &wording::status(&status))
+                output.result(&status, &wording::status(&status))?;
+                return Ok(ExitCode::from(u8::from(status.cluster_error.is_some())));
             }
             Command::Settings => output.result(config.values(), &config.values().to_string()),
             Command::Bench(Benchmark::Train { workload, steps, prompt_tokens }) => {
@@ -111,7 +112,11 @@ impl Program<'_> {
             }
             Command::Administer(command) => self.administer(command),
             Command::Ask { .. } | Command::Chat(_) | Command::Mcp => return self.run(command),
-            Command::Serve { .. } | Command::Restore { .. } | Command::Completions { .. } | Command::Manual { .. } => {
+            Command::Serve { .. }
+            | Command::Worker { .. }
+            | Command::Restore { .. }
+            | Command::Completions { .. }
+            | Command::Manual { .. } => {
                 unreachable!("these run before the library is opened")
             }
         }

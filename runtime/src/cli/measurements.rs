@@ -2,7 +2,7 @@
 
 use ragwell_actors::percentiles::Percentiles;
 use ragwell_actors::retriever::SearchReport;
-use ragwell_actors::trainer::{BenchReport, Diagnosis};
+use ragwell_actors::trainer::{BenchReport, Diagnosis, Traffic};
 
 use super::wording::count;
 use crate::serving_bench::ServingReport;
@@ -13,6 +13,14 @@ fn memory(host: usize, card: Option<usize>) -> String {
 
 pub fn training(report: &BenchReport) -> String {
     let BenchReport { model, kernels, seconds_per_step, tokens_per_second, useful_gops, .. } = report;
+    if let Some(Traffic { workers, sent_bytes, received_bytes }) = report.cluster {
+        let [sent, received] = [sent_bytes, received_bytes].map(|bytes| bytes as f64 / 1e6);
+        return format!(
+            "{model}, {}\n{seconds_per_step:.2} s a step, {tokens_per_second:.0} tokens a second\n\
+             {sent:.2} MB sent and {received:.2} MB received for each step",
+            count(workers, "worker")
+        );
+    }
     let share = report.peak_gops.map(|peak| format!(", {:.0} % of the peak of {peak:.0}", 100.0 * useful_gops / peak));
     format!(
         "{model}, {kernels} kernels, {}\n{seconds_per_step:.2} s a step, {tokens_per_second:.0} tokens a second\n\

@@ -22,6 +22,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::CommandFactory;
+use ragwell_actors::cluster::{self, Role};
 use ragwell_actors::{Store, doorway};
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
@@ -32,12 +33,14 @@ use commands::Program;
 use output::Output;
 
 const WRONG_USAGE: u8 = 2;
+/// ragwell says in its own words what has become of a connection.
+const LOGGED: &str = "warn,async_nats=off";
 
 /// Reads the command line, and runs its command.
 pub fn main() -> ExitCode {
     candle_threads::keep_to_the_calling_thread();
     tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_env("RAGWELL_LOG").unwrap_or_else(|_| EnvFilter::new("warn")))
+        .with_env_filter(EnvFilter::try_from_env("RAGWELL_LOG").unwrap_or_else(|_| EnvFilter::new(LOGGED)))
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
@@ -77,6 +80,7 @@ fn run(Arguments { options, command }: Arguments, output: &Output) -> Result<Exi
         }
         Command::Restore { file, replace } => restore(&options.data_dir()?, &file, replace, output),
         Command::Serve { listen } => serve(&options, listen, output),
+        Command::Worker { roles } => work(&options, &roles, output),
         command => {
             let ((ragwell, config), listener) = (opening::open(&options, &command)?, output.clone());
             let ragwell = ragwell.with_progress(move |progress| listener.progress(progress));
@@ -96,6 +100,20 @@ fn serve(options: &Options, listen: Option<String>, output: &Output) -> Result<(
     // The daemon serves whether or not anybody reads this.
     let announce = |url: &str| drop(output.result(json!({ "listening": url }), &format!("Listening on {url}")));
     interrupt::with_switch(|stopping| daemon::serve(&data_dir, &config, opening::PROGRAM.as_ref(), stopping, announce))
+}
+
+fn work(options: &Options, roles: &[Role], output: &Output) -> Result<()> {
+    // Only its settings are read from the data folder.
+    let data_dir = options.data_dir()?;
+    let environment = options.configure(&data_dir)?.environment(&data_dir)?;
+    let (url, roles) = (environment.settings.cluster.url.clone(), if roles.is_empty() { &Role::ALL } else { roles });
+    let alone =
+        "a worker needs a NATS server; give --set cluster.url=nats://HOST:4222, or the coordinator's settings file";
+    ensure!(!url.is_empty(), Error::config(anyhow::anyhow!(alone)));
+    interrupt::install()?;
+    let announce =
+        |name: &str| drop(output.result(json!({ "worker": name, "cluster": url }), &format!("Joined {url} as {name}")));
+    interrupt::with_switch(|stopping| cluster::work(environment, roles, stopping, announce))
 }
 
 fn restore(data_dir: &Path, file: &Path, replace: bool, output: &Output) -> Result<()> {

@@ -1,13 +1,13 @@
 //! Results in words, for a person.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use ragwell_task::text::one_line;
 
 use crate::{
-    AdapterInfo, Adapters, Answer, Checked, Curation, Estimate, RowCounts, RunReport, Scores, StageReport, Status,
-    Vouched,
+    AdapterInfo, Adapters, Answer, Checked, Curation, Estimate, RowCounts, RunReport, Scores, SetAsideJob, StageReport,
+    Status, Vouched, WorkerStatus,
 };
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -161,5 +161,27 @@ pub fn status(status: &Status) -> String {
         let state = if run.running { "is running" } else { "is paused; the same command resumes it" };
         format!("{}, at {} step {}, {state}.", run.id, run.stage, run.step)
     });
-    actors.collect::<String>() + &run
+    actors.collect::<String>() + &run + &cluster(status)
+}
+
+fn cluster(Status { cluster, cluster_error, workers, set_aside, .. }: &Status) -> String {
+    let Some(url) = cluster else { return String::new() };
+    let mut words = match cluster_error {
+        Some(error) => format!("\n\nThe cluster cannot be asked: {error}"),
+        None => format!("\n\nThe cluster at {url} has {}.", count(workers.len(), "worker")),
+    };
+    for WorkerStatus { name, roles, device, state, reason, jobs, .. } in workers {
+        let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        words += &format!(
+            "\n{name:20} {} on {device}, {} done, {state}{reason}",
+            roles.join(","),
+            count(*jobs as usize, "job")
+        );
+    }
+    for SetAsideJob { role, workers, reason, at, .. } in set_aside {
+        let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(*at));
+        words +=
+            &format!("\nSet aside at {time}: a job for the {role}, which {} tried: {reason}", workers.join(" and "));
+    }
+    words
 }

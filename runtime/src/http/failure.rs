@@ -78,7 +78,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error.kind() {
             ErrorKind::Busy => StatusCode::TOO_MANY_REQUESTS,
-            ErrorKind::Restarting | ErrorKind::Cancelled => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::Restarting | ErrorKind::Cancelled | ErrorKind::Cluster => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::Deadline => StatusCode::GATEWAY_TIMEOUT,
             _ if error.is::<Missing>() => StatusCode::NOT_FOUND,
             _ if error.is::<Overlong>() => {

@@ -21,6 +21,7 @@ const ASSETS: &[(&str, &str)] = assets!(
     "chart.js",
     "chat.js",
     "citations.js",
+    "cluster.js",
     "documents.js",
     "dom.js",
     "feedback.js",

@@ -9,6 +9,7 @@ use futures_util::stream;
 use ragwell_actors::clerk::{RunDetail, RunInfo, Runs};
 use ragwell_actors::curator::Rows;
 use ragwell_actors::improver::{Improve, Material};
+use ragwell_actors::registry::CurrentRun;
 use ragwell_task::images::Image;
 use ragwell_task::questions;
 use serde::Deserialize;
@@ -23,7 +24,7 @@ use crate::{Ragwell, Stage};
 const LIVE_EVERY: Duration = Duration::from_millis(500);
 
 fn all(ragwell: &Ragwell) -> Reply<Vec<RunInfo>> {
-    let running = ragwell.status()?.run.filter(|run| run.running).map(|run| run.id);
+    let running = ragwell.send(&ragwell.actors.registry, CurrentRun)?.filter(|run| run.running).map(|run| run.id);
     let mut runs = ragwell.send(&ragwell.actors.clerk, Runs)?;
     for run in runs.iter_mut().filter(|run| run.status == "paused" && running.as_ref() == Some(&run.id)) {
         run.status = "running".into();

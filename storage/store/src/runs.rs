@@ -5,6 +5,8 @@ use rusqlite::params;
 
 use crate::{AdapterRecord, Standing, Store};
 
+const JOBS_SET_ASIDE: u32 = 20;
+
 /// A run that has not ended. Its process may have.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpenRun {
@@ -153,6 +155,20 @@ impl Store {
         let sql = "INSERT OR IGNORE INTO adapter_sources SELECT ?, source, hash, removed FROM adapter_sources WHERE adapter = ?";
         self.connection.execute(sql, params![id, parent])?;
         Ok(())
+    }
+
+    /// Only the latest few are kept.
+    pub fn set_aside(&self, job: &str) -> Result<()> {
+        self.write(|transaction| {
+            transaction.execute("INSERT INTO set_aside (record) VALUES (?)", [job])?;
+            transaction.execute("DELETE FROM set_aside WHERE id <= last_insert_rowid() - ?", [JOBS_SET_ASIDE])?;
+            Ok(())
+        })
+    }
+
+    /// The newest first.
+    pub fn jobs_set_aside(&self) -> Result<Vec<String>> {
+        self.rows("SELECT record FROM set_aside ORDER BY id DESC", [], |row| row.get(0))
     }
 
     /// Examples with higher ids are new to it. 0 for the base.

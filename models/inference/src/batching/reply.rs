@@ -67,6 +67,8 @@ pub struct Generation {
     /// The token limit came before the model's own end.
     pub truncated: bool,
     pub usage: Usage,
+    /// The one that wrote it.
+    pub adapter: Option<String>,
 }
 
 pub enum Event {
@@ -158,8 +160,8 @@ impl Reply {
             (self.listener)(Some(Event::Text(news)));
         }
         if self.has_ended {
-            let text = std::mem::take(&mut self.text.whole);
-            (self.listener)(Some(Event::Done(Generation { text, truncated, usage: self.usage })));
+            let (text, adapter) = (std::mem::take(&mut self.text.whole), self.lineage.adapter.clone());
+            (self.listener)(Some(Event::Done(Generation { text, truncated, usage: self.usage, adapter })));
         }
     }
 }

@@ -31,7 +31,7 @@ pub struct Group {
 }
 
 /// The mean of the last layer's states over some rows of a prompt.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Pooling {
     pub prompt: Vec<u32>,
     pub images: Vec<PathBuf>,
@@ -70,7 +70,7 @@ pub trait Decoder: Send {
 
     /// The same for the sum of a step's terms.
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
-        terms.iter().map(|term| self.add_gradient(&term.group, &*term.objective, gradient)).sum()
+        terms.iter().map(|term| self.add_gradient(&term.group, term.goal.objective(), gradient)).sum()
     }
 
     fn pool(&mut self, pooling: &Pooling) -> Result<Vec<f32>>;

@@ -19,8 +19,9 @@ use crate::alignment::{Alignment, Head};
 use crate::decoder::Group;
 use crate::gate_losses;
 use crate::learner::{Learner, Step, Term};
-use crate::losses::Grounded;
+use crate::losses::{Goal, Grounded};
 use crate::optimizer::{self, AdamW, OptimizerSettings};
+use crate::rollout::{Draw, Rollout};
 use crate::step_loop::{Stage, Summary, Work};
 
 const WARMUP_STEPS: usize = 5;
@@ -95,30 +96,29 @@ impl<'a> Context<'a> {
         [losses[0].value, losses[1].value, is_known * losses[2].value]
     }
 
+    /// What is read off an image cannot be compared with the passages.
+    fn is_sampled(&self, example: &Example) -> bool {
+        self.settings.consistency_weight > 0.0 && example.images.is_empty()
+    }
+
     /// The model's part of the loss, and its samples' mean inconsistency.
     fn teach_model(
         &self,
         example: &Example,
         prompt: Prompt,
-        draw: usize,
+        rollout: Option<Rollout>,
         state: &mut State,
-        learner: &mut Learner,
     ) -> Result<(Term, f64)> {
-        let (ContextSettings { samples, sample_tokens, .. }, tokenizer) = (self.settings, self.data.tokenizer);
         let is_right = |passage| holds_any(&example.references, passage);
         let was_offered = example.choice.iter().flat_map(|choice| &choice.passages).any(|(one, _)| is_right(one));
         let is_withheld = was_offered && !prompt.passages.iter().any(is_right);
-        let target = if is_withheld { tokenizer.encode_answer(REFUSAL)? } else { example.target.clone() };
+        let target = if is_withheld { self.data.tokenizer.encode_answer(REFUSAL)? } else { example.target.clone() };
         let weight = if is_withheld || example.is_refusal() { refusal_weight(example.style) } else { 1.0 };
         let [weight, consistency_weight] =
             [weight, self.settings.consistency_weight].map(|one| one / self.settings.batch as f64);
         let mut objective = Grounded { weight, consistency_weight, samples: Vec::new() };
         let mut group = Group { prompt: prompt.ids, images: example.features(), answers: vec![target] };
-        // What is read off an image cannot be compared with the passages.
-        if objective.consistency_weight > 0.0 && example.images.is_empty() {
-            let sampler = self.data.sampler(Sampling { temperature: 1.0, top_p: 1.0 }, samples, sample_tokens);
-            let mut random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
-            let rollout = learner.sample(&group.prompt, &[], sampler, &mut random)?;
+        if let Some(rollout) = rollout {
             state.cut_off += self.data.count_cut_off(&rollout.group);
             let drawn = zip(self.data.texts(&rollout.group)?, zip(rollout.group.answers, rollout.importance));
             // An endless copy of the passage would be the most consistent answer of all.
@@ -134,7 +134,7 @@ impl<'a> Context<'a> {
             }
         }
         let inconsistency = objective.inconsistency();
-        Ok((Term { group, objective: Box::new(objective) }, inconsistency))
+        Ok((Term { group, goal: Goal::Grounded(objective) }, inconsistency))
     }
 }
 
@@ -156,28 +156,37 @@ impl Stage for Context<'_> {
             inherited.unwrap_or_else(|| ContextGate::untrained(first))
         });
         let mut gradient = vec![0.0; gate.as_ref().map_or(0, |gate| gate.weights.len())];
-        let (mut drawn, mut terms, mut parts) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut drawn, mut prompts, mut draws) = (Vec::new(), Vec::new(), Vec::new());
+        let sampler =
+            self.data.sampler(Sampling { temperature: 1.0, top_p: 1.0 }, settings.samples, settings.sample_tokens);
         for draw in step * settings.batch..(step + 1) * settings.batch {
             let example = &self.data.examples[self.mixer.draw(&mut state.cursor, None)];
             let Example { question, history, images, style, .. } = example;
             let request = Request { question, history, images, style: *style, limits: (self.tools.limits)(*style) };
-            let (shown, [retrieval, ranking, level]) = match example.choice.as_ref().zip(gate.as_ref()) {
+            let (shown, of_gate) = match example.choice.as_ref().zip(gate.as_ref()) {
                 Some((choice, gate)) => {
                     (choice.shown(Some(gate)), self.teach_gate(gate, example, choice, &mut gradient))
                 }
                 None => (example.passages.clone(), [0.0; 3]),
             };
             let prompt = prompt::build(self.data.tokenizer, request, &shown)?;
-            let (term, consistency) = self.teach_model(example, prompt, draw, state, learner)?;
+            let random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
+            draws.extend(self.is_sampled(example).then(|| Draw::new(&prompt.ids, &[], sampler, &random)));
             drawn.push(example);
+            prompts.push((prompt, of_gate));
+        }
+        let (mut rollouts, mut terms, mut parts) = (learner.sample(&draws)?.into_iter(), Vec::new(), Vec::new());
+        for (example, (prompt, [retrieval, ranking, level])) in zip(&drawn, prompts) {
+            let rollout = if self.is_sampled(example) { rollouts.next().flatten() } else { None };
+            let (term, consistency) = self.teach_model(example, prompt, rollout, state)?;
             terms.push(term);
             parts.push([retrieval, ranking, level, consistency]);
         }
         let (rate, mut images) =
             (self.schedule.rate(step, spent), Alignment::of(drawn, self.data, [settings.align_weight, 0.0])?);
         let Step { loss, tokens } =
-            learner.step_through(None, &terms, rate * settings.learning_rate, |decoder, gradient| {
-                images.add_gradient(decoder, &mut Head::default(), gradient)
+            learner.step_through(None, &terms, rate * settings.learning_rate, |policy, gradient| {
+                images.add_gradient(policy, &mut Head::default(), gradient)
             })?;
         if let Some(mut gate) = gate {
             let optimizer = state.gate_optimizer.get_or_insert_with(|| AdamW::new(gradient.len(), GATE_OPTIMIZER));

@@ -1,14 +1,17 @@
 //! Stage `dapo`: sample a batch of prompts, reward the answers by their labels, and take clipped steps.
 
+use std::iter::zip;
+
 use anyhow::Result;
+use ragwell_task::examples::Example;
 use ragwell_task::mixing::{Cursor, Mixer};
 use ragwell_task::sampling::{Sampler, Sampling};
 use serde::{Deserialize, Serialize};
 
 use super::rewards::{advantages, complete_batch, differ, image_reward, reward};
-use super::{Data, cut_off_note, mean};
+use super::{Data, cut_off_note, mean, sampled};
 use crate::learner::{Learner, Term};
-use crate::losses::{Clipped, Divergence, Objective};
+use crate::losses::{Clipped, Divergence, Goal};
 use crate::rollout::Rollout;
 use crate::step_loop::{Stage, Summary, Work};
 
@@ -62,11 +65,11 @@ impl DapoSettings {
             let clipped =
                 Clipped { old, importance, advantages: advantages(&rewards), low, high, weights: weights.clone() };
             let weights = weights.iter().map(|weight| weight * self.kl_weight).collect();
-            let objective: Box<dyn Objective> = match reference {
-                Some(reference) => Box::new((clipped, Divergence { reference, weights })),
-                None => Box::new(clipped),
+            let goal = match reference {
+                Some(reference) => Goal::Anchored((clipped, Divergence { reference, weights })),
+                None => Goal::Clipped(clipped),
             };
-            Term { group, objective }
+            Term { group, goal }
         };
         batch.into_iter().map(term).collect()
     }
@@ -78,6 +81,11 @@ pub(crate) struct Rewarded {
     pub rewards: Vec<f64>,
     /// For GRPO: the log-probabilities under the learner's earlier adapter.
     pub reference: Option<Vec<Vec<f32>>>,
+}
+
+/// The groups that teach something.
+fn usable(batch: &[Rewarded]) -> usize {
+    batch.iter().filter(|one| differ(&one.rewards)).count()
 }
 
 pub struct Dapo<'a> {
@@ -112,11 +120,37 @@ impl<'a> Dapo<'a> {
         self.data.examples.len() * self.settings.epochs
     }
 
-    fn sample(&self, state: &mut State, learner: &mut Learner) -> Result<Rewarded> {
-        let example = &self.data.examples[self.mixer.draw(&mut state.cursor, None)];
-        let mut random = ragwell_task::random(self.data.seed, "dapo samples", state.prompts_sampled as u64);
+    /// As many prompts as could be needed to make the batch whole, so that a batch is the same however many machines
+    /// sample it.
+    fn prompts_wanted(&self, state: &State) -> usize {
+        let (wanted, batch) = (self.settings.prompts, &state.sampled);
+        let missing = match self.settings.method {
+            Method::Dapo => (wanted - usable(batch)).min(MOST_BATCHES * wanted - batch.len()),
+            Method::DsDapo | Method::Grpo => wanted - batch.len(),
+        };
+        missing.min(self.planned_prompts() - state.prompts_sampled)
+    }
+
+    fn sample(&self, state: &mut State, learner: &mut Learner) -> Result<()> {
+        let (count, first) = (self.prompts_wanted(state).min(learner.policy.width()), state.prompts_sampled);
+        let examples =
+            Vec::from_iter((0..count).map(|_| &self.data.examples[self.mixer.draw(&mut state.cursor, None)]));
         let sampler = self.settings.sampler(self.data.tokenizer.end_token());
-        let rollout = learner.sample(&example.prompt, &example.features(), sampler, &mut random)?;
+        let draws = zip(first.., &examples).map(|(index, one)| self.data.draw(one, sampler, "dapo samples", index));
+        let rollouts = learner.sample(&Vec::from_iter(draws))?;
+        let groups = || Vec::from_iter(rollouts.iter().flatten().map(|rollout| rollout.group.clone()));
+        let references = (self.settings.method == Method::Grpo).then(|| learner.earlier_log_probs(&groups()));
+        let mut references = references.transpose()?.into_iter().flatten();
+        for (example, rollout) in sampled(examples, rollouts) {
+            let rewards = self.rewards(example, &rollout, state)?;
+            state.reward_sum += mean(&rewards);
+            state.sampled.push(Rewarded { rollout, rewards, reference: references.next() });
+        }
+        state.prompts_sampled += count;
+        Ok(())
+    }
+
+    fn rewards(&self, example: &Example, rollout: &Rollout, state: &mut State) -> Result<Vec<f64>> {
         let threshold = example.origin.reward_threshold.unwrap_or(self.settings.reward_threshold);
         let mut rewards = Vec::new();
         for (answer, text) in rollout.group.answers.iter().zip(self.data.texts(&rollout.group)?) {
@@ -128,13 +162,11 @@ impl<'a> Dapo<'a> {
                 false => image_reward(&text, &example.references),
             });
         }
-        (state.prompts_sampled, state.reward_sum) = (state.prompts_sampled + 1, state.reward_sum + mean(&rewards));
-        let reference = (self.settings.method == Method::Grpo).then(|| learner.earlier_log_probs(&rollout.group));
-        Ok(Rewarded { rollout, rewards, reference: reference.transpose()? })
+        Ok(rewards)
     }
 
     fn is_whole(&self, batch: &[Rewarded], spent: f64) -> bool {
-        let (wanted, usable) = (self.settings.prompts, batch.iter().filter(|one| differ(&one.rewards)).count());
+        let (wanted, usable) = (self.settings.prompts, usable(batch));
         match self.settings.method {
             _ if spent > LATE && usable >= self.settings.batch => true,
             Method::Dapo => usable == wanted || batch.len() == MOST_BATCHES * wanted,
@@ -184,8 +216,7 @@ impl Stage for Dapo<'_> {
         if self.settings.method == Method::Grpo && state.prompts_sampled == 0 {
             learner.remember();
         }
-        let sampled = self.sample(state, learner)?;
-        state.sampled.push(sampled);
+        self.sample(state, learner)?;
         if self.is_whole(&state.sampled, spent) || state.prompts_sampled == self.planned_prompts() {
             self.queue(state);
         }

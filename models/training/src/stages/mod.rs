@@ -15,6 +15,7 @@ use ragwell_task::sampling::{Sampler, Sampling};
 use ragwell_weights::tokenizer::ChatTokenizer;
 
 use crate::decoder::Group;
+use crate::rollout::{Draw, Rollout};
 
 /// What every stage trains on.
 #[derive(Clone, Copy)]
@@ -31,6 +32,16 @@ impl Data<'_> {
 
     fn sampler(&self, sampling: Sampling, answers: usize, max_tokens: usize) -> Sampler {
         Sampler { sampling, answers, max_tokens, end_token: self.tokenizer.end_token() }
+    }
+
+    /// The `index`th for this purpose.
+    fn draw(&self, example: &Example, sampler: Sampler, purpose: &str, index: usize) -> Draw {
+        Draw::new(
+            &example.prompt,
+            &example.features(),
+            sampler,
+            &ragwell_task::random(self.seed, purpose, index as u64),
+        )
     }
 
     fn count_cut_off(&self, group: &Group) -> usize {
@@ -62,6 +73,11 @@ impl Schedule {
         let warmup = ((step + 1) as f64 / (self.warmup_steps + 1) as f64).min(1.0);
         warmup * (1.0 - (1.0 - Self::FINAL_RATE) * self.progress(step, spent))
     }
+}
+
+/// Each example with its answers, but for those whose sampling was given up.
+fn sampled<T>(examples: Vec<T>, rollouts: Vec<Option<Rollout>>) -> impl Iterator<Item = (T, Rollout)> {
+    std::iter::zip(examples, rollouts).filter_map(|(example, rollout)| Some((example, rollout?)))
 }
 
 fn cut_off_note(cut_off: usize, samples: usize, outcome: &str) -> Option<String> {

@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::bundles::{self, Joined};
 use super::merit::Merit;
-use super::{Data, Schedule};
+use super::{Data, Schedule, sampled};
 use crate::alignment::{Alignment, Head};
 use crate::dropout::Mask;
 use crate::learner::{Learner, Term};
-use crate::losses::{AnswerMeans, total};
+use crate::losses::{AnswerMeans, Goal, total};
+use crate::rollout::Rollout;
 use crate::step_loop::{Stage, Summary, Work};
 
 /// For a question without a label: how many answers are drawn, their longest length, and how.
@@ -88,10 +89,9 @@ impl<'a> Sft<'a> {
         if self.validation.is_empty() || epochs <= state.validation_losses.len() {
             return Ok(None);
         }
-        let mut loss = 0.0;
-        for Term { group, objective } in terms(self.validation.chunks(1).map(bundles::join).collect(), 0.0) {
-            loss += objective.loss(&learner.decoder().log_probs(&group)?).value;
-        }
+        let terms = terms(self.validation.chunks(1).map(bundles::join).collect(), 0.0);
+        let found = learner.policy.log_probs(&Vec::from_iter(terms.iter().map(|term| term.group.clone())))?;
+        let loss: f64 = zip(terms, found).map(|(term, log_probs)| term.goal.objective().loss(&log_probs).value).sum();
         state.validation_losses.push(loss.min(f64::MAX));
         if state.best_epoch() == state.validation_losses.len() {
             learner.remember();
@@ -106,10 +106,7 @@ impl<'a> Sft<'a> {
     }
 
     /// The example with the sampled answer that the other samples, the passages and the reader agree with most.
-    fn self_labelled(&self, example: &Example, position: usize, learner: &mut Learner) -> Result<Option<Example>> {
-        let sampler = self.data.sampler(SAMPLING, SAMPLES, SAMPLE_TOKENS);
-        let mut random = ragwell_task::random(self.data.seed, "sft samples", position as u64);
-        let rollout = learner.sample(&example.prompt, &example.features(), sampler, &mut random)?;
+    fn self_labelled(&self, example: &Example, rollout: &Rollout) -> Result<Option<Example>> {
         let (answers, texts) = (&rollout.group.answers, self.data.texts(&rollout.group)?);
         let judge = |(text, (tokens, log_probs)): (&String, (&Vec<u32>, &Vec<f32>))| {
             let merit = Merit::of(text, (total(log_probs) / log_probs.len() as f64).exp(), &texts, example);
@@ -128,7 +125,7 @@ pub(crate) fn terms(bundles: Vec<Joined>, smoothing: f32) -> Vec<Term> {
     let count = bundles.iter().map(|bundle| bundle.starts.len()).sum::<usize>() as f64;
     let term = |Joined { group, starts, weights }| {
         let weights = weights.iter().map(|weight| weight / count).collect();
-        Term { group, objective: Box::new(AnswerMeans { weights, starts, smoothing }) }
+        Term { group, goal: Goal::AnswerMeans(AnswerMeans { weights, starts, smoothing }) }
     };
     bundles.into_iter().map(term).collect()
 }
@@ -145,17 +142,22 @@ impl Stage for Sft<'_> {
         if step >= self.schedule.steps || self.has_stalled(state) {
             return Ok(Work::Finished);
         }
-        let (mut joined, mut labelled) = (Vec::new(), Vec::new());
+        let (mut joined, mut labelled, mut unlabelled, mut draws) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let sampler = self.data.sampler(SAMPLING, SAMPLES, SAMPLE_TOKENS);
         for position in step * self.bundles_in_a_step..(step + 1) * self.bundles_in_a_step {
             match self.bundles[self.mixer.draw(&mut state.cursor, Some(self.schedule.progress(step, spent)))] {
                 [example] if example.target.is_empty() => {
-                    joined.extend(self.self_labelled(example, position, learner)?.map(|own| bundles::join(&[own])));
+                    draws.push(self.data.draw(example, sampler, "sft samples", position));
+                    unlabelled.push(example);
                 }
                 bundle => {
                     joined.push(bundles::join(bundle));
                     labelled.extend(bundle);
                 }
             }
+        }
+        for (example, rollout) in sampled(unlabelled, learner.sample(&draws)?) {
+            joined.extend(self.self_labelled(example, &rollout)?.map(|own| bundles::join(&[own])));
         }
         state.batches += 1;
         if joined.is_empty() {
@@ -165,8 +167,8 @@ impl Stage for Sft<'_> {
         let mask = (dropout > 0.0).then(|| Mask::draw(&learner.adapter, dropout, &mut random));
         let rate = learning_rate * self.schedule.rate(step, spent);
         let mut images = Alignment::of(labelled, self.data, [self.settings.align_weight, self.settings.modal_weight])?;
-        let taken = learner.step_through(mask, &terms(joined, label_smoothing), rate, |decoder, gradient| {
-            images.add_gradient(decoder, &mut state.head, gradient)
+        let taken = learner.step_through(mask, &terms(joined, label_smoothing), rate, |policy, gradient| {
+            images.add_gradient(policy, &mut state.head, gradient)
         })?;
         let of_images = zip(["align_loss", "modal_loss"], images.losses.into_iter().flatten());
         let validated = self.validate(state, learner)?.map(|loss| ("validation_loss", loss));

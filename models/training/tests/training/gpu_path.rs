@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use ragwell_training::learner::Term;
-use ragwell_training::losses::CrossEntropy;
+use ragwell_training::losses::{CrossEntropy, Goal};
 use ragwell_weights::tensors::Checkpoint;
 
 use crate::fast_path::{SUM, groups};
@@ -14,7 +14,7 @@ impl Fixture {
     fn step(&self, backend: Backend, kept_layers: usize, groups: &[Group]) -> (f64, Vec<f32>) {
         let term = |(index, group): (usize, &Group)| Term {
             group: group.clone(),
-            objective: Box::new(CrossEntropy { weight: 1.0 + index as f64 }),
+            goal: Goal::CrossEntropy(CrossEntropy { weight: 1.0 + index as f64 }),
         };
         let (terms, mut gradient) =
             (Vec::from_iter(groups.iter().enumerate().map(term)), vec![0.0; self.adapter.values().len()]);

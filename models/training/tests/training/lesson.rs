@@ -7,6 +7,7 @@ use ragwell_task::examples::Example;
 use ragwell_task::prompt::ChatEncoder;
 use ragwell_training::learner::Learner;
 use ragwell_training::optimizer::OptimizerSettings;
+use ragwell_training::policy::Local;
 use ragwell_training::stages::Data;
 use ragwell_training::stages::cream::{self, CreamSettings, SelfScore};
 use ragwell_training::stages::dapo::{self, DapoSettings};
@@ -105,7 +106,8 @@ impl Lesson {
 
     pub fn learner(&self, adapter: &Adapter) -> Learner {
         let settings = OptimizerSettings { weight_decay: 0.01, max_gradient_norm: 1.0 };
-        let learner = Learner::new(fast_backends()[0].load(&self.fixture.model, 2).unwrap(), adapter.clone(), settings);
+        let local = Local::new(fast_backends()[0].load(&self.fixture.model, 2).unwrap(), None);
+        let learner = Learner::new(Box::new(local), adapter.clone(), settings);
         self.previous.clone().into_iter().fold(learner.unwrap(), Learner::after)
     }
 

@@ -6,8 +6,10 @@ use ragwell_task::prompt::{self, Limits, Request};
 use ragwell_task::sampling::{Drawn, Sampler, Sampling};
 use ragwell_task::style::Style;
 use ragwell_training::learner::{Learner, Term};
+use ragwell_training::losses::Goal;
 use ragwell_training::optimizer::OptimizerSettings;
-use ragwell_training::rollout::{Rollout, Server};
+use ragwell_training::policy::Local;
+use ragwell_training::rollout::{Draw, Rollout, Server};
 use ragwell_weights::architecture::{Family, Projection};
 use ragwell_weights::tokenizer::ChatTokenizer;
 use ragwell_weights::{gguf, ollama};
@@ -134,16 +136,19 @@ fn llama_cpp_samples_under_its_own_adapter_and_the_importance_weight_tells_the_d
     }
 }
 
-struct Llama(Generator, TempDir);
+/// Holds the converted base. A loaded one could not be sent to another thread.
+struct Llama(TempDir);
 
 impl Server for Llama {
     fn set_adapter(&mut self, adapter: &Adapter) -> anyhow::Result<()> {
-        gguf::write_adapter(adapter, &self.1.path().join("draft"))?;
-        self.0.set_sampling_adapter(&self.1.path().join("draft"))
+        gguf::write_adapter(adapter, &self.0.path().join("draft"))
     }
 
     fn sample(&mut self, prompt: &[u32], _: &[PathBuf], sampler: Sampler, seed: u64) -> anyhow::Result<Vec<Drawn>> {
-        self.0.sample(prompt, &[], sampler, &mut ragwell_task::random(seed, "", 0))
+        let options = GeneratorOptions::one_at_a_time(Device::Cpu, 1, 256);
+        let mut generator = Generator::load(&self.0.path().join("base.gguf"), options)?;
+        generator.set_sampling_adapter(&self.0.path().join("draft"))?;
+        generator.sample(prompt, &[], sampler, &mut ragwell_task::random(seed, "", 0))
     }
 }
 
@@ -151,20 +156,19 @@ impl Server for Llama {
 fn the_sampler_follows_the_learner_s_steps() {
     let (fixture, sampling) = (Fixture::open("llama3"), Sampling { temperature: 1.0, top_p: 1.0 });
     let sampler = Sampler { sampling, answers: 4, max_tokens: 8, end_token: 7 };
-    let (decoder, (generator, folder)) =
-        (fixture.decoder(Backend::Gpu(GPU_IN_F32), &fixture.adapter), fixture.generator());
+    let decoder = fixture.decoder(Backend::Gpu(GPU_IN_F32), &fixture.adapter);
     let settings = OptimizerSettings { weight_decay: 0.0, max_gradient_norm: 1.0 };
-    let learner = Learner::new(decoder, fixture.adapter.clone(), settings).unwrap();
-    let mut learner = learner.sampling_through(Box::new(Llama(generator, folder)));
+    let policy = Local::new(decoder, Some(Box::new(Llama(fixture.converted(Quantization::F32)))));
+    let mut learner = Learner::new(Box::new(policy), fixture.adapter.clone(), settings).unwrap();
     for step in 0..3 {
-        let rollout =
-            learner.sample(&fixture.group.prompt, &[], sampler, &mut ragwell_task::random(0, "", step)).unwrap();
+        let draw = Draw::new(&fixture.group.prompt, &[], sampler, &ragwell_task::random(0, "", step));
+        let rollout = learner.sample(&[draw]).unwrap().remove(0).unwrap();
         assert!(
             rollout.importance.concat().iter().all(|weight| (weight - 1.0).abs() < 0.03),
             "{:?}",
             rollout.importance
         );
-        learner.step(&[Term { group: rollout.group, objective: Box::new(fast_path::SUM) }], 0.02).unwrap();
+        learner.step(&[Term { group: rollout.group, goal: Goal::CrossEntropy(fast_path::SUM) }], 0.02).unwrap();
     }
 }
 

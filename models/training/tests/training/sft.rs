@@ -4,7 +4,7 @@ use ragwell_inference::{Decoding, Event, Order};
 use ragwell_task::Passage;
 use ragwell_training::dropout::Mask;
 use ragwell_training::learner::Term;
-use ragwell_training::losses::CrossEntropy;
+use ragwell_training::losses::{CrossEntropy, Goal};
 use ragwell_training::stages::sft::{Sft, SftSettings};
 
 use crate::lesson::{Lesson, SFT};
@@ -120,8 +120,10 @@ fn a_loss_that_is_not_a_number_fails_and_names_the_step() {
     let lesson = Lesson::digits();
     let mut learner = lesson.learner(&lesson.untrained());
     let mut step = |weight| {
-        learner
-            .step(&[Term { group: lesson.fixture.group.clone(), objective: Box::new(CrossEntropy { weight }) }], 1e-3)
+        learner.step(
+            &[Term { group: lesson.fixture.group.clone(), goal: Goal::CrossEntropy(CrossEntropy { weight }) }],
+            1e-3,
+        )
     };
     assert!(step(1.0).is_ok() && step(1.0).is_ok());
     assert!(step(f64::NAN).unwrap_err().to_string().contains("at step 3"));

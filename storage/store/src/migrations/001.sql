@@ -258,3 +258,6 @@ CREATE TABLE left_out (source TEXT PRIMARY KEY) STRICT;
 
 -- What the daemon must know after a restart.
 CREATE TABLE memos (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+
+-- The latest jobs that a cluster's workers kept failing at, each as JSON.
+CREATE TABLE set_aside (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;

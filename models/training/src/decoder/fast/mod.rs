@@ -153,7 +153,11 @@ impl FastDecoder {
         share(&mut self.workers, tiles.iter_mut().collect(), |worker, tile| {
             layer.open_backward(tile, &self.d_caches, worker)
         });
-        self.workers.iter().for_each(|worker| self.weights.isa.add(&worker.linear.gradient, gradient));
+        // The pass's gradient is whole before it joins the step's, so that a sum over machines has the same bits.
+        if let Some((first, others)) = self.workers.split_first_mut() {
+            others.iter().for_each(|other| self.weights.isa.add(&other.linear.gradient, &mut first.linear.gradient));
+            self.weights.isa.add(&first.linear.gradient, gradient);
+        }
     }
 
     /// The tile that holds `row`, and the row's place in it.

@@ -232,7 +232,7 @@ impl Decoder for GpuDecoder {
     }
 
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
-        let terms: Vec<_> = terms.iter().map(|term| (&term.group, &*term.objective)).collect();
+        let terms: Vec<_> = terms.iter().map(|term| (&term.group, term.goal.objective())).collect();
         self.train_in_passes(&terms, gradient).map_err(|error| self.options.explain(error))
     }
 

@@ -11,7 +11,7 @@ pub(crate) use pairs::Ranked;
 
 use super::{Data, cut_off_note, mean};
 use crate::learner::{Learner, Term};
-use crate::losses::Preference;
+use crate::losses::{Goal, Preference};
 use crate::step_loop::{Stage, Summary, Work};
 
 /// Sampling and scoring stop at this share of a round's time, to leave the rest for steps.
@@ -59,7 +59,15 @@ impl CreamSettings {
             let consistency = if from_person || is_plain { 1.0 } else { consistency };
             Term {
                 group,
-                objective: Box::new(Preference { reference, chosen, rejected, consistency, beta, kl_weight, weight }),
+                goal: Goal::Preference(Preference {
+                    reference,
+                    chosen,
+                    rejected,
+                    consistency,
+                    beta,
+                    kl_weight,
+                    weight,
+                }),
             }
         };
         batch.iter().cloned().map(term).collect()
@@ -118,17 +126,20 @@ impl<'a> Cream<'a> {
         self.rated.examples.len() + self.settings.prompts.min(self.unrated.examples.len())
     }
 
-    fn sample_one(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<()> {
+    fn sample_some(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<()> {
         let is_rated = state.round.prompts < self.rated.examples.len();
         let pool = if is_rated { &self.rated } else { &self.unrated };
-        let example = pool.examples[pool.mixer.draw(&mut state.cursors[usize::from(is_rated)], None)];
-        if is_rated { self.rated_pair(example, state, learner) } else { self.own_pair(example, state, learner) }?;
+        let end = if is_rated { self.rated.examples.len() } else { self.prompts_in_a_round() };
+        let (count, cursor) =
+            ((end - state.round.prompts).min(learner.policy.width()), &mut state.cursors[usize::from(is_rated)]);
+        let examples = Vec::from_iter((0..count).map(|_| pool.examples[pool.mixer.draw(cursor, None)]));
+        if is_rated { self.rated_pairs(examples, state, learner) } else { self.own_pairs(examples, state, learner) }?;
 
         let round = &mut state.round;
         let time = (1.0 - round.began) / (self.settings.rounds - state.rounds_done) as f64;
         // A person's pair needs no sampling, and its step costs three times its scoring.
         let until = round.began + time * if is_rated { SAMPLING_SHARE / 2.0 } else { SAMPLING_SHARE };
-        round.prompts += 1;
+        round.prompts += count;
         round.is_sampled = round.prompts == self.prompts_in_a_round() || spent > until;
         if round.is_sampled {
             self.end_sampling(state);
@@ -167,7 +178,7 @@ impl Stage for Cream<'_> {
 
     fn advance(&self, state: &mut State, learner: &mut Learner, spent: f64) -> Result<Work> {
         if !state.round.is_sampled {
-            return self.sample_one(state, learner, spent).map(|()| Work::Prepared);
+            return self.sample_some(state, learner, spent).map(|()| Work::Prepared);
         }
         let Some(batch) = state.round.ranked.chunks(self.settings.batch).nth(state.round.steps) else {
             if state.halted.is_some() || state.rounds_done + 1 == self.settings.rounds {

@@ -13,8 +13,10 @@ use super::{Cream, CreamSettings, SelfScore, State};
 use crate::decoder::Group;
 use crate::learner::Learner;
 use crate::losses::total;
+use crate::policy::LogProbs;
 use crate::rollout::Rollout;
 use crate::stages::merit::Merit;
+use crate::stages::sampled;
 
 /// From this F1 on, a sample only repeats the answer that a person rated.
 const REPEATS: f64 = 0.5;
@@ -29,22 +31,49 @@ pub(crate) struct Ranked {
     pub from_person: bool,
 }
 
+/// A prompt's answers, without those that repeat another.
+struct Drawn<'a> {
+    example: &'a Example,
+    group: Group,
+    log_probs: LogProbs,
+    /// Of all of its samples, and the place there of each of the group's answers.
+    texts: Vec<String>,
+    distinct: Vec<usize>,
+}
+
 impl Cream<'_> {
-    fn sample(&self, example: &Example, state: &mut State, learner: &mut Learner) -> Result<(Rollout, Vec<String>)> {
+    fn sample(&self, examples: &[&Example], state: &mut State, learner: &mut Learner) -> Result<Vec<Option<Rollout>>> {
         let CreamSettings { temperature, top_p, samples, sample_tokens, .. } = self.settings;
         let sampler = self.data.sampler(Sampling { temperature, top_p }, samples, sample_tokens);
-        let mut random = ragwell_task::random(self.data.seed, "cream samples", state.samples as u64);
-        let rollout = learner.sample(&example.prompt, &example.features(), sampler, &mut random)?;
-        state.samples += samples;
-        state.cut_off += self.data.count_cut_off(&rollout.group);
-        self.data.texts(&rollout.group).map(|texts| (rollout, texts))
+        let draws = zip((state.samples..).step_by(samples), examples);
+        let draws = draws.map(|(index, example)| self.data.draw(example, sampler, "cream samples", index));
+        let rollouts = learner.sample(&Vec::from_iter(draws))?;
+        state.samples += samples * examples.len();
+        state.cut_off += rollouts.iter().flatten().map(|one| self.data.count_cut_off(&one.group)).sum::<usize>();
+        Ok(rollouts)
     }
 
-    /// A person's pair. If they rated one answer only, the other is the best or the worst sample that differs from it.
-    pub(super) fn rated_pair(&self, example: &Example, state: &mut State, learner: &mut Learner) -> Result<()> {
+    /// People's pairs.
+    pub(super) fn rated_pairs(&self, examples: Vec<&Example>, state: &mut State, learner: &mut Learner) -> Result<()> {
+        let is_half = |example: &Example| example.preferred != example.disliked.is_some();
+        let halves = Vec::from_iter(examples.iter().copied().filter(|example| is_half(example)));
+        let (mut rollouts, mut groups) = (self.sample(&halves, state, learner)?.into_iter(), Vec::new());
+        for example in examples {
+            let rollout = if is_half(example) { rollouts.next().flatten() } else { None };
+            groups.extend(self.rated_pair(example, rollout)?);
+        }
+        for (log_probs, group) in zip(learner.policy.log_probs(&groups)?, groups) {
+            let reference = log_probs.iter().map(|answer| total(answer)).collect();
+            state.round.ranked.push(Ranked { group, reference, chosen: 0, rejected: 1, from_person: true });
+        }
+        Ok(())
+    }
+
+    /// If the person rated one answer only, the other is the best or the worst sample that differs from it.
+    fn rated_pair(&self, example: &Example, rollout: Option<Rollout>) -> Result<Option<Group>> {
         let (mut liked, mut disliked) = (example.preferred.then(|| example.target.clone()), example.disliked.clone());
-        if let (Some(rated), None) | (None, Some(rated)) = (&liked, &disliked) {
-            let (rated, (rollout, texts)) = (self.data.tokenizer.decode(rated)?, self.sample(example, state, learner)?);
+        if let Some((rated, rollout)) = liked.as_ref().or(disliked.as_ref()).zip(rollout) {
+            let (rated, texts) = (self.data.tokenizer.decode(rated)?, self.data.texts(&rollout.group)?);
             let merit = |n: usize| Merit::of(&texts[n], mean(&rollout.log_probs[n]).exp(), &texts, example);
             let differing = (0..texts.len()).filter(|&n| metrics::f1(&texts[n], &rated) < REPEATS);
             let mut others = Vec::from_iter(differing.map(|n| (merit(n), &rollout.group.answers[n])));
@@ -53,40 +82,46 @@ impl Cream<'_> {
             liked = liked.or(best.map(|(_, best)| best.to_vec()));
             disliked = disliked.or(others.first().map(|(_, worst)| worst.to_vec()));
         }
-        if let Some((liked, disliked)) = liked.zip(disliked).filter(|(liked, disliked)| liked != disliked) {
-            let group =
-                Group { prompt: example.prompt.clone(), images: example.features(), answers: vec![liked, disliked] };
-            let reference = learner.decoder().log_probs(&group)?.iter().map(|answer| total(answer)).collect();
-            state.round.ranked.push(Ranked { group, reference, chosen: 0, rejected: 1, from_person: true });
+        Ok(liked.zip(disliked).filter(|(liked, disliked)| liked != disliked).map(|(liked, disliked)| Group {
+            prompt: example.prompt.clone(),
+            images: example.features(),
+            answers: vec![liked, disliked],
+        }))
+    }
+
+    /// Adds each prompt's τ and its pair, unless it drew only one answer.
+    pub(super) fn own_pairs(&self, examples: Vec<&Example>, state: &mut State, learner: &mut Learner) -> Result<()> {
+        let (rollouts, mut drawn) = (self.sample(&examples, state, learner)?, Vec::new());
+        for (example, rollout) in sampled(examples, rollouts) {
+            let texts = self.data.texts(&rollout.group)?;
+            let distinct: Vec<usize> = (0..texts.len()).filter(|&n| !texts[..n].contains(&texts[n])).collect();
+            let (answers, log_probs) =
+                distinct.iter().map(|&n| (rollout.group.answers[n].clone(), rollout.log_probs[n].clone())).unzip();
+            let group = Group { answers, ..rollout.group };
+            drawn.extend((distinct.len() > 1).then_some(Drawn { example, group, log_probs, texts, distinct }));
+        }
+        let groups = Vec::from_iter(drawn.iter().map(|one| one.group.clone()));
+        let earlier = learner.earlier_log_probs(&groups)?;
+        let bases = (self.settings.self_score == SelfScore::Ratio).then(|| learner.base_log_probs(&groups));
+        let mut bases = bases.transpose()?.into_iter().flatten();
+        for (drawn, before) in zip(drawn, earlier) {
+            let base = bases.next();
+            let [own, earlier] =
+                [&drawn.log_probs, &before].map(|model| self_scores(model, base.as_deref(), self.settings.beta));
+            state.round.taus.push(kendall_tau(&own, &earlier));
+            state.round.ranked.extend(self.own_pair(drawn, own));
         }
         Ok(())
     }
 
-    /// Adds the prompt's τ and its pair, unless it drew only one answer.
-    pub(super) fn own_pair(&self, example: &Example, state: &mut State, learner: &mut Learner) -> Result<()> {
-        let (rollout, texts) = self.sample(example, state, learner)?;
-        let distinct: Vec<usize> = (0..texts.len()).filter(|&n| !texts[..n].contains(&texts[n])).collect();
-        if distinct.len() < 2 {
-            return Ok(());
-        }
-        let (answers, now): (_, Vec<_>) =
-            distinct.iter().map(|&n| (rollout.group.answers[n].clone(), rollout.log_probs[n].clone())).unzip();
-        let group = Group { answers, ..rollout.group };
-        let before = learner.earlier_log_probs(&group)?;
-        let base =
-            (self.settings.self_score == SelfScore::Ratio).then(|| learner.base_log_probs(&group)).transpose()?;
-        let [own, earlier] = [&now, &before].map(|model| self_scores(model, base.as_deref(), self.settings.beta));
-        state.round.taus.push(kendall_tau(&own, &earlier));
-
+    fn own_pair(&self, Drawn { example, group, log_probs, texts, distinct }: Drawn, own: Vec<f64>) -> Option<Ranked> {
         let merits = Vec::from_iter(zip(&distinct, own).map(|(&n, own)| Merit::of(&texts[n], own, &texts, example)));
         let mut order: Vec<usize> = (0..distinct.len()).collect();
         order.sort_by(|&a, &b| merits[a].compare(&merits[b]));
-        let (reference, rejected) = (now.iter().map(|answer| total(answer)).collect(), order[0]);
+        let (reference, rejected) = (log_probs.iter().map(|answer| total(answer)).collect(), order[0]);
         let is_whole = |n: usize| !self.data.is_cut_off(&group.answers[n]) && !texts[distinct[n]].trim().is_empty();
-        if let Some(&chosen) = order[1..].iter().rfind(|&&n| is_whole(n)) {
-            state.round.ranked.push(Ranked { group, reference, chosen, rejected, from_person: false });
-        }
-        Ok(())
+        let chosen = *order[1..].iter().rfind(|&&n| is_whole(n))?;
+        Some(Ranked { group, reference, chosen, rejected, from_person: false })
     }
 }
 
