@@ -78,7 +78,7 @@ fn images_and_their_vectors_reach_the_workers() {
 fn workers_embed_the_library_write_its_questions_and_stream_an_answer() {
     let mut desk = Desk::with_toy_model();
     let _nats = Nats::start(&mut desk, &[]);
-    let settings = ["writer=HuggingFaceTB/SmolLM2-135M-Instruct", "retrieval.passage_tokens=700", "train.questions=20"];
+    let settings = ["writer=HuggingFaceTB/SmolLM2-135M-Instruct", "retrieval.passage_tokens=700", "train.questions=40"];
     desk.options.extend(settings.map(|setting| format!("--set={setting}")));
     let _workers =
         ["embedder,generator", "embedder,trainer", "writer", "writer"].map(|roles| desk.worker(&["--roles", roles]));
@@ -86,7 +86,7 @@ fn workers_embed_the_library_write_its_questions_and_stream_an_answer() {
     desk.json(&["add", &docs]);
     let (found, streamed) = (desk.json(&["search", BAY_4]), desk.words(&["ask", BAY_4], ""));
     let report = desk.json(&["improve", "--budget=1h", "--set=train.max_steps=2"]);
-    assert!(number(&report["examples"]["accepted"]) >= 20.0 && report["stages"][0]["steps"] == 2, "{report}");
+    assert!(number(&report["examples"]["accepted"]) >= 40.0 && report["stages"][0]["steps"] == 2, "{report}");
     assert!(desk.workers().iter().all(|one| number(&one["jobs"]) > 0.0 && one["state"] == "ready"));
 
     desk.data = "alone";

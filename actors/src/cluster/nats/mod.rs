@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use async_nats::connection::State;
 use async_nats::jetstream::object_store::ObjectStore;
-use async_nats::jetstream::stream::{self, RetentionPolicy, StorageType, Stream};
+use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy, StorageType, Stream};
 use async_nats::jetstream::{self, kv};
 use async_nats::{Client, Message};
 use bytes::Bytes;
@@ -28,6 +28,7 @@ use super::ClusterSettings;
 use crate::supervision::Fault;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// A job that nobody has taken by then is sent again, if it is still wanted.
 const JOBS_LAST: Duration = Duration::from_secs(600);
 
@@ -68,11 +69,24 @@ impl Stores {
             storage,
             ..Default::default()
         };
-        let leases =
-            kv::Config { bucket: format!("{name}_leases"), max_age: settings.lease(), storage, ..Default::default() };
+        // The stream that `create_key_value` would make. That cannot read the account's limits from a server of 2.9.
+        let bucket = format!("{name}_leases");
+        let leases = stream::Config {
+            name: format!("KV_{bucket}"),
+            subjects: vec![format!("$KV.{bucket}.>")],
+            max_messages_per_subject: 1,
+            max_age: settings.lease(),
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            allow_direct: true,
+            deny_delete: true,
+            storage,
+            ..Default::default()
+        };
+        jetstream.create_or_update_stream(leases).await?;
         Ok(Self {
             jobs: jetstream.get_or_create_stream(jobs).await?,
-            leases: jetstream.create_or_update_key_value(leases).await?,
+            leases: jetstream.get_key_value(bucket).await?,
             parcels: Depot::Parcels.furnish(jetstream, name).await?,
             models: Depot::Models.furnish(jetstream, name).await?,
         })
@@ -92,10 +106,21 @@ impl Bus {
 
     /// For work whose every step has a timeout of its own.
     fn wait_long<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        if self.client.connection_state() != State::Connected {
-            return Err(self.fault("it has only just come back"));
-        }
-        runtime().block_on(work).map_err(|cause| self.fault(cause))
+        let connection = self.connections();
+        // A reply that was on its way when the connection broke never comes.
+        let broken = async {
+            while self.client.connection_state() == State::Connected && self.connections() == connection {
+                tokio::time::sleep(CHECK_EVERY).await;
+            }
+        };
+        let watched = async {
+            tokio::select! {
+                biased;
+                () = broken => Err(anyhow!("the connection broke")),
+                result = work => result,
+            }
+        };
+        runtime().block_on(watched).map_err(|cause| self.fault(cause))
     }
 
     fn wait<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
