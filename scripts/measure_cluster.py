@@ -23,7 +23,7 @@ STEPS_BETWEEN_FAULTS = 3
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for every process")
-    parser.add_argument("--steps", type=positive, default=8, help="to time")
+    parser.add_argument("--steps", type=positive, default=4, help="to time")
     parser.add_argument("program", type=Path, metavar="PROGRAM")
     parser.add_argument("measure", choices=["speed", "messages", "same", "faults"])
     parser.add_argument("train", nargs=argparse.REMAINDER, metavar="ARGUMENTS")
@@ -100,6 +100,7 @@ def compare(running: Cluster, alone: Program, train: list[str], with_faults: boo
     return report | {
         "adapters": [expected["adapter"], found["adapter"]],
         "stages": [[stage["name"], stage["steps"], stage["kept"]] for stage in found["stages"]],
+        "stage_seconds": [[round(stage["seconds"], 1) for stage in run["stages"]] for run in (expected, found)],
         "same_steps_and_losses": steps == steps_of(running.folder / "alone"),
         "same_scores": found["after"] == expected["after"],
         "set_aside": running.program.run("status")["set_aside"],

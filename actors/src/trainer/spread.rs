@@ -1,6 +1,6 @@
 //! Data-parallel training: the coordinator's learner sends each prompt's work to a worker, and adds the gradients up.
 //!
-//! A term's weights are set from the whole batch's tokens before it leaves, so the plain sum is the batch's gradient,
+//! A term's weights are set from the whole batch's tokens and examples before it leaves, so the plain sum is the batch's gradient,
 //! however the terms were shared out.
 
 use std::collections::VecDeque;
