@@ -96,7 +96,7 @@ impl Loaded {
             Task::Sample(draw) => computed.rollout = policy.sample(adapter, *version, &[draw])?.pop().flatten(),
             Task::LogProbs(group) => computed.log_probs = policy.log_probs(&[group])?.concat(),
             Task::Pool(pooling) => computed.pooled = policy.pool(&[pooling])?.concat(),
-            Task::Gradient(terms) => computed.loss = policy.add_gradients(&terms, &mut gradient)?,
+            Task::Gradient(terms) => computed.loss = policy.add_share(&terms, &mut gradient)?,
             Task::PooledGradient(sloped) => policy.add_pooled_gradients(&sloped, &mut gradient)?,
         }
         Ok(Computed { gradient: Bytes::from_owner(Floats(gradient)), ..computed })

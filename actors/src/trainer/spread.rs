@@ -1,4 +1,4 @@
-//! Data-parallel training: the coordinator's learner sends each prompt's work to a worker, and adds the gradients up.
+//! Data-parallel training: the coordinator's learner sends shares of a step to the workers, and adds the gradients up.
 //!
 //! A term's weights are set from the whole batch's tokens and examples before it leaves, so the plain sum is the batch's gradient,
 //! however the terms were shared out.
@@ -13,6 +13,7 @@ use ragwell_training::decoder::{Group, Pooling};
 use ragwell_training::learner::Term;
 use ragwell_training::policy::{LogProbs, Policy};
 use ragwell_training::rollout::{Draw, Rollout};
+use ragwell_training::shares;
 use ragwell_weights::adapter::Adapter;
 
 use super::Size;
@@ -101,18 +102,17 @@ impl Spread {
         Ok(self.cluster.all(self.part, errands, &self.call)?.into_iter())
     }
 
-    /// On CPUs each item is a job of its own, so the sum is the one that one machine makes, to the bit. A GPU computes
-    /// many prompts at once, and gets one share.
+    /// CPUs get the `count` shares that one machine makes, so the sum is the same to the bit. A GPU gets one share.
     fn add_up<T: Clone>(
         &mut self,
-        items: &[T],
+        (items, count): (&[T], usize),
         tokens: fn(&T) -> usize,
         task: fn(Vec<T>) -> Task,
         sum: &mut [f32],
     ) -> Result<f64> {
         self.count_crew()?;
-        let count = if self.crew.packs_prompts { self.crew.size } else { items.len() };
-        let (mut pending, mut loss, mut lost) = (shares(items, count, tokens), 0.0, 0);
+        let count = if self.crew.packs_prompts { self.crew.size } else { count };
+        let (mut pending, mut loss, mut lost) = (shares::deal(items, count, tokens), 0.0, 0);
         // A share that is set aside is tried again item by item, so that the step loses only what fails.
         while !pending.is_empty() {
             let (errands, mut shares) =
@@ -136,18 +136,6 @@ impl Spread {
         }
         Ok(loss)
     }
-}
-
-/// Each item goes to the share that has the fewest tokens so far.
-fn shares<T: Clone>(items: &[T], count: usize, tokens: fn(&T) -> usize) -> Vec<Vec<T>> {
-    let mut shares = vec![(0, Vec::new()); count.min(items.len())];
-    for item in items {
-        if let Some((total, share)) = shares.iter_mut().min_by_key(|(total, _)| *total) {
-            *total += tokens(item);
-            share.push(item.clone());
-        }
-    }
-    shares.into_iter().map(|(_, share)| share).collect()
 }
 
 impl Policy for Spread {
@@ -181,7 +169,7 @@ impl Policy for Spread {
     }
 
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
-        self.add_up(terms, |term| term.group.tokens(), Task::Gradient, gradient)
+        self.add_up((terms, shares::count_for(terms.len())), |term| term.group.tokens(), Task::Gradient, gradient)
     }
 
     fn pool(&mut self, poolings: &[Pooling]) -> Result<Vec<Vec<f32>>> {
@@ -189,31 +177,13 @@ impl Policy for Spread {
     }
 
     fn add_pooled_gradients(&mut self, sloped: &[(Pooling, Vec<f32>)], gradient: &mut [f32]) -> Result<()> {
-        self.add_up(sloped, |(pooling, _)| pooling.prompt.len(), Task::PooledGradient, gradient).map(drop)
+        self.add_up((sloped, sloped.len()), |(pooling, _)| pooling.prompt.len(), Task::PooledGradient, gradient)
+            .map(drop)
     }
 }
 
 impl Drop for Spread {
     fn drop(&mut self) {
         self.sent.iter().for_each(|parcel| self.cluster.discard(parcel));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use rand::RngExt;
-
-    #[test]
-    fn shares_hold_every_item_once_and_differ_by_no_more_than_the_longest() {
-        for seed in 0..200 {
-            let mut random = ragwell_task::random(seed, "shares", 0);
-            let mut items = Vec::from_iter((0..random.random_range(1..40)).map(|_| random.random_range(1..1000usize)));
-            assert_eq!(super::shares(&items, items.len(), |&item| item).concat(), items);
-            let shares = super::shares(&items, random.random_range(1..10), |&item| item);
-            let mut totals = Vec::from_iter(shares.iter().map(|share| share.iter().sum::<usize>()));
-            let mut dealt = shares.concat();
-            [&mut items, &mut totals, &mut dealt].into_iter().for_each(|list| list.sort_unstable());
-            assert!(dealt == items && totals[0] > 0 && totals[totals.len() - 1] - totals[0] <= items[items.len() - 1]);
-        }
     }
 }

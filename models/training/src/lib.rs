@@ -13,6 +13,7 @@ pub mod memory;
 pub mod optimizer;
 pub mod policy;
 pub mod rollout;
+pub mod shares;
 pub mod stages;
 pub mod step_loop;
 

@@ -7,7 +7,7 @@ use ragwell_weights::device::Device;
 
 use crate::decoder::Backend;
 
-/// The adapter, its gradient, two moments, the halfway and the earlier copy, and one to mask or to save.
+/// The adapter, its gradient, two moments, the halfway and the earlier copy, and one to mask, to save or to sum a share in.
 const ADAPTER_COPIES: usize = 7;
 /// For what is not counted: sampled logits, thread stacks and the allocator's slack.
 const MARGIN: usize = 40 << 20;

@@ -1,5 +1,7 @@
 //! What a learner asks of the model. Each request is for many prompts, so that it can be spread over machines.
 
+use std::iter::zip;
+
 use anyhow::Result;
 use ragwell_weights::adapter::Adapter;
 use rand::RngExt;
@@ -7,6 +9,7 @@ use rand::RngExt;
 use crate::decoder::{Decoder, Group, Pooling};
 use crate::learner::Term;
 use crate::rollout::{Draw, Rollout, Server};
+use crate::shares;
 
 /// For each answer of a group, each token's log-probability.
 pub type LogProbs = Vec<Vec<f32>>;
@@ -26,7 +29,7 @@ pub trait Policy: Send {
 
     fn log_probs(&mut self, groups: &[Group]) -> Result<Vec<LogProbs>>;
 
-    /// Returns the sum of the losses, and adds their gradients to `gradient` in the terms' order.
+    /// Returns the sum of the losses, and adds their gradients to `gradient`, share by share.
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64>;
 
     fn pool(&mut self, poolings: &[Pooling]) -> Result<Vec<Vec<f32>>>;
@@ -46,6 +49,11 @@ impl Local {
     /// With a `server`, that samples in the decoder's place.
     pub fn new(decoder: Box<dyn Decoder>, server: Option<Box<dyn Server>>) -> Self {
         Self { decoder, server: server.map(|server| (server, None)) }
+    }
+
+    /// The same as `add_gradients` for terms that are one share.
+    pub fn add_share(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
+        self.decoder.add_gradients(terms, gradient)
     }
 
     fn draw(&mut self, adapter: &Adapter, version: usize, draw: &Draw) -> Result<Rollout> {
@@ -83,7 +91,20 @@ impl Policy for Local {
     }
 
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
-        self.decoder.add_gradients(terms, gradient)
+        if self.decoder.packs_prompts() {
+            return self.add_share(terms, gradient);
+        }
+        let (mut loss, mut own) = (0.0, Vec::new());
+        for share in shares::deal(terms, shares::count_for(terms.len()), |term| term.group.tokens()) {
+            if share.len() == 1 {
+                loss += self.add_share(&share, gradient)?;
+                continue;
+            }
+            own.resize(gradient.len(), 0.0);
+            loss += self.add_share(&share, &mut own)?;
+            zip(&mut *gradient, &mut own).for_each(|(sum, value)| *sum += std::mem::take(value));
+        }
+        Ok(loss)
     }
 
     fn pool(&mut self, poolings: &[Pooling]) -> Result<Vec<Vec<f32>>> {

@@ -8,8 +8,14 @@ fn workers_that_are_sent_the_model_train_the_same_adapter_through_every_stage_an
     let _nats = Nats::start(&mut desk, &[]);
     copy_model(&fixture("reference/llama"), &desk.path("toy"), |_| ());
     desk.options.retain(|option| !option.starts_with("--model"));
-    let settings =
-        ["model=toy", "train.max_steps=8", "context.sample_tokens=6", "dapo.sample_tokens=6", "cream.sample_tokens=6"];
+    let settings = [
+        "model=toy",
+        "sft.batch=11",
+        "train.max_steps=8",
+        "context.sample_tokens=6",
+        "dapo.sample_tokens=6",
+        "cream.sample_tokens=6",
+    ];
     desk.options.extend(settings.map(|setting| format!("--set={setting}")));
     desk.write_lesson("lesson.jsonl", "aft");
     let train = ["train", "--data=lesson.jsonl", "--stages=sft,context,dapo,cream"];

@@ -68,7 +68,12 @@ pub trait Decoder: Send {
     /// Returns the loss, and adds its gradient to `gradient`, which has the adapter's layout.
     fn add_gradient(&mut self, group: &Group, objective: &dyn Objective, gradient: &mut [f32]) -> Result<f64>;
 
-    /// The same for the sum of a step's terms.
+    /// Whether `add_gradients` lays its prompts end to end, and so wants as many as it can get.
+    fn packs_prompts(&self) -> bool {
+        false
+    }
+
+    /// The same as `add_gradient` for the sum of the terms.
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
         terms.iter().map(|term| self.add_gradient(&term.group, term.goal.objective(), gradient)).sum()
     }

@@ -231,6 +231,10 @@ impl Decoder for GpuDecoder {
         self.train_in_passes(&[(group, objective)], gradient).map_err(|error| self.options.explain(error))
     }
 
+    fn packs_prompts(&self) -> bool {
+        true
+    }
+
     fn add_gradients(&mut self, terms: &[Term], gradient: &mut [f32]) -> Result<f64> {
         let terms: Vec<_> = terms.iter().map(|term| (&term.group, term.goal.objective())).collect();
         self.train_in_passes(&terms, gradient).map_err(|error| self.options.explain(error))
