@@ -66,6 +66,7 @@ fn serve_daemon(role: &str) -> Result<()> {
         }
         TRAINER => {
             process::die_first_when_memory_runs_out();
+            environment.cluster.start_runtime();
             let daemon = Link::over("daemon", doorway::dial(&environment.data_dir)?.context("the daemon has gone")?)?;
             let generator = Address::over(generator::NAME, &daemon);
             let (trainer, writer) = team::spawn_learners(&mut supervision, &environment, &generator);

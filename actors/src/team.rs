@@ -195,9 +195,6 @@ impl Actors {
 fn prepare(environment: Environment) -> Result<(Arc<Environment>, Supervision)> {
     // A data folder that cannot be used is reported now, not by whichever actor meets it first.
     environment.store()?;
-    if !environment.settings.cluster.url.is_empty() {
-        // Here, so that it does not get the low priority of whichever actor needs it first.
-        cluster::runtime();
-    }
+    environment.cluster.start_runtime();
     Ok((environment.into(), Supervision::start()?))
 }

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE_SECONDS, DaemonFactory, wait_for
+from harness import PATIENCE_SECONDS, DaemonFactory, lesson, wait_for
 from pages import Opener, rows
 from playwright.sync_api import expect
 
@@ -74,3 +74,32 @@ def test_a_worker_answers_and_is_on_the_page_until_it_leaves(
         assert worker.wait(PATIENCE_SECONDS) == 0
         expect(page.get_by_text("No worker has joined.")).to_be_visible()
         assert daemon.get("/api/status")["workers"] == []
+
+
+def test_a_killed_daemon_resumes_its_run_on_the_workers_and_every_generator_gets_the_adapter(
+    nats_url: str, new_daemon: DaemonFactory, tmp_path: Path
+) -> None:
+    settings = {"cluster.url": nats_url, "cluster.roles": "generator,trainer", "train.checkpoint_seconds": 0}
+    daemon = new_daemon(settings | {"threads": 1}, toy=True)
+    rows = daemon.write("lesson.jsonl", "\n".join(map(json.dumps, lesson("aft"))))
+    environment, steps = os.environ | {"TMPDIR": str(tmp_path)}, daemon.data / "runs/run-1.jsonl"
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(running(daemon.command("worker"), tmp_path, environment)) for _ in range(2)]
+        daemon.start()
+        daemon.upload("lockers.txt", "Locker 3 is on deck 3.")
+        with running(daemon.command("train", "--data", rows), tmp_path):
+            wait_for("some steps", lambda: steps.exists() and steps.read_text().count("\n") > 5)
+            daemon.kill()
+        assert daemon.cli("status")["run"]["stage"] == "sft"
+        daemon.start()
+        adapter = wait_for("the promotion", lambda: daemon.cli("adapters")["active"])
+        numbers = [json.loads(line)["step"] for line in steps.read_text().splitlines()]
+        assert numbers == list(range(1, len(numbers) + 1))
+
+        for _ in range(2):
+            # The second worker answers, and then one that joined after the promotion.
+            workers[0].terminate()
+            assert workers.pop(0).wait(PATIENCE_SECONDS) == 0
+            answer = daemon.ask("Where is locker 3?", style="short")
+            assert (answer["answer"], answer["adapter"]) == ("aft", adapter)
+            workers.append(stack.enter_context(running(daemon.command("worker"), tmp_path, environment)))

@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 pub(crate) use coordinator::{Cluster, Crew, Errand, Parcel, divert_generator, divert_writer};
 pub use coordinator::{ClusterStatus, Inspect, SetAsideJob, WorkerStatus};
 pub(crate) use letters::{FEATURES, Job, WEIGHTS};
-pub(crate) use nats::runtime;
 pub use settings::ClusterSettings;
 pub(crate) use terms::Part;
 pub use worker::work;

@@ -62,6 +62,19 @@ fn a_job_that_keeps_failing_is_set_aside_but_not_while_another_worker_can_do_it(
 }
 
 #[test]
+fn a_server_that_is_too_small_pauses_the_run_and_no_job_is_blamed() {
+    let mut desk = Desk::with_toy_model();
+    desk.write_lesson("lesson.jsonl", "aft");
+    // The weights fit, but not with a gradient beside them.
+    desk.write("small.conf", "jetstream { max_memory_store: 3MB }");
+    let _nats = Nats::start(&mut desk, &["--config=small.conf"]);
+    desk.options.extend(["--set=cluster.wait_seconds=2", "--set=train.rank=256"].map(String::from));
+    let _worker = desk.worker(&[]);
+    desk.assert_fails(&TRAIN, 1, &["run-1 is paused", "JetStream's limits"]);
+    assert_eq!(desk.json(&["status"])["set_aside"], json!([]));
+}
+
+#[test]
 fn a_server_that_stays_away_pauses_the_run_and_ends_the_worker() {
     let (mut desk, mut nats) = desk();
     desk.options.push("--set=cluster.wait_seconds=1".into());

@@ -198,7 +198,14 @@ impl<'a, J: Job> Dispatch<'a, J> {
                 }
                 Event::Working | Event::Text(..) | Event::TurnedAway => {}
                 Event::Done(packet) => self.close(index, State::Done(packet)),
-                Event::Failed(failure) => self.fail(index, worker, failure.into_error())?,
+                Event::Failed(failure) => match failure.into_error() {
+                    // That is no reason to set a job aside.
+                    error if is_of_the_server(&error) => {
+                        self.take_back(index);
+                        self.endure(error)?;
+                    }
+                    error => self.fail(index, worker, error)?,
+                },
                 Event::Left => self.take_back(index),
             }
         }
@@ -219,11 +226,9 @@ impl<'a, J: Job> Dispatch<'a, J> {
 
     fn fail(&mut self, index: usize, worker: String, error: anyhow::Error) -> Result<()> {
         ensure!(!error.is::<Broken>(), error);
-        let is_of_the_server =
-            matches!(&self.tracks[index].state, State::Out(out) if out.connection != self.office.bus.connections());
         self.take_back(index);
         let track = &mut self.tracks[index];
-        track.workers.extend((!is_of_the_server).then_some(worker));
+        track.workers.push(worker);
         if track.workers.len() < ATTEMPTS {
             tracing::warn!("a job for the {} is sent again: {error:#}", J::ROLE);
             return Ok(());
@@ -238,9 +243,8 @@ impl<'a, J: Job> Dispatch<'a, J> {
     /// Goes on through the server's failures for `wait_seconds`.
     fn endure(&mut self, error: anyhow::Error) -> Result<()> {
         let wait = self.office.bus.settings.wait();
-        let is_passing = matches!(error.downcast_ref(), Some(Fault::Cluster(_)));
         let since = self.troubled.filter(|[_, last]| last.elapsed() < wait).map(|[first, _]| first);
-        ensure!(is_passing && since.is_none_or(|since| since.elapsed() < wait), error);
+        ensure!(is_of_the_server(&error) && since.is_none_or(|since| since.elapsed() < wait), error);
         if since.is_none() {
             self.call.report(Progress::Note(format!("trying for up to {} s, because {error:#}", wait.as_secs())))?;
         }
@@ -263,6 +267,10 @@ impl<J> Drop for Dispatch<'_, J> {
             news.event.discard(&self.office.bus);
         }
     }
+}
+
+fn is_of_the_server(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Fault::Cluster(_)))
 }
 
 /// Passes on what is new in `written`. A second attempt writes the first one's words again.

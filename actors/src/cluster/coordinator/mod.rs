@@ -66,6 +66,13 @@ impl Cluster {
         !self.settings.cluster.url.is_empty() && self.settings.cluster.roles.contains(&role)
     }
 
+    /// Otherwise its thread gets the low priority of whichever actor needs it first, and workers wait for its replies.
+    pub fn start_runtime(&self) {
+        if !self.settings.cluster.url.is_empty() {
+            super::nats::runtime();
+        }
+    }
+
     fn office(&self) -> Result<Arc<Office>> {
         shared(&self.office, || Office::open(&self.settings.cluster))
     }

@@ -60,7 +60,7 @@ impl Cluster {
                     if std::mem::replace(&mut activity, now) != activity {
                         call.keep_alive()?;
                     }
-                    Some((0, format!("waiting for a {role}: {activity}")))
+                    Some((0, format!("waiting for the {role}: {activity}")))
                 }
                 Err(error) => {
                     let left = lock(&office.staffed).get_mut(&role).map_or(Duration::ZERO, |missed| {

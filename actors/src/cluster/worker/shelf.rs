@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fs::File;
-use std::io::BufReader;
+use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -35,17 +35,15 @@ impl Shelf {
         if File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).is_ok() {
             return Ok(());
         }
+        let contents = bus.get(Depot::Parcels, parcel)?.into_bytes()?;
         let attempt = || {
             std::fs::create_dir_all(path.parent().unwrap_or(self.folder()))?;
             // It is not synced, since it is of no use after a crash.
             let mut file = NamedTempFile::new_in(self.folder())?;
-            std::io::copy(
-                &mut BufReader::with_capacity(bus.chunk_bytes(), bus.get(Depot::Parcels, parcel)?),
-                &mut file,
-            )?;
+            file.write_all(&contents)?;
             anyhow::Ok(file.persist(&path)?)
         };
-        attempt().with_context(|| format!("cannot fetch {}", path.display()))?;
+        attempt().with_context(|| format!("cannot write {}; make room there, or set TMPDIR", path.display()))?;
         self.trim(WEIGHTS, LATEST, Duration::ZERO);
         Ok(())
     }
