@@ -1,6 +1,6 @@
 """Measures a cluster of real processes on loopback, each with one thread. RAGWELL_CONFIG names the profile.
 
-speed      times `bench train` on one machine, one worker and two
+speed      times `bench train` on one worker, on two, and in two processes that share nothing
 messages   the traffic and memory of a step with prompts so short that it is all traffic
 same       runs `train ARGUMENTS` on one machine and on two workers, and compares the adapters and the steps
 faults     the same, while a worker is killed and another frozen, and the server and the coordinator are restarted
@@ -11,6 +11,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from option_types import positive
@@ -23,25 +24,33 @@ STEPS_BETWEEN_FAULTS = 3
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for every process")
-    parser.add_argument("--steps", type=positive, default=4, help="to time")
+    parser.add_argument("--steps", type=positive, default=2, help="to time")
+    parser.add_argument("--rounds", type=positive, default=3, help="of `speed`")
     parser.add_argument("program", type=Path, metavar="PROGRAM")
     parser.add_argument("measure", choices=["speed", "messages", "same", "faults"])
     parser.add_argument("train", nargs=argparse.REMAINDER, metavar="ARGUMENTS")
     return parser.parse_args()
 
 
-def speed(running: Cluster, alone: Program, steps: int) -> Json:
-    def seconds(program: Program) -> Json:
-        return {
-            workload: program.run("bench", "train", f"--workload={workload}", f"--steps={steps}")["seconds_per_step"]
-            for workload in ["sft", "sample"]
-        }
+def speed(running: Cluster, alone: Program, steps: int, rounds: int) -> Json:
+    """The arms take turns, because a shared machine's speed drifts."""
 
-    report = {"one_machine": seconds(alone)}
-    for name in ["one_worker", "two_workers"]:
-        running.add_worker("trainer")
-        report[name] = seconds(running.program)
-    return report | {"ratio": {key: one / report["two_workers"][key] for key, one in report["one_worker"].items()}}
+    def seconds(program: Program, workload: str) -> float:
+        return float(program.run("bench", "train", f"--workload={workload}", f"--steps={steps}")["seconds_per_step"])
+
+    def one_round(workload: str) -> Json:
+        one = seconds(running.program, workload)
+        second = running.add_worker("trainer")
+        two = seconds(running.program, workload)
+        second.terminate()
+        second.wait()
+        # What the cores themselves allow: two processes that share nothing, at once.
+        with ThreadPoolExecutor() as threads:
+            apart = sum(one / each for each in threads.map(seconds, [alone] * 2, [workload] * 2))
+        return {"one_worker": one, "two_workers": two, "ratio": one / two, "ratio_apart": apart}
+
+    running.add_worker("trainer")
+    return {workload: [one_round(workload) for _ in range(rounds)] for workload in ["sft", "sample"]}
 
 
 def messages(running: Cluster, steps: int) -> Json:
@@ -115,7 +124,7 @@ def main() -> None:
         alone.run("fetch")
         match args.measure:
             case "speed":
-                print_json(speed(running, alone, args.steps))
+                print_json(speed(running, alone, args.steps, args.rounds))
             case "messages":
                 print_json(messages(running, args.steps))
             case measure:

@@ -1,4 +1,4 @@
-//! How Qwen2.5-7B shares cards of several sizes.
+//! How Qwen2.5-7B and 32B share cards of several sizes.
 
 use ragwell_actors::placement::training_room;
 use ragwell_actors::settings::Settings;
@@ -19,11 +19,24 @@ fn plan_on(
     quantization: Quantization,
     rows: usize,
 ) -> anyhow::Result<(GpuOptions, Plan)> {
+    plan_for(&shape(), free_mb, gpu_memory_mb, quantization, rows)
+}
+
+fn plan_for(
+    shape: &Architecture,
+    free_mb: usize,
+    gpu_memory_mb: usize,
+    quantization: Quantization,
+    rows: usize,
+) -> anyhow::Result<(GpuOptions, Plan)> {
     let defaults = toml::from_str(include_str!("../../configs/defaults.toml")).unwrap();
     let settings = Settings { context_tokens: 8192, gpu_memory_mb, quantization, ..defaults };
-    let (needs, host) = (Needs { rows, answer_rows: 384, rank: 16, threads: 16 }, Room { limit: 3 << 30, used: 0 });
-    let card = training_room(&settings, &shape(), free_mb << 20, 1);
-    let plan = plan(&Backend::candidates("auto", Device::Cuda(0), quantization)?, &shape(), needs, host, Some(card))?;
+    let (needs, host) = (
+        Needs { rows, answer_rows: 384, rank: 16, threads: 16 },
+        Room { limit: if shape.layers > 28 { 8 << 30 } else { 3 << 30 }, used: 0 },
+    );
+    let card = training_room(&settings, shape, free_mb << 20, 1);
+    let plan = plan(&Backend::candidates("auto", Device::Cuda(0), quantization)?, shape, needs, host, Some(card))?;
     let Backend::Gpu(options) = plan.backend else { panic!("{plan:?} is not on the GPU") };
     Ok((options, plan))
 }
@@ -51,4 +64,14 @@ fn a_card_that_is_too_small_is_refused_with_a_remedy_that_works() {
     let error = plan_on(15_800, 0, Quantization::Q8_0, 1024).unwrap_err().to_string();
     assert!(error.contains("15800 MB are allowed") && error.contains("quantization=q4_0"), "{error}");
     assert_eq!(plan_on(15_800, 0, Quantization::Q4_0, 1024).unwrap().0.quantized, Some(Quantization::Q4_0));
+}
+
+#[test]
+fn the_32b_model_fits_the_cards_that_the_sizing_names() {
+    let large = Architecture { hidden: 5120, intermediate: 27_648, layers: 64, heads: 40, kv_heads: 8, ..shape() };
+    assert_eq!(inventory::of(&large).iter().map(|item| item.values()).sum::<usize>(), 32_763_876_352);
+    let (options, plan) = plan_for(&large, 80_000, 0, Quantization::Q8_0, 4480).unwrap();
+    assert!(options.quantized == Some(Quantization::Q8_0) && plan.kept_layers < 8);
+    let (options, plan) = plan_for(&large, 140_000, 0, Quantization::Q8_0, 4480).unwrap();
+    assert!(options.quantized.is_none() && plan.kept_layers > 40);
 }
