@@ -71,7 +71,7 @@ fn sft_learns_from_the_image_and_the_image_losses_fall_only_when_they_are_on() {
 #[test]
 fn the_later_stages_go_on_from_there() {
     let (lesson, _files) = lesson();
-    let (weak, _) = lesson.train(&lesson.sft(20), &lesson.untrained());
+    let (weak, _) = lesson.train(&lesson.sft(40), &lesson.untrained());
     let lesson = Lesson { previous: weak.halfway, ..lesson };
 
     let tools = Tools { limits: &|_| LIMITS, token_vectors: &|_| anyhow::bail!("an image has no words to compare") };
