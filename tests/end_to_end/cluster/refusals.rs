@@ -42,7 +42,7 @@ fn a_password_and_certificates_are_checked() {
              -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
     );
     assert!(Command::new("sh").args(["-c", &script]).current_dir(desk.path("")).output().unwrap().status.success());
-    desk.write("right", "open sesame\r\n");
+    desk.write("right", "\u{feff}open sesame\r\n");
     desk.write("wrong", "open barley\n");
     let guards = [
         "--user=me",

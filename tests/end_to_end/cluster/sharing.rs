@@ -57,7 +57,7 @@ fn a_gpu_s_share_of_a_step_changes_the_losses_only_by_rounding() {
 }
 
 #[test]
-fn images_and_their_vectors_reach_the_workers() {
+fn images_and_their_vectors_reach_the_workers_and_a_damaged_one_costs_only_its_own_prompt() {
     let mut desk = Desk::with_toy_model();
     let _nats = Nats::start(&mut desk, &[]);
     let settings =
@@ -78,6 +78,20 @@ fn images_and_their_vectors_reach_the_workers() {
     let ask = |option| desk.json(&["ask", "Which?", "--image=1.png", "--adapter", text(&adapter), option]);
     let (there, here) = (ask("--seed=0"), ask("--set=cluster.url="));
     assert!(there["answer"] == here["answer"] && there["adapter"] == adapter, "{there} {here}");
+
+    // The coordinator has encoded only the images that it trains on.
+    let vectors = std::fs::read_dir(desk.path("data/features/files")).unwrap().map(|file| file.unwrap().path());
+    std::fs::write(vectors.min().unwrap(), "damaged").unwrap();
+    // Under another name, neither the server nor the worker has a sound copy.
+    let settings = ["cluster.name=other", "sft.batch=8", "sft.align_weight=0", "sft.modal_weight=0"];
+    desk.options.extend(settings.map(|setting| format!("--set={setting}")));
+    let _worker = desk.worker(&[]);
+    assert_eq!(desk.json(&train)["stages"][0]["steps"], 3);
+    let set_aside = desk.json(&["status"])["set_aside"].clone();
+    assert!(
+        list(&set_aside).len() == 2 && text(&set_aside[0]["reason"]).contains("cannot read"),
+        "its share, then itself: {set_aside}"
+    );
 }
 
 #[test]

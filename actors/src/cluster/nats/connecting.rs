@@ -59,7 +59,8 @@ fn options(settings: &ClusterSettings) -> Result<ConnectOptions> {
         .ping_interval(settings.lease())
         .reconnect_delay_callback(|attempts| if attempts <= 1 { Duration::ZERO } else { RECONNECT_EVERY });
     if !settings.password_file.is_empty() {
-        let password = read("password_file", &settings.password_file)?.trim_end_matches(['\r', '\n']).to_owned();
+        let password =
+            read("password_file", &settings.password_file)?.trim_matches(['\u{feff}', '\r', '\n']).to_owned();
         options = match settings.user.as_str() {
             "" => options.token(password),
             user => options.user_and_password(user.into(), password),
