@@ -36,7 +36,7 @@ pub fn with_vectors(
 }
 
 impl Environment {
-    /// The same as `vectors_of` for any number, on a cluster's embedders if there are any. `tick` follows each batch.
+    /// The same as `embed_here`, on a cluster's embedders if there are any.
     pub(crate) fn embed_all(
         &self,
         embedder: &Embedder,
@@ -46,20 +46,27 @@ impl Environment {
     ) -> Result<Vec<Vec<f32>>> {
         let (mut vectors, mut left) = (Vec::new(), chunks);
         while !left.is_empty() {
-            let crew = self.cluster.crew(Role::Embedder, Part::Embedder, call)?;
-            let batch = &left[..left.len().min(EMBEDDED_AT_ONCE * crew.map_or(1, |crew| crew.size))];
-            match crew {
-                None => vectors.extend(vectors_of(embedder, batch)?),
-                Some(crew) => {
-                    let jobs = batch.chunks(batch.len().div_ceil(crew.size)).map(EmbedPassages::of);
-                    vectors.extend(self.cluster.all(Part::Embedder, jobs.map(Errand::new).collect(), call)?.concat());
-                }
-            }
+            let Some(crew) = self.cluster.crew(Role::Embedder, Part::Embedder, call)? else {
+                return embed_here(embedder, chunks, tick);
+            };
+            let batch = &left[..left.len().min(EMBEDDED_AT_ONCE * crew.size)];
+            let jobs = batch.chunks(batch.len().div_ceil(crew.size)).map(EmbedPassages::of);
+            vectors.extend(self.cluster.all(Part::Embedder, jobs.map(Errand::new).collect(), call)?.concat());
             left = &left[batch.len()..];
             tick()?;
         }
         Ok(vectors)
     }
+}
+
+/// The same as `vectors_of` for any number. `tick` follows each batch.
+pub fn embed_here(embedder: &Embedder, chunks: &[&Chunk], tick: &dyn Fn() -> Result<()>) -> Result<Vec<Vec<f32>>> {
+    let mut vectors = Vec::new();
+    for batch in chunks.chunks(EMBEDDED_AT_ONCE) {
+        vectors.extend(vectors_of(embedder, batch)?);
+        tick()?;
+    }
+    Ok(vectors)
 }
 
 /// A figure without a caption gets an empty one.

@@ -84,7 +84,7 @@ impl Handle<Depict> for Retriever {
         let Self { embedder: Some(embedder), store, .. } = self else { unreachable!("it was just loaded") };
         let chunk = |one: &Passage| Chunk { title: one.title.clone(), text: one.text.clone(), ..Chunk::default() };
         let chunks = embedding::with_vectors(passages.iter().map(chunk).collect(), store, |new| {
-            embedding::vectors_of(embedder, new)
+            embedding::embed_here(embedder, new, &|| Ok(call.check()?))
         })?;
         let passages = zip(passages, chunks.into_iter().map(|(_, vector)| vector)).collect();
         Ok(Choice {
