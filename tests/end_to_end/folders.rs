@@ -3,21 +3,14 @@
 use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
+use crate::processes::Process;
 use crate::*;
-
-struct Watcher(std::process::Child);
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
-    }
-}
 
 #[test]
 fn watching_follows_new_changed_renamed_ignored_and_deleted_files() {
     let desk = Desk::new();
     desk.write("docs/dock.md", DOCK);
-    let mut watcher = Watcher(desk.command(&["--json", "add", "--watch", "docs", "tea.txt"]).spawn().unwrap());
+    let mut watcher = Process(desk.command(&["--json", "add", "--watch", "docs", "tea.txt"]).spawn().unwrap());
     let (lines, (sender, reports)) =
         (BufReader::new(watcher.0.stdout.take().unwrap()).lines(), std::sync::mpsc::channel());
     std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
@@ -50,7 +43,7 @@ fn watching_follows_new_changed_renamed_ignored_and_deleted_files() {
     wait_for("removed");
     assert_eq!(desk.json(&["docs"])["documents"], json!([]));
 
-    Command::new("sh").args(["-c", &format!("kill -INT {}", watcher.0.id())]).status().unwrap();
+    watcher.signal("INT");
     assert!(watcher.0.wait().unwrap().success());
 }
 

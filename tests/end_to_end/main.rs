@@ -15,6 +15,7 @@ mod gpu_path;
 mod honesty;
 mod improving;
 mod library;
+mod processes;
 mod recipe;
 mod retrieval;
 mod seeing;

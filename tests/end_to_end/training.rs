@@ -32,7 +32,7 @@ fn a_run_that_is_interrupted_or_killed_resumes_to_the_same_adapter() {
             assert!(child.try_wait().unwrap().is_none(), "it ended before step {step}");
             std::thread::sleep(Duration::from_millis(20));
         }
-        assert!(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id())).status().unwrap().success());
+        processes::signal(&child, signal);
         let stderr = child.wait_with_output().unwrap().stderr;
         assert_eq!(String::from_utf8_lossy(&stderr).contains("the same command resumes it"), signal == "INT");
         let run = &desk.json(&["status"])["run"];

@@ -175,25 +175,18 @@ impl Handle<Score> for Evaluator {
         };
         let (questions, mut fresh) = (questions.iter().map(keyed).collect::<Result<Vec<_>>>()?, HashMap::new());
         for (index, (key, _)) in questions.iter().enumerate() {
-            let (outcome, took, answer) =
-                match fresh.get(key).cloned().map_or_else(|| self.remembered(key), |one| Ok(Some(one)))? {
-                    Some(graded) => graded,
-                    None => {
-                        let (left, each) =
-                            (seconds - start.elapsed().as_secs_f64(), scored.seconds.last().copied().unwrap_or(0.0));
-                        if each >= left {
-                            break;
-                        }
-                        call.count(&task, index, questions.len())?;
-                        // The first answer also loads the models, and is timed alone.
-                        let most =
-                            if fresh.is_empty() { 1 } else { self.width(&lineup, call)?.min((left / each) as usize) };
-                        let is_new = |(key, _): &&(String, _)| !matches!(self.store.cached_outcome(key), Ok(Some(_)));
-                        let wave = [&questions[index]].into_iter().chain(questions[index + 1..].iter().filter(is_new));
-                        fresh.extend(self.grade_together(&Vec::from_iter(wave.take(most.max(1))), &lineup, call)?);
-                        fresh[key].clone()
-                    }
-                };
+            let mut known = fresh.get(key).cloned().map_or_else(|| self.remembered(key), |one| Ok(Some(one)))?;
+            let (left, each) = (seconds - start.elapsed().as_secs_f64(), scored.seconds.last().copied().unwrap_or(0.0));
+            if known.is_none() && each < left {
+                call.count(&task, index, questions.len())?;
+                // The first answer also loads the models, and is timed alone.
+                let most = if fresh.is_empty() { 1 } else { self.width(&lineup, call)?.min((left / each) as usize) };
+                let is_new = |(key, _): &&(String, _)| !matches!(self.store.cached_outcome(key), Ok(Some(_)));
+                let wave = [&questions[index]].into_iter().chain(questions[index + 1..].iter().filter(is_new));
+                fresh.extend(self.grade_together(&Vec::from_iter(wave.take(most.max(1))), &lineup, call)?);
+                known = fresh.get(key).cloned();
+            }
+            let Some((outcome, took, answer)) = known else { break };
             scored.outcomes.push(outcome);
             scored.seconds.push(took);
             scored.answers.push(answer);

@@ -113,11 +113,11 @@ impl AsRef<[u8]> for Floats {
 
 impl Trainer {
     fn compute(&self, order: Compute, call: &Call) -> Result<Computed> {
-        let (mut slot, Compute { size, rank, alpha, .. }) = (lock(&self.loaded), &order);
+        let Compute { size, rank, alpha, .. } = order;
+        let mut slot = lock(&self.loaded);
         if slot.take_if(|loaded| !loaded.suits(&order)).is_some() {
             process::return_freed_memory();
         }
-        let (size, rank, alpha) = (*size, *rank, *alpha);
         let Some((weights, mut task)) = order.work else {
             slot.is_none().then(|| self.plan(&self.shape(call)?, rank, size)).transpose()?;
             return Ok(Computed::default());

@@ -4,41 +4,8 @@ mod refusals;
 mod sharing;
 mod surviving;
 
-use std::process::Child;
-use std::time::{Duration, Instant};
-
+use crate::processes::{Process, wait_for};
 use crate::*;
-
-/// It is killed when it is dropped.
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-impl Process {
-    fn signal(&self, name: &str) {
-        assert!(Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.0.id())).status().unwrap().success());
-    }
-
-    fn exit_status(&mut self) -> Option<i32> {
-        wait_for("a process to end", || self.0.try_wait().unwrap()).code()
-    }
-}
-
-#[track_caller]
-fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        match look() {
-            Some(found) => return found,
-            None => assert!(began.elapsed() < Duration::from_secs(120), "waited too long for {what}"),
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
 
 struct Nats {
     process: Option<Process>,

@@ -120,19 +120,19 @@ impl<'a> Dapo<'a> {
         self.data.examples.len() * self.settings.epochs
     }
 
-    /// As many prompts as could be needed to make the batch whole, so that a batch is the same however many machines
-    /// sample it.
-    fn prompts_wanted(&self, state: &State) -> usize {
-        let (wanted, batch) = (self.settings.prompts, &state.sampled);
-        let missing = match self.settings.method {
+    /// The fewest prompts that could make the batch whole. No more are sampled together, so that a batch is the same
+    /// however many machines sample it.
+    fn missing(&self, batch: &[Rewarded]) -> usize {
+        let wanted = self.settings.prompts;
+        match self.settings.method {
             Method::Dapo => (wanted - usable(batch)).min(MOST_BATCHES * wanted - batch.len()),
             Method::DsDapo | Method::Grpo => wanted - batch.len(),
-        };
-        missing.min(self.planned_prompts() - state.prompts_sampled)
+        }
     }
 
     fn sample(&self, state: &mut State, learner: &mut Learner) -> Result<()> {
-        let (count, first) = (self.prompts_wanted(state).min(learner.policy.width()), state.prompts_sampled);
+        let first = state.prompts_sampled;
+        let count = self.missing(&state.sampled).min(self.planned_prompts() - first).min(learner.policy.width());
         let examples =
             Vec::from_iter((0..count).map(|_| &self.data.examples[self.mixer.draw(&mut state.cursor, None)]));
         let sampler = self.settings.sampler(self.data.tokenizer.end_token());
@@ -166,12 +166,7 @@ impl<'a> Dapo<'a> {
     }
 
     fn is_whole(&self, batch: &[Rewarded], spent: f64) -> bool {
-        let (wanted, usable) = (self.settings.prompts, usable(batch));
-        match self.settings.method {
-            _ if spent > LATE && usable >= self.settings.batch => true,
-            Method::Dapo => usable == wanted || batch.len() == MOST_BATCHES * wanted,
-            Method::DsDapo | Method::Grpo => batch.len() == wanted,
-        }
+        self.missing(batch) == 0 || (spent > LATE && usable(batch) >= self.settings.batch)
     }
 
     fn queue(&self, state: &mut State) {
