@@ -184,7 +184,7 @@ impl Handle<Score> for Evaluator {
                 let is_new = |(key, _): &&(String, _)| !matches!(self.store.cached_outcome(key), Ok(Some(_)));
                 let wave = [&questions[index]].into_iter().chain(questions[index + 1..].iter().filter(is_new));
                 fresh.extend(self.grade_together(&Vec::from_iter(wave.take(most.max(1))), &lineup, call)?);
-                known = fresh.get(key).cloned();
+                known = Some(fresh[key].clone());
             }
             let Some((outcome, took, answer)) = known else { break };
             scored.outcomes.push(outcome);
