@@ -52,7 +52,7 @@ pub fn save_folder(adapter: &Adapter, base: &BaseModel, folder: &Path) -> Result
     let names = Projection::ALL.map(Projection::short_name);
     // The vision encoder has projections of the same names.
     let in_decoder = json!(format!(r".*text_model\..*\.({})", names.join("|")));
-    let config = json!({
+    let mut config = json!({
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM",
         "base_model_name_or_path": base.name,
@@ -60,6 +60,13 @@ pub fn save_folder(adapter: &Adapter, base: &BaseModel, folder: &Path) -> Result
         "lora_alpha": adapter.alpha(),
         "target_modules": if adapter.architecture().has_vision { in_decoder } else { json!(names) },
     });
+    // PEFT takes the revision apart from the name.
+    if let Some(name) = base.hub_name()
+        && let Some(revision) = name.named_revision
+    {
+        config["base_model_name_or_path"] = name.repository.into();
+        config["revision"] = revision.into();
+    }
     files::write_bytes(&folder.join(PEFT_CONFIG), &serde_json::to_vec_pretty(&config)?)
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::architecture::Architecture;
 use crate::gguf::{self, Quantization};
+use crate::hub::revisions::HubName;
 use crate::hub::{Hub, OnDownload};
 use crate::{files, projector, random, tensors};
 
@@ -55,7 +56,7 @@ impl BaseModel {
     pub fn needs_fetching(name: &str, hub: &Hub) -> bool {
         match name.strip_prefix(random::PREFIX) {
             Some(shape) => random::config(shape).is_ok_and(|config| !random::place(&config, &hub.cache).exists()),
-            None => !is_gguf(name) && hub.place(name).is_ok_and(|(_, is_complete)| !is_complete),
+            None => !is_gguf(name) && hub.place(name).is_ok_and(|place| !place.has_weights()),
         }
     }
 
@@ -75,6 +76,11 @@ impl BaseModel {
             Ok(Self { name: name.into(), hash: files::content_hash(&weights, &hub.cache)?, files })
         };
         attempt().with_context(|| format!("cannot use the model `{name}`"))
+    }
+
+    /// `None` for a model that is not from the hub.
+    pub(crate) fn hub_name(&self) -> Option<HubName<'_>> {
+        HubName::parse(&self.name).ok().filter(|_| !Path::new(&self.name).exists())
     }
 
     pub fn trainable(&self) -> Result<&ModelFolder> {

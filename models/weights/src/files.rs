@@ -23,6 +23,26 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Res
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Syncs the finished file `from` and renames it, so that a crash leaves at `to` the old file or the new one.
+pub fn move_whole(from: &Path, to: &Path) -> Result<()> {
+    let attempt = || -> std::io::Result<()> {
+        let folder = to.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        File::open(from)?.sync_all()?;
+        std::fs::rename(from, to)?;
+        File::open(folder)?.sync_all()
+    };
+    attempt().with_context(|| format!("cannot write {}", to.display()))
+}
+
+/// Deletes the file if it exists.
+pub fn remove(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot delete {}", path.display())),
+    }
+}
+
 /// Deletes what killed processes left half-written in a folder of the cache. An hour's rest shows that it is abandoned.
 pub fn sweep(folder: &Path) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::is_gguf;
-use crate::hub::{Hub, OPTIONAL_FILES};
-use crate::{files, random, tensors};
+use crate::hub::{Hub, layout};
+use crate::{files, random};
 
 const MODEL_FILE: &str = "model.gguf";
 const PROJECTOR_FILE: &str = "projector.gguf";
@@ -35,14 +35,13 @@ impl Manifest {
         let folder = match name.strip_prefix(random::PREFIX) {
             Some(shape) => Some(random::place(&random::config(shape)?, &hub.cache)),
             None if is_gguf(name) => Some(name.into()),
-            None => hub.place(name).ok().and_then(|(folder, is_complete)| is_complete.then_some(folder)),
+            None => hub.place(name).ok().filter(|place| place.has_weights()).map(|place| place.folder),
         };
         let Some(folder) = folder.filter(|folder| folder.exists()) else { return Ok(None) };
         let named: Vec<(String, PathBuf)> = if is_gguf(name) {
             vec![(MODEL_FILE.into(), name.into()), (PROJECTOR_FILE.into(), projector.into())]
         } else {
-            let described_by = ["config.json", "tokenizer.json"].into_iter().chain(OPTIONAL_FILES).map(String::from);
-            described_by.chain(tensors::shard_names(&folder)?).map(|file| (file.clone(), folder.join(file))).collect()
+            layout::file_names(&folder)?.into_iter().map(|file| (file.clone(), folder.join(file))).collect()
         };
         let entry = |(name, path): (String, PathBuf)| {
             Ok(Entry { name, hash: files::content_hash(std::slice::from_ref(&path), &hub.cache)?, path })

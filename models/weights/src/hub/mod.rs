@@ -1,0 +1,177 @@
+//! Finds a model's folder, downloading it from the Hugging Face hub the first time.
+
+mod client;
+mod download;
+pub(crate) mod layout;
+mod progress;
+pub(crate) mod revisions;
+mod transfer;
+mod verify;
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use self::download::Download;
+use self::layout::{CONFIG, State};
+use self::revisions::HubName;
+use crate::files;
+
+const DEFAULT_STALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a model that already works waits to learn whether the hub can be reached.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Told a file's name, the bytes so far and the total, also while nothing arrives. An error from it stops the download.
+pub type OnDownload<'a> = &'a dyn Fn(&str, u64, u64) -> Result<()>;
+
+#[derive(Clone, Debug)]
+pub struct Hub {
+    pub cache: PathBuf,
+    pub endpoint: String,
+    pub token: Option<String>,
+    pub offline: bool,
+    /// A request fails when no byte arrives for this long. A whole download has no time limit.
+    pub stall_timeout: Duration,
+    /// How often a failed request is repeated. The count starts again whenever the file has grown.
+    pub retries: u32,
+    /// The pause before the first retry. Each later pause is twice as long.
+    pub backoff: Duration,
+}
+
+impl Hub {
+    /// Reads the variables that the hub's own clients read.
+    pub fn from_environment(cache: PathBuf) -> Self {
+        let is_on = |value: String| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str());
+        Self {
+            cache,
+            endpoint: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            token: variable("HF_TOKEN"),
+            offline: variable("HF_HUB_OFFLINE").is_some_and(is_on),
+            stall_timeout: stall_timeout(variable("HF_HUB_DOWNLOAD_TIMEOUT").as_deref()),
+            retries: 4,
+            backoff: Duration::from_secs(1),
+        }
+    }
+
+    /// The `config.json` of `name`, which is a path or a hub name. Nothing else is fetched.
+    pub fn config(&self, name: &str, progress: OnDownload) -> Result<Value> {
+        let folder = self.place(name)?.folder;
+        let may_download = !self.offline && !Path::new(name).is_dir();
+        if may_download && !layout::has_config(&folder)? {
+            let _lock = layout::lock(&folder, name, progress)?;
+            // Another process may have fetched it while this one waited.
+            if !layout::has_config(&folder)? {
+                Download::new(self, name, &folder, progress)?.config()?;
+            }
+        }
+        files::read_json(&folder.join(CONFIG))
+    }
+
+    /// The folder of `name`. `accept` sees `config.json` before anything else is fetched.
+    pub fn folder(&self, name: &str, accept: impl Fn(&Value) -> Result<()>, progress: OnDownload) -> Result<PathBuf> {
+        let place = self.place(name)?;
+        let folder = place.folder;
+        if place.state == State::Incomplete {
+            let _lock = layout::lock(&folder, name, progress)?;
+            // Another process may have finished it while this one waited.
+            if State::of(&folder) == State::Incomplete {
+                let mut download = Download::new(self, name, &folder, progress)?;
+                download.config()?;
+                accept(&files::read_json(&folder.join(CONFIG))?)?;
+                download.remaining_files()?;
+                return Ok(folder);
+            }
+        }
+        accept(&self.config(name, progress)?)?;
+        if place.state == State::Outdated && !self.offline {
+            self.top_up_if_possible(name, &folder, progress)?;
+        }
+        Ok(folder)
+    }
+
+    pub(crate) fn place(&self, name: &str) -> Result<Place> {
+        if Path::new(name).is_dir() {
+            return Ok(Place { folder: name.into(), state: State::Complete });
+        }
+        let folder = HubName::parse(name)?.folder(&self.cache);
+        let place = Place { state: State::of(&folder), folder };
+        ensure!(
+            place.has_weights() || !self.offline,
+            "it is not downloaded and HF_HUB_OFFLINE is set; unset that, or name a folder"
+        );
+        Ok(place)
+    }
+
+    /// An outdated folder is usable as it is, so only an error from `progress` is passed on.
+    fn top_up_if_possible(&self, name: &str, folder: &Path, progress: OnDownload) -> Result<()> {
+        let was_stopped = Cell::new(false);
+        let watched = |label: &str, done: u64, total: u64| -> Result<()> {
+            progress(label, done, total).inspect_err(|_| was_stopped.set(true))
+        };
+        if let Err(error) = self.top_up(name, folder, &watched) {
+            if was_stopped.get() {
+                return Err(error);
+            }
+            tracing::warn!(
+                "`{name}` is used as it is, since its newer files cannot be fetched (HF_HUB_OFFLINE=1 skips the \
+                 attempt): {error:#}"
+            );
+        }
+        Ok(())
+    }
+
+    fn top_up(&self, name: &str, folder: &Path, progress: OnDownload) -> Result<()> {
+        let _lock = layout::lock(folder, name, progress)?;
+        if State::of(folder) == State::Complete {
+            return Ok(());
+        }
+        let impatient = Self { retries: 0, stall_timeout: self.stall_timeout.min(PROBE_TIMEOUT), ..self.clone() };
+        let commit = Download::new(&impatient, name, folder, progress)?.resolve()?;
+        Download::new(self, name, folder, progress)?.top_up(commit)
+    }
+}
+
+/// Where a model is or will be, and how much of it is there.
+pub(crate) struct Place {
+    pub folder: PathBuf,
+    state: State,
+}
+
+impl Place {
+    pub fn has_weights(&self) -> bool {
+        self.state != State::Incomplete
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_string()).filter(|value| !value.is_empty())
+}
+
+fn stall_timeout(setting: Option<&str>) -> Duration {
+    let Some(setting) = setting else { return DEFAULT_STALL_TIMEOUT };
+    match setting.parse::<f64>() {
+        // Sockets refuse a timeout of zero, and a huge one overflows the clock.
+        Ok(seconds) if seconds > 0.0 => Duration::from_secs_f64(seconds.clamp(0.001, 86_400.0)),
+        _ => {
+            tracing::warn!("HF_HUB_DOWNLOAD_TIMEOUT is `{setting}` and is ignored; set it to a number of seconds");
+            DEFAULT_STALL_TIMEOUT
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_timeout_is_any_positive_number_of_seconds() {
+        assert_eq!(stall_timeout(Some("2.5")), Duration::from_millis(2500));
+        assert_eq!(stall_timeout(Some("1e300")), Duration::from_secs(86_400));
+        for setting in [None, Some("0"), Some("-1"), Some("NaN"), Some("soon")] {
+            assert_eq!(stall_timeout(setting), DEFAULT_STALL_TIMEOUT);
+        }
+    }
+}
