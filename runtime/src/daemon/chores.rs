@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -63,8 +63,11 @@ impl Daemon {
     fn load_models(&self) -> Result<Duration> {
         let restarts = self.generator_restarts();
         if *lock(&self.loaded) != Ok(restarts) {
-            let telling = self.ragwell.with_progress(|progress| {
-                if let Progress::Download { name, done: 0, .. } = progress {
+            let logged = Mutex::new(HashSet::<String>::new());
+            let telling = self.ragwell.with_progress(move |progress| {
+                if let Progress::Download { name, .. } = progress
+                    && lock(&logged).insert(name.clone())
+                {
                     tracing::warn!("downloading {name}");
                 }
             });
