@@ -20,7 +20,7 @@ const ROWS_AT_ONCE: usize = 16;
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 const MAX_CONTEXT_BYTES: usize = 1 << 20;
 
-/// Questions, each with a text to find its answer in.
+/// Questions, each with a text to find its answer in. "No answer" is an empty span with no confidence.
 #[derive(Serialize, Deserialize)]
 pub struct Read(pub Vec<(String, String)>);
 

@@ -2,7 +2,9 @@
 
 mod family;
 mod rounded;
+mod vocabulary;
 
+use std::iter::zip;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -49,7 +51,11 @@ impl Bert {
         let (family, config) = Family::of(&files::read_json(&folder.join("config.json"))?)?;
         let renamed = Renamed::open(&folder, family, &config)?;
         let weights = VarBuilder::from_backend(Box::new(renamed.clone()), DType::F32, device.clone());
-        let mut tokenizer = tokenizer::load_unlimited(&folder)?;
+        let mut tokenizer = if folder.join("tokenizer.json").exists() {
+            tokenizer::load_unlimited(&folder)?
+        } else {
+            vocabulary::build_tokenizer(&folder, family)?
+        };
         // "[SEP]" in a document is text, not a separator.
         tokenizer.set_encode_special_tokens(true);
         // On a GPU each thread has a stream of its own, but all would share one cuBLAS handle and its workspace.
@@ -105,11 +111,23 @@ impl Bert {
         first_part.truncate(limit - short.len(), limit / 8, TruncationDirection::Right);
         let rest = first_part.take_overflowing();
         let join = |part: Encoding| {
-            let [first, mut second] = if long == 0 { [part, short.clone()] } else { [short.clone(), part] };
-            second.set_type_ids(vec![1; second.len()]);
-            self.tokenizer.post_process(first, Some(second), true).map_err(anyhow::Error::from_boxed)
+            if long == 0 { self.join(part, short.clone()) } else { self.join(short.clone(), part) }
         };
         std::iter::once(first_part).chain(rest).map(join).collect()
+    }
+
+    /// Two encoded texts as one input, with the special tokens.
+    fn join(&self, first: Encoding, mut second: Encoding) -> Result<Encoding> {
+        second.set_type_ids(vec![1; second.len()]);
+        let offsets = [first.get_offsets(), second.get_offsets()].concat();
+        let mut joined = self.tokenizer.post_process(first, Some(second), true).map_err(anyhow::Error::from_boxed)?;
+        // RoBERTa's post-processor moves a word's start past its space each time it runs, and it ran in `encode`.
+        let special = joined.get_special_tokens_mask().to_vec();
+        let in_texts = zip(joined.get_offsets_mut(), special).filter(|(_, is_special)| *is_special == 0);
+        for ((moved, _), original) in zip(in_texts, offsets) {
+            *moved = original;
+        }
+        Ok(joined)
     }
 
     /// The hidden states of the first `outputs` tokens, `[outputs, hidden]`.
