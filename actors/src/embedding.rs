@@ -85,11 +85,18 @@ pub fn vectors_of(embedder: &Embedder, chunks: &[&Chunk]) -> Result<Vec<Vec<f32>
 
 pub fn query_vector(embedder: &Embedder, query: &str) -> Result<Vec<f32>> {
     match embedder.embed_query(query) {
-        Err(error) if error.is::<TooLong>() => {
-            embed_in_parts(embedder, &Chunk { text: query.into(), ..Chunk::default() })
-        }
+        Err(error) if error.is::<TooLong>() => embed_query_in_parts(embedder, query),
         vector => vector,
     }
+}
+
+/// The parts stay queries, since an embedder may have another prompt for passages.
+fn embed_query_in_parts(embedder: &Embedder, query: &str) -> Result<Vec<f32>> {
+    let count_tokens = |text: &str| embedder.count_query_tokens(text).unwrap_or(usize::MAX);
+    let chunker = Chunker { max_tokens: embedder.max_tokens, overlap: 0, count_tokens: &count_tokens };
+    let parts = chunker.split(&Section { title: String::new(), text: query.into() })?;
+    let parts: Vec<String> = parts.iter().map(|part| part.text.trim().to_string()).collect();
+    Ok(mean_direction(embedder, &embedder.embed_queries(&parts)?))
 }
 
 fn embed<'a>(embedder: &Embedder, chunks: impl Iterator<Item = &'a Chunk>) -> Result<Vec<Vec<f32>>> {
@@ -105,6 +112,9 @@ fn embed_in_parts(embedder: &Embedder, chunk: &Chunk) -> Result<Vec<f32>> {
     let parts = chunker.split(&Section { title: chunk.title.clone(), text: chunk.text.clone() })?;
     let parts: Vec<Chunk> =
         parts.into_iter().map(|Section { title, text }| Chunk { title, text, ..Chunk::default() }).collect();
-    let vectors = embed(embedder, parts.iter())?;
-    Ok(with_unit_length((0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect()))
+    Ok(mean_direction(embedder, &embed(embedder, parts.iter())?))
+}
+
+fn mean_direction(embedder: &Embedder, vectors: &[Vec<f32>]) -> Vec<f32> {
+    with_unit_length((0..embedder.dimensions()).map(|n| vectors.iter().map(|vector| vector[n]).sum()).collect())
 }

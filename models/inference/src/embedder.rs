@@ -4,8 +4,10 @@ use anyhow::{Context, Result, ensure};
 use ragwell_task::similarity::TokenVectors;
 use ragwell_weights::hub::{Hub, OnDownload};
 use ragwell_weights::{files, tensors};
+use tokenizers::Encoding;
 
 use crate::bert::{Bert, EncoderOptions};
+use crate::sentence::Pipeline;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the text takes {length} tokens, and the embedder's limit is {limit}; shorten it")]
@@ -16,50 +18,53 @@ pub struct TooLong {
 
 pub struct Embedder {
     bert: Bert,
-    /// Of the weights: vectors from different hashes are never compared.
+    pipeline: Pipeline,
+    /// Of what decides a passage's vector: vectors from different hashes are never compared.
     pub hash: String,
     /// The most tokens it reads, special ones included.
     pub max_tokens: usize,
-    pools_first_token: bool,
-    /// What queries and passages start with.
-    prefixes: [&'static str; 2],
 }
 
 impl Embedder {
     pub fn load(name: &str, hub: &Hub, options: EncoderOptions, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
             let bert = Bert::load(name, hub, options, progress)?;
-            let described = |file| files::read_optional_json(&bert.folder.join(file));
-            let trained_length = described("sentence_bert_config.json")?["max_seq_length"].as_u64().unwrap_or(u64::MAX);
-            // The E5 family was trained with these prefixes, and its files do not say so.
-            let family = bert.folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let is_e5 = family.split(['-', '_']).any(|part| part == "e5");
-            Ok(Self {
-                hash: files::content_hash(&tensors::shard_paths(&bert.folder)?, &hub.cache)?,
-                max_tokens: bert.config.max_position_embeddings.min(trained_length as usize),
-                pools_first_token: described("1_Pooling/config.json")?["pooling_mode_cls_token"] == true,
-                prefixes: if is_e5 { ["query: ", "passage: "] } else { ["", ""] },
-                bert,
-            })
+            let pipeline = Pipeline::load(&bert, &hub.cache)?;
+            let mut hash = files::content_hash(&tensors::shard_paths(&bert.folder)?, &hub.cache)?;
+            // In a library, the hash of the weights alone stands for the vectors of the plain pipeline.
+            let fingerprint = pipeline.fingerprint();
+            if fingerprint != Pipeline::plain(&bert)?.fingerprint() {
+                hash = ragwell_task::digest(format!("{hash} {fingerprint}"));
+            }
+            Ok(Self { hash, max_tokens: pipeline.max_tokens, pipeline, bert })
         };
         attempt().with_context(|| format!("cannot use the embedder `{name}`"))
     }
 
     pub fn dimensions(&self) -> usize {
-        self.bert.config.hidden_size
+        self.pipeline.dimensions
     }
 
     /// The tokens that `text` takes as a passage, special ones included.
     pub fn count_tokens(&self, text: &str) -> Result<usize> {
-        Ok(self.bert.tokenize(format!("{}{text}", self.prefixes[1]))?.len())
+        Ok(self.tokenize(&self.pipeline.prompts.passage, text)?.len())
+    }
+
+    /// The tokens that `text` takes as a query, special ones included.
+    pub fn count_query_tokens(&self, text: &str) -> Result<usize> {
+        Ok(self.tokenize(&self.pipeline.prompts.query, text)?.len())
     }
 
     pub fn embed_query(&self, query: &str) -> Result<Vec<f32>> {
-        Ok(self.embed(self.prefixes[0], &[query.into()])?.remove(0))
+        Ok(self.embed_queries(&[query.into()])?.remove(0))
+    }
+
+    pub fn embed_queries(&self, queries: &[String]) -> Result<Vec<Vec<f32>>> {
+        self.embed(&self.pipeline.prompts.query, queries)
     }
 
     pub fn embed_passages(&self, passages: &[String]) -> Result<Vec<Vec<f32>>> {
-        self.embed(self.prefixes[1], passages)
+        self.embed(&self.pipeline.prompts.passage, passages)
     }
 
     /// From the last layer, for BERTScore, which like its reference reads a long text's opening only.
@@ -75,15 +80,18 @@ impl Embedder {
         })
     }
 
+    fn tokenize(&self, prompt: &str, text: &str) -> Result<Encoding> {
+        self.bert.tokenize(self.pipeline.input(prompt, text))
+    }
+
     /// Unit vectors.
-    fn embed(&self, prefix: &str, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+    fn embed(&self, prompt: &str, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let skipped = self.pipeline.skipped_tokens(&self.bert, prompt)?;
         self.bert.map(texts, |text| {
-            let encoding = self.bert.tokenize(format!("{prefix}{text}"))?;
-            let (length, limit) = (encoding.len(), self.max_tokens);
-            ensure!(length <= limit, TooLong { length, limit });
-            let hidden = self.bert.encode(&encoding, length)?;
-            let pooled = if self.pools_first_token { hidden.get(0)? } else { hidden.mean(0)? };
-            Ok(pooled.broadcast_div(&pooled.sqr()?.sum_all()?.sqrt()?)?.to_vec1()?)
+            let encoding = self.tokenize(prompt, text)?;
+            let length = encoding.len();
+            ensure!(length <= self.max_tokens, TooLong { length, limit: self.max_tokens });
+            self.pipeline.vector(&self.bert.encode(&encoding, length)?, skipped)
         })
     }
 }

@@ -6,6 +6,7 @@ use ragwell_weights::files;
 use ragwell_weights::hub::{Hub, OnDownload};
 
 use crate::bert::{Bert, Classifier, EncoderOptions};
+use crate::sentence::ensure_plain_cross_encoder;
 
 pub struct Entailment {
     bert: Bert,
@@ -19,6 +20,7 @@ impl Entailment {
     pub fn load(name: &str, hub: &Hub, options: EncoderOptions, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
             let bert = Bert::load(name, hub, options, progress)?;
+            ensure_plain_cross_encoder(&bert.folder)?;
             let labels = files::read_json(&bert.folder.join("config.json"))?["id2label"].take();
             let class = |wanted: &str| {
                 let is_wanted = |index: &usize| {

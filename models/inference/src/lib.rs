@@ -11,6 +11,7 @@ mod layers;
 mod llama;
 mod reader;
 mod reranker;
+mod sentence;
 mod siglip;
 mod utf8;
 mod vision;

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use ragwell_weights::hub::{Hub, OnDownload};
 
 use crate::bert::{Bert, Classifier, EncoderOptions};
+use crate::sentence::ensure_plain_cross_encoder;
 
 pub struct Reranker {
     bert: Bert,
@@ -15,6 +16,7 @@ impl Reranker {
     pub fn load(name: &str, hub: &Hub, options: EncoderOptions, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
             let bert = Bert::load(name, hub, options, progress)?;
+            ensure_plain_cross_encoder(&bert.folder)?;
             Ok(Self { classifier: bert.classifier(1)?, bert })
         };
         attempt().with_context(|| format!("cannot use the reranker `{name}`"))
