@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use ragwell_inference::{Generator, GeneratorOptions};
 use ragwell_task::Random;
 use ragwell_task::prompt::ChatEncoder;
-use ragwell_task::sampling::{Drawn, Sampler, Sampling};
-use ragwell_task::writing::{EXAMPLES, MAX_QUESTION_TOKENS};
+use ragwell_task::sampling::{Drawn, Sampler, Sampling, StopTokens};
+use ragwell_task::writing::{self, EXAMPLES, MAX_QUESTION_TOKENS};
 use ragwell_training::continuation::Continuer;
 use ragwell_training::decoder::Backend;
 use ragwell_training::memory::{self, Needs};
@@ -45,7 +45,13 @@ impl Request for Continue {
 pub struct Writer {
     environment: Arc<Environment>,
     threads: rayon::ThreadPool,
-    model: Option<(ChatTokenizer, Engine)>,
+    model: Option<Model>,
+}
+
+struct Model {
+    tokenizer: ChatTokenizer,
+    stops: StopTokens,
+    engine: Engine,
 }
 
 enum Engine {
@@ -60,7 +66,7 @@ impl Writer {
     }
 }
 
-fn load(environment: &Environment, threads: &rayon::ThreadPool, call: &Call) -> Result<(ChatTokenizer, Engine)> {
+fn load(environment: &Environment, threads: &rayon::ThreadPool, call: &Call) -> Result<Model> {
     let (settings, base) = (&environment.settings, environment.writer(call)?);
     let model = base.trainable().context("`writer` must be a hub name or a folder")?;
     let (tokenizer, shape) = (ChatTokenizer::load(&model.path)?, &model.architecture);
@@ -82,7 +88,8 @@ fn load(environment: &Environment, threads: &rayon::ThreadPool, call: &Call) -> 
             examples,
         )
     };
-    Ok((tokenizer, engine))
+    let stops = writing::stop_tokens(&tokenizer.token_texts()?, |text| tokenizer.encode_text(text))?;
+    Ok(Model { tokenizer, stops, engine })
 }
 
 fn one_by_one(
@@ -90,13 +97,14 @@ fn one_by_one(
     examples: &[u32],
     cues: &[Vec<u32>],
     sampler: Sampler,
+    stops: &StopTokens,
     random: &mut Random,
 ) -> Result<Vec<Drawn>> {
     let (mut prompt, mut lines) = (examples.to_vec(), Vec::new());
     for cue in cues {
         prompt.extend(cue);
-        let line = generator.sample(&prompt, &[], sampler, random)?.remove(0);
-        prompt.extend(&line.tokens);
+        let line = generator.sample_until(&prompt, &[], sampler, stops, random)?.remove(0);
+        prompt.extend(stops.cut(&line.tokens));
         lines.push(line);
     }
     Ok(lines)
@@ -104,7 +112,8 @@ fn one_by_one(
 
 impl Handle<Continue> for Writer {
     fn handle(&mut self, Continue { texts, temperature, seed }: Continue, call: &Call) -> Result<Vec<Vec<Line>>> {
-        let (tokenizer, engine) = loaded(&mut self.model, || load(&self.environment, &self.threads, call))?;
+        let Model { tokenizer, stops, engine } =
+            loaded(&mut self.model, || load(&self.environment, &self.threads, call))?;
         let sampler = Sampler {
             sampling: Sampling { temperature, top_p: 0.9 },
             answers: 1,
@@ -118,18 +127,18 @@ impl Handle<Continue> for Writer {
             call.check()?;
             match engine {
                 Engine::Kernels(continuer) => {
-                    drawn.extend(self.threads.install(|| continuer.draw(batch, sampler, &mut random))?)
+                    drawn.extend(self.threads.install(|| continuer.draw(batch, sampler, stops, &mut random))?)
                 }
                 Engine::Llama(generator, examples) => {
                     for cues in batch {
-                        drawn.push(one_by_one(generator, examples, cues, sampler, &mut random)?);
+                        drawn.push(one_by_one(generator, examples, cues, sampler, stops, &mut random)?);
                     }
                 }
             }
         }
         let line = |Drawn { tokens, log_probs }| {
             let mean_log_prob = f64::from(log_probs.iter().sum::<f32>()) / log_probs.len() as f64;
-            Ok(Line { text: tokenizer.decode(&tokens)?, mean_log_prob })
+            Ok(Line { text: tokenizer.decode(&stops.cut(&tokens))?, mean_log_prob })
         };
         drawn.into_iter().map(|lines| lines.into_iter().map(line).collect()).collect()
     }

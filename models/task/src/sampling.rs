@@ -1,5 +1,7 @@
 //! Choosing the next token from logits.
 
+use std::collections::HashMap;
+
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +63,29 @@ pub struct Drawn {
     pub tokens: Vec<u32>,
     /// The sampling model's own, whatever the temperature.
     pub log_probs: Vec<f32>,
+}
+
+/// Tokens that end an answer besides its end token. A vocabulary may join a stop to what follows it, as in "?\n", so
+/// each maps to the tokens of its text up to the stop.
+#[derive(Clone, Debug, Default)]
+pub struct StopTokens(pub HashMap<u32, Vec<u32>>);
+
+impl StopTokens {
+    pub fn contains(&self, token: u32) -> bool {
+        self.0.contains_key(&token)
+    }
+
+    /// The tokens without whatever is joined to a stop.
+    pub fn cut(&self, tokens: &[u32]) -> Vec<u32> {
+        let mut kept = Vec::new();
+        for token in tokens {
+            match self.0.get(token) {
+                Some(up_to_the_stop) => kept.extend_from_slice(up_to_the_stop),
+                None => kept.push(*token),
+            }
+        }
+        kept
+    }
 }
 
 impl Sampler {

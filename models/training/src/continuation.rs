@@ -5,7 +5,7 @@ use std::iter::zip;
 
 use anyhow::Result;
 use ragwell_task::Random;
-use ragwell_task::sampling::{Drawn, Sampler};
+use ragwell_task::sampling::{Drawn, Sampler, StopTokens};
 
 use crate::decoder::{Decoder, Rows};
 
@@ -21,8 +21,15 @@ impl Continuer {
         Self { decoder, beginning, known: 0 }
     }
 
-    /// Each text is a list of cues. A line is drawn after each cue, and the next cue follows that line.
-    pub fn draw(&mut self, texts: &[Vec<Vec<u32>>], sampler: Sampler, random: &mut Random) -> Result<Vec<Vec<Drawn>>> {
+    /// Each text is a list of cues. A line is drawn after each cue, and the next cue follows that line, cut at
+    /// its stop.
+    pub fn draw(
+        &mut self,
+        texts: &[Vec<Vec<u32>>],
+        sampler: Sampler,
+        stops: &StopTokens,
+        random: &mut Random,
+    ) -> Result<Vec<Vec<Drawn>>> {
         let (mut rows, mut lines) = (Rows::new(&self.beginning, &[], texts.len())?, vec![Vec::new(); texts.len()]);
         let next_cue = |text: usize, rows: &mut Rows, lines: &mut Vec<Drawn>| {
             let cue = texts[text].get(lines.len())?;
@@ -40,9 +47,11 @@ impl Continuer {
             for (text, logits) in zip(std::mem::take(&mut open), logits) {
                 let is_last = lines[text].len() == texts[text].len();
                 let Some(line) = lines[text].last_mut() else { continue };
-                let goes_on = sampler.extend(line, &logits, random).is_some();
+                let goes_on = sampler.extend(line, &logits, random).is_some_and(|token| !stops.contains(token));
                 if goes_on || !is_last {
-                    rows.push(text, line.tokens[line.tokens.len() - 1]);
+                    for token in stops.cut(&line.tokens[line.tokens.len() - 1..]) {
+                        rows.push(text, token);
+                    }
                     open.extend(if goes_on { Some(text) } else { next_cue(text, &mut rows, &mut lines[text]) });
                 }
             }

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_task::sampling::{Sampler, Sampling, StopTokens};
 use ragwell_training::continuation::Continuer;
 use ragwell_training::losses::CrossEntropy;
 use ragwell_training::memory::{Needs, Room, plan};
@@ -99,7 +99,9 @@ fn texts_that_are_continued_side_by_side_do_not_see_each_other() {
         (fixture.decoder(fast_backends()[0], &fixture.adapter), ragwell_task::random(0, "", 0));
     // The second call finds the beginning already computed.
     for texts in [vec![vec![vec![10, 11], vec![12]], vec![vec![20]]], vec![vec![vec![30]], vec![vec![40, 41, 42]]]] {
-        for (cues, lines) in texts.iter().zip(continuer.draw(&texts, sampler, &mut random).unwrap()) {
+        for (cues, lines) in
+            texts.iter().zip(continuer.draw(&texts, sampler, &StopTokens::default(), &mut random).unwrap())
+        {
             let mut prompt = beginning.clone();
             assert_eq!(cues.len(), lines.len());
             for (cue, line) in cues.iter().zip(lines) {
@@ -114,4 +116,27 @@ fn texts_that_are_continued_side_by_side_do_not_see_each_other() {
             }
         }
     }
+}
+
+#[test]
+fn both_engines_end_a_line_at_any_stop_token_and_the_next_cue_follows_the_cut_line() {
+    let fixture = Fixture::open("qwen2");
+    let stops = StopTokens((0..272).step_by(2).map(|token| (token, vec![9, 11])).collect());
+    let sampling = Sampling { temperature: 5.0, top_p: 1.0 };
+    let sampler = Sampler { sampling, answers: 6, max_tokens: 40, end_token: u32::MAX };
+    let mut random = ragwell_task::random(0, "", 0);
+    let ends_at_its_first_stop =
+        |tokens: &[u32]| tokens.iter().position(|&token| stops.contains(token)) == Some(tokens.len() - 1);
+
+    let mut generator = fixture.generator().0;
+    let drawn = generator.sample_until(&[5, 6, 7], &[], sampler, &stops, &mut random).unwrap();
+    assert!(drawn.iter().all(|line| ends_at_its_first_stop(&line.tokens)), "{drawn:?}");
+
+    let mut continuer = Continuer::new(fixture.decoder(PLAIN, &fixture.adapter), vec![5, 6, 7]);
+    let lines = continuer.draw(&[vec![vec![10], vec![12]]], sampler, &stops, &mut random).unwrap().remove(0);
+    assert!(lines.iter().all(|line| ends_at_its_first_stop(&line.tokens)), "{lines:?}");
+    let prompt = [vec![5, 6, 7, 10], stops.cut(&lines[0].tokens), vec![12]].concat();
+    let group = Group { prompt, images: Vec::new(), answers: vec![lines[1].tokens.clone()] };
+    let expected = fixture.decoder(PLAIN, &fixture.adapter).log_probs(&group).unwrap();
+    assert!(distance(&lines[1].log_probs, &expected[0]) < 1e-3);
 }
