@@ -1,11 +1,13 @@
 //! The tokenizer and chat template inside a ready-made GGUF file.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
 use llama_cpp_2::token::LlamaToken;
+use llama_cpp_2::token_type::LlamaTokenAttr;
 use ragwell_task::Turn;
 use ragwell_task::images::Sight;
 use ragwell_task::prompt::ChatEncoder;
@@ -24,14 +26,28 @@ impl GgufTokenizer {
         let source =
             model.chat_template(None).context("the file has no chat template; use an instruction-tuned model")?;
         let vocabulary = model.vocab();
-        // A model without such a token reports the id -1, which llama.cpp must not be asked to spell.
-        let spell = |token: LlamaToken| match token.0 {
-            ..0 => String::new(),
-            _ => vocabulary.text(token).unwrap_or_default().to_string_lossy().into_owned(),
-        };
-        let controls = (0..vocabulary.n_tokens()).map(LlamaToken).filter(|&token| vocabulary.is_control(token));
-        let (start, end) = (spell(vocabulary.bos()), spell(vocabulary.eos()));
-        let template = ChatTemplate::new(source.to_str()?, &start, &end, controls.map(spell).collect())?;
+        let spell = |token: LlamaToken| vocabulary.text(token).unwrap_or_default().to_string_lossy().into_owned();
+        let unknown = model.meta_val_str("tokenizer.ggml.unknown_token_id").ok().and_then(|id| id.parse().ok());
+        let named = [
+            ("bos_token", vocabulary.bos()),
+            ("eos_token", vocabulary.eos()),
+            ("pad_token", vocabulary.pad()),
+            ("sep_token", vocabulary.sep()),
+            ("mask_token", vocabulary.mask()),
+            ("unk_token", LlamaToken(unknown.unwrap_or(-1))),
+        ];
+        let mut special_tokens = BTreeMap::new();
+        for (name, token) in named {
+            // A model without such a token reports the id -1, which llama.cpp must not be asked to spell.
+            if (0..vocabulary.n_tokens()).contains(&token.0) {
+                special_tokens.insert(name.to_string(), spell(token));
+            }
+        }
+        // llama.cpp finds tokens of these kinds by their spelling anywhere in a text, before it splits the rest.
+        let kinds = LlamaTokenAttr::Control | LlamaTokenAttr::UserDefined | LlamaTokenAttr::Unknown;
+        let controls =
+            (0..vocabulary.n_tokens()).map(LlamaToken).filter(|&token| vocabulary.attr(token).intersects(kinds));
+        let template = ChatTemplate::new(source.to_str()?, &special_tokens, controls.map(spell).collect())?;
         Ok(Self { model, template })
     }
 

@@ -1,39 +1,45 @@
 //! Renders a model's own chat template, and keeps users' text from becoming control tokens.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, Error, ErrorKind};
+use minijinja::{Environment, Value};
 use ragwell_task::Turn;
 use ragwell_task::images::{IMAGE_ROW, Sight};
-use serde_json::json;
+
+use crate::{jinja, thinking};
+
+const TEMPLATE: &str = "chat";
 
 /// A Unicode noncharacter. Text is tokenized in separate pieces on either side of it, so one placed inside a
 /// control token's spelling leaves the spelling whole and the token unformed.
-const SEAM: char = '\u{FDD0}';
+pub(crate) const SEAM: char = '\u{FDD0}';
 
 pub struct ChatTemplate {
     environment: Environment<'static>,
-    /// The spellings of the control tokens.
+    /// The spellings of the control tokens, and of other added tokens such as `<think>`.
     controls: Vec<String>,
     /// Some vision models' templates drop a message that is a plain string.
     needs_parts: bool,
 }
 
 impl ChatTemplate {
-    pub fn new(source: &str, start_token: &str, end_token: &str, controls: Vec<String>) -> Result<Self> {
-        let mut environment = Environment::new();
-        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
-        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_function("raise_exception", |message: String| -> Result<String, Error> {
-            Err(Error::new(ErrorKind::InvalidOperation, message))
-        });
-        environment.add_global("bos_token", start_token.to_string());
-        environment.add_global("eos_token", end_token.to_string());
-        environment.add_template_owned("chat", source.to_string()).context("its chat template cannot be read")?;
-        let plain = Self { environment, controls, needs_parts: false };
-        let needs_parts = plain.render(&[Turn::new("user", SEAM)]).is_ok_and(|text| !text.contains(SEAM));
-        Ok(Self { needs_parts, ..plain })
+    /// `special_tokens` are the template's variables, such as `bos_token`. `controls` are the spellings that the
+    /// tokenizer looks for before it splits a text.
+    pub fn new(source: &str, special_tokens: &BTreeMap<String, String>, mut controls: Vec<String>) -> Result<Self> {
+        let mut environment = jinja::environment(TEMPLATE, source).context("its chat template cannot be read")?;
+        for (name, spelling) in special_tokens {
+            environment.add_global(name.clone(), spelling.clone());
+        }
+        // Some vocabularies add runs of whitespace, which are ordinary text.
+        controls.retain(|control| !control.trim().is_empty() && !control.contains(SEAM));
+        controls.sort();
+        let mut template = Self { environment, controls, needs_parts: false };
+        template.needs_parts = template.render(&[Turn::new("user", SEAM)]).is_ok_and(|text| !text.contains(SEAM));
+        if let Some(generation_prompt) = template.generation_prompt() {
+            thinking::check_closed(&generation_prompt)?;
+        }
+        Ok(template)
     }
 
     /// `tokenize` must recognise control tokens and add none: the template writes the start token, if any.
@@ -43,7 +49,8 @@ impl ChatTemplate {
         images: &[Sight],
         tokenize: impl Fn(&str) -> Result<Vec<u32>>,
     ) -> Result<Vec<u32>> {
-        let turns = Vec::from_iter(turns.iter().map(|turn| Turn::new(&turn.role, self.disarm(&turn.content))));
+        let disarmed = |turn: &Turn| Turn::new(&self.disarm(&turn.role), self.disarm(&turn.content));
+        let turns = Vec::from_iter(turns.iter().map(disarmed));
         let rendered = self.render_showing(&turns, images.len())?;
         let Some(Sight { token, .. }) = images.first() else { return in_pieces(&rendered, tokenize) };
         let placeholder = tokenize(token)?;
@@ -72,16 +79,44 @@ impl ChatTemplate {
     }
 
     fn render_showing(&self, turns: &[Turn], images: usize) -> Result<String> {
-        let message = |(number, Turn { role, content }): (usize, &Turn)| {
-            let mut parts = vec![json!({ "type": "image" }); if number == turns.len() { images } else { 0 }];
-            parts.push(json!({ "type": "text", "text": content }));
-            json!({ "role": role, "content": if self.needs_parts || parts.len() > 1 { json!(parts) } else { json!(content) } })
-        };
-        let messages = Vec::from_iter((1..).zip(turns).map(message));
-        // Qwen3 would otherwise spend an answer's tokens on reasoning aloud.
-        let variables = json!({ "messages": messages, "add_generation_prompt": true, "enable_thinking": false });
-        let text = self.environment.get_template("chat")?.render(Serde(&variables));
+        Ok(thinking::close(self.apply(turns, images, true)?))
+    }
+
+    /// What is written after a conversation to begin the reply.
+    fn generation_prompt(&self) -> Option<String> {
+        let turns = [Turn::new("user", "?")];
+        let conversation = self.apply(&turns, 0, false).ok()?;
+        let prompt = self.render(&turns).ok()?;
+        prompt.strip_prefix(conversation.as_str()).map(String::from)
+    }
+
+    /// What Transformers' `apply_chat_template` returns. The images open the last turn.
+    fn apply(&self, turns: &[Turn], images: usize, add_generation_prompt: bool) -> Result<String> {
+        let mut messages = Vec::new();
+        for (index, turn) in turns.iter().enumerate() {
+            messages.push(self.message(turn, if index + 1 == turns.len() { images } else { 0 }));
+        }
+        let variables = Value::from_pairs([
+            ("messages", Value::from_iter(messages)),
+            ("tools", Value::from(())),
+            ("documents", Value::from(())),
+            ("add_generation_prompt", Value::from(add_generation_prompt)),
+            // Qwen3 would otherwise spend an answer's tokens on reasoning aloud.
+            ("enable_thinking", Value::from(false)),
+        ]);
+        let text = self.environment.get_template(TEMPLATE)?.render(variables);
         text.context("the model's chat template refused the conversation")
+    }
+
+    fn message(&self, turn: &Turn, images: usize) -> Value {
+        let content = if self.needs_parts || images > 0 {
+            let mut parts = vec![Value::from_pairs([("type", "image")]); images];
+            parts.push(Value::from_pairs([("type", "text"), ("text", turn.content.as_str())]));
+            Value::from_iter(parts)
+        } else {
+            Value::from(turn.content.as_str())
+        };
+        Value::from_pairs([("role", Value::from(turn.role.as_str())), ("content", content)])
     }
 
     pub fn encode_text(&self, text: &str, tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<Vec<u32>> {
@@ -91,7 +126,10 @@ impl ChatTemplate {
     fn disarm(&self, text: &str) -> String {
         let mut text = ragwell_task::text::canonical(text);
         for control in &self.controls {
-            if let Some((second, _)) = control.char_indices().nth(1).filter(|_| text.contains(control)) {
+            // A token of one character is the only spelling that the character has.
+            let Some((second, _)) = control.char_indices().nth(1) else { continue };
+            // One pass would leave a spelling that overlaps the one before it.
+            while text.contains(control) {
                 text = text.replace(control, &format!("{}{SEAM}{}", &control[..second], &control[second..]));
             }
         }
@@ -107,10 +145,44 @@ fn in_pieces(text: &str, tokenize: impl Fn(&str) -> Result<Vec<u32>>) -> Result<
 mod tests {
     use super::*;
 
+    fn template(source: &str) -> Result<ChatTemplate> {
+        ChatTemplate::new(source, &BTreeMap::new(), Vec::new())
+    }
+
+    fn with_generation_prompt(text: &str) -> Result<ChatTemplate> {
+        template(&["{{ messages[0].content }}|{% if add_generation_prompt %}{{ '", text, "' }}{% endif %}"].concat())
+    }
+
+    #[test]
+    fn a_block_for_thinking_is_closed_once_and_only_if_the_template_opens_it() {
+        for (written, expected) in [
+            ("A:<think>\n", "A:<think>\n\n</think>\n\n"),
+            ("A:<think>", "A:<think></think>"),
+            ("A:[THINK]", "A:[THINK][/THINK]"),
+            ("A:<think></think>", "A:<think></think>"),
+            ("A:", "A:"),
+        ] {
+            let prompt = with_generation_prompt(written).unwrap().render(&[Turn::new("user", "<think>")]).unwrap();
+            assert_eq!(prompt, format!("<think>|{expected}"));
+        }
+    }
+
+    #[test]
+    fn a_template_that_begins_the_thought_itself_is_refused() {
+        let error = with_generation_prompt("A:<think>Well,").err().unwrap();
+        assert!(error.to_string().contains("`<think>`"), "{error}");
+    }
+
+    #[test]
+    fn a_template_s_own_exception_is_reported() {
+        let error = template("{{ raise_exception('Roles must alternate') }}").unwrap().render(&[]).unwrap_err();
+        assert!(format!("{error:#}").contains("Roles must alternate"), "{error:#}");
+    }
+
     #[test]
     fn a_template_that_takes_only_parts_gets_them() {
         let source = "{% for m in messages %}{% for part in m.content %}{{ part.text }}{% endfor %};{% endfor %}";
-        let template = ChatTemplate::new(source, "", "", Vec::new()).unwrap();
+        let template = template(source).unwrap();
         assert_eq!(template.render(&[Turn::new("user", "Who?"), Turn::new("assistant", "Ana")]).unwrap(), "Who?;Ana;");
     }
 }

@@ -53,7 +53,7 @@ pub fn metadata(model: &ModelFolder) -> Result<Vec<(String, Value)>> {
         ("ggml.tokens", Value::Array(tokens)),
         ("ggml.token_type", Value::Array(kinds)),
         ("ggml.merges", Value::Array(merges.collect::<Result<_>>()?)),
-        ("ggml.bos_token_id", id(config.start_token.as_ref().unwrap_or(&config.end_token))?),
+        ("ggml.bos_token_id", id(config.special_tokens.get("bos_token").unwrap_or(&config.end_token))?),
         ("ggml.eos_token_id", id(&config.end_token)?),
         ("ggml.add_bos_token", Value::Bool(false)),
         ("chat_template", Value::String(config.template)),

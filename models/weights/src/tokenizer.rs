@@ -1,8 +1,9 @@
 //! The tokenizer of a model folder.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use ragwell_task::Turn;
 use ragwell_task::images::Sight;
 use ragwell_task::prompt::ChatEncoder;
@@ -24,30 +25,49 @@ pub fn load_unlimited(folder: &Path) -> Result<Tokenizer> {
 /// What `tokenizer_config.json` says about conversations.
 pub(crate) struct ChatConfig {
     pub template: String,
-    pub start_token: Option<String>,
+    /// By the names that the template knows them by, such as `bos_token`.
+    pub special_tokens: BTreeMap<String, String>,
     pub end_token: String,
 }
 
 impl ChatConfig {
     pub fn read(folder: &Path) -> Result<Self> {
         let config = files::read_json(&folder.join("tokenizer_config.json"))?;
-        let token = |key: &str| config[key].as_str().or(config[key]["content"].as_str()).map(String::from);
         let separate = folder.join("chat_template.jinja");
-        let template = match &config["chat_template"] {
-            _ if separate.exists() => Some(std::fs::read_to_string(separate)?),
-            Value::Array(named) => named
-                .iter()
-                .find(|one| one["name"] == "default")
-                .and_then(|one| one["template"].as_str())
-                .map(String::from),
-            single => single.as_str().map(String::from),
+        let template = if separate.exists() {
+            std::fs::read_to_string(separate)?
+        } else {
+            default_template(&config["chat_template"])?
         };
-        Ok(Self {
-            template: template.context("it has no chat template; use the instruction-tuned version of the model")?,
-            start_token: token("bos_token"),
-            end_token: token("eos_token").context("tokenizer_config.json has no `eos_token`")?,
-        })
+        let special_tokens = special_tokens(&config);
+        let end_token = special_tokens.get("eos_token").context("tokenizer_config.json has no `eos_token`")?.clone();
+        Ok(Self { template, special_tokens, end_token })
     }
+}
+
+/// A model may have several templates, in a list or a map of names. The others are for tools and the like.
+fn default_template(templates: &Value) -> Result<String> {
+    let template = match templates {
+        Value::String(only) => Some(only.as_str()),
+        Value::Array(list) => list.iter().find(|one| one["name"] == "default").and_then(|one| one["template"].as_str()),
+        Value::Object(_) => templates["default"].as_str(),
+        _ => bail!("it has no chat template; use the instruction-tuned version of the model"),
+    };
+    template.map(String::from).context(
+        "none of its chat templates is named `default`; save the one to use as chat_template.jinja in its folder",
+    )
+}
+
+fn special_tokens(config: &Value) -> BTreeMap<String, String> {
+    let usual = config.as_object().into_iter().flatten().filter(|(name, _)| name.ends_with("_token"));
+    let extra = config["extra_special_tokens"].as_object().into_iter().flatten();
+    let mut tokens = BTreeMap::new();
+    for (name, token) in usual.chain(extra) {
+        if let Some(spelling) = token.as_str().or(token["content"].as_str()) {
+            tokens.insert(name.clone(), spelling.to_string());
+        }
+    }
+    tokens
 }
 
 pub struct ChatTokenizer {
@@ -59,13 +79,10 @@ pub struct ChatTokenizer {
 
 impl ChatTokenizer {
     pub fn load(folder: &Path) -> Result<Self> {
-        let (tokenizer, config) = (load_unlimited(folder)?, ChatConfig::read(folder)?);
-        let mut controls: Vec<String> =
-            tokenizer.get_added_tokens_decoder().into_values().map(|token| token.content).collect();
-        controls.retain(|control| !control.trim().is_empty());
-        controls.sort();
-        let start_token = config.start_token.unwrap_or_default();
-        let template = ChatTemplate::new(&config.template, &start_token, &config.end_token, controls)?;
+        let tokenizer = load_unlimited(folder)?;
+        let config = ChatConfig::read(folder)?;
+        let controls = tokenizer.get_added_tokens_decoder().into_values().map(|token| token.content).collect();
+        let template = ChatTemplate::new(&config.template, &config.special_tokens, controls)?;
         Ok(Self {
             end: tokenizer.token_to_id(&config.end_token).context("its `eos_token` is not in its vocabulary")?,
             before_answer: if template.spaces_replies() { " " } else { "" },
@@ -110,5 +127,34 @@ impl ChatEncoder for ChatTokenizer {
 
     fn encode_text(&self, text: &str) -> Result<Vec<u32>> {
         self.template.encode_text(text, |text| self.tokenize(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn templates_render_as_in_transformers() {
+        let reference = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/reference");
+        let expected = files::read_json(&reference.join("chat_templates.json")).unwrap();
+        let turns: Vec<Turn> = serde_json::from_value(expected["messages"].clone()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::copy(reference.join("qwen2/tokenizer.json"), folder.path().join("tokenizer.json")).unwrap();
+        for (name, case) in expected["cases"].as_object().unwrap() {
+            let mut config = expected["config"].clone();
+            config["chat_template"] = case["template"].clone();
+            std::fs::write(folder.path().join("tokenizer_config.json"), config.to_string()).unwrap();
+            let prompt = ChatTokenizer::load(folder.path()).unwrap().render(&turns).unwrap();
+            assert_eq!(prompt, case["prompt"].as_str().unwrap(), "{name}");
+        }
+    }
+
+    #[test]
+    fn named_templates_without_a_default_are_refused() {
+        let error = default_template(&json!([{ "name": "tool_use", "template": "" }])).unwrap_err();
+        assert!(error.to_string().contains("`default`"), "{error}");
     }
 }

@@ -1,5 +1,6 @@
 //! The trainer against Transformers and PEFT, against llama.cpp, and against itself, on small random models.
 
+mod added_tokens;
 mod batching;
 mod context;
 mod cream;
