@@ -9,12 +9,13 @@ use candle_core::{DType, Device};
 use ragwell_task::context_gate::ContextGate;
 use safetensors::SafeTensors;
 use safetensors::tensor::Metadata;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
 use crate::architecture::{Architecture, BESIDE_VISION, Projection};
 use crate::base::BaseModel;
-use crate::files;
+use crate::peft_base::{self, Reference};
+use crate::{files, peft_options};
 
 const PEFT_WEIGHTS: &str = "adapter_model.safetensors";
 const PEFT_CONFIG: &str = "adapter_config.json";
@@ -52,21 +53,16 @@ pub fn save_folder(adapter: &Adapter, base: &BaseModel, folder: &Path) -> Result
     let names = Projection::ALL.map(Projection::short_name);
     // The vision encoder has projections of the same names.
     let in_decoder = json!(format!(r".*text_model\..*\.({})", names.join("|")));
-    let mut config = json!({
+    let reference = Reference::parse(&base.name);
+    let config = json!({
         "peft_type": "LORA",
         "task_type": "CAUSAL_LM",
-        "base_model_name_or_path": base.name,
+        "base_model_name_or_path": reference.name,
+        "revision": reference.revision,
         "r": adapter.layout().rank,
         "lora_alpha": adapter.alpha(),
         "target_modules": if adapter.architecture().has_vision { in_decoder } else { json!(names) },
     });
-    // PEFT takes the revision apart from the name.
-    if let Some(name) = base.hub_name()
-        && let Some(revision) = name.named_revision
-    {
-        config["base_model_name_or_path"] = name.repository.into();
-        config["revision"] = revision.into();
-    }
     files::write_bytes(&folder.join(PEFT_CONFIG), &serde_json::to_vec_pretty(&config)?)
 }
 
@@ -115,7 +111,9 @@ fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
         "it was trained on another base than `{}`; select that base with --model",
         base.name
     );
-    let alpha = alpha(path, &metadata)?;
+    // Only ragwell records the hash, and it writes only plain LoRA, whatever configuration lies beside the file.
+    let config = if metadata.contains_key(BASE_KEY) { Value::Null } else { checked_config(path, base)? };
+    let alpha = alpha(&metadata, &config)?;
     let mut tensors = candle_core::safetensors::load_buffer(&bytes, &Device::Cpu)?;
     let rank = tensors.iter().find(|(name, _)| name.contains("lora_A")).and_then(|(_, a)| a.dims().first().copied());
     let rank =
@@ -142,16 +140,59 @@ fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
     Ok(adapter)
 }
 
-fn alpha(path: &Path, metadata: &HashMap<String, String>) -> Result<f32> {
-    let alpha = match metadata.get(ALPHA_KEY) {
+/// PEFT's configuration beside the file, or null if there is none.
+fn checked_config(path: &Path, base: &BaseModel) -> Result<Value> {
+    let config = files::read_optional_json(&path.with_file_name(PEFT_CONFIG))?;
+    if !config.is_null() {
+        peft_options::check_plain_lora(&config)?;
+        peft_base::check_same_base(&config, base)?;
+    }
+    Ok(config)
+}
+
+fn alpha(metadata: &HashMap<String, String>, config: &Value) -> Result<f32> {
+    let alpha: f32 = match metadata.get(ALPHA_KEY) {
         Some(alpha) => alpha.parse()?,
         None => {
-            let config = files::read_json(&path.with_file_name(PEFT_CONFIG))?;
-            let per_module = config["alpha_pattern"].as_object().is_some_and(|pattern| !pattern.is_empty());
-            ensure!(config["use_rslora"] != true && !per_module, "only plain LoRA with one alpha is supported");
-            config[ALPHA_KEY].as_f64().with_context(|| format!("{PEFT_CONFIG} has no `{ALPHA_KEY}`"))? as f32
+            let missing = || format!("it has no `{ALPHA_KEY}`; put an {PEFT_CONFIG} that has one beside it");
+            config[ALPHA_KEY].as_f64().with_context(missing)? as f32
         }
     };
     ensure!(alpha.is_finite() && alpha > 0.0, "its alpha is {alpha}, and must be above 0");
     Ok(alpha)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::{Files, ModelFolder};
+
+    fn base(name: &str, hash: &str) -> BaseModel {
+        let path = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/reference/llama");
+        BaseModel { name: name.into(), hash: hash.into(), files: Files::Safetensors(ModelFolder::open(&path).unwrap()) }
+    }
+
+    #[test]
+    fn an_export_is_known_by_its_hash_and_a_peft_folder_by_its_configuration() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        let trained_on = base("Owner/Wren@v2", "a");
+        let renamed = base("Owner/Finch", "a");
+        let refusal = |base: &BaseModel| format!("{:#}", load(folder, base).unwrap_err());
+        let adapter = Adapter::untrained(&trained_on.trainable().unwrap().architecture, 2, 4.0, 0);
+        save_folder(&adapter, &trained_on, folder).unwrap();
+        assert_eq!(load(folder, &renamed).unwrap(), adapter);
+        assert!(refusal(&base("Owner/Wren@v2", "b")).contains("another base"));
+
+        // PEFT writes the same tensors without ragwell's metadata.
+        let tensors = candle_core::safetensors::load(folder.join(PEFT_WEIGHTS), &Device::Cpu).unwrap();
+        candle_core::safetensors::save(&tensors, folder.join(PEFT_WEIGHTS)).unwrap();
+        assert_eq!(load(folder, &trained_on).unwrap(), adapter);
+        assert!(refusal(&renamed).contains("trained on `Owner/Wren`"));
+
+        let mut config = files::read_json(&folder.join(PEFT_CONFIG)).unwrap();
+        config["init_lora_weights"] = json!("pissa");
+        std::fs::write(folder.join(PEFT_CONFIG), config.to_string()).unwrap();
+        assert!(refusal(&trained_on).contains("`pissa`"));
+    }
 }

@@ -20,6 +20,8 @@ mod jinja;
 mod jinja_json;
 pub mod manifest;
 pub mod ollama;
+mod peft_base;
+mod peft_options;
 pub mod projector;
 pub mod random;
 pub mod rotary;
