@@ -1,10 +1,10 @@
-//! The card that the models share, and the part of its memory that is kept for answering.
+//! The memory that is kept for answering, on the host or on the card that the models share.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
-use ragwell_inference::Generator;
+use ragwell_inference::{Generator, GeneratorOptions, KernelEngine};
 use ragwell_training::memory::Room;
 use ragwell_weights::architecture::Architecture;
 use ragwell_weights::base::BaseModel;
@@ -34,6 +34,23 @@ impl Drop for Resident {
     }
 }
 
+pub(crate) fn generator_options(settings: &Settings) -> GeneratorOptions {
+    GeneratorOptions {
+        device: settings.device,
+        threads: settings.threads(),
+        context_tokens: settings.context_tokens,
+        replies: settings.batch.replies,
+        cache_tokens: settings.batch.tokens,
+    }
+}
+
+/// Whether ragwell's own kernels can answer in this much memory. Where they cannot, llama.cpp answers: its cache is half
+/// as large, and its weights stay in their file.
+pub fn kernels_fit(settings: &Settings, shape: &Architecture, free_bytes: usize) -> bool {
+    KernelEngine::footprint(shape, generator_options(settings), settings.train.rank) <= free_bytes
+}
+
+/// With llama.cpp, which is the only engine on a card.
 fn generator_bytes(settings: &Settings, shape: &Architecture) -> usize {
     Generator::footprint(
         shape,
@@ -115,9 +132,18 @@ impl Environment {
         BaseModel::shape(&self.settings.model, &self.hub, &call.on_download())
     }
 
+    /// Whether the kernels fit beside what this process holds already.
+    pub(crate) fn has_room_for_kernels(&self, shape: &Architecture) -> bool {
+        process::return_freed_memory();
+        kernels_fit(&self.settings, shape, process::attainable_bytes().saturating_sub(process::resident_bytes()))
+    }
+
     pub(crate) fn check_answering_fits(&self, call: &Call) -> Result<()> {
         let (settings, model) = (&self.settings, &self.settings.model);
         let generator = match self.shape(call)? {
+            Some(shape) if settings.answering_kernels()?.is_some() && self.has_room_for_kernels(&shape) => {
+                return Ok(());
+            }
             Some(shape) => generator_bytes(settings, &shape),
             None => std::fs::metadata(model).map_or(0, |file| file.len() as usize),
         };
@@ -132,7 +158,7 @@ impl Environment {
         ensure!(
             needed <= limit,
             "`{model}` needs {} MB to answer, and {} MB of {memory} are to be had; free some, set quantization=q4_0, \
-             lower `context_tokens`, or use a smaller model",
+             lower `context_tokens` and `batch.tokens`, or use a smaller model",
             needed.div_ceil(1 << 20),
             limit >> 20
         );

@@ -1,6 +1,6 @@
 //! How Qwen2.5-7B and 32B share cards of several sizes.
 
-use ragwell_actors::placement::training_room;
+use ragwell_actors::placement::{kernels_fit, training_room};
 use ragwell_actors::settings::Settings;
 use ragwell_training::decoder::{Backend, GpuOptions};
 use ragwell_training::memory::{Needs, Plan, Room, plan};
@@ -74,4 +74,15 @@ fn the_32b_model_fits_the_cards_that_the_sizing_names() {
     assert!(options.quantized == Some(Quantization::Q8_0) && plan.kept_layers < 8);
     let (options, plan) = plan_for(&large, 140_000, 0, Quantization::Q8_0, 4480).unwrap();
     assert!(options.quantized.is_none() && plan.kept_layers > 40);
+}
+
+#[test]
+fn the_kernels_answer_only_with_room_for_their_weights_and_a_full_f32_cache() {
+    let mut settings: Settings = toml::from_str(include_str!("../../configs/defaults.toml")).unwrap();
+    // The packed weights take 8.6 GB, and each token 115 kB: 0.7 GB by default, and 11.5 GB for 100,000.
+    assert!(!kernels_fit(&settings, &shape(), 9_200_000_000));
+    assert!(kernels_fit(&settings, &shape(), 11_000_000_000));
+    settings.batch.tokens = 100_000;
+    assert!(!kernels_fit(&settings, &shape(), 20_000_000_000));
+    assert!(kernels_fit(&settings, &shape(), 22_000_000_000));
 }

@@ -5,11 +5,11 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
-use ragwell_inference::{Batcher, Engine, GeneratorOptions, KernelEngine};
+use ragwell_inference::{Batcher, Engine, KernelEngine};
 use ragwell_weights::device::Device;
 
 use super::NAME;
-use crate::placement::Resident;
+use crate::placement::{self, Resident};
 use crate::supervision::{Call, Fault, Priority, lock};
 use crate::{Environment, process};
 
@@ -93,22 +93,15 @@ fn work(mut model: Model, queue: Receiver<Job>) {
 
 fn load(environment: &Environment, call: &Call) -> Result<Model> {
     let settings = &environment.settings;
-    // On a CPU, llama.cpp maps the weights from their file, so a shortage only slows them.
+    // On a CPU a shortage only slows answers: llama.cpp then takes over, and maps the weights from their file.
     if settings.device != Device::Cpu {
         environment.check_answering_fits(call)?;
     }
-    let options = GeneratorOptions {
-        device: settings.device,
-        threads: settings.threads(),
-        context_tokens: settings.context_tokens,
-        replies: settings.batch.replies,
-        cache_tokens: settings.batch.tokens,
-    };
+    let options = placement::generator_options(settings);
     let (base, progress) = (environment.base(call)?, |done, total| call.count("converting the model", done, total));
     let gguf = base.gguf(settings.quantization, &environment.hub.cache, &progress)?;
-    let has_room = 2 * gguf.metadata()?.len() as usize <= process::attainable_bytes();
     let engine: Box<dyn Engine> = match (settings.answering_kernels()?, base.trainable()) {
-        (Some(isa), Ok(model)) if has_room => {
+        (Some(isa), Ok(model)) if environment.has_room_for_kernels(&model.architecture) => {
             options.check_within(model.architecture.max_positions)?;
             // A question waits for the end of a background step, so that must not starve.
             let threads = [

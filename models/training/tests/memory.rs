@@ -1,6 +1,10 @@
 //! The memory plan against what is really allocated. It is a program of its own, since it counts every allocation.
 
+use std::sync::{Mutex, PoisonError};
+
 use peak_alloc::PeakAlloc;
+use ragwell_inference::{Engine, GeneratorOptions, KernelEngine, Piece, Step};
+use ragwell_kernels::Isa;
 use ragwell_training::decoder::{Backend, GpuOptions, Group};
 use ragwell_training::learner::Term;
 use ragwell_training::losses::{CrossEntropy, Goal};
@@ -14,6 +18,8 @@ use serde_json::json;
 
 #[global_allocator]
 static ALLOCATOR: PeakAlloc = PeakAlloc;
+/// The tests take turns, since they share the count.
+static TURN: Mutex<()> = Mutex::new(());
 
 fn peak_of(work: impl FnOnce()) -> usize {
     let before = ALLOCATOR.current_usage();
@@ -39,6 +45,7 @@ fn step_peak(model: &ModelFolder, options: GpuOptions, kept_layers: usize, rows:
 
 #[test]
 fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let folder = tempfile::tempdir().unwrap();
     let config = json!({
         "model_type": "qwen3", "vocab_size": 16384, "hidden_size": 256, "intermediate_size": 1280, "head_dim": 64,
@@ -70,4 +77,37 @@ fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
         let share = step_peak(&model, options, kept_layers, rows, answers) as f64 / planned as f64;
         assert!((0.65..=1.0).contains(&share), "{options:?}, {rows} rows: {share} of the plan");
     }
+}
+
+#[test]
+fn the_kernel_engine_with_a_full_cache_stays_within_its_footprint() {
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = tempfile::tempdir().unwrap();
+    let config = json!({
+        "model_type": "qwen3", "vocab_size": 16384, "hidden_size": 256, "intermediate_size": 512, "head_dim": 64,
+        "num_hidden_layers": 4, "num_attention_heads": 4, "num_key_value_heads": 4, "max_position_embeddings": 4096,
+    });
+    random::write(&config, folder.path(), &|_, _, _| Ok(())).unwrap();
+    let model = ModelFolder::open(folder.path()).unwrap();
+    let file = folder.path().join("base.gguf");
+    gguf::convert(&model, Quantization::Q8_0, &file, &|_, _| Ok(())).unwrap();
+    let shape = &model.architecture;
+    let adapter = Adapter::untrained(shape, 16, 32.0, 0);
+    let options =
+        GeneratorOptions { device: Device::Cpu, threads: 2, context_tokens: 1024, replies: 4, cache_tokens: 4096 };
+    let pool = || rayon::ThreadPoolBuilder::new().num_threads(options.threads).build().unwrap();
+
+    let peak = peak_of(|| {
+        let mut engine = KernelEngine::load(&file, shape, Isa::available()[0], [pool(), pool()]).unwrap();
+        engine.add_adapter("live", &adapter).unwrap();
+        engine.add_adapter("candidate", &adapter).unwrap();
+        for sequence in 0..options.replies {
+            for start in (0..options.context_tokens).step_by(128) {
+                let pieces = &[Piece { sequence, start, tokens: vec![2; 128], outputs: 32, ..Piece::default() }];
+                engine.step(Step { adapter: Some("live"), pieces, background: false }).unwrap();
+            }
+        }
+    });
+    let share = peak as f64 / KernelEngine::footprint(shape, options, 16) as f64;
+    assert!((0.75..=1.0).contains(&share), "{share} of the footprint");
 }

@@ -49,6 +49,11 @@ impl GeneratorOptions {
         self.cache_tokens.max(self.context_tokens)
     }
 
+    /// The most rows of logits that a step returns: a token and its guesses for each reply.
+    pub(crate) fn outputs_at_once(&self) -> usize {
+        self.replies * (1 + drafting::LONGEST)
+    }
+
     pub(crate) fn check_fits(&self, tokens: usize) -> Result<()> {
         let limit = self.context_tokens;
         ensure!(

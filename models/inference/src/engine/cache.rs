@@ -11,6 +11,11 @@ pub const PAGE_TOKENS: usize = 64;
 /// For each layer and head: its keys with a column for each token, then its values with a row for each.
 type Page = Aligned<f32>;
 
+/// The values in a page.
+pub fn page_length(shape: &Architecture) -> usize {
+    2 * PAGE_TOKENS * shape.head_size * shape.kv_heads * shape.layers
+}
+
 #[derive(Clone, Default)]
 pub struct Cache(Vec<Arc<Page>>);
 
@@ -39,7 +44,7 @@ impl Cache {
     pub fn put(&mut self, shape: &Architecture, layer: usize, position: usize, keys: &[f32], values: &[f32]) {
         let (number, row, size) = (position / PAGE_TOKENS, position % PAGE_TOKENS, shape.head_size);
         if number == self.0.len() {
-            self.0.push(zeros(2 * PAGE_TOKENS * size * shape.kv_heads * shape.layers).into());
+            self.0.push(zeros(page_length(shape)).into());
         }
         let page = Arc::make_mut(&mut self.0[number]);
         for (index, (key, value)) in keys.chunks_exact(size).zip(values.chunks_exact(size)).enumerate() {

@@ -3,6 +3,7 @@
 
 mod attention;
 mod cache;
+mod footprint;
 mod kernels;
 mod weights;
 

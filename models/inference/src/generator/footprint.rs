@@ -1,4 +1,4 @@
-//! The generator's memory, known from a model's shape alone.
+//! llama.cpp's memory, known from a model's shape alone.
 
 use ragwell_weights::adapter::Layout;
 use ragwell_weights::architecture::{self, Architecture};
