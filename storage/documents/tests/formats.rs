@@ -64,6 +64,79 @@ fn word_processors_slides_and_books_keep_their_headings() {
     );
 }
 
+/// A fixture's archive with other contents for some of its parts.
+fn with_parts(name: &str, parts: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut original = zip::ZipArchive::new(std::io::Cursor::new(fixture(name))).unwrap();
+    let mut copy = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for index in 0..original.len() {
+        let entry = original.by_index_raw(index).unwrap();
+        if parts.iter().all(|(name, _)| *name != entry.name()) {
+            copy.raw_copy_file(entry).unwrap();
+        }
+    }
+    for (name, content) in parts {
+        copy.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        copy.write_all(content).unwrap();
+    }
+    copy.finish().unwrap().into_inner()
+}
+
+#[test]
+fn an_odt_file_marks_the_numbers_that_its_styles_raise() {
+    let namespaces = ["office", "style", "text"]
+        .map(|name| format!("xmlns:{name}='urn:oasis:names:tc:opendocument:xmlns:{name}:1.0'"))
+        .join(" ");
+    let style = |name: &str, position: &str| {
+        format!(
+            "<style:style style:name='{name}' style:family='text'>\
+             <style:text-properties style:text-position='{position}'/></style:style>"
+        )
+    };
+    let named = style("Power", "33% 58%");
+    let styles =
+        format!("<office:document-styles {namespaces}><office:styles>{named}</office:styles></office:document-styles>");
+    let automatic = [style("Up", "super 58%"), style("Down", "-33% 58%"), style("Level", "0% 100%")].concat();
+    let content = format!(
+        "<office:document-content {namespaces}><office:automatic-styles>{automatic}\
+         <style:style style:name='Heir' style:family='text' style:parent-style-name='Power'/>\
+         </office:automatic-styles><office:body><office:text><text:p>\
+         10<text:span text:style-name='Up'>3</text:span> kg, \
+         10<text:span text:style-name='Heir'>-</text:span><text:span text:style-name='Power'>6</text:span> m, \
+         H<text:span text:style-name='Down'>2</text:span>O, 1<text:span text:style-name='Level'>7</text:span>, \
+         4<text:span text:style-name='Up'>th</text:span> bay<text:span text:style-name='Up'><text:note>\
+         <text:note-citation>1</text:note-citation><text:note-body><text:p>12 berths</text:p></text:note-body>\
+         </text:note></text:span></text:p></office:text></office:body></office:document-content>"
+    );
+    let file = with_parts("dock.odt", &[("styles.xml", styles.as_bytes()), ("content.xml", content.as_bytes())]);
+    assert_eq!(parts(&read("a.odt", file)), [["", "", "10^3 kg, 10^-6 m, H2O, 17, 4th bay\n\n12 berths"]]);
+}
+
+#[test]
+fn an_rtf_file_marks_its_raised_numbers_but_not_its_notes() {
+    let file = concat!(
+        r"{\rtf1\ansi 10{\super 3} kg, 10{\super\u8722?}{\super\b 6} m, 2\up6 8\up0 , ",
+        r"5\super\'32\nosupersub , H{\sub 2}O, 1{\up0 7}, {\*\blob\bin8 }\super{}9, 4{\super th} ",
+        r"bay{\super\chftn{\*\footnote\chftn 12 berths}}\par}"
+    );
+    let expected = "10^3 kg, 10^−6 m, 2^8, 5^2, H2O, 17, 9, 4th bay\n\n12 berths";
+    for name in ["a.rtf", "a.doc"] {
+        assert_eq!(parts(&read(name, file)), [["", "", expected]], "{name}");
+    }
+}
+
+#[test]
+fn a_book_marks_its_raised_numbers_as_a_web_page_does() {
+    let chapter = "<html xmlns='http://www.w3.org/1999/xhtml'><body><p>Kühl: 10<sup>3</sup> kg, \
+        10<sup class='small'><i>&#8722;6</i></sup> m, 2<sup>2<sup>5</sup></sup>, H<sub>2</sub>O, 4<sup>th</sup> bay</p>\
+        </body></html>";
+    let expected = [["", "", "Kühl: 10^3 kg, 10^−6 m, 2^2^5, H2O, 4th bay"]];
+    assert_eq!(parts(&read("a.html", chapter)), expected);
+    for bytes in [chapter.as_bytes().to_vec(), utf16(chapter)] {
+        let book = with_parts("dock.epub", &[("one.xhtml", bytes.as_slice())]);
+        assert_eq!(parts(&read("a.epub", book)), expected);
+    }
+}
+
 #[test]
 fn a_workbook_gives_its_hidden_rows_and_its_values_as_they_are_meant() {
     let costs = "| Item | Price | Tax | Due | At | Code | Weight |\n|-|-|-|-|-|-|-|\n\

@@ -16,6 +16,8 @@ mod pdf_pictures;
 mod records;
 mod sheets;
 mod slide_notes;
+mod superscript_rtf;
+mod superscript_xml;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -58,15 +60,15 @@ pub fn read(bytes: &[u8], format: Format, reading: Reading, origin: Origin) -> R
         Format::Mail => mail::read(bytes, reading, depth),
         Format::Pdf => pdf::read(bytes, reading),
         // Many a .doc file is RTF.
-        Format::Word if bytes.starts_with(b"{\\rtf") => open_formats::read(bytes, anydoc::Format::Rtf),
+        Format::Word if bytes.starts_with(b"{\\rtf") => open_formats::read_rtf(bytes),
         Format::Slides if bytes.starts_with(b"PK") => {
             office::read(&slide_notes::renumbered(bytes).map_err(damaged)?, true, reading)
         }
         Format::Word | Format::Slides => office::read(bytes, format == Format::Slides, reading),
         Format::Sheets => sheets::read(bytes, reading),
-        Format::OpenText => open_formats::read(bytes, anydoc::Format::Odt),
-        Format::RichText => open_formats::read(bytes, anydoc::Format::Rtf),
-        Format::Epub => open_formats::read(bytes, anydoc::Format::Epub),
+        Format::OpenText => open_formats::read_odt(bytes),
+        Format::RichText => open_formats::read_rtf(bytes),
+        Format::Epub => open_formats::read_epub(bytes),
         Format::Image => image::read(bytes, reading),
     }
 }

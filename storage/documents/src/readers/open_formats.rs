@@ -4,12 +4,24 @@ use anydoc::ConvertError;
 use anydoc::model::{self, CellSlot, Table, TableKind, inlines_to_plain_text};
 use anyhow::{Result, anyhow};
 
-use super::{damaged, encrypted};
+use super::{damaged, encrypted, superscript_rtf, superscript_xml};
 use crate::Document;
 use crate::outline::{Block, Outline, flatten};
 use crate::tables::{Spanning, spread};
 
-pub fn read(bytes: &[u8], format: anydoc::Format) -> Result<Document> {
+pub fn read_odt(bytes: &[u8]) -> Result<Document> {
+    read(&superscript_xml::marked_odt(bytes).map_err(damaged)?, anydoc::Format::Odt)
+}
+
+pub fn read_epub(bytes: &[u8]) -> Result<Document> {
+    read(&superscript_xml::marked_epub(bytes).map_err(damaged)?, anydoc::Format::Epub)
+}
+
+pub fn read_rtf(bytes: &[u8]) -> Result<Document> {
+    read(&superscript_rtf::marked(bytes)?, anydoc::Format::Rtf)
+}
+
+fn read(bytes: &[u8], format: anydoc::Format) -> Result<Document> {
     let parsed = anydoc::to_document(bytes, format).map_err(|error| match error {
         ConvertError::Encrypted => encrypted(),
         ConvertError::ResourceLimit { detail, .. } => anyhow!("it is past a limit ({detail}); split it"),
