@@ -68,6 +68,36 @@ def write_pdfs() -> None:
     picture(["The gate code changes in June."]).save(FOLDER / "notice.png")
 
 
+def write_text_layer() -> None:
+    """Scans under hidden text, which is written across the page, so that only its places tell the columns apart."""
+    prose = [
+        ("The ramp is greased on Mondays,", "The crane is tested every spring,"),
+        ("before the first lorry comes in and", "when the harbour master hangs a"),
+        ("while the tide is still low enough", "weight of nine tonnes from its hook"),
+        ("for the fitters to reach the hinges", "and leaves it there for a full hour"),
+        ("from the lowest step of the quay.", "to see whether the brake will hold."),
+    ]
+    faults = [
+        ("The ramp will not come down", "Open the valve under the cabin"),
+        ("The winch stops under its load", "Let the motor cool for an hour"),
+        ("The gate does not take the code", "Ask the office for the new one"),
+        ("The boiler loses its pressure", "Fill it up to the second mark"),
+        ("The crane swings in the wind", "Lower the jib and lock it fast"),
+    ]
+    across = "This line runs across the whole page, from the left margin to the right one."
+    layered = Canvas(str(FOLDER / "layered.pdf"), pagesize=(420, 200), invariant=True)
+    for rows in [prose, faults, [(left, bay) for (left, _), bay in zip(prose, "45678", strict=True)]]:
+        layered.drawImage(ImageReader(Image.new("L", (1750, 833), 255)), 0, 0, 420, 200)
+        layered.setFont("Helvetica", 10)
+        layered.drawString(30, 170, across, mode=3)
+        for number, (left, right) in enumerate(rows):
+            layered.drawString(30, 152 - 12 * number, left, mode=3)
+            layered.drawString(210, 152 - 12 * number, right, mode=3)
+        layered.drawString(30, 86, across, mode=3)
+        layered.showPage()
+    layered.save()
+
+
 def write_office_files() -> None:
     word = docx.Document()
     word.sections[0].header.paragraphs[0].text = "Harbour manual"
@@ -130,5 +160,6 @@ def write_others() -> None:
 
 if __name__ == "__main__":
     write_pdfs()
+    write_text_layer()
     write_office_files()
     write_others()

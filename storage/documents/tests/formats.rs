@@ -223,6 +223,34 @@ fn a_scan_under_a_typed_header_is_listed_or_read_and_a_blank_page_is_neither() {
     assert!(Tesseract::find("tesseract", "eng+zzz_x", 1).unwrap_err().to_string().contains("tesseract-ocr-zzz-x"));
 }
 
+#[test]
+fn a_scanner_s_text_layer_is_read_by_columns_and_its_tables_by_rows() {
+    let document = read("a.pdf", fixture("layered.pdf"));
+    let pages = parts(&document);
+    let across = "This line runs across the whole page, from the left margin to the right one.";
+    let left = "The ramp is greased on Mondays,\nbefore the first lorry comes in and\n\
+                while the tide is still low enough\nfor the fitters to reach the hinges\n\
+                from the lowest step of the quay.";
+    let right = "The crane is tested every spring,\nwhen the harbour master hangs a\n\
+                 weight of nine tonnes from its hook\nand leaves it there for a full hour\n\
+                 to see whether the brake will hold.";
+    assert_eq!(pages[0][2], [across, left, right, across].join("\n\n"));
+
+    let long_cells = [
+        across,
+        "The ramp will not come down Open the valve under the cabin",
+        "The winch stops under its load Let the motor cool for an hour",
+        "The gate does not take the code Ask the office for the new one",
+        "The boiler loses its pressure Fill it up to the second mark",
+        "The crane swings in the wind Lower the jib and lock it fast",
+        across,
+    ];
+    assert_eq!(pages[1][2], long_cells.join("\n"));
+    let short_cells = Vec::from_iter(left.lines().zip(4..).map(|(line, bay)| format!("{line} {bay}")));
+    assert_eq!(pages[2][2], format!("{across}\n{}\n{across}", short_cells.join("\n")));
+    assert!(document.gaps.is_empty());
+}
+
 /// An archive of zeros that states its one part's size as `claimed`.
 fn archive_claiming(claimed: u32) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));

@@ -9,6 +9,7 @@ mod markdown;
 mod office;
 mod open_formats;
 mod pdf;
+mod pdf_columns;
 mod pdf_figures;
 mod pdf_layout;
 mod pdf_markdown;

@@ -6,10 +6,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Result, anyhow, ensure};
 use hayro::hayro_interpret::InterpreterCache;
 use hayro::hayro_syntax::Pdf;
-use pdf_inspector::{OCR_REASON_VECTOR_TEXT, PageMarkdown, PdfError};
+use hayro::kurbo::Rect;
+use pdf_inspector::{OCR_REASON_VECTOR_TEXT, PageMarkdown, PdfError, PositionFrame};
 
 use super::pdf_pictures::{self, Ink};
-use super::{SAVE_AGAIN, damaged, encrypted, pdf_figures, pdf_markdown};
+use super::{SAVE_AGAIN, damaged, encrypted, pdf_columns, pdf_figures, pdf_markdown};
 use crate::figures::Gallery;
 use crate::ocr::{self, Paragraph};
 use crate::outline::{Block, Outline};
@@ -31,6 +32,8 @@ struct Page {
     words: Vec<String>,
     /// Whether some of its letters are drawn as curves.
     has_outlines: bool,
+    /// Whether its text runs line by line across the page, as the library gives a scanner's text layer.
+    lacks_layout: bool,
 }
 
 fn words(text: &str) -> impl Iterator<Item = String> {
@@ -50,6 +53,14 @@ impl Page {
         match (self.words.is_empty(), ink.pictures >= LEAST_PICTURE) {
             (true, has_picture) => has_picture || ink.strokes >= LEAST_STROKES,
             (false, has_picture) => has_picture && !is_recognised && count < 10.0 + WORDS_ON_A_PAGE * ink.pictures,
+        }
+    }
+
+    /// Takes the same text in another order. If a region has lost some of it, the old order stays.
+    fn reorder(&mut self, regions: Vec<String>) {
+        let found: usize = regions.iter().flat_map(|text| words(text)).map(|word| word.len()).sum();
+        if found == self.words.iter().map(String::len).sum::<usize>() {
+            self.blocks = regions.into_iter().map(Block::Paragraph).collect();
         }
     }
 
@@ -73,6 +84,7 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
     let drawing = drawing.filter(|_| count == pages.len() && count > 0);
     let (cache, mut scans, mut drawn) = (InterpreterCache::new(), Vec::new(), BTreeMap::new());
     let mut gallery = Gallery::new(reading);
+    let mut columns: Vec<(u32, Vec<[f32; 4]>)> = Vec::new();
     for (index, page) in pages.iter().enumerate() {
         (reading.tick)()?;
         gallery.page = Some(index as u32 + 1);
@@ -92,8 +104,18 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
             ink => ink.and_then(Result::ok),
         };
         scans.extend(ink.as_ref().map_or(page.words.is_empty(), |ink| page.needs_ocr(ink)).then_some(index));
-        drawn.extend(ink.filter(|ink| ink.drawings.may_hold_a_figure()).map(|ink| (index, ink.drawings)));
+        let Some(ink) = ink else { continue };
+        if page.lacks_layout {
+            let regions = ink.lines.regions(pdf_columns::is_right_to_left(&page.words));
+            if regions.len() > 1 {
+                columns.push((index as u32, regions.into_iter().map(corners).collect()));
+            }
+        }
+        if ink.drawings.may_hold_a_figure() {
+            drawn.insert(index, ink.drawings);
+        }
     }
+    read_by_columns(bytes, &columns, &mut pages).map_err(damaged)?;
     ensure!(drawing.is_some() || scans.len() < pages.len(), damaged("none of its pages can be read"));
     if let (Some(tesseract), Some(pdf)) = (reading.tesseract, &drawing) {
         let mut illegible = Vec::new();
@@ -134,16 +156,37 @@ fn typed_pages(bytes: &[u8]) -> Result<Vec<Page>, PdfError> {
     let page = |PageMarkdown { markdown, needs_ocr, ocr_reason, .. }| {
         let has_outlines = ocr_reason.as_deref() == Some(OCR_REASON_VECTOR_TEXT);
         if !needs_ocr {
-            return Page { blocks: pdf_markdown::blocks(&markdown), words: words(&markdown).collect(), has_outlines };
+            return Page {
+                blocks: pdf_markdown::blocks(&markdown),
+                words: words(&markdown).collect(),
+                has_outlines,
+                lacks_layout: false,
+            };
         }
         let regions = plain.next().into_iter().flat_map(|page| page.regions);
         let text: String = regions
             .filter(|region| !region.needs_ocr)
             .map(|region| pdf_markdown::without_pictures(&region.text))
             .collect();
-        Page { words: words(&text).collect(), blocks: vec![Block::Paragraph(text)], has_outlines }
+        Page { words: words(&text).collect(), blocks: vec![Block::Paragraph(text)], has_outlines, lacks_layout: true }
     };
     Ok(laid_out.into_iter().map(page).collect())
+}
+
+fn corners(region: Rect) -> [f32; 4] {
+    [region.x0, region.y0, region.x1, region.y1].map(|length| length as f32)
+}
+
+/// `columns` has a page's index, and its regions in reading order.
+fn read_by_columns(bytes: &[u8], columns: &[(u32, Vec<[f32; 4]>)], pages: &mut [Page]) -> Result<(), PdfError> {
+    if columns.is_empty() {
+        return Ok(());
+    }
+    for found in pdf_inspector::extract_text_in_regions_mem_in_frame(bytes, columns, PositionFrame::Display)? {
+        let texts = found.regions.iter().map(|region| pdf_markdown::without_pictures(&region.text));
+        pages[found.page as usize].reorder(texts.collect());
+    }
+    Ok(())
 }
 
 /// Each of the pages has its own Tesseract.

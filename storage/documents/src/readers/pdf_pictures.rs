@@ -1,6 +1,7 @@
 //! What a PDF page draws besides text, and the page or a part of it as an image.
 
-use hayro::hayro_interpret::font::GlyphRun;
+use hayro::hayro_interpret::font::{Glyph, GlyphRun};
+use hayro::hayro_interpret::hayro_cmap::BfString;
 use hayro::hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps, InterpreterCache,
     InterpreterSettings, SoftMask, TransformExt, interpret_page,
@@ -12,6 +13,7 @@ use hayro::vello_cpu::{Pixmap, RasterizerSettings, RenderContext, Resources, Tar
 use hayro::{PixmapSettings, RenderCache, RenderSettings};
 use image::{Rgb, RgbImage};
 
+use super::pdf_columns::Lines;
 use super::pdf_layout::Drawings;
 use crate::picture::{LONGEST_SIDE, MAX_MEGAPIXELS};
 
@@ -20,10 +22,13 @@ const DOTS_PER_INCH: f32 = 300.0;
 const FIGURE_DOTS_PER_INCH: f32 = 200.0;
 /// Some scanners give a page a point for each of its pixels.
 const MAX_SIDE_PIXELS: f32 = 5000.0;
+/// A font's size, in the units of its glyphs.
+const EM: f32 = 1000.0;
 
 #[derive(Default)]
 pub struct Ink {
     pub drawings: Drawings,
+    pub lines: Lines,
     /// Each inside the one before it.
     clips: Vec<Rect>,
     /// The share of the page that pictures cover.
@@ -58,6 +63,23 @@ impl Ink {
     }
 }
 
+/// The room that a glyph takes above its baseline. The glyphs of a scanner's text layer may have no outlines to measure.
+fn em_box(glyph: &Glyph) -> Rect {
+    let advance = match glyph {
+        Glyph::Outline(outline) => outline.advance_width(),
+        // A Type 3 font has units of its own.
+        Glyph::Type3(_) => None,
+    };
+    Rect::new(0.0, 0.0, advance.unwrap_or(0.5 * EM).into(), EM.into())
+}
+
+fn character(glyph: &Glyph) -> Option<char> {
+    match glyph.as_unicode()? {
+        BfString::Char(character) => Some(character),
+        BfString::String(ligature) => ligature.chars().next(),
+    }
+}
+
 impl<'a> Device<'a> for Ink {
     fn draw_image(&mut self, image: Image<'a, '_>, props: ImageDrawProps<'a>) {
         let pixels = Rect::new(0.0, 0.0, image.width().into(), image.height().into());
@@ -67,9 +89,13 @@ impl<'a> Device<'a> for Ink {
         self.mark(bounds, true);
     }
 
-    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, _: DrawProps<'a>, mode: &DrawMode) {
+    fn draw_glyph_run(&mut self, run: &GlyphRun<'_, 'a>, props: DrawProps<'a>, mode: &DrawMode) {
         self.hidden_letters += if matches!(mode, DrawMode::Invisible) { run.glyphs().len() } else { 0 };
         self.strokes += run.glyphs().len();
+        for glyph in run.glyphs() {
+            let bounds = (props.transform * glyph.transform()).transform_rect_bbox(em_box(glyph));
+            self.lines.add(bounds, || character(glyph));
+        }
     }
 
     fn draw_path(&mut self, path: &BezPath, props: DrawProps<'a>, _: &DrawMode) {
