@@ -21,6 +21,8 @@ pub struct Parse {
     pub path: PathBuf,
     pub format: Format,
     pub tesseract: Option<Tesseract>,
+    /// Files and folders that a web page's pictures are not read from: other collections', and removed ones.
+    pub off_limits: Vec<PathBuf>,
     /// Reported after each slow step.
     pub progress: Progress,
 }
@@ -34,7 +36,11 @@ pub struct Parser;
 
 impl Handle<Parse> for Parser {
     fn handle(&mut self, parse: Parse, call: &Call) -> Result<Result<Document, String>> {
-        let reading = Reading { tesseract: parse.tesseract.as_ref(), tick: &|| call.report(parse.progress.clone()) };
+        let reading = Reading {
+            tesseract: parse.tesseract.as_ref(),
+            off_limits: &parse.off_limits,
+            tick: &|| call.report(parse.progress.clone()),
+        };
         let document = reading.read(&parse.path, parse.format);
         call.check()?;
         Ok(document.map_err(|error| format!("{error:#}")))

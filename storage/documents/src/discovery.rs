@@ -56,9 +56,7 @@ pub fn discover(root: &Path) -> Vec<Found> {
             Err(error) => (error.path().unwrap_or(root).into(), error.depth(), false),
         };
         rules.truncate(depth);
-        let mut verdicts = rules.iter().rev().map(|rules| rules.matched(&path, is_folder));
-        let excluding = verdicts.find(|verdict| !verdict.is_none()).filter(|verdict| verdict.is_ignore());
-        let excluding = excluding.and_then(|verdict| Some(verdict.inner()?.from()?.display().to_string()));
+        let excluding = excluding_file(rules.iter().rev(), &path, is_folder);
         let is_hidden = depth > 0 && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         // The walker itself notices only a link to a folder that it is in.
         let mut leads_back =
@@ -95,7 +93,20 @@ pub fn discover(root: &Path) -> Vec<Found> {
     found
 }
 
-fn ignore_rules(folder: &Path) -> Result<Gitignore, ignore::Error> {
+/// The ignore file that excludes the entry. The nearest folder whose rules name it decides.
+pub(crate) fn excluding_file<'a>(
+    nearest_first: impl Iterator<Item = &'a Gitignore>,
+    path: &Path,
+    is_folder: bool,
+) -> Option<String> {
+    let verdict = nearest_first.map(|rules| rules.matched(path, is_folder)).find(|verdict| !verdict.is_none())?;
+    if !verdict.is_ignore() {
+        return None;
+    }
+    Some(verdict.inner()?.from()?.display().to_string())
+}
+
+pub(crate) fn ignore_rules(folder: &Path) -> Result<Gitignore, ignore::Error> {
     let mut builder = GitignoreBuilder::new(folder);
     for file in IGNORE_FILES.iter().map(|name| folder.join(name)).filter(|file| file.is_file()) {
         builder.add(file).map_or(Ok(()), Err)?;

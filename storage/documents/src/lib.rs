@@ -2,6 +2,7 @@
 
 mod chunking;
 mod discovery;
+mod exclusions;
 mod figures;
 mod format;
 mod jpeg;

@@ -1,6 +1,6 @@
 //! What comes of reading a file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
@@ -39,6 +39,8 @@ pub struct Gap {
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub tesseract: Option<&'a Tesseract>,
+    /// Files and folders that a web page's pictures are not read from, as absolute paths.
+    pub off_limits: &'a [PathBuf],
     /// Called after each slow step. Its error stops the reading.
     pub tick: &'a dyn Fn() -> Result<()>,
 }

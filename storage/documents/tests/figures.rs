@@ -20,7 +20,11 @@ fn bytes(name: &str) -> Vec<u8> {
 }
 
 fn read(path: &Path) -> Document {
-    Reading { tesseract: None, tick: &|| Ok(()) }.read(path, Format::of(path).unwrap()).unwrap()
+    read_without(path, &[])
+}
+
+fn read_without(path: &Path, off_limits: &[PathBuf]) -> Document {
+    Reading { tesseract: None, off_limits, tick: &|| Ok(()) }.read(path, Format::of(path).unwrap()).unwrap()
 }
 
 /// The page, the title and the caption.
@@ -111,6 +115,72 @@ fn a_web_page_gives_the_pictures_in_it_and_in_its_folder_and_no_others() {
     assert_eq!(figures(&document).0, [(None, "Signals", "Stop"), (None, "Signals", "The green one")]);
     assert_eq!(document.parts[0].section.text, "Two are used.\n\n| Stop | red |\n|-|-|\n\nThe green one");
     assert!(document.gaps.len() == 1 && document.gaps[0].reason.contains("outside the page's folder"));
+}
+
+/// Writes `site/page.html`, which shows each of the sources under a caption that names it.
+fn write_page(root: &Path, sources: &[&str]) {
+    let figure = |source: &&str| format!("<figure><img src='{source}'><figcaption>{source}</figcaption></figure>");
+    std::fs::write(root.join("site/page.html"), String::from_iter(sources.iter().map(figure))).unwrap();
+}
+
+fn write_pictures(root: &Path, names: &[&str]) {
+    for name in names {
+        let path = root.join("site").join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes("circle.png")).unwrap();
+    }
+}
+
+fn captions(document: &Document) -> Vec<&str> {
+    figures(document).0.into_iter().map(|(_, _, caption)| caption).collect()
+}
+
+#[test]
+fn a_web_page_leaves_out_the_pictures_that_an_ignore_file_excludes() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    let files = ["open.png", "draft-1.png", "draft-2.png", "private/a.png", "art/b.png", "art/c.png"];
+    write_pictures(&root, &files);
+    let rules = [
+        (".gitignore", "draft-*"),
+        ("site/.ignore", "!draft-2.png\n/private/\nalias.png"),
+        ("site/private/.ignore", "!a.png"),
+        ("site/art/.ragwellignore", "b.png"),
+    ];
+    for (name, text) in rules {
+        std::fs::write(root.join(name), text).unwrap();
+    }
+    for (link, target) in [("to-a.png", "private/a.png"), ("alias.png", "open.png"), ("door", "private")] {
+        std::os::unix::fs::symlink(target, root.join("site").join(link)).unwrap();
+    }
+    let detours = ["to-a.png", "alias.png", "door/a.png", "art/../private/a.png", "private/../open.png"];
+    write_page(&root, &[files.as_slice(), detours.as_slice()].concat());
+
+    let document = read(&root.join("site/page.html"));
+    assert_eq!(captions(&document), ["open.png", "draft-2.png", "art/c.png", "private/../open.png"]);
+    assert_eq!(document.gaps.len(), 3);
+    for (gap, file) in document.gaps.iter().zip([".gitignore", "site/.ignore", "site/art/.ragwellignore"]) {
+        let reason = format!("{} excludes it", root.join(file).display());
+        assert!(gap.reason.contains(&reason), "{}", gap.reason);
+    }
+}
+
+#[test]
+fn a_web_page_leaves_out_the_pictures_that_are_off_limits() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    write_pictures(&root, &["legal/a.png", "legal-aid/b.png", "removed.png"]);
+    std::os::unix::fs::symlink("legal/a.png", root.join("site/to-a.png")).unwrap();
+    std::os::unix::fs::symlink("site", root.join("mirror")).unwrap();
+    write_page(&root, &["legal/a.png", "legal-aid/b.png", "removed.png", "to-a.png", "legal-aid/../legal/a.png"]);
+    assert_eq!(captions(&read(&root.join("site/page.html"))).len(), 5);
+
+    let off_limits = [root.join("site/legal"), root.join("mirror/removed.png")];
+    for page in ["site/page.html", "mirror/page.html"] {
+        let document = read_without(&root.join(page), &off_limits);
+        assert_eq!(captions(&document), ["legal-aid/b.png"], "{page}");
+        assert!(document.gaps.len() == 1 && document.gaps[0].reason.contains("another collection"), "{page}");
+    }
 }
 
 proptest! {

@@ -18,7 +18,7 @@ fn try_read(name: &str, bytes: impl AsRef<[u8]>, tesseract: Option<&Tesseract>) 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    Reading { tesseract, tick: &|| Ok(()) }.read(&path, Format::of(&path).unwrap())
+    Reading { tesseract, off_limits: &[], tick: &|| Ok(()) }.read(&path, Format::of(&path).unwrap())
 }
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Document {

@@ -8,7 +8,7 @@ use regex::Regex;
 use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
 use super::html_pictures::Pictures;
-use crate::figures::{Gallery, find_captions};
+use crate::figures::find_captions;
 use crate::outline::{Block, Outline, flatten, one_line};
 use crate::tables::{Spanning, spread};
 use crate::{Document, Reading};
@@ -21,7 +21,7 @@ const IN_LINE: &str = "a abbr b bdi bdo big cite code data del dfn em font i img
     nobr o:p q ruby s samp small span strike strong sub sup time tt u var wbr";
 
 pub fn read(html: &str, folder: Option<&Path>, reading: Reading) -> Result<Document> {
-    let mut pictures = Pictures { gallery: Gallery::new(reading), folder };
+    let mut pictures = Pictures::new(folder, reading);
     let blocks = blocks(html, &mut pictures)?;
     Ok(Document { gaps: pictures.gallery.gaps, ..Outline::of(blocks) })
 }

@@ -7,7 +7,6 @@ use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
 
 use super::html_pictures::Pictures;
 use super::{Origin, damaged, html};
-use crate::figures::Gallery;
 use crate::outline::{Block, Outline, one_line};
 use crate::{Document, Format, Gap, Part, Reading};
 
@@ -29,7 +28,7 @@ fn read_message(message: &Message, reading: Reading, depth: usize) -> Result<Doc
     let headers = headers.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?)));
     let mut blocks =
         vec![Block::Heading(0, message.subject().unwrap_or_default().into()), Block::Paragraph(headers.collect())];
-    let mut pictures = Pictures { gallery: Gallery::new(reading), folder: None };
+    let mut pictures = Pictures::new(None, reading);
     // These are the plain parts if there are no others. Beside HTML, a plain part may only say to look at that.
     for body in message.html_bodies() {
         let text = body.text_contents().unwrap_or_default().replace("\r\n", "\n");
