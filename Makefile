@@ -49,7 +49,7 @@ lint:
 	scripts/setup.sh $(TOOLS)
 	cargo fmt --all --check
 	$(MAKE) clippy
-	shellcheck .ci/run scripts/*.sh packaging/*/*.sh packaging/debian/p*inst packaging/debian/p*rm
+	shellcheck .ci/run scripts/*.sh tests/released/*/*.sh packaging/*/*.sh packaging/debian/p*inst packaging/debian/p*rm
 	$(LINTERS)/bin/ruff check $(PYTHON)
 	$(LINTERS)/bin/ruff format --check $(PYTHON)
 	$(LINTERS)/bin/mypy --config-file tests/reference/pyproject.toml tests/reference tests/clients scripts
