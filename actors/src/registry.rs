@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ragwell_store::{AdapterRecord, Standing, Store};
+use ragwell_task::{Invalid, require};
 use ragwell_weights::base::BaseModel;
 use ragwell_weights::{adapter_files, gguf, ollama};
 use serde::{Deserialize, Serialize};
 
 use crate::ingestor::Inventory;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Lineup, Missing, Modality};
+use crate::{Environment, Lineup, Missing, Modality, retirement};
 
 /// Each replies with the list as it is afterwards.
 #[derive(Serialize, Deserialize)]
@@ -66,8 +67,10 @@ pub struct AdapterInfo {
     pub reason: String,
     /// The model that it was trained on.
     pub base: String,
-    /// Whether that is none of the models now selected.
+    /// Whether it cannot answer: that is none of the models now selected, or it learned what it must not repeat.
     pub retired: bool,
+    /// In the second case, what that is and how to go on.
+    pub retired_because: Option<String>,
     /// The documents that it learned from and that have since been removed.
     pub removed_sources: Vec<String>,
 }
@@ -141,6 +144,7 @@ impl Registry {
     fn list(&self, call: &Call) -> Result<Adapters> {
         let (records, bases) = (self.store.adapters()?, self.environment.tuned_bases(&self.store, call)?);
         let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| {
+            let retired_because = self.store.retirement(&id)?.as_ref().map(retirement::explain);
             Ok(AdapterInfo {
                 removed_sources: self.store.removed_sources(&id)?,
                 id,
@@ -148,7 +152,8 @@ impl Registry {
                 promoted: standing == Standing::Promoted,
                 reason,
                 base: base_name,
-                retired: bases.iter().all(|(_, hash)| *hash != base_hash),
+                retired: retired_because.is_some() || bases.iter().all(|(_, hash)| *hash != base_hash),
+                retired_because,
             })
         };
         let live = self.live(&bases)?;
@@ -158,10 +163,9 @@ impl Registry {
             adapters: records.into_iter().map(info).collect::<Result<_>>()?,
         })
     }
-}
 
-impl Handle<Resolve> for Registry {
-    fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Lineup> {
+    /// A retired adapter is found too.
+    fn find(&self, name: Option<String>, call: &Call) -> Result<Lineup> {
         let name = match name.map(|name| name.trim().to_lowercase()) {
             None => return self.live(&self.environment.tuned_bases(&self.store, call)?),
             Some(name) if name == Modality::Text.base_name() => return Ok(Lineup::default()),
@@ -175,9 +179,24 @@ impl Handle<Resolve> for Registry {
         let own =
             self.environment.tuned_bases(&self.store, call)?.into_iter().find(|(_, hash)| *hash == found.base_hash);
         let (modality, _) = own.with_context(|| {
-            format!("adapter {name} belongs to the model `{}`; select that with --model or --config", found.base_name)
+            Invalid(format!(
+                "adapter {name} belongs to the model `{}`; select that with --model or --config",
+                found.base_name
+            ))
         })?;
         Ok(Lineup::only(modality, Some(name)))
+    }
+}
+
+impl Handle<Resolve> for Registry {
+    fn handle(&mut self, Resolve(name): Resolve, call: &Call) -> Result<Lineup> {
+        let lineup = self.find(name, call)?;
+        if let Some(id) = lineup.only.and_then(|modality| lineup.adapter(modality))
+            && let Some(retirement) = self.store.retirement(&id)?
+        {
+            bail!(Invalid(format!("adapter {id} is retired: {}", retirement::explain(&retirement))));
+        }
+        Ok(lineup)
     }
 }
 
@@ -201,7 +220,11 @@ impl Handle<Manage> for Registry {
                 }
             }
             Manage::RollBack => {
-                self.store.roll_back([bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.1)))?
+                let hashes = [bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.1));
+                require!(
+                    self.store.roll_back(hashes)?,
+                    "there is nothing to roll back: the base model is answering; see `ragwell adapters list`"
+                );
             }
         }
         self.list(call)
@@ -215,7 +238,7 @@ impl Handle<Export> for Registry {
             "{} is an adapter's id; after it, name the file or folder to write",
             path.display()
         );
-        let lineup = self.handle(Resolve(name), call)?;
+        let lineup = self.find(name, call)?;
         let (id, base) = self
             .single(&lineup, call)?
             .context("the base model has no adapter to export; name one from `ragwell adapters list`")?;

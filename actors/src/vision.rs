@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use ragwell_documents::Picture;
 use ragwell_inference::{Cut, Vision};
 use ragwell_store::Store;
+use ragwell_task::Invalid;
 use ragwell_task::images::{Image, Sight};
 use ragwell_weights::base::{BaseModel, Files};
 use serde::{Deserialize, Serialize};
@@ -126,7 +127,7 @@ impl Environment {
             Image::File { path, .. } => {
                 Picture::read(path)?.pixels().with_context(|| format!("cannot use the image {}", path.display()))
             }
-            other => picture(other, store)?.pixels().context("the image cannot be used"),
+            other => picture(other, store)?.pixels().context(unusable_image()),
         }?;
         Ok(self.vision(call)?.cut(&pixels, self.settings.vision.size))
     }
@@ -175,7 +176,7 @@ impl Environment {
 
 pub(crate) fn picture(image: &Image, store: &Store) -> Result<Picture> {
     match image {
-        Image::Sent(url) => Picture::from_data_url(url).context("the image cannot be used"),
+        Image::Sent(url) => Picture::from_data_url(url).context(unusable_image()),
         Image::File { path, .. } => Picture::read(path),
         Image::Figure { figure } => store
             .picture(figure)?
@@ -184,9 +185,13 @@ pub(crate) fn picture(image: &Image, store: &Store) -> Result<Picture> {
     }
 }
 
-fn text_only(model: &str) -> String {
-    format!(
+fn unusable_image() -> Invalid {
+    Invalid("the image cannot be used".into())
+}
+
+fn text_only(model: &str) -> Invalid {
+    Invalid(format!(
         "`{model}` is a text-only model, and cannot read images; set `vision.model` to one that can, such as \
          HuggingFaceTB/SmolVLM-256M-Instruct"
-    )
+    ))
 }

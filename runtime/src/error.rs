@@ -1,6 +1,6 @@
 //! The library's one error type.
 
-use ragwell_actors::supervision::{Fault, is_system_failure};
+use ragwell_actors::supervision::Fault;
 
 /// The result of a call to ragwell.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -37,10 +37,6 @@ impl Error {
     /// What sort of error it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
-    }
-
-    pub(crate) fn is_of_the_system(&self) -> bool {
-        is_system_failure(&self.cause)
     }
 
     pub(crate) fn is<E: std::error::Error + Send + Sync + 'static>(&self) -> bool {

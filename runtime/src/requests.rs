@@ -188,7 +188,7 @@ impl Improvement {
         self
     }
 
-    /// Goes back first to an adapter that learned from no removed document, or to the base model.
+    /// Goes back first to an adapter whose documents have not changed at all, or to the base model.
     pub fn forget(self) -> Self {
         Self { forget: true, ..self }
     }

@@ -1,12 +1,14 @@
 // Controls that do something, and how the person hears of the outcome.
 
 import { byId, element, fill, find, paragraph, setText } from "./dom.js";
-import { explained } from "./words.js";
+import { capitalised, explained } from "./words.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @typedef {() => unknown} Action */
 
 const NOTICE_MILLISECONDS = 5000;
+/** Longer than the time between the two presses of a double click. */
+const SETTLING_MILLISECONDS = 700;
 let noticeTimer = 0;
 
 /** @param {string} text */
@@ -31,7 +33,7 @@ export async function attempt(action) {
 /** Ignores a second press while the first is at work. @param {HTMLElement} control @param {Action} action */
 async function perform(control, action) {
   // Unlike `disabled`, this leaves the focus where it is.
-  if (control.hasAttribute("aria-disabled")) return;
+  if (control.closest("[aria-disabled]")) return;
   control.setAttribute("aria-disabled", "true");
   await attempt(action);
   control.removeAttribute("aria-disabled");
@@ -39,8 +41,31 @@ async function perform(control, action) {
 
 /** @template {HTMLElement} Control @param {Control} control @param {Action} action */
 export function onPress(control, action) {
-  control.addEventListener("click", () => perform(control, action));
+  // The second click of a double click may land on a control that has just taken the first one's place.
+  control.addEventListener("click", (event) => event.detail < 2 && perform(control, action));
+  control.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
   return control;
+}
+
+/**
+ * For an action after which the same press would act on something else. The area takes none until a moment after it.
+ * @param {HTMLElement} area @param {Action} action
+ */
+export async function once(area, action) {
+  area.setAttribute("aria-disabled", "true");
+  try {
+    await action();
+  } finally {
+    setTimeout(() => area.removeAttribute("aria-disabled"), SETTLING_MILLISECONDS);
+  }
+}
+
+/** Shows what the daemon had to say until the next action. @param {string[]} notes */
+export function showNotes(notes) {
+  if (!notes.length) return;
+  const text = notes.map((note) => `${capitalised(note.split(";")[0] ?? note)}.`).join(" ");
+  const dismiss = button("Dismiss", () => {}, { class: "plain" });
+  fill(byId("problem"), paragraph("toast", element("span", { class: "grow" }, text), dismiss));
 }
 
 /** @param {HTMLFormElement} form @param {Action} action */

@@ -1,6 +1,6 @@
 // The adapters, and which of them answers.
 
-import { button, confirmed, notify, onPress } from "./actions.js";
+import { button, confirmed, notify, once, onPress } from "./actions.js";
 import { request } from "./api.js";
 import { badge, box, byId, fill, list, paragraph } from "./dom.js";
 import { capitalised, fileName } from "./words.js";
@@ -9,12 +9,14 @@ import { capitalised, fileName } from "./words.js";
 const named = (id) => (id ? `adapter ${id}` : "the base model");
 
 /** @param {string} path @param {object} [body] */
-async function switchBy(path, body) {
-  /** @type {Adapters} */
-  const state = await request("POST", path, body);
-  draw(state);
-  const forImages = state.active_for_images ? `, and ${named(state.active_for_images)} about images` : "";
-  notify(`${capitalised(named(state.active))} now answers${forImages}.`);
+function switchBy(path, body) {
+  return once(byId("adapters-view"), async () => {
+    /** @type {Adapters} */
+    const state = await request("POST", path, body);
+    draw(state);
+    const forImages = state.active_for_images ? `, and ${named(state.active_for_images)} about images` : "";
+    notify(`${capitalised(named(state.active))} now answers${forImages}.`);
+  });
 }
 
 /** @param {Adapter | null} adapter Null is the base model. @param {Adapters} state */
@@ -31,13 +33,15 @@ function choice(adapter, { active, active_for_images }) {
 }
 
 /** @param {Adapter} adapter */
-function description({ id, parent, reason, base, retired, removed_sources }) {
+function description({ id, parent, reason, base, retired, retired_because, removed_sources }) {
+  const isOfAnotherModel = retired && !retired_because;
   return box("grow",
     paragraph("name code", id),
     paragraph("", capitalised(reason)),
-    paragraph("quiet", retired ? `Trained on another model, ${fileName(base)}` : `Built on ${named(parent)}`),
+    paragraph("quiet", isOfAnotherModel ? `Trained on another model, ${fileName(base)}` : `Built on ${named(parent)}`),
+    retired_because && paragraph("callout warning", `Retired, because ${retired_because.split(";")[0]}.`),
     removed_sources.length > 0 && paragraph("callout warning",
-      `It learned from documents that have since been removed: ${removed_sources.map(fileName).join(", ")}`));
+      `It learned from documents that have left the library: ${removed_sources.map(fileName).join(", ")}`));
 }
 
 /** @param {Adapters} state */

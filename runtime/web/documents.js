@@ -1,6 +1,6 @@
 // The library: its documents, what could not be read, and its collections.
 
-import { attempt, button, confirmed, notify, onPress } from "./actions.js";
+import { attempt, button, confirmed, notify, onPress, showNotes } from "./actions.js";
 import { request } from "./api.js";
 import { badge, box, byId, element, fill, find, list, paragraph, setText } from "./dom.js";
 import { acceptUploads } from "./uploads.js";
@@ -16,23 +16,26 @@ let isAdmin = false;
 /** Tells apart files of one name. @param {LibraryDocument} one */
 const origin = ({ source, uploaded }) => (uploaded ? "uploaded" : `${source.split("/").at(-2)}/`);
 
-/** @param {LibraryDocument} one */
-async function remove({ source, uploaded }) {
+/** @param {string} source @param {string} fate Of the file itself. */
+async function remove(source, fate) {
   const effect = "Its passages and examples go, and so do the answers and corrections that rest on it. "
-    + (uploaded ? "The uploaded file is deleted." : "The file stays in its folder.");
+    + `Adapters that learned from it are retired. ${fate}`;
   if (!(await confirmed(`Delete ${fileName(source)}?`, effect, "Delete"))) return;
-  await request("DELETE", `/api/documents?${new URLSearchParams({ source })}`);
+  /** @type {Notes} */
+  const { notes } = await request("DELETE", `/api/documents?${new URLSearchParams({ source })}`);
   await refresh();
   notify(`Deleted ${fileName(source)}.`);
+  showNotes(notes);
 }
 
 /** @param {LibraryDocument} one */
 function documentRow(one) {
   const name = fileName(one.source);
+  const fate = one.uploaded ? "The uploaded file is deleted." : "The file stays in its folder.";
   return [
     box("grow", paragraph("name", name), paragraph("quiet", joined(origin(one), counted(one.chunks, "passage")))),
     badge(one.collection),
-    isAdmin && button("Delete", () => remove(one), { class: "plain", "aria-label": `Delete ${name}` }),
+    isAdmin && button("Delete", () => remove(one.source, fate), { class: "plain", "aria-label": `Delete ${name}` }),
   ];
 }
 
@@ -48,28 +51,32 @@ function drawDocuments(limit) {
     matching.length > limit && button("Show more", () => drawDocuments(limit + ROWS_AT_ONCE)));
 }
 
-/** @param {string} heading @param {Trouble[]} troubles */
-function troubleList(heading, troubles) {
+/** @param {string} heading @param {Trouble[]} troubles @param {boolean} [canBeDeleted] */
+function troubleList(heading, troubles, canBeDeleted) {
   const rows = troubles.map(({ path, page, reason }) => [
     box("grow", paragraph("name", joined(fileName(path), page ? `page ${page}` : "")), paragraph("quiet", reason)),
+    canBeDeleted && button("Delete", () => remove(path, ""), { class: "plain", "aria-label": `Delete ${fileName(path)}` }),
   ]);
   return rows.length ? [element("h2", {}, heading), list(heading, rows)] : [];
 }
 
 /** @param {Collection} collection */
-function collectionRow({ name, documents, training }) {
+function collectionRow({ name, documents, training, kept_out }) {
   const choice = element("input", { type: "checkbox", "aria-label": `Learn from ${name}` });
   choice.checked = training;
   choice.addEventListener("change", () => attempt(async () => {
     const wanted = choice.checked;
-    await request("PUT", `/api/collections/${encodeURIComponent(name)}`, { training: wanted }).catch((error) => {
+    /** @type {Notes} */
+    const { notes } = await request("PUT", `/api/collections/${encodeURIComponent(name)}`, { training: wanted }).catch((error) => {
       choice.checked = !wanted;
       throw error;
     });
     notify(wanted ? `Runs will learn from ${name}.` : `${name} is kept out of training.`);
+    showNotes(notes);
   }));
+  const facts = joined(counted(documents, "document"), !training && !kept_out ? "not every key may read it" : "");
   return [
-    box("grow", paragraph("name", name), paragraph("quiet", counted(documents, "document"))),
+    box("grow", paragraph("name", name), paragraph("quiet", facts)),
     element("label", { class: "check" }, choice, "Learn from it"),
   ];
 }
@@ -77,8 +84,8 @@ function collectionRow({ name, documents, training }) {
 async function refreshCollections() {
   /** @type {{collections: Collection[]}} */
   const { collections } = await request("GET", "/api/collections");
-  const advice = "A collection that is kept out of training is still searched. Keep out what only some may read: "
-    + "one adapter answers everybody.";
+  const advice = "A collection that is kept out of training is still searched. One adapter answers everybody, "
+    + "so a collection that only some may read is left out unless you tick it.";
   fill(byId("collection-names"), ...collections.map(({ name }) => new Option(name)));
   const rows = list("Collections", collections.map(collectionRow));
   fill(byId("collections"), element("h2", {}, "Collections"), paragraph("quiet", advice), rows);
@@ -92,7 +99,8 @@ async function refresh() {
   drawDocuments(ROWS_AT_ONCE);
   fill(byId("troubles"),
     ...troubleList("Files that could not be read", library.failed),
-    ...troubleList("Parts that were not read", library.unread));
+    ...troubleList("Parts that were not read", library.unread),
+    ...troubleList("Files that have gone", library.set_aside, true));
   if (isAdmin) await refreshCollections();
 }
 

@@ -28,7 +28,7 @@ export function feedback(answerId, rating) {
 
   /** @param {Rating} next @param {string} [correction] */
   async function rate(next, correction) {
-    const body = { answer_id: answerId, rating: next ?? "withdraw", correction };
+    const body = { answer_id: answerId, rating: next ?? "clear", correction };
     /** @type {{pending: boolean}} */
     const reply = await request("POST", "/api/feedback", body);
     rating = next;

@@ -1,6 +1,6 @@
 // An admin's verdicts on readers' corrections and on written examples.
 
-import { button, notify, onSubmit } from "./actions.js";
+import { button, confirmed, notify, once, onSubmit } from "./actions.js";
 import { request } from "./api.js";
 import { badge, box, byId, element, fill, list, marked, paragraph, terms } from "./dom.js";
 import { capitalised, counted, fileName, joined } from "./words.js";
@@ -14,23 +14,32 @@ let shown = { status: "doubtful", offset: 0 };
 
 /** @param {PendingCorrection} pending */
 function pendingCard({ id, question, answer, correction, asker }) {
-  const decide = (/** @type {"approve" | "reject"} */ verdict) => async () => {
+  const decide = (/** @type {"approve" | "reject"} */ verdict) => () => once(byId("corrections"), async () => {
     await request("POST", `/api/corrections/${id}/${verdict}`);
     await refreshCorrections();
     notify(verdict === "approve" ? "Correction approved." : "Correction rejected.");
-  };
+  });
   return element("article", { class: "card stack" },
     element("h3", { dir: "auto" }, question),
     terms([["ragwell said", answer], [`${asker ?? "A reader"} says`, correction]]),
     box("row", button("Approve", decide("approve"), { class: "primary" }), button("Reject", decide("reject"))));
 }
 
+/** @param {Correction} correction */
+async function withdraw({ id, question }) {
+  if (!(await confirmed("Withdraw this correction?", `“${question}” gets the model's answer again.`, "Withdraw"))) return;
+  await request("POST", "/api/feedback", { answer_id: id, rating: "withdraw" });
+  await refreshCorrections();
+  notify("Correction withdrawn.");
+}
+
 async function refreshCorrections() {
   /** @type {{corrections: Correction[], pending: PendingCorrection[]}} */
   const { corrections, pending } = await request("GET", "/api/corrections");
-  const rows = corrections.map(({ question, answer, flagged }) => [
-    box("grow", paragraph("name", question), paragraph("", answer)),
-    flagged && badge("Passage changed", "warning"),
+  const rows = corrections.map((one) => [
+    box("grow", paragraph("name", one.question), paragraph("", one.answer)),
+    one.flagged && badge(one.set_aside ? "File has gone" : "Passage changed", "warning"),
+    button("Withdraw", () => withdraw(one), { class: "plain", "aria-label": `Withdraw: ${one.question}` }),
   ]);
   fill(byId("corrections"),
     ...pending.map(pendingCard),
@@ -40,10 +49,12 @@ async function refreshCorrections() {
 }
 
 /** @param {Example} example @param {"accept" | "reject"} verdict @param {{question?: string, answer?: string}} [fix] */
-async function judge({ id }, verdict, fix) {
-  await request("POST", `/api/examples/${id}`, { verdict, ...fix });
-  await showExamples(shown.status, shown.offset);
-  notify(fix ? "Example fixed." : `Example ${verdict}ed.`);
+function judge({ id }, verdict, fix) {
+  return once(byId("examples"), async () => {
+    await request("POST", `/api/examples/${id}`, { verdict, ...fix });
+    await showExamples(shown.status, shown.offset);
+    notify(fix ? "Example fixed." : `Example ${verdict}ed.`);
+  });
 }
 
 /** @param {Example} example */

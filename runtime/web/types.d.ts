@@ -68,6 +68,11 @@ interface Library {
   documents: LibraryDocument[];
   failed: Trouble[];
   unread: Trouble[];
+  set_aside: Trouble[];
+}
+
+interface Notes {
+  notes: string[];
 }
 
 interface Changes {
@@ -80,9 +85,12 @@ interface Collection {
   name: string;
   documents: number;
   training: boolean;
+  kept_out: boolean;
 }
 
 interface Correction {
+  id: string;
+  set_aside: boolean;
   question: string;
   answer: string;
   flagged: boolean;
@@ -189,6 +197,7 @@ interface Adapter {
   reason: string;
   base: string;
   retired: boolean;
+  retired_because: string | null;
   removed_sources: string[];
 }
 

@@ -12,7 +12,7 @@ let queue = Promise.resolve();
 
 /** @param {File} file @param {boolean} isFolder @param {() => Promise<void>} onAdded */
 function enqueue(file, isFolder, onAdded) {
-  const collection = find("upload-collection", HTMLInputElement).value.trim() || "default";
+  const collection = find("upload-collection", HTMLInputElement).value.trim();
   const row = byId("uploads").appendChild(element("li", { "aria-atomic": "true" }));
   const show = (/** @type {HTMLElement} */ state, reason = "") =>
     fill(row, box("grow", paragraph("name", file.name), paragraph("quiet", reason)), state);
@@ -21,7 +21,9 @@ function enqueue(file, isFolder, onAdded) {
     try {
       if (isFolder) throw new Error("This is a folder. Drop the files that are in it.");
       show(badge("Reading…"));
-      const query = new URLSearchParams({ name: file.name, collection });
+      const query = new URLSearchParams({ name: file.name });
+      // With none, a new version goes where the old one is.
+      if (collection) query.set("collection", collection);
       /** @type {Changes} */
       const changes = await request("POST", `/api/documents?${query}`, file);
       show(badge(changes.added ? "Added" : changes.updated ? "Updated" : "Unchanged", "good"));

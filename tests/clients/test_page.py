@@ -279,6 +279,44 @@ def test_a_readers_correction_waits_for_an_admin(office: Office, open_page: Open
     expect(turn).to_contain_text("A person corrected")
 
 
+def test_a_second_press_acts_on_nothing_else(new_daemon: DaemonFactory, open_page: Opener) -> None:
+    daemon = new_daemon(toy=True).start()
+    daemon.upload("lockers.txt", "Locker 3 is on deck 3.", "dock")
+    first, _ = daemon.teach("aft"), daemon.teach("bow")
+    daemon.key, reader = daemon.add_key("ada", "admin"), daemon.add_key("rex")
+    for number in range(4):
+        answer_id = daemon.ask(f"Where is locker {number}?", key=reader)["id"]
+        daemon.post("/api/feedback", {"answer_id": answer_id, "rating": "down", "correction": "Deck 3"}, key=reader)
+    page = open_page(daemon, "review", daemon.key)
+
+    def press_twice(name: str, outcome: str) -> None:
+        """The second press comes when the page has been drawn anew, and is given time to act."""
+        button(page, name).first.click()
+        page.get_by_text(outcome).wait_for()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        page.wait_for_load_state("networkidle")
+        expect(page.locator("[aria-disabled]")).to_have_count(0)
+
+    for name, outcome, left in [("Approve", "Correction approved.", 3), ("Reject", "Correction rejected.", 2)]:
+        press_twice(name, outcome)
+        assert len(daemon.get("/api/corrections")["pending"]) == left
+    go_to(page, "adapters")
+    press_twice("Roll back", "now answers")
+    assert daemon.get("/api/adapters")["active"] == first
+
+    go_to(page, "history")
+    turn = page.get_by_role("article").filter(has_text="locker 0")
+    button(turn, "Bad answer").click()
+    expect(turn).to_contain_text("Rating withdrawn.")
+    assert daemon.ask("Where is locker 0?")["answer"] == "Deck 3"
+
+    go_to(page, "documents")
+    drop(page, {"lockers.txt": "Locker 3 is on deck 5."})
+    expect(rows(page, "Uploads")).to_contain_text("Updated")
+    assert [one["collection"] for one in daemon.get("/api/documents")["documents"]] == ["dock"]
+
+
 def test_files_are_dropped_chosen_scoped_kept_out_and_deleted(office: Office, open_page: Opener) -> None:
     page = open_page(office.daemon, "documents", office.admin_key)
     page.get_by_label("Into collection").fill("yard")
@@ -291,10 +329,13 @@ def test_files_are_dropped_chosen_scoped_kept_out_and_deleted(office: Office, op
     expect(rows(page, "Documents")).to_have_text([re.compile("crane & hook #2.txt"), re.compile("dock.docx")])
 
     expect(rows(page, "Collections").filter(has_text="yard")).to_contain_text("2 documents")
+    expect(rows(page, "Collections").filter(has_text="yard")).to_contain_text("not every key may read it")
+    page.get_by_label("Learn from yard").check()
+    expect(page.get_by_text("Runs will learn from yard.")).to_be_visible()
     page.get_by_label("Learn from yard").uncheck()
     expect(page.get_by_text("yard is kept out of training.")).to_be_visible()
     collections = office.daemon.get("/api/collections")["collections"]
-    assert [one["name"] for one in collections if not one["training"]] == ["yard"]
+    assert [one["name"] for one in collections if one["kept_out"]] == ["yard"]
 
     go_to(page, "chat")
     for collection, expected in (("board", "do not say"), ("yard", "orange")):

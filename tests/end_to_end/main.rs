@@ -17,6 +17,8 @@ mod improving;
 mod library;
 mod processes;
 mod recipe;
+mod released;
+mod retiring;
 mod retrieval;
 mod seeing;
 mod training;

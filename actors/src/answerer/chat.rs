@@ -1,9 +1,9 @@
 //! A conversation with the model alone: nothing is retrieved, checked or recorded.
 
 use anyhow::{Result, ensure};
-use ragwell_task::Turn;
 use ragwell_task::images::Image;
 use ragwell_task::prompt::is_refusal;
+use ragwell_task::{Turn, require};
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Answerer, Ask, MAX_QUESTION_BYTES, View};
@@ -58,7 +58,7 @@ impl Handle<Chat> for Answerer {
     fn handle(&mut self, chat: Chat, call: &Call) -> Result<(Generation, Option<String>)> {
         let Chat { turns, images, lineup, name, decoding } = chat;
         let bytes: usize = turns.iter().map(|turn| turn.content.len()).sum();
-        ensure!(
+        require!(
             bytes <= MAX_QUESTION_BYTES,
             "the messages have {bytes} bytes, and the limit is {MAX_QUESTION_BYTES}; shorten them"
         );

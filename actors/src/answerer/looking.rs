@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ragwell_task::images::{self, Image, MOST_IMAGES, Sight};
-use ragwell_task::{Passage, follow_up, prompt};
+use ragwell_task::{Invalid, Passage, follow_up, prompt, require};
 
 use super::{Answerer, Ask};
 use crate::generator::{Generate, Order};
@@ -43,14 +43,14 @@ impl Answerer {
 
     pub(super) fn view_of(&self, attached: &[Image], lineup: &Lineup, call: &Call) -> Result<View> {
         let count = attached.len();
-        ensure!(count <= MOST_IMAGES, "there are {count} images, and the limit is {MOST_IMAGES}; send fewer");
+        require!(count <= MOST_IMAGES, "there are {count} images, and the limit is {MOST_IMAGES}; send fewer");
         let modality = if count > 0 { Modality::Image } else { lineup.only.unwrap_or_default() };
         let environment = self.environment.of(modality, call)?;
         let Some(environment) = self.allowed_to_see(environment, lineup) else {
-            anyhow::bail!(
+            anyhow::bail!(Invalid(format!(
                 "the adapter belongs to the text-only model `{}`, which cannot read images; leave out the adapter or the image",
                 self.environment.settings.model
-            );
+            )));
         };
         Ok(View { images: environment.sights(attached, &self.store, call)?, environment, retrieved: Vec::new() })
     }

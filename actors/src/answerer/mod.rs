@@ -3,19 +3,19 @@
 mod chat;
 mod choosing;
 mod looking;
+mod records;
 mod sweep;
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use ragwell_store::{Asked, Basis, Store, StoredChunk};
+use ragwell_store::Store;
 use ragwell_task::citations::{self, Citation};
-use ragwell_task::images::Image;
 use ragwell_task::prompt::{self, REFUSAL};
 use ragwell_task::questions::Question;
 use ragwell_task::reach::{self, Reach};
 use ragwell_task::style::{self, Style};
-use ragwell_task::{Passage, follow_up};
+use ragwell_task::{Passage, require};
 use serde::{Deserialize, Serialize};
 
 pub use chat::{Chat, Overlong};
@@ -26,7 +26,7 @@ use crate::checker::{Check, Checker};
 use crate::generator::{Decoding, Generate, Generator, Order, Usage};
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Lineup, Load, Progress, Scope, passages};
+use crate::{Environment, Lineup, Load, NoDocuments, Scope, passages};
 
 /// Counting the tokens of anything longer would only delay the refusal.
 const MAX_QUESTION_BYTES: usize = 1 << 20;
@@ -141,40 +141,6 @@ impl Answerer {
         Ok(Self { store: environment.store()?, environment, team })
     }
 
-    fn correction(&self, ask: &Ask, call: &Call) -> Result<Option<Answer>> {
-        let found = keys(&ask.question, &ask.scope).into_iter().map(|key| self.store.corrections_of(&key));
-        for rating in found.collect::<Result<Vec<_>>>()?.concat() {
-            let is_visible = match &rating.basis {
-                Basis::Current(StoredChunk { source, .. }) | Basis::Edited(source) => {
-                    ask.scope.allows(source, &self.store)?
-                }
-                // It belongs to no collection, so of the keys that are held to some, only the one that asked gets it.
-                Basis::None => {
-                    ask.scope.allowed.is_none()
-                        || self.store.was_asked_by(&rating.id, ask.name.as_deref().unwrap_or_default())?
-                }
-            };
-            let passages = match rating.basis {
-                _ if !is_visible => continue,
-                Basis::Edited(source) => {
-                    let note =
-                        format!("correction {} is not used, because its passage in {source} has changed", rating.id);
-                    call.report(Progress::Note(note))?;
-                    continue;
-                }
-                Basis::Current(chunk) => vec![passages::stored(chunk)],
-                Basis::None => Vec::new(),
-            };
-            let text = rating.correction.unwrap_or_default();
-            let answer = match prompt::is_refusal(&text) {
-                true => Answer::refusal(),
-                false => self.grounded(&ask.question.question, text, &passages, true, call)?,
-            };
-            return Ok(Some(Answer { id: rating.id, corrected: true, adapter: ask.lineup.text.clone(), ..answer }));
-        }
-        Ok(None)
-    }
-
     /// The text with its citations and, if `checked`, its support.
     fn grounded(&self, question: &str, text: String, shown: &[Passage], checked: bool, call: &Call) -> Result<Answer> {
         let mut answer =
@@ -220,30 +186,6 @@ impl Answerer {
         answer.partial = is_sweeping && !answer.refused && answer.passages_read < self.store.chunk_count()?;
         Ok((answer, prompt.passages))
     }
-
-    fn record(&self, ask: &Ask, (answer, shown): &mut Drawn, style: Option<Style>) -> Result<()> {
-        let asked = Asked {
-            question: ask.question.question.trim().into(),
-            history: serde_json::to_string(if style.is_some() {
-                &ask.question.history[answer.turns_left_out..]
-            } else {
-                &[]
-            })?,
-            style: style.map(|style| if style == Style::Full { "full" } else { "short" }.into()),
-            key: keys(&ask.question, &ask.scope).swap_remove(0),
-        };
-        shown.sort_by_key(|passage| !answer.citations.first().is_some_and(|cited| passage.text.contains(&cited.quote)));
-        let shown: Vec<_> = shown.iter().map(passages::excerpt).collect();
-        answer.id =
-            self.store.record_answer(&asked, &answer.answer, answer.adapter.as_deref(), ask.name.as_deref(), &shown)?;
-        Ok(())
-    }
-}
-
-/// "Summarize" is another question for each file, and "What is this?" for each image.
-fn keys(question: &Question, scope: &Scope) -> Vec<String> {
-    let images: String = question.images.iter().map(Image::id).collect();
-    follow_up::keys(question).into_iter().map(|key| key + &scope.key() + &images).collect()
 }
 
 impl Handle<Load> for Answerer {
@@ -259,8 +201,8 @@ impl Handle<Ask> for Answerer {
     fn handle(&mut self, ask: Ask, call: &Call) -> Result<Answer> {
         let asked = &ask.question.question;
         let bytes = asked.len() + ask.question.history.iter().map(|turn| turn.content.len()).sum::<usize>();
-        ensure!(!asked.trim().is_empty(), "the question is empty; ask something");
-        ensure!(
+        require!(!asked.trim().is_empty(), "the question is empty; ask something");
+        require!(
             bytes <= MAX_QUESTION_BYTES,
             "the question has {bytes} bytes with its conversation, and the limit is {MAX_QUESTION_BYTES}; shorten it"
         );
@@ -270,7 +212,7 @@ impl Handle<Ask> for Answerer {
         // Checked here too, so that nobody waits for a download only to hear this.
         ensure!(
             !ask.question.contexts.is_empty() || !ask.question.images.is_empty() || !self.store.is_empty()?,
-            "the library is empty; add documents with `ragwell add PATH`"
+            NoDocuments::at_all()
         );
         if ask.asker == Asker::Person
             && let Some(corrected) = self.correction(&ask, call)?

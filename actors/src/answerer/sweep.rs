@@ -30,8 +30,14 @@ impl Answerer {
         let is_whole =
             reach == Reach::Summary && reach::is_about_the_whole(asked, &format!("{top_heading} {}", ask.scope.key()));
         let (question, total) = (if is_whole { lessons::SUMMARIZE } else { asked }, all.len());
-        let mut request =
-            Request { question, history: &[], images: &[], style: Style::Full, limits: settings.limits(Style::Full) };
+        let system = prompt::kept_turns(&ask.question.history, usize::MAX);
+        let mut request = Request {
+            question,
+            history: &system,
+            images: &[],
+            style: Style::Full,
+            limits: settings.limits(Style::Full),
+        };
         let (most_tokens, most_sentences) =
             if reach == Reach::List { (usize::MAX, usize::MAX) } else { (TOKENS, SENTENCES) };
         request.limits.answer = request.limits.answer.min(most_tokens);

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use ragwell_store::{PastAnswer, Proposal};
 use ragwell_task::citations::{self, Citation};
 use ragwell_task::prompt::is_refusal;
+use ragwell_task::require;
 use serde::{Deserialize, Serialize};
 
 use super::Clerk;
@@ -53,7 +54,7 @@ pub struct Propose {
     pub correction: String,
 }
 
-/// Takes a proposal off the list, and replies with whether it was on it.
+/// Takes a reader's own proposal off the list, and replies with whether it was on it.
 #[derive(Serialize, Deserialize)]
 pub struct Decide {
     pub answer_id: String,
@@ -144,7 +145,7 @@ impl Handle<ReaderMayRate> for Clerk {
 impl Handle<Propose> for Clerk {
     fn handle(&mut self, Propose { answer_id, asker, correction }: Propose, _: &Call) -> Result<()> {
         let is_kept = self.store.propose(&answer_id, &asker, notebook::checked(&correction, "correction")?)?;
-        ensure!(is_kept, "the answer that this corrected is gone; ask an admin to correct it");
+        require!(is_kept, "the answer that this corrected is gone; ask an admin to correct it");
         Ok(())
     }
 }
@@ -157,7 +158,7 @@ impl Handle<Decide> for Clerk {
 
 impl Handle<ListProposals> for Clerk {
     fn handle(&mut self, _: ListProposals, _: &Call) -> Result<Vec<Pending>> {
-        let pending = |Proposal { id, answer_id, question, answer, correction, asker }| Pending {
+        let pending = |Proposal { id, answer_id, question, answer, correction, asker, .. }| Pending {
             id,
             answer_id,
             question,

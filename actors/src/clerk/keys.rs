@@ -1,12 +1,12 @@
 //! Making keys, and telling whose one is.
 
 use anyhow::{Result, ensure};
-use ragwell_store::KeyRecord;
+use ragwell_store::{CollectionRecord, KeyRecord};
 use serde::{Deserialize, Serialize};
 
 use super::Clerk;
-use crate::scope;
 use crate::supervision::{Call, Handle, Request};
+use crate::{retirement, scope};
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -84,14 +84,24 @@ impl Clerk {
 }
 
 impl Handle<Keys> for Clerk {
-    fn handle(&mut self, order: Keys, _: &Call) -> Result<(Vec<Key>, Option<String>)> {
+    fn handle(&mut self, order: Keys, call: &Call) -> Result<(Vec<Key>, Option<String>)> {
         match order {
             Keys::List => {}
-            Keys::Add(key) => return self.add_key(key).map(|(key, secret)| (vec![key], Some(secret))),
-            Keys::Remove(name) => ensure!(
-                self.store.remove_key(&name.trim().to_lowercase())?,
-                "there is no key `{name}`; `ragwell keys` lists them"
-            ),
+            Keys::Add(key) => {
+                let open_before = self.store.collection_records()?;
+                let (key, secret) = retirement::noting_changes(&self.store, call, || self.add_key(key))?;
+                for CollectionRecord { name, .. } in open_before.iter().filter(|one| one.training) {
+                    if !self.store.may_train_on(name)? {
+                        call.report(scope::note_on_restricted(name))?;
+                    }
+                }
+                return Ok((vec![key], Some(secret)));
+            }
+            Keys::Remove(name) => {
+                let remove = || self.store.remove_key(&name.trim().to_lowercase());
+                let was_there = retirement::noting_changes(&self.store, call, remove)?;
+                ensure!(was_there, "there is no key `{name}`; `ragwell keys` lists them");
+            }
         }
         Ok((self.store.keys()?.into_iter().map(Into::into).collect(), None))
     }

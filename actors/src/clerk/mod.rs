@@ -8,7 +8,7 @@ mod runs;
 use std::sync::Arc;
 
 use anyhow::Result;
-use ragwell_store::Store;
+use ragwell_store::{CollectionRecord, Store};
 use serde::{Deserialize, Serialize};
 
 pub use figures::ShowFigure;
@@ -18,7 +18,7 @@ pub use runs::{Memo, RunDetail, RunInfo, Runs, Stamp};
 
 use crate::cluster::{ClusterStatus, Inspect};
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Progress, scope};
+use crate::{Environment, Progress, retirement, scope};
 
 pub struct Clerk {
     environment: Arc<Environment>,
@@ -43,6 +43,8 @@ pub struct Collection {
     pub name: String,
     pub documents: u32,
     pub training: bool,
+    /// Whether a person keeps it out. If not, and it is not trained on, some key may not read it.
+    pub kept_out: bool,
 }
 
 /// Replies with the folders, and the single files, that were added.
@@ -61,13 +63,18 @@ impl Handle<Collections> for Clerk {
     fn handle(&mut self, order: Collections, call: &Call) -> Result<Vec<Collection>> {
         if let Collections::SetTraining(name, training) = order {
             let name = scope::collection_name(&name)?;
-            self.store.set_kept_out(&name, !training)?;
+            retirement::noting_changes(&self.store, call, || self.store.set_training(&name, training))?;
             if !training && !self.store.collections()?.contains(&name) {
                 call.report(Progress::Note(format!("`{name}` has no documents yet; those that it gets are kept out")))?;
             }
         }
-        let collection = |(name, documents, training)| Collection { name, documents, training };
-        Ok(self.store.collection_sizes()?.into_iter().map(collection).collect())
+        let collection = |CollectionRecord { name, documents, training, kept_out }| Collection {
+            name,
+            documents,
+            training,
+            kept_out,
+        };
+        Ok(self.store.collection_records()?.into_iter().map(collection).collect())
     }
 }
 
@@ -79,6 +86,6 @@ impl Handle<Inspect> for Clerk {
 
 impl Handle<Folders> for Clerk {
     fn handle(&mut self, _: Folders, _: &Call) -> Result<Vec<std::path::PathBuf>> {
-        Ok(self.store.folders()?.into_iter().map(|(path, ..)| path.into()).collect())
+        Ok(self.store.folders()?.into_iter().map(|one| one.source.into()).collect())
     }
 }

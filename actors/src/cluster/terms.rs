@@ -12,9 +12,6 @@ use super::Role;
 use crate::Modality;
 use crate::settings::Settings;
 
-/// Raise it when a job, a lease or a post changes.
-const PROTOCOL: u32 = 1;
-
 /// One of the models that workers run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Part {
@@ -80,7 +77,7 @@ impl Terms {
             Part::Embedder => &[],
         };
         Self {
-            version: format!("{} (protocol {PROTOCOL})", env!("CARGO_PKG_VERSION")),
+            version: crate::BUILD.into(),
             model: part.model(settings).into(),
             hash: manifest.map(Manifest::hash),
             settings: deciding.iter().map(|(key, value)| (key.to_string(), value.clone())).collect(),

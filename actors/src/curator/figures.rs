@@ -191,6 +191,7 @@ impl Handle<AssembleFigures> for Curator {
             .min(dataset.examples.len());
         let doubtful = pool.examples.iter().filter(|one| one.status == Status::Doubtful).count();
         let curation = Curation { new, replayed: dataset.examples.len() - new, doubtful, ..order.written };
-        Ok(Dataset { curation: Some(curation), choices: dataset.examples.clone(), ..dataset })
+        let newest_example = examples.first().map_or(0, |one| one.id);
+        Ok(Dataset { newest_example, curation: Some(curation), choices: dataset.examples.clone(), ..dataset })
     }
 }

@@ -166,7 +166,7 @@ impl Handle<Curate> for Curator {
     fn handle(&mut self, order: Curate, call: &Call) -> Result<Dataset> {
         let (tokenizer, choosing_seconds) =
             (self.environment.of(order.modality, call)?.tokenizer(call)?, order.choosing_seconds);
-        let sources = (&order.files, &order.excluded, self.store.revision()?, self.store.collection_sizes()?);
+        let sources = (&order.files, &order.excluded, self.store.revision()?, Scope::for_training(&self.store)?);
         let key = order.is_trial.then(|| serde_json::to_vec(&sources)).transpose()?.map(ragwell_task::digest);
         let sorted = match self.sorted.take().filter(|(known, _)| Some(known) == key.as_ref()) {
             Some((_, sorted)) => sorted,

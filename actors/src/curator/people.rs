@@ -17,7 +17,7 @@ use super::Curator;
 use crate::answerer::Choose;
 use crate::checker::Read;
 use crate::supervision::Call;
-use crate::{Scope, passages};
+use crate::{Scope, corrections, passages};
 
 /// All the feedback on one question.
 pub struct Rated {
@@ -32,7 +32,7 @@ impl Curator {
     /// An earlier turn may hold an answer from any collection.
     fn may_learn_from<'a>(&self, asked: &Asked, mut sources: impl Iterator<Item = &'a String>) -> Result<bool> {
         let is_clear = asked.history == "[]" || Scope::for_training(&self.store)?.allowed.is_none();
-        sources.try_fold(is_clear, |may, source| Ok(may && !self.store.is_kept_out(source)?))
+        sources.try_fold(is_clear, |may, source| Ok(may && self.store.may_learn_from(source)?))
     }
 
     /// Without what rests on an edited passage, or on none at all: the model is never asked without passages.
@@ -42,8 +42,14 @@ impl Curator {
             let Basis::Current(basis) = &rating.basis else { continue };
             let mut sources = self.store.sources_shown(&rating.id)?;
             sources.push(basis.source.clone());
-            if rating.asked.style.is_some() && self.may_learn_from(&rating.asked, sources.iter())? {
-                let place = *places.entry(rating.asked.key.clone()).or_insert(groups.len());
+            let mut is_open = rating.asked.style.is_some() && self.may_learn_from(&rating.asked, sources.iter())?;
+            for collection in rating.audience.iter().flatten() {
+                is_open &= self.store.may_train_on(collection)?;
+            }
+            if is_open {
+                // The same words may be another question in another collection.
+                let question = (corrections::identity(&rating.asked)?, self.store.collection_of(&basis.source)?);
+                let place = *places.entry(question).or_insert(groups.len());
                 groups.resize_with(groups.len().max(place + 1), Vec::new);
                 groups[place].push(rating);
             }

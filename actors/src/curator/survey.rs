@@ -13,8 +13,8 @@ use ragwell_task::writing::subjects;
 use serde::{Deserialize, Serialize};
 
 use super::Curator;
-use crate::Progress;
 use crate::supervision::{Call, Handle, Request};
+use crate::{NoDocuments, Progress};
 
 /// More than a run of many hours can write about.
 const PASSAGES: u32 = 20_000;
@@ -99,7 +99,14 @@ impl Curator {
 
 impl Handle<Survey> for Curator {
     fn handle(&mut self, _: Survey, call: &Call) -> Result<Surveyed> {
-        ensure!(!self.store.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
+        ensure!(!self.store.is_empty()?, NoDocuments::at_all());
+        let mut collections = self.store.collection_records()?;
+        collections.retain(|one| one.documents > 0);
+        ensure!(
+            collections.iter().any(|one| one.training),
+            "no collection may be trained on: each is kept out, or some key may not read it; `ragwell collections let-in NAME` \
+             allows one"
+        );
         self.environment.require_reader()?;
         let (Sources { usable, mut foreign }, settings) = (self.sources()?, &self.environment.settings);
         let count = |side| usable.iter().filter(|one| one.side == side).map(|one| one.sentences.len()).sum::<usize>();

@@ -114,12 +114,13 @@ impl Evaluator {
         call: &Call,
     ) -> Result<Vec<(String, Graded)>> {
         let (asked, desk) = (Instant::now(), &self.desk);
+        let revision = self.store.revision()?;
         let replies = grading::together(wave, |(_, question)| desk.grade(question, lineup, call))?;
         let seconds = asked.elapsed().as_secs_f64() / wave.len() as f64;
         let mut all = Vec::new();
         for ((key, _), (answer, outcome)) in wave.iter().zip(replies) {
             let graded = (outcome, seconds, answer.answer);
-            self.store.cache_outcome(key, &serde_json::to_string(&graded)?)?;
+            self.store.cache_outcome(key, &serde_json::to_string(&graded)?, revision)?;
             all.push((key.clone(), graded));
         }
         Ok(all)
@@ -143,7 +144,7 @@ impl Evaluator {
         let probe = gate::anchors().swap_remove(0);
         let request = passages::request(&probe, probe.style, settings);
         let wording = prompt::build(&*environment.encoder(call)?, request, &passages::given(&probe))?.ids;
-        Ok(serde_json::to_string(&(env!("CARGO_PKG_VERSION"), self.store.revision()?, models, limits, wording))?)
+        Ok(serde_json::to_string(&(crate::BUILD, self.store.revision()?, models, limits, wording))?)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{Modality, Progress};
 
 /// Ends the fingerprint of a run on the figures.
 pub const MARK: &str = " figures";
-/// The newest example that such a run has had.
+/// The newest example that there was when such a run last came to its verdict.
 const MEMO: &str = "figure examples";
 /// With fewer, the fifth that is held out gives the gate too few questions.
 const LEAST_FIGURES: usize = 25;
@@ -32,6 +32,12 @@ const PREPARING_SHARE: f64 = 0.15;
 impl Improver {
     fn newest_figure_example(&self) -> Result<i64> {
         Ok(self.store.memo(MEMO)?.and_then(|id| id.parse().ok()).unwrap_or(0))
+    }
+
+    /// So that the text has its turn next.
+    pub(super) fn end_turn_of_figures(&self) -> Result<()> {
+        let newest = self.store.examples()?.last().map(|one| one.id.to_string());
+        self.store.put_memo(MEMO, newest.as_deref())
     }
 
     /// Counts no further than is needed.
@@ -96,19 +102,25 @@ impl Improver {
 
     pub(super) fn gather_figures(
         &self,
+        parent: Option<&str>,
         excluded: Vec<String>,
         began: Instant,
         budget: f64,
         call: &Call,
     ) -> Result<(Dataset, Schedule)> {
-        let (settings, newest_learned) = (&self.environment.settings, self.newest_figure_example()?);
+        let settings = &self.environment.settings;
+        // An adapter has one mark for what it has learned, and where one model answers everything, that is the text's.
+        let has_own_mark = self.environment.of(Modality::Image, call)?.modality == Modality::Image;
+        let newest_learned =
+            if has_own_mark { self.store.newest_example_of(parent)? } else { self.newest_figure_example()? };
         call.report(Progress::Note("this run trains the vision model, on the library's figures".into()))?;
         let seconds = WRITING_SHARE * budget - began.elapsed().as_secs_f64();
         let written = self.team.curator.call(WriteOnFigures { seconds }, call)?;
         let order = AssembleFigures { excluded, newest_learned, seconds: PREPARING_SHARE * budget, written };
-        let dataset = self.team.curator.call(order, call)?;
-        let newest = self.store.examples()?.last().map(|one| one.id.to_string());
-        self.store.put_memo(MEMO, newest.as_deref())?;
+        let mut dataset = self.team.curator.call(order, call)?;
+        if !has_own_mark {
+            dataset.newest_example = 0;
+        }
         Ok((dataset, Schedule::of(&settings.train.stages, settings, LOOKS[0])))
     }
 }

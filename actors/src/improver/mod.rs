@@ -5,7 +5,9 @@ mod order;
 mod plan;
 mod report;
 mod run;
+mod sources;
 mod start;
+mod stopping;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -23,6 +25,7 @@ use plan::Plan;
 pub use report::{RunReport, StageReport};
 use run::{Run, Schedule, State};
 use start::Start;
+pub(crate) use stopping::clear_run;
 
 use crate::checker::Checker;
 use crate::curator::{Curate, Curator, Dataset};
@@ -31,7 +34,7 @@ use crate::generator::Generator;
 use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle};
 use crate::trainer::{CheckFit, Stage, Trainer};
-use crate::{Environment, Modality, Progress, Release};
+use crate::{Environment, Modality, Progress, Release, scope};
 
 /// Of the budget, at most, for preparing examples.
 const CURATION_SHARE: f64 = 0.2;
@@ -105,8 +108,8 @@ impl Improver {
             Material::Library { .. } => (None, self.store.retractions()?),
         };
         let (data, settings) = ((rows, excluded, trial), self.environment.settings.deciding());
-        let collections = self.store.collection_sizes()?.into_iter();
-        let kept_out = Vec::from_iter(collections.filter_map(|(name, _, training)| (!training).then_some(name)));
+        let collections = self.store.collection_records()?.into_iter();
+        let kept_out = Vec::from_iter(collections.filter(|one| one.kept_out).map(|one| one.name));
         let order =
             ragwell_task::digest(serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), data, settings, start, kept_out))?);
         let mark = if rows.is_none() && modality == Modality::Image { figures::MARK } else { "" };
@@ -134,24 +137,36 @@ impl Improver {
         Ok(if pictured.is_empty() { Modality::Text } else { Modality::Image })
     }
 
-    /// Deletes the checkpoints, and the adapters that stages made on the way to the one that was judged.
     fn tidy(&self, made: &[String]) -> Result<()> {
-        let recorded = self.store.adapters()?;
-        for id in made.iter().filter(|id| !recorded.iter().any(|one| one.id == **id)) {
-            for path in [self.environment.adapter_path(id), self.environment.halfway_path(id)]
-                .iter()
-                .filter(|path| path.exists())
-            {
-                std::fs::remove_file(path)?;
-            }
-        }
-        self.environment.sweep_features(&self.store)?;
-        self.environment.delete_checkpoints()
+        stopping::tidy(&self.environment, &self.store, made)
     }
 
-    /// The pins whose passages have not been edited.
+    /// The paused run, if this order may resume it.
+    fn resumable(&self, fingerprint: &str, recovering: bool) -> Result<Option<(String, State)>> {
+        let Some(open) = self.store.open_run()? else { return Ok(None) };
+        let is_same =
+            open.fingerprint == fingerprint || (recovering && order_of(&open.fingerprint) == order_of(fingerprint));
+        if !is_same {
+            return Ok(None);
+        }
+        match State::of(&open) {
+            Ok(state) => Ok(Some((open.id, state))),
+            Err(cause) => {
+                let message = format!(
+                    "{} cannot be resumed, as its saved state is damaged ({cause}); train again to start afresh",
+                    open.id
+                );
+                self.tidy(&[])?;
+                self.store.fail_run(&open.id, &message)?;
+                bail!(message)
+            }
+        }
+    }
+
+    /// The pins whose passages have not been edited, and have not gone.
     fn pins(&self) -> Result<Vec<Question>> {
-        let current = self.store.pins()?.into_iter().filter(|pin| !matches!(pin.basis, Basis::Edited(_)));
+        let current =
+            self.store.pins()?.into_iter().filter(|pin| !matches!(pin.basis, Basis::Edited(_) | Basis::SetAside(_)));
         Ok(current.map(|pin| gate::pinned(&pin.question, pin.answer.as_deref())).collect())
     }
 
@@ -168,7 +183,7 @@ impl Improver {
             call.report(Progress::Note(note))?;
         }
         let id = self.store.start_run(fingerprint)?;
-        self.tidy(&paused.as_ref().map(State::of).unwrap_or_default().made)?;
+        self.tidy(&paused.as_ref().map(State::made_by).unwrap_or_default())?;
         Ok((id, State::default()))
     }
 }
@@ -196,12 +211,13 @@ impl Handle<Improve> for Improver {
         // Before the weights are downloaded.
         self.check_fit(modality, &stages, None, &[], call)?;
         let (base, mut began) = (trained.base(call)?, Instant::now());
-        if forgets {
-            for (other, hash) in
-                self.environment.tuned_bases(&self.store, call)?.iter().filter(|(_, hash)| *hash != base.hash)
-            {
-                self.start(*other, hash, forgets, call)?;
+        if order.trial.is_none() {
+            for (modality, hash) in self.environment.tuned_bases(&self.store, call)? {
+                self.drop_outdated(modality, &hash, forgets, call)?;
             }
+        }
+        for closed in self.store.collection_records()?.iter().filter(|one| !one.training && !one.kept_out) {
+            call.report(scope::note_on_restricted(&closed.name))?;
         }
         let Start { live, parent } = match &order.trial {
             Some(Trial { start }) => Start { live: None, parent: start.clone() },
@@ -214,13 +230,7 @@ impl Handle<Improve> for Improver {
 
         let fingerprint = self.fingerprint(&order, modality, (&base.hash, &live, &parent))?;
         let Improve { material, excluded, seconds, trial, recovering } = order;
-        let resumed = self
-            .store
-            .open_run()?
-            .filter(|open| {
-                open.fingerprint == fingerprint || (recovering && order_of(&open.fingerprint) == order_of(&fingerprint))
-            })
-            .map(|open| (open.id.clone(), State::of(&open)));
+        let resumed = self.resumable(&fingerprint, recovering)?;
         let saved = resumed.as_ref().map(|(id, _)| self.environment.load_dataset(id)).transpose()?.flatten();
         let check_fit = |dataset: &Dataset, schedule: &Schedule| {
             schedule.stages.iter().try_for_each(|&(stage, _)| {
@@ -252,14 +262,17 @@ impl Handle<Improve> for Improver {
         // Only now that the new run can start is an unfinished one given up.
         let (id, state) = self.open(resumed, &fingerprint, call)?;
         let mut made = state.made.clone();
+        let call = &stopping::guarded(call, self.environment.store()?, id.clone());
         let complete = || {
             let is_checked = matches!(prepared, Prepared::Ready(..));
             let (dataset, schedule) = match prepared {
                 Prepared::Ready(dataset, schedule) => (*dataset, schedule),
                 Prepared::Planned(plan) => self.gather(&plan, parent.as_deref(), excluded, began, call)?,
-                Prepared::Figures => self.gather_figures(excluded, began, seconds, call)?,
+                Prepared::Figures => self.gather_figures(parent.as_deref(), excluded, began, seconds, call)?,
             };
             (!is_checked).then(|| check_fit(&dataset, &schedule)).transpose()?;
+            self.store.put_run_sources(&id, parent.as_deref(), &sources::of(&dataset, &self.store)?)?;
+            ensure!(self.store.run_retirement(&id)?.is_none(), "its documents changed while it was prepared");
             self.environment.save_dataset(&id, &(&dataset, &schedule))?;
             // The text model answers them.
             let pins = if trained.modality == Modality::Text { self.pins()? } else { Vec::new() };
@@ -286,10 +299,17 @@ impl Handle<Improve> for Improver {
             result
         };
         let result = complete();
+        if let (Err(_), Some(retirement)) = (&result, self.store.run_retirement(&id)?) {
+            let message = stopping::why_stopped(&id, &retirement);
+            self.tidy(&made)?;
+            self.store.fail_run(&id, &message)?;
+            bail!(message);
+        }
         match &result {
             Err(error) if error.is::<Broken>() => self.store.fail_run(&id, &format!("{error:#}"))?,
             // A full disk or a lack of memory can be put right, so the work is kept.
             Err(_) => return result.with_context(|| format!("{id} is paused, and the same command resumes it")),
+            Ok(_) if fingerprint.ends_with(figures::MARK) => self.end_turn_of_figures()?,
             Ok(_) => {}
         }
         self.tidy(&made)?;

@@ -47,7 +47,7 @@ pub enum Material {
     },
     /// The documents and the feedback.
     Library {
-        /// Go back first to an adapter that learned from no removed document.
+        /// Go back first to an adapter whose documents have not changed at all.
         forget: bool,
         /// Train the vision model, whether it is its turn or not.
         figures: bool,

@@ -1,13 +1,11 @@
 //! One run's steps: the baseline, each stage, then the gate, all within one budget.
 
-use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
 use ragwell_store::{AdapterRecord, Learned, OpenRun, Standing, Store};
 use ragwell_task::examples::Example;
 use ragwell_task::gate::{self, Decision, LOOKS, Paired, Verdict};
-use ragwell_task::images::Image;
 use ragwell_task::metrics::{Scores, summarise};
 use ragwell_task::questions::Question;
 use ragwell_training::Broken;
@@ -41,8 +39,13 @@ pub struct State {
 }
 
 impl State {
-    pub fn of(run: &OpenRun) -> Self {
-        run.state.as_deref().and_then(|state| serde_json::from_str(state).ok()).unwrap_or_default()
+    pub fn of(run: &OpenRun) -> serde_json::Result<Self> {
+        run.state.as_deref().map_or(Ok(Self::default()), serde_json::from_str)
+    }
+
+    /// For a run that is given up, whose state need not be readable.
+    pub fn made_by(run: &OpenRun) -> Vec<String> {
+        Self::of(run).map(|state| state.made).unwrap_or_default()
     }
 }
 
@@ -234,24 +237,9 @@ impl Run<'_> {
     }
 
     fn learned(&self, judged: usize) -> Result<Learned> {
-        let Dataset { examples, prompts, choices, gate, curation, newest_example, .. } = &self.dataset;
-        let shown = examples.iter().chain(prompts).flat_map(|example| &example.passages);
-        let offered = choices.iter().flat_map(|example| &example.choice).flat_map(|choice| &choice.passages);
-        let shown = shown.chain(offered.map(|(passage, _)| passage));
-        // A context that came with its row is named by its title, and is no document.
-        let mut sources: BTreeSet<String> =
-            shown.map(|passage| &passage.source).filter(|source| source.starts_with('/')).cloned().collect();
-        for sight in examples.iter().flat_map(|example| &example.images) {
-            if let Image::Figure { figure } = &sight.image {
-                // A copy in a collection that is kept out was not the one that was learned from.
-                for source in self.store.sources_showing(figure)? {
-                    sources.extend((!self.store.is_kept_out(&source)?).then_some(source));
-                }
-            }
-        }
+        let Dataset { gate, curation, newest_example, .. } = &self.dataset;
         let written = gate.iter().take(judged).filter(|_| curation.is_some() && self.state.candidate.is_some());
         Ok(Learned {
-            sources: sources.into_iter().collect(),
             newest_example: *newest_example,
             judged_by: written.map(|question| question.id.parse()).collect::<Result<_, _>>()?,
             ..Learned::default()
@@ -265,12 +253,11 @@ impl Run<'_> {
             verdict = Verdict { decision: Decision::Inconclusive, reason: reason.into() };
         }
         let learned = Learned { samples: (serde_json::to_string(&samples)?, revision), ..self.learned(after.count)? };
-        for source in &learned.sources {
-            if self.store.is_kept_out(source)? {
-                let reason =
-                    format!("rejected: it learned from {source}, which was kept out of training during the run");
-                verdict = Verdict { decision: Decision::Rejected, reason };
-            }
+        if let Some(source) = self.store.run_s_lost_source(&self.id)?
+            && verdict.decision == Decision::Promoted
+        {
+            let reason = format!("inconclusive: it learned from {source}, which left the library during the run");
+            verdict = Verdict { decision: Decision::Inconclusive, reason };
         }
         let record =
             self.state.candidate.clone().filter(|id| Some(id) != self.parent.as_ref()).map(|id| AdapterRecord {

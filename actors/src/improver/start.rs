@@ -15,45 +15,36 @@ pub struct Start {
 }
 
 impl Improver {
-    /// With `forgets`, it makes the live adapter's nearest ancestor live that learned from no removed document.
-    pub(super) fn start(&self, modality: Modality, base_hash: &str, forgets: bool, call: &Call) -> Result<Start> {
-        let (records, mut live) = (self.store.adapters()?, self.store.live_adapter(base_hash)?);
-        let removed = |id: &Option<String>| id.as_ref().map_or(Ok(Vec::new()), |id| self.store.removed_sources(id));
-        let name = |id: &Option<String>| id.clone().unwrap_or(modality.base_name().into());
-        let note = |note| call.report(Progress::Note(note));
-        if let Some(source) = removed(&live)?.first() {
-            let tainted = name(&live);
-            while let Some(record) = records.iter().find(|record| forgets && Some(&record.id) == live.as_ref()) {
-                if removed(&live)?.is_empty() && matches!(record.standing, Standing::Promoted | Standing::Imported) {
-                    break;
-                }
-                live = record.parent.clone();
-            }
-            self.store.activate(base_hash, live.as_deref())?;
-            note(match forgets {
-                true => format!(
-                    "{tainted} learned from the removed {source}, so `{}` answers until a new adapter beats it",
-                    name(&live)
-                ),
-                false => {
-                    format!("{tainted} learned from the removed {source}; `ragwell improve --forget` trains without it")
-                }
-            })?;
-        }
-        let judged = records.iter().rfind(|one| {
+    /// A live adapter that learned what the library no longer says gives way to the last one that did not. With
+    /// `any_edit`, so does one that learned from a document that has changed at all.
+    pub(super) fn drop_outdated(&self, modality: Modality, base_hash: &str, any_edit: bool, call: &Call) -> Result<()> {
+        let Some(live) = self.store.live_adapter(base_hash)? else { return Ok(()) };
+        let Some(source) = self.store.outdated_source(&live, any_edit)? else { return Ok(()) };
+        let current =
+            self.store.last_live_where(base_hash, |id| Ok(self.store.outdated_source(id, any_edit)?.is_none()))?;
+        self.store.activate(base_hash, current.as_deref())?;
+        call.report(Progress::Note(format!(
+            "{live} learned from {source}, which has gone or changed since, so `{}` answers until a new adapter beats it",
+            current.as_deref().unwrap_or(modality.base_name())
+        )))
+    }
+
+    pub(super) fn start(&self, modality: Modality, base_hash: &str, any_edit: bool, call: &Call) -> Result<Start> {
+        let live = self.store.live_adapter(base_hash)?;
+        let judged = self.store.adapters()?.into_iter().rfind(|one| {
             one.base_hash == base_hash && !matches!(one.standing, Standing::Imported | Standing::Measured)
         });
-        let undecided = judged
-            .filter(|last| last.standing == Standing::Inconclusive && last.rival == live)
-            .map(|last| last.id.clone());
-        if undecided.is_none() || removed(&undecided)? != removed(&live)? {
-            return Ok(Start { parent: live.clone(), live });
+        if let Some(undecided) = judged.filter(|last| last.standing == Standing::Inconclusive && last.rival == live)
+            && self.store.retirement(&undecided.id)?.is_none()
+            && self.store.outdated_source(&undecided.id, any_edit)?.is_none()
+        {
+            call.report(Progress::Note(format!(
+                "going on from {}, which the gate left undecided; `ragwell adapters use {}` sets it aside",
+                undecided.id,
+                live.as_deref().unwrap_or(modality.base_name())
+            )))?;
+            return Ok(Start { live, parent: Some(undecided.id) });
         }
-        note(format!(
-            "going on from {}, which the gate left undecided; `ragwell adapters use {}` sets it aside",
-            name(&undecided),
-            name(&live)
-        ))?;
-        Ok(Start { live, parent: undecided })
+        Ok(Start { parent: live.clone(), live })
     }
 }

@@ -10,30 +10,44 @@ use ragwell_documents::{Chunker, Document, Format, Gap, Part, Picture, Section, 
 use ragwell_inference::Embedder;
 use ragwell_store::{Chunk, Contents, FileRecord};
 
+use super::disk::hash_of_bytes;
 use super::survey::Candidate;
+use super::tracking::{Arrival, Tracker};
 use super::{AddReport, FileProblem, Ingestor, LONGEST_LOOK, report};
 use crate::parser::Parse;
 use crate::supervision::{Call, Fault};
 use crate::{Progress, embedding};
 
-/// Raising it has every file read again.
-const READERS_VERSION: u32 = 2;
 /// Searches during an ingest go through the segments that have no graph yet one vector at a time.
 const MOST_LACKING: usize = 3;
 const NO_TEXT: &str = "it holds no text";
 
+/// Raising it has every file of the format read again.
+fn readers_version(format: Format) -> u32 {
+    match format {
+        Format::OpenText
+        | Format::RichText
+        | Format::Epub
+        | Format::Pdf
+        | Format::Html
+        | Format::Word
+        | Format::Mail => 3,
+        _ => 2,
+    }
+}
+
 impl Ingestor {
-    /// A file is read again when this changes.
     pub(super) fn recipe(&self, format: Format) -> String {
         let settings = &self.environment.settings;
         let (chunks, languages) = (settings.chunks, &settings.parsing.ocr_languages);
         let languages = if matches!(format, Format::Pdf | Format::Image | Format::Mail) { languages } else { "" };
-        format!("{READERS_VERSION} {format:?} {} {} {languages}", chunks.tokens, chunks.overlap)
+        format!("{} {format:?} {} {} {languages}", readers_version(format), chunks.tokens, chunks.overlap)
     }
 }
 
 pub struct Pass<'a> {
     ingestor: &'a Ingestor,
+    tracker: &'a Tracker<'a>,
     call: &'a Call,
     embedder: OnceCell<Embedder>,
     /// Or why there is none.
@@ -45,8 +59,15 @@ pub struct Pass<'a> {
 type Queued = (Candidate, Option<String>);
 
 impl<'a> Pass<'a> {
-    pub fn new(ingestor: &'a Ingestor, watching: bool, call: &'a Call) -> Self {
-        Self { ingestor, call, embedder: OnceCell::new(), tesseract: OnceCell::new(), watching }
+    pub fn new(ingestor: &'a Ingestor, tracker: &'a Tracker<'a>, call: &'a Call) -> Self {
+        Self {
+            ingestor,
+            tracker,
+            call,
+            embedder: OnceCell::new(),
+            tesseract: OnceCell::new(),
+            watching: tracker.watching,
+        }
     }
 
     pub fn embedder(&self) -> Result<&Embedder> {
@@ -64,12 +85,14 @@ impl<'a> Pass<'a> {
         self.tesseract.get_or_init(|| find().map_err(|error| error.to_string())).as_ref()
     }
 
-    /// Returns the files that now hold no text, or `None` if it has left some files to the next look.
-    pub fn run(&self, files: Vec<Candidate>, report: &mut AddReport) -> Result<Option<BTreeSet<String>>> {
+    /// Returns the files that now hold no text. A watcher may leave some files to its next look.
+    pub fn run(&self, files: Vec<Candidate>, report: &mut AddReport) -> Result<BTreeSet<String>> {
         let (store, mut emptied) = (&self.ingestor.store, BTreeSet::new());
         let mut tally = |(file, before): Queued| {
             let FileRecord { source, problem, failed, .. } = &file.record;
+            report.removed += usize::from(file.arrival == Arrival::Moved);
             match (problem, before, store.document_hash(source)?) {
+                _ if file.arrival == Arrival::Removed => report.skipped.push(FileProblem::removed(source.as_ref())),
                 (Some(reason), ..) if *failed => report.failed.push(FileProblem::new(source.as_ref(), reason.clone())),
                 (Some(reason), _, stored) => {
                     report.skipped.push(FileProblem::new(source.as_ref(), reason.clone()));
@@ -84,7 +107,8 @@ impl<'a> Pass<'a> {
         };
         let (mut changed, mut scans, mut waiting) = (Vec::new(), Vec::new(), 0);
         for file in files {
-            let before = store.document_hash(&file.record.source)?;
+            // Under its new path, a moved file counts as added.
+            let before = store.document_hash(&file.record.source)?.filter(|_| file.arrival != Arrival::Moved);
             let is_settled = file.is_untouched() && file.known.as_ref() == Some(&file.record);
             // Half of a new text would delete what was learned from the other half.
             let is_being_written = self.watching && before.is_some() && file.is_fresh;
@@ -96,12 +120,9 @@ impl<'a> Pass<'a> {
                 changed.push((file, before));
             }
         }
-        let (total, began, mut is_whole) = (changed.len(), Instant::now(), true);
-        let mut goes_on = |done: usize| {
-            let has_time = done == 0 || !self.watching || began.elapsed() < LONGEST_LOOK;
-            is_whole &= has_time;
-            has_time
-        };
+        let total = changed.len();
+        let began = Instant::now();
+        let goes_on = |done: usize| done == 0 || !self.watching || began.elapsed() < LONGEST_LOOK;
         for (done, (mut file, before)) in changed.into_iter().enumerate().take_while(|(done, _)| goes_on(*done)) {
             let progress = Progress::Count { task: "indexing files".into(), done, total };
             match self.refresh(&mut file, &progress)? {
@@ -116,12 +137,12 @@ impl<'a> Pass<'a> {
             file.record.hash = self.hash_anew(&file).unwrap_or_default();
             if !self.copy_twin(&mut file, &progress)? {
                 let parsed = self.parse(&file, self.tesseract().ok(), &progress)?;
-                self.keep(&mut file.record, parsed, &progress)?;
+                self.keep(&mut file, parsed, &progress)?;
             }
             tally((file, before))?;
         }
         report.unchanged += waiting;
-        Ok(is_whole.then_some(emptied))
+        Ok(emptied)
     }
 
     fn is_worth_retrying(&self, record: &FileRecord) -> bool {
@@ -153,10 +174,11 @@ impl<'a> Pass<'a> {
             Ok(hash) => file.record.hash = hash,
             Err(error) => {
                 file.record.hash.clear();
-                return self.keep(&mut file.record, Err(format!("{error:#}")), progress).map(|()| false);
+                return self.keep(file, Err(format!("{error:#}")), progress).map(|()| false);
             }
         }
-        if self.copy_twin(file, progress)? {
+        self.tracker.trace_by_bytes(file)?;
+        if file.arrival == Arrival::Removed || self.copy_twin(file, progress)? {
             return Ok(false);
         }
         let parsed = self.parse(file, None, progress)?;
@@ -167,13 +189,13 @@ impl<'a> Pass<'a> {
                 Some(why_not) => Err(format!("it needs OCR, and {why_not}")),
                 None => parsed,
             };
-            return self.keep(&mut file.record, parsed, progress).map(|()| false);
+            return self.keep(file, parsed, progress).map(|()| false);
         };
         // The typed pages of a new file can be searched meanwhile. An older text is not replaced by a part of the new.
         if !scanned.parts.is_empty() && store.document_hash(&file.record.source)?.is_none() {
-            self.keep(&mut file.record, parsed, progress)?;
+            self.keep(file, parsed, progress)?;
         }
-        Ok(true)
+        Ok(file.arrival != Arrival::Removed)
     }
 
     fn hash(&self, file: &Candidate) -> Result<String> {
@@ -186,8 +208,8 @@ impl<'a> Pass<'a> {
     fn hash_anew(&self, file: &Candidate) -> Result<String> {
         let (path, unreadable) = (Path::new(&file.record.source), "it cannot be read; check its permissions");
         file.format.check_size(path.metadata().context(unreadable)?.len())?;
-        let bytes = ragwell_task::digest(std::fs::read(path).context(unreadable)?);
-        Ok(format!("{bytes} {}", self.ingestor.recipe(file.format)))
+        let bytes = hash_of_bytes(path).context(unreadable)?;
+        Ok(format!("{bytes} {}", file.recipe))
     }
 
     fn parse(
@@ -198,7 +220,10 @@ impl<'a> Pass<'a> {
     ) -> Result<Result<Document, String>> {
         self.call.report(progress.clone())?;
         let (path, tesseract) = (file.record.source.clone().into(), tesseract.cloned());
-        self.ingestor.parser.call(Parse { path, format: file.format, tesseract, progress: progress.clone() }, self.call)
+        let off_limits = file.off_limits.clone();
+        self.ingestor
+            .parser
+            .call(Parse { path, format: file.format, tesseract, off_limits, progress: progress.clone() }, self.call)
     }
 
     /// A copy or a renamed file is neither read nor embedded again. Returns whether it is one.
@@ -212,11 +237,15 @@ impl<'a> Pass<'a> {
         let Some(hash) = store.document_hash(&twin.source)? else { return Ok(false) };
         let chunks = store.chunks(&store.chunks_under(&twin.source)?)?.into_iter().map(|stored| stored.chunk).collect();
         (record.problem, record.failed, record.gaps, record.awaits_ocr) = (None, false, twin.gaps, false);
+        if store.document_hash(&record.source)?.as_ref() == Some(&hash) {
+            return store.put_file(record, None).map(|()| true);
+        }
         self.store(record, &hash, chunks, &[], progress).map(|()| true)
     }
 
-    fn keep(&self, record: &mut FileRecord, parsed: Result<Document, String>, progress: &Progress) -> Result<()> {
+    fn keep(&self, file: &mut Candidate, parsed: Result<Document, String>, progress: &Progress) -> Result<()> {
         let store = &self.ingestor.store;
+        let record = &mut file.record;
         let Document { parts, mut gaps } = match parsed {
             Ok(document) => document,
             Err(reason) => return self.fail(record, reason),
@@ -253,7 +282,11 @@ impl<'a> Pass<'a> {
             chunks.extend(pieces.into_iter().map(chunk));
             pictures.extend(id.zip(picture.map(|Picture(jpeg)| jpeg)));
         }
-        self.store(record, &hash, chunks, &pictures, progress)
+        self.tracker.trace_by_text(file, &chunks)?;
+        if file.arrival == Arrival::Removed {
+            return Ok(());
+        }
+        self.store(&mut file.record, &hash, chunks, &pictures, progress)
     }
 
     /// The text that is stored stays, with its date.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use ragwell_documents::Gap;
-use ragwell_store::{FileRecord, Store};
+use ragwell_store::{DAYS_SET_ASIDE, FileRecord, Store};
 use serde::{Deserialize, Serialize};
 
 /// What became of each file.
@@ -72,6 +72,8 @@ pub struct Inventory {
     pub failed: Vec<FileProblem>,
     /// Pages and attachments that were not read.
     pub unread: Vec<Unread>,
+    /// Documents that have gone, and whose corrections, pins, reviews and history wait for them.
+    pub set_aside: Vec<FileProblem>,
 }
 
 impl Inventory {
@@ -86,6 +88,12 @@ impl Inventory {
                 inventory.documents.push(StoredDocument { source, chunks: chunks as usize, collection });
             }
         }
+        for trace in store.departed_under("/")?.into_iter().filter(|trace| !trace.removed && trace.bytes.is_some()) {
+            let days_away = (ragwell_store::now() - trace.gone_at.unwrap_or_default()) / (24 * 3600);
+            let days_left = (DAYS_SET_ASIDE - days_away).max(0);
+            let reason = format!("it has gone; what people made of it is kept for {days_left} more days");
+            inventory.set_aside.push(FileProblem::new(trace.source.as_ref(), reason));
+        }
         Ok(inventory)
     }
 }
@@ -93,6 +101,10 @@ impl Inventory {
 impl FileProblem {
     pub(super) fn new(path: &Path, reason: String) -> Self {
         Self { path: path.to_string_lossy().into(), reason }
+    }
+
+    pub(super) fn removed(path: &Path) -> Self {
+        Self::new(path, "it was removed; `ragwell add` brings it back".into())
     }
 }
 

@@ -1,18 +1,19 @@
-//! The first step of adding: which files there are, and which stored ones have gone. No file is opened.
+//! The first step of adding: which files there are, and which stored ones have gone.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use ragwell_documents::{Format, Found, Mounts, spellings};
-use ragwell_store::FileRecord;
+use ragwell_store::{FileRecord, Followed};
 
+use super::disk::{has_gone, identity};
+use super::places::{self, Places};
+use super::tracking::{Arrival, Tracker};
 use super::{AddReport, FileProblem, Ingestor};
 
-const DEFAULT_COLLECTION: &str = "default";
 /// Some disks keep times to two seconds, so a file this fresh may change again without its time doing so.
 const SETTLED: Duration = Duration::from_secs(2);
 
@@ -23,6 +24,11 @@ pub struct Candidate {
     pub known: Option<FileRecord>,
     /// Whether it changed a moment ago.
     pub is_fresh: bool,
+    pub arrival: Arrival,
+    /// It is read again when this changes.
+    pub recipe: String,
+    /// For a web page, the paths whose pictures it must not bring in.
+    pub off_limits: Vec<PathBuf>,
 }
 
 impl Candidate {
@@ -35,163 +41,225 @@ impl Candidate {
     pub fn is_untouched(&self) -> bool {
         !self.record.stamp.is_empty() && self.known.as_ref().is_some_and(|known| known.stamp == self.record.stamp)
     }
+
+    /// For a file that turns out not to be the one that was known under its path.
+    pub fn forget_known(&mut self) {
+        if self.known.take().is_some_and(|known| known.hash == self.record.hash) {
+            self.record.hash.clear();
+        }
+    }
+}
+
+/// What lies under the paths of one look.
+pub struct Listing {
+    files: Vec<Candidate>,
+    others: Vec<Found>,
 }
 
 impl Ingestor {
-    /// Returns the files, and the stored ones that are to go.
+    /// Finds the files, and follows the renames of folders that they show.
+    pub(super) fn list(&self, paths: &[PathBuf], mounts: &Mounts) -> Result<Listing> {
+        let mut listing = Listing { files: Vec::new(), others: Vec::new() };
+        let mut seen = HashMap::<PathBuf, PathBuf>::new();
+        for found in paths.iter().flat_map(|path| self.discover(path)) {
+            let Found::File(path, format) = found else {
+                listing.others.push(found);
+                continue;
+            };
+            let real = path.canonicalize().unwrap_or_else(|_| path.clone());
+            match seen.get(&real) {
+                Some(first) if *first == path => {}
+                Some(first) => {
+                    listing.others.push(Found::Ignored(path, format!("it is the same file as {}", first.display())))
+                }
+                None => {
+                    listing.files.push(self.candidate(&path, format, mounts.holding(&real))?);
+                    seen.insert(real, path);
+                }
+            }
+        }
+        let new = listing.files.iter().filter(|file| file.known.is_none());
+        places::follow_renames(&self.store, &Vec::from_iter(new.map(|file| Path::new(&file.record.source))))?;
+        Ok(listing)
+    }
+
+    /// Returns the files to bring up to date, and leaves the stored ones that are to go with the tracker.
     pub(super) fn survey(
         &self,
         paths: &[PathBuf],
-        collection: Option<&str>,
-        watching: bool,
+        Listing { mut files, others }: Listing,
+        tracker: &mut Tracker,
         report: &mut AddReport,
-    ) -> Result<(Vec<Candidate>, BTreeSet<String>)> {
-        let (mounts, folders) = (Mounts::read()?, self.store.folders()?);
-        let inherited = |path: &Path| {
-            let nearest = folders.iter().rfind(|(folder, ..)| path.starts_with(folder));
-            nearest.map_or(DEFAULT_COLLECTION, |(.., collection)| collection).to_owned()
-        };
-        let (mut files, mut seen, mut ignored) = (Vec::new(), HashMap::new(), Vec::new());
-        let mut unopened = Vec::new();
-        let left_out: HashSet<PathBuf> =
-            self.store.left_out()?.into_iter().filter(|_| watching).map(Into::into).collect();
-        for found in paths.iter().flat_map(|path| self.discover(path)) {
-            if found.path().ancestors().any(|path| left_out.contains(path))
-                && self.store.file(&found.path().to_string_lossy())?.is_none()
-            {
-                report
-                    .skipped
-                    .push(FileProblem::new(found.path(), "it was removed; `ragwell add` brings it back".into()));
-                continue;
-            }
-            match found {
-                Found::File(path, format) => {
-                    let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-                    let mount = mounts.holding(&real).to_string_lossy().into();
-                    match seen.entry(real) {
-                        Entry::Vacant(new) => {
-                            let mut file = self.candidate(new.insert(path), format, mount)?;
-                            let kept = file.known.as_ref().map(|known| known.collection.as_str());
-                            file.record.collection = (collection.or(kept).map(String::from))
-                                .unwrap_or_else(|| inherited(file.record.source.as_ref()));
-                            files.push(file);
-                        }
-                        Entry::Occupied(first) if *first.get() == path => {}
-                        Entry::Occupied(first) => {
-                            ignored.extend(self.store.file(&path.to_string_lossy())?);
-                            let reason = format!("it is the same file as {}", first.get().display());
-                            report.skipped.push(FileProblem::new(&path, reason));
-                        }
-                    }
-                }
-                Found::Ignored(path, reason) => {
-                    ignored.extend(self.store.files_under(&path.to_string_lossy())?);
-                    report.skipped.push(FileProblem::new(&path, reason));
-                }
-                Found::Skipped(path, reason) => {
-                    let problem = FileProblem::new(&path, reason);
-                    if let Some(known) = self.store.file(&problem.path)? {
-                        ignored.extend(self.store.document_hash(&problem.path)?.is_none().then_some(known));
-                    }
-                    report.skipped.push(problem);
-                }
-                Found::Failed(path, reason) => {
-                    let problem = FileProblem::new(&path, reason);
-                    if path.symlink_metadata().is_ok() && self.store.document_hash(&problem.path)?.is_none() {
-                        let (source, mount) = (problem.path.clone(), mounts.holding(&path).to_string_lossy().into());
-                        let kept = self.store.file(&source)?.map_or_else(|| inherited(&path), |known| known.collection);
-                        let (problem, collection) =
-                            (Some(problem.reason.clone()), collection.map_or(kept, String::from));
-                        unopened.push(FileRecord {
-                            source,
-                            collection,
-                            mount,
-                            problem,
-                            failed: true,
-                            ..FileRecord::default()
-                        });
-                    }
-                    report.failed.push(problem);
-                }
-            }
-        }
-        let mut gone: BTreeSet<String> = ignored.into_iter().map(|file| file.source).collect();
-        for source in paths.iter().filter(|_| watching).flat_map(|path| spellings(path)) {
-            let is_deleted = |file: &FileRecord| {
-                has_gone(&file.source) && source.parent().is_some_and(Path::is_dir) && mounts.has(file.mount.as_ref())
-            };
-            gone.extend(self.store.file(&source.to_string_lossy())?.filter(is_deleted).map(|file| file.source));
-        }
-        // A folder that is itself missing may only be unmounted, so its documents stay.
+    ) -> Result<Vec<Candidate>> {
+        // Before any is given a collection, since a person may be naming another for the folder.
         for folder in paths.iter().filter(|path| path.is_dir()) {
-            let (real, inode) = (folder.canonicalize()?, folder.metadata()?.ino() as i64);
-            let known = folders.iter().find(|(known, ..)| real == Path::new(known));
-            // Where a disk was, its mount point is left: empty, and another folder than before.
-            let is_stand_in = known.is_some_and(|(_, before, _)| *before != inode)
-                && folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-            let missing = self.files_under(folder)?.into_iter().filter(|file| has_gone(&file.source));
-            let (away, deleted): (Vec<_>, Vec<_>) =
-                missing.partition(|file| is_stand_in || !mounts.has(file.mount.as_ref()));
-            gone.extend(deleted.into_iter().map(|file| file.source));
-            if !away.is_empty() {
-                let reason = format!(
-                    "the disk of {} of its files seems not to be mounted, so they are kept; mount it, or `ragwell remove` them",
-                    away.len()
-                );
-                report.failed.push(FileProblem::new(&real, reason));
-            }
-            collection.map(|name| self.store.move_folders_under(&real.to_string_lossy(), name)).transpose()?;
-            let collection = collection.map_or_else(|| inherited(&real), String::from);
-            let is_new = known.is_none_or(|(_, before, name)| (*before, name) != (inode, &collection));
-            if is_new && !is_stand_in {
-                self.store.put_folder(&real.to_string_lossy(), inode, &collection)?;
+            self.survey_folder(folder, tracker, report)?;
+        }
+        tracker.places = Places::load(&self.store)?;
+        for file in &mut files {
+            tracker.trace_by_name(file)?;
+        }
+        for file in files.extract_if(.., |file| file.arrival == Arrival::Removed) {
+            report.skipped.push(FileProblem::removed(file.record.source.as_ref()));
+        }
+        if files.iter().any(|file| file.format == Format::Html) {
+            self.limit_pictures(&mut files, &others, &tracker.places)?;
+        }
+        let mut wanted: HashSet<String> = files.iter().map(|file| file.record.source.clone()).collect();
+        for found in others {
+            wanted.extend(self.pass_over(found, tracker, report)?);
+        }
+        if tracker.watching {
+            for path in paths.iter().filter(|path| path.is_dir()) {
+                tracker.watch_removed(path)?;
             }
         }
-        for record in &unopened {
-            if self.store.file(&record.source)?.as_ref() != Some(record) {
-                self.store.put_file(record, None)?;
+        tracker.gone.retain(|source| !wanted.contains(source));
+        Ok(files)
+    }
+
+    /// A folder that is itself missing may only be unmounted, so it is not surveyed, and its documents stay.
+    fn survey_folder(&self, folder: &Path, tracker: &mut Tracker, report: &mut AddReport) -> Result<()> {
+        let real = folder.canonicalize()?;
+        let source = real.to_string_lossy().into_owned();
+        let inode = folder.metadata()?.ino() as i64;
+        let known = self.store.folder(&source)?;
+        // Where a disk was, its mount point is left: empty, and another folder than before.
+        let is_stand_in = known.as_ref().is_some_and(|known| known.inode != inode)
+            && folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        let mut away = 0;
+        for file in self.files_under(folder)?.into_iter().filter(|file| has_gone(&file.source)) {
+            if is_stand_in || !tracker.mounts.has(file.mount.as_ref()) {
+                away += 1;
+            } else {
+                tracker.gone.insert(file.source);
             }
         }
-        let wanted: HashSet<_> =
-            files.iter().map(|file| &file.record).chain(&unopened).map(|file| &file.source).collect();
-        gone.retain(|source| !wanted.contains(source));
-        Ok((files, gone))
+        if away > 0 {
+            let reason = format!(
+                "the disk of {away} of its files seems not to be mounted, so they are kept; mount it, or `ragwell remove` them"
+            );
+            report.failed.push(FileProblem::new(&real, reason));
+        }
+        if let Some(name) = tracker.collection {
+            self.store.move_folders_under(&source, name)?;
+        }
+        let collection = tracker.collection.unwrap_or(tracker.places.collection_at(&real)).into();
+        let followed = Followed { source, inode, identity: identity(&real), collection };
+        if known.as_ref() != Some(&followed) && !is_stand_in {
+            self.store.put_folder(&followed)?;
+        }
+        Ok(())
+    }
+
+    /// Reports what is no file to read. Returns its path if it is recorded as failed.
+    fn pass_over(&self, found: Found, tracker: &mut Tracker, report: &mut AddReport) -> Result<Option<String>> {
+        let source = found.path().to_string_lossy().into_owned();
+        let known = self.store.file(&source)?;
+        let has_document = self.store.document_hash(&source)?.is_some();
+        match found {
+            _ if tracker.watching && known.is_none() && tracker.places.leaves_out(source.as_ref()) => {
+                report.skipped.push(FileProblem::removed(source.as_ref()));
+            }
+            Found::Ignored(path, reason) => {
+                tracker.gone.extend(self.store.files_under(&source)?.into_iter().map(|file| file.source));
+                report.skipped.push(FileProblem::new(&path, reason));
+            }
+            Found::Skipped(path, reason) => {
+                if known.is_some() && !has_document {
+                    tracker.gone.insert(source);
+                }
+                report.skipped.push(FileProblem::new(&path, reason));
+            }
+            Found::Failed(path, reason) => {
+                report.failed.push(FileProblem::new(&path, reason.clone()));
+                if path.symlink_metadata().is_ok() && !has_document {
+                    let trace = self.store.trace_at(&source)?;
+                    let kept = trace.as_ref().map_or(tracker.places.collection_at(&path), |trace| &trace.collection);
+                    let record = FileRecord {
+                        source,
+                        collection: tracker.collection.unwrap_or(kept).into(),
+                        mount: tracker.mounts.holding(&path).to_string_lossy().into(),
+                        problem: Some(reason),
+                        failed: true,
+                        ..FileRecord::default()
+                    };
+                    if known.as_ref() != Some(&record) {
+                        self.store.put_file(&record, None)?;
+                    }
+                    return Ok(Some(record.source));
+                }
+            }
+            Found::File(..) => {}
+        }
+        Ok(None)
+    }
+
+    /// A web page must not show its readers a picture that is in another collection, or that a person keeps out.
+    fn limit_pictures(&self, files: &mut [Candidate], others: &[Found], places: &Places) -> Result<()> {
+        let traces = self.store.traces_under("/")?;
+        let mut closed: Vec<(&Path, Option<&str>)> = places.all().collect();
+        closed.extend(
+            others.iter().filter(|found| matches!(found, Found::Ignored(..))).map(|found| (found.path(), None)),
+        );
+        for trace in traces.iter().filter(|trace| Format::of(trace.source.as_ref()) == Ok(Format::Image)) {
+            let path = Path::new(&trace.source);
+            if trace.removed || trace.collection != places.collection_at(path) {
+                closed.push((path, (!trace.removed).then_some(trace.collection.as_str())));
+            }
+        }
+        closed.retain(|(path, _)| Format::of(path).ok().is_none_or(|format| format == Format::Image));
+        closed.sort();
+        closed.dedup();
+        for page in files.iter_mut().filter(|file| file.format == Format::Html) {
+            let folder = Path::new(&page.record.source).parent().unwrap_or(Path::new("/"));
+            let first = closed.partition_point(|(path, _)| *path <= folder);
+            let inside = closed[first..].iter().take_while(|(path, _)| path.starts_with(folder));
+            let foreign = inside.filter(|(_, collection)| *collection != Some(page.record.collection.as_str()));
+            page.off_limits = foreign.map(|(path, _)| path.to_path_buf()).collect();
+            if !page.off_limits.is_empty() {
+                let limits = ragwell_task::digest(format!("{:?}", page.off_limits));
+                page.recipe += &limits;
+                if !page.record.stamp.is_empty() {
+                    page.record.stamp += &limits;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Without the data folder, if that lies inside.
     fn discover(&self, path: &Path) -> Vec<Found> {
-        let (mut found, own) = (ragwell_documents::discover(path), self.environment.data_dir.canonicalize());
+        let mut found = ragwell_documents::discover(path);
+        let own = self.environment.data_dir.canonicalize();
         if let Some(own) = own.ok().filter(|own| !spellings(path).iter().any(|path| path.starts_with(own))) {
             found.retain(|found| !found.path().starts_with(&own));
         }
         found
     }
 
-    fn candidate(&self, path: &Path, format: Format, mount: String) -> Result<Candidate> {
+    fn candidate(&self, path: &Path, format: Format, mount: &Path) -> Result<Candidate> {
         let source = path.to_string_lossy().into_owned();
-        let (known, facts) = (self.store.file(&source)?, path.metadata().ok());
-        let changed = |facts: &std::fs::Metadata| {
-            SystemTime::UNIX_EPOCH + Duration::new(facts.ctime().max(0) as u64, facts.ctime_nsec() as u32)
-        };
-        let stamp =
-            facts.as_ref().filter(|facts| changed(facts).elapsed().is_ok_and(|age| age > SETTLED)).map(|facts| {
-                let (size, modified, changed) = (facts.len(), facts.mtime(), (facts.ctime(), facts.ctime_nsec()));
-                format!("{} {size} {modified} {changed:?}", self.recipe(format))
-            });
-        let is_fresh = facts.as_ref().is_some_and(|facts| changed(facts).elapsed().is_ok_and(|age| age <= SETTLED));
-        let record = FileRecord {
+        let known = self.store.file(&source)?;
+        let recipe = self.recipe(format);
+        let mut record = FileRecord {
             source,
-            stamp: stamp.unwrap_or_default(),
-            modified: facts.map_or(0, |facts| facts.mtime()),
-            mount,
+            stamp: String::new(),
+            modified: 0,
+            mount: mount.to_string_lossy().into(),
+            identity: identity(path),
             ..known.clone().unwrap_or_default()
         };
-        Ok(Candidate { format, record, known, is_fresh })
+        let mut is_fresh = false;
+        if let Ok(metadata) = path.metadata() {
+            let changed = (metadata.ctime(), metadata.ctime_nsec());
+            let age = (SystemTime::UNIX_EPOCH + Duration::new(changed.0.max(0) as u64, changed.1 as u32)).elapsed();
+            is_fresh = age.as_ref().is_ok_and(|age| *age <= SETTLED);
+            record.modified = metadata.mtime();
+            if age.is_ok_and(|age| age > SETTLED) {
+                record.stamp = format!("{recipe} {} {} {changed:?}", metadata.len(), metadata.mtime());
+            }
+        }
+        Ok(Candidate { format, record, known, is_fresh, arrival: Arrival::default(), recipe, off_limits: Vec::new() })
     }
-}
-
-/// Not so if it merely cannot be looked at.
-fn has_gone(source: &str) -> bool {
-    use std::io::ErrorKind::{NotADirectory, NotFound};
-    std::fs::metadata(source).map_or_else(|error| matches!(error.kind(), NotFound | NotADirectory), |it| it.is_dir())
 }

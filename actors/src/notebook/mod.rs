@@ -1,24 +1,23 @@
 //! The Notebook takes what people say: thumbs, corrections, pinned questions and verdicts on written examples.
 
+mod correcting;
 mod review;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use ragwell_store::{Basis, Store};
 use ragwell_task::questions::Question;
-use ragwell_task::{Passage, examples, follow_up, prompt};
+use ragwell_task::{follow_up, prompt, require};
 use serde::{Deserialize, Serialize};
 
 pub use review::{ExampleInfo, Judgement, ListExamples, ReviewExample};
 
-use crate::retriever::{Retriever, Search};
+use crate::retriever::Retriever;
 use crate::supervision::{Address, Call, Handle, Request};
-use crate::{Environment, Missing, passages};
+use crate::{Environment, Missing, Scope, passages};
 
 const MAX_TEXT_BYTES: usize = 16 << 10;
-/// Searched for the passage that bears a correction or a pin out.
-const SEARCHED: usize = 5;
 
 #[derive(Serialize, Deserialize)]
 pub struct Rate {
@@ -29,6 +28,17 @@ pub struct Rate {
 
 #[derive(Serialize, Deserialize)]
 pub struct Withdraw(pub String);
+
+/// Takes a thumb back, and never a correction.
+#[derive(Serialize, Deserialize)]
+pub struct Unrate(pub String);
+
+/// Makes the waiting correction with this id count.
+#[derive(Serialize, Deserialize)]
+pub struct Approve(pub i64);
+
+#[derive(Serialize, Deserialize)]
+pub struct Reject(pub i64);
 
 #[derive(Serialize, Deserialize)]
 pub struct ListCorrections;
@@ -53,18 +63,21 @@ pub struct Vouched {
     pub answer: String,
     /// The file that it rests on.
     pub source: Option<String>,
-    /// Whether its passage has been edited since. It has no effect until it is given again.
+    /// Whether its passage has been edited or has gone. It has no effect until that is back, or it is given again.
     pub flagged: bool,
+    /// Whether its whole file has gone.
+    pub set_aside: bool,
 }
 
 impl Vouched {
     fn new(id: String, question: String, answer: Option<String>, basis: Basis) -> Self {
+        let set_aside = matches!(basis, Basis::SetAside(_));
         let (source, flagged) = match basis {
             Basis::None => (None, false),
             Basis::Current(chunk) => (Some(chunk.source), false),
-            Basis::Edited(source) => (Some(source), true),
+            Basis::Edited(source) | Basis::SetAside(source) => (Some(source), true),
         };
-        Self { id, question, answer: answer.unwrap_or(prompt::REFUSAL.into()), source, flagged }
+        Self { id, question, answer: answer.unwrap_or(prompt::REFUSAL.into()), source, flagged, set_aside }
     }
 }
 
@@ -73,6 +86,18 @@ impl Request for Rate {
 }
 
 impl Request for Withdraw {
+    type Reply = ();
+}
+
+impl Request for Unrate {
+    type Reply = ();
+}
+
+impl Request for Approve {
+    type Reply = ();
+}
+
+impl Request for Reject {
     type Reply = ();
 }
 
@@ -92,8 +117,8 @@ pub struct Notebook {
 
 /// Trimmed.
 pub(crate) fn checked<'a>(text: &'a str, what: &str) -> Result<&'a str> {
-    ensure!(!text.trim().is_empty(), "the {what} is empty; write it out");
-    ensure!(
+    require!(!text.trim().is_empty(), "the {what} is empty; write it out");
+    require!(
         text.len() <= MAX_TEXT_BYTES,
         "the {what} has {} bytes, and the limit is {MAX_TEXT_BYTES}; shorten it",
         text.len()
@@ -105,24 +130,6 @@ impl Notebook {
     pub fn new((environment, retriever): (Arc<Environment>, Address<Retriever>)) -> Result<Self> {
         Ok(Self { store: environment.store()?, environment, retriever })
     }
-
-    /// The passage that holds the answer, or else the one that the question is answered from.
-    fn basis(
-        &self,
-        question: &Question,
-        answer: &str,
-        mut shown: Vec<Passage>,
-        call: &Call,
-    ) -> Result<Option<Passage>> {
-        if !self.store.is_empty()? {
-            let search = Search::new(follow_up::search_query(question), SEARCHED, Default::default());
-            let found = self.retriever.call(search, call)?.into_iter();
-            shown
-                .extend(found.filter(|passage| passage.score >= self.environment.settings.retrieval.refusal_threshold));
-        }
-        let holder = examples::right_passage(&ragwell_task::gate::pinned(&question.question, Some(answer)), &shown);
-        Ok(shown.into_iter().nth(holder.unwrap_or(0)))
-    }
 }
 
 impl Handle<Rate> for Notebook {
@@ -133,31 +140,46 @@ impl Handle<Rate> for Notebook {
         })?;
         let Some(correction) = correction else {
             // Whoever is shown a correction is shown its id, so a thumb on that id is about the correction.
-            ensure!(
+            require!(
                 self.store.put_thumb(&id, liked)? || liked,
                 "answer {id} is a correction; give a better one with --correction, or run `ragwell feedback {id} withdraw`"
             );
             return Ok(());
         };
-        let (correction, shown) = (checked(&correction, "correction")?, self.store.shown(&id)?);
-        let basis = self.basis(
-            &passages::question_of(&asked)?,
-            correction,
-            shown.into_iter().map(passages::stored).collect(),
-            call,
-        )?;
-        self.store.put_correction(&id, &asked, liked, correction, basis.as_ref().map(passages::excerpt))
+        self.correct(&id, &asked, checked(&correction, "correction")?, liked, None, call)
+    }
+}
+
+impl Handle<Approve> for Notebook {
+    fn handle(&mut self, Approve(id): Approve, call: &Call) -> Result<()> {
+        let proposal = self.store.proposal(id)?.with_context(|| Missing::proposal(id))?;
+        let asked = self.store.asked(&proposal.answer_id)?.with_context(|| Missing::proposal(id))?;
+        self.correct(&proposal.answer_id, &asked, &proposal.correction, false, proposal.collections, call)?;
+        self.store.drop_proposal(&proposal.answer_id, &proposal.asker).map(drop)
+    }
+}
+
+impl Handle<Reject> for Notebook {
+    fn handle(&mut self, Reject(id): Reject, _: &Call) -> Result<()> {
+        let proposal = self.store.proposal(id)?.with_context(|| Missing::proposal(id))?;
+        self.store.drop_proposal(&proposal.answer_id, &proposal.asker).map(drop)
     }
 }
 
 impl Handle<Withdraw> for Notebook {
     fn handle(&mut self, Withdraw(id): Withdraw, _: &Call) -> Result<()> {
         let id = id.trim().to_lowercase();
-        ensure!(
+        require!(
             self.store.withdraw_feedback(&id)?,
             "answer `{id}` has no feedback; `ragwell corrections` lists the corrections"
         );
         Ok(())
+    }
+}
+
+impl Handle<Unrate> for Notebook {
+    fn handle(&mut self, Unrate(id): Unrate, _: &Call) -> Result<()> {
+        self.store.withdraw_thumb(&id.trim().to_lowercase()).map(drop)
     }
 }
 
@@ -178,14 +200,15 @@ impl Handle<Pins> for Notebook {
                 // A pin that the gate could not ask would stop every run.
                 let request = passages::request(&question, question.style, &self.environment.settings);
                 prompt::room_for_passages(&*self.environment.encoder(call)?, request)?;
-                let (basis, key) =
-                    (self.basis(&question, answer, Vec::new(), call)?, follow_up::keys(&question).remove(0));
+                let candidates = self.candidates(&question, Scope::default(), Vec::new(), call)?;
+                let basis = candidates.get(correcting::holder(&question, answer, &candidates).unwrap_or(0));
+                let key = follow_up::plain_key(&question.question);
                 let answer = Some(answer).filter(|answer| !prompt::is_refusal(answer));
-                self.store.put_pin(&question.question, &key, answer, basis.as_ref().map(passages::excerpt))?;
+                self.store.put_pin(&question.question, &key, answer, basis.map(passages::excerpt))?;
             }
             Pins::Remove(id) => {
                 let removed = id.trim().parse().map_or(Ok(false), |id| self.store.remove_pin(id))?;
-                ensure!(removed, "there is no pin `{id}`; `ragwell pins` lists them");
+                require!(removed, "there is no pin `{id}`; `ragwell pins` lists them");
             }
         }
         Ok(self

@@ -16,7 +16,7 @@ use ragwell_documents::{Chunker, Picture, Section};
 use ragwell_inference::{Embedder, ImageEncoder, Reranker};
 use ragwell_store::{Store, VectorIndex};
 use ragwell_task::context_gate::CutOff;
-use ragwell_task::{Passage, ranking};
+use ragwell_task::{Passage, ranking, require};
 use serde::{Deserialize, Serialize};
 
 pub use bench::{BenchSearch, SearchReport};
@@ -26,7 +26,7 @@ pub use vectors::{BertScore, Depict, Embed, EmbedPassages};
 
 use crate::environment::loaded;
 use crate::supervision::{Call, Handle, Request};
-use crate::{Environment, Load, Release, Scope};
+use crate::{Environment, Load, NoDocuments, Release, Scope};
 
 /// The gate asks each question twice.
 const REMEMBERED: usize = 512;
@@ -174,14 +174,14 @@ impl Retriever {
 impl Handle<Search> for Retriever {
     fn handle(&mut self, search: Search, call: &Call) -> Result<Vec<Passage>> {
         let has_words = !search.query.trim().is_empty();
-        ensure!(has_words || search.image.is_some(), "the query is empty; give some words to search for");
-        ensure!(
+        require!(has_words || search.image.is_some(), "the query is empty; give some words to search for");
+        require!(
             search.query.len() <= MAX_QUERY_BYTES,
             "the query has {} bytes, and the limit is {MAX_QUERY_BYTES}; shorten it",
             search.query.len()
         );
-        ensure!(search.limit <= MAX_HITS, "{} passages were asked for, and the limit is {MAX_HITS}", search.limit);
-        ensure!(!self.store.is_empty()?, "the library is empty; add documents with `ragwell add PATH`");
+        require!(search.limit <= MAX_HITS, "{} passages were asked for, and the limit is {MAX_HITS}", search.limit);
+        ensure!(!self.store.is_empty()?, NoDocuments::at_all());
         let revision = self.store.revision()?;
         if revision != self.remembered.0 || self.remembered.1.len() + self.by_words.len() >= REMEMBERED {
             (self.remembered, self.by_words) = ((revision, HashMap::new()), HashMap::new());
@@ -226,7 +226,7 @@ impl Handle<Relevance> for Retriever {
         let (mut owners, mut parts) = (Vec::new(), Vec::new());
         for (index, (query, passage)) in pairs.iter().enumerate() {
             let (asked, limit, text) = (reranker.count_tokens(query, "")?, reranker.max_tokens(), passage.titled());
-            ensure!(
+            require!(
                 asked + 32 <= limit,
                 "the question takes {asked} tokens, and the reranker's limit is {}; shorten it",
                 limit - 32

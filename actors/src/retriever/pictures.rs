@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use ragwell_store::StoredChunk;
 use ragwell_task::images::Image;
-use ragwell_task::{Passage, ranking};
+use ragwell_task::{Invalid, Passage, ranking, require};
 use serde::{Deserialize, Serialize};
 
 use super::{Retriever, Search, chunks_in_scope};
@@ -55,7 +55,7 @@ impl Retriever {
                 false => "the library has no pictures; add some",
                 true => "the library's pictures have no vectors yet; run `ragwell reindex`",
             };
-            ensure!(search.image.is_none(), "an image cannot be searched for: {why}");
+            require!(search.image.is_none(), "an image cannot be searched for: {why}");
             return Ok(false);
         };
         self.image_encoder_failure.take_if(|(when, _)| when.elapsed() > RETRY_AFTER || search.image.is_some());
@@ -82,7 +82,10 @@ impl Retriever {
         let (is_loaded, store) = (self.load_image_encoder(search, call)?, &self.store);
         let Some(encoder) = self.image_encoder.as_mut().filter(|_| is_loaded) else { return Ok(Vec::new()) };
         let by_words = (!search.query.trim().is_empty()).then(|| encoder.embed_text(&search.query)).transpose()?;
-        let pixels = search.image.as_ref().map(|image| image.pixels().context("the image cannot be searched for"));
+        let pixels = search
+            .image
+            .as_ref()
+            .map(|image| image.pixels().context(Invalid("the image cannot be searched for".into())));
         let by_image = pixels.transpose()?.map(|pixels| encoder.embed_image(&pixels)).transpose()?;
 
         let _snapshot = store.snapshot()?;

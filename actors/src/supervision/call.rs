@@ -12,17 +12,21 @@ use crate::Progress;
 
 /// Stops a request from another thread. Clones share one switch, which stays off once it is thrown.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel {
+    is_thrown: Arc<AtomicBool>,
+    /// Throwing that one throws this one too.
+    outer: Option<Arc<Cancel>>,
+}
 
 impl Cancel {
     /// Asks the request to stop. A training run saves a checkpoint first.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.is_thrown.store(true, Ordering::Relaxed);
     }
 
     /// Whether `cancel` was called.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.is_thrown.load(Ordering::Relaxed) || self.outer.as_ref().is_some_and(|outer| outer.is_cancelled())
     }
 }
 
@@ -56,6 +60,11 @@ impl Call {
             first(progress)
         };
         Self { listener: Arc::new(both), ..self.clone() }
+    }
+
+    /// The same call, which can also be cancelled without cancelling its caller's.
+    pub(crate) fn with_own_switch(&self) -> Self {
+        Self { cancel: Cancel { outer: Some(self.cancel.clone().into()), ..Cancel::default() }, ..self.clone() }
     }
 
     pub fn switch(&self) -> &Cancel {

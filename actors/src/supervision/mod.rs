@@ -28,7 +28,6 @@ use keeper::Keeper;
 pub use link::Link;
 use shell::Shell;
 pub(crate) use wire::Failure;
-pub use wire::is_system_failure;
 
 pub use crate::process::Priority;
 

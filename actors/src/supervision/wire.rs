@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use anyhow::Result;
+use ragwell_task::Invalid;
 use ragwell_training::Broken;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -35,13 +36,8 @@ pub(crate) enum Failure {
     /// With what stands before its text.
     Fault(Vec<String>, Fault),
     Broken(String),
-    System(String),
+    Invalid(String),
     Other(String),
-}
-
-/// Whether the machine is to blame, and not the request.
-pub fn is_system_failure(error: &anyhow::Error) -> bool {
-    error.chain().any(|cause| cause.is::<std::io::Error>() || cause.is::<ragwell_store::DatabaseError>())
 }
 
 impl From<anyhow::Error> for Failure {
@@ -50,7 +46,7 @@ impl From<anyhow::Error> for Failure {
         match error.downcast_ref::<Fault>() {
             Some(fault) => Self::Fault(error.chain().rev().skip(1).map(ToString::to_string).collect(), fault.clone()),
             None if error.is::<Broken>() => Self::Broken(text),
-            None if is_system_failure(&error) => Self::System(text),
+            None if error.is::<Invalid>() => Self::Invalid(text),
             None => Self::Other(text),
         }
     }
@@ -61,7 +57,7 @@ impl Failure {
         match self {
             Self::Fault(contexts, fault) => contexts.into_iter().fold(fault.into(), anyhow::Error::context),
             Self::Broken(text) => Broken(text).into(),
-            Self::System(text) => std::io::Error::other(text).into(),
+            Self::Invalid(text) => Invalid(text).into(),
             Self::Other(text) => anyhow::Error::msg(text),
         }
     }

@@ -60,13 +60,15 @@ pub fn search_query(question: &Question) -> String {
 /// Equal for two askings of one question, whatever their case, spacing and last mark. For a follow-up, the one with
 /// what it leans on comes first.
 pub fn keys(question: &Question) -> Vec<String> {
-    let key = |text: &str| {
-        let text = crate::text::one_line(&crate::text::canonical(text).to_lowercase().replace('’', "'"));
-        text.trim_end_matches(['?', '.', '!', '？', '。', ' ']).to_string()
-    };
     let history = question.history.iter().filter(|turn| turn.role == "user").cloned().collect();
     let earlier = in_context(&Question { history, ..question.clone() }).filter(|_| leans_back(&question.question));
-    earlier.iter().chain([&question.question]).map(|text| key(text)).collect()
+    earlier.iter().chain([&question.question]).map(|text| plain_key(text)).collect()
+}
+
+/// The text without its case, its spacing and its last mark.
+pub fn plain_key(text: &str) -> String {
+    let text = crate::text::one_line(&crate::text::canonical(text).to_lowercase().replace('’', "'"));
+    text.trim_end_matches(['?', '.', '!', '？', '。', ' ']).to_string()
 }
 
 #[cfg(test)]

@@ -83,6 +83,26 @@ impl Turn {
     }
 }
 
+/// A request that cannot be met as it stands. Every other error is ragwell's or the machine's.
+#[derive(Debug)]
+pub struct Invalid(pub String);
+
+impl std::fmt::Display for Invalid {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Invalid {}
+
+/// As `anyhow::ensure!`, for a fault in the request.
+#[macro_export]
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        anyhow::ensure!($holds, $crate::Invalid(format!($($message)+)))
+    };
+}
+
 pub type Random = rand_chacha::ChaCha8Rng;
 
 /// A generator for the `index`th draw of one purpose. Nothing carries over between draws, so a resumed run

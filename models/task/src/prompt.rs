@@ -1,11 +1,11 @@
 //! The one prompt. Training, evaluation and serving all get their token ids from [`build`].
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::images::Sight;
 use crate::style::{self, Style};
 use crate::text::words;
-use crate::{Passage, Turn};
+use crate::{Passage, Turn, require};
 
 /// What ragwell says, and trains its model to say, when the passages do not hold the answer.
 pub const REFUSAL: &str = "The documents do not say.";
@@ -52,7 +52,7 @@ pub struct Prompt {
 }
 
 /// Fits the prompt to its limits by dropping the oldest turns and the weakest passages, whole.
-/// The instructions and the question are never cut.
+/// The instructions, the system messages and the question are never cut.
 pub fn build(encoder: &dyn ChatEncoder, request: Request, passages: &[Passage]) -> Result<Prompt> {
     let frame = Frame::fit(encoder, request)?;
     let mut strongest_first: Vec<usize> = (0..passages.len()).collect();
@@ -69,7 +69,7 @@ pub fn build(encoder: &dyn ChatEncoder, request: Request, passages: &[Passage]) 
     loop {
         let shown: Vec<Passage> =
             passages.iter().enumerate().filter(|(index, _)| kept.contains(index)).map(|(_, p)| p.clone()).collect();
-        let ids = encode(encoder, request, frame.history, &shown)?;
+        let ids = encode(encoder, request, &frame.history, &shown)?;
         // Tokens can merge differently at a seam, so the sum above is only nearly right.
         if ids.len() + request.limits.answer <= request.limits.context || kept.pop().is_none() {
             let turns_left_out = request.history.len() - frame.history.len();
@@ -97,33 +97,47 @@ pub fn is_refusal(reply: &str) -> bool {
     reply.trim().is_empty() || words(reply).starts_with(&words(REFUSAL))
 }
 
+/// The conversation without its `left_out` oldest turns, none of which is a system message.
+pub fn kept_turns(history: &[Turn], left_out: usize) -> Vec<Turn> {
+    let mut spoken = 0;
+    let mut kept = history.to_vec();
+    kept.retain(|turn| {
+        spoken += usize::from(turn.role != "system");
+        turn.role == "system" || spoken > left_out
+    });
+    kept
+}
+
 /// Everything in a prompt but the passages.
-struct Frame<'a> {
-    history: &'a [Turn],
+struct Frame {
+    history: Vec<Turn>,
     room: usize,
 }
 
-impl<'a> Frame<'a> {
-    fn fit(encoder: &dyn ChatEncoder, request: Request<'a>) -> Result<Self> {
+impl Frame {
+    fn fit(encoder: &dyn ChatEncoder, request: Request) -> Result<Self> {
         let Limits { context, answer, passages, .. } = request.limits;
         let available = context.saturating_sub(answer);
-        let bare = encode(encoder, request, &[], &[])?.len();
+        let mut history = kept_turns(request.history, usize::MAX);
+        let bare = encode(encoder, request, &history, &[])?.len();
+        let system = if history.is_empty() { "" } else { ", the system message" };
         let (images, remedy) =
             if request.images.is_empty() { ("", "") } else { (" and images", "lower `vision.size`, ") };
-        ensure!(
+        require!(
             bare + MIN_PASSAGE_TOKENS <= available,
-            "the question takes {bare} tokens with its instructions{images}, and the limit is {} ({context} of context, \
+            "the question takes {bare} tokens with its instructions{system}{images}, and the limit is {} ({context} of context, \
              less {answer} for the answer and {MIN_PASSAGE_TOKENS} for passages); shorten it, {remedy}or raise `context_tokens`",
             available.saturating_sub(MIN_PASSAGE_TOKENS)
         );
         let room = passages.min(available - bare);
-        let mut history: &[Turn] = &[];
-        // Templates expect a conversation to open with the user or the system.
-        for start in (0..request.history.len()).rev().filter(|&start| request.history[start].role != "assistant") {
-            if encode(encoder, request, &request.history[start..], &[])?.len() + room > available {
+        let spoken: Vec<&Turn> = request.history.iter().filter(|turn| turn.role != "system").collect();
+        // Templates expect the user to speak first.
+        for left_out in (0..spoken.len()).rev().filter(|&left_out| spoken[left_out].role != "assistant") {
+            let longer = kept_turns(request.history, left_out);
+            if encode(encoder, request, &longer, &[])?.len() + room > available {
                 break;
             }
-            history = &request.history[start..];
+            history = longer;
         }
         Ok(Self { history, room })
     }

@@ -2,10 +2,14 @@
 
 use crate::metrics::overlap;
 
-/// Runs of ASCII letters and digits; the reference drops all else.
+/// The last letter of the Latin blocks.
+const LATIN_END: char = '\u{24f}';
+
+/// Runs of ASCII letters and digits, as in the reference. That drops all else, and so would give 0 to a right reply in
+/// another script; those scripts' letters count too.
 fn tokens(text: &str) -> Vec<String> {
-    let text = text.to_lowercase();
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|token| !token.is_empty()).map(String::from).collect()
+    let counts = |c: char| c.is_ascii_alphanumeric() || (c > LATIN_END && c.is_alphabetic());
+    text.to_lowercase().split(|c| !counts(c)).filter(|token| !token.is_empty()).map(String::from).collect()
 }
 
 pub fn n(order: usize, reply: &str, reference: &str) -> f64 {
@@ -25,4 +29,12 @@ pub fn l(reply: &str, reference: &str) -> f64 {
         }
     }
     2.0 * longest[reference.len()] as f64 / (reply.len() + reference.len()).max(1) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_in_other_scripts_count() {
+        assert_eq!(super::n(1, "Паром уходит утром", "паром уходит вечером"), 2.0 / 3.0);
+    }
 }

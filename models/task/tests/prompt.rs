@@ -33,17 +33,19 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(128) })]
 
     #[test]
-    fn only_the_weakest_passages_and_oldest_turns_are_dropped(
+    fn only_the_weakest_passages_and_oldest_turns_are_dropped_and_never_the_system_message(
         sizes in prop::collection::vec((1usize..300, -9f32..9.0), 0..9), exchanges in 0usize..6, context in 260usize..1500,
     ) {
         let passages: Vec<Passage> = (b'a'..).zip(&sizes)
             .map(|(letter, &(size, score))| Passage { text: char::from(letter).to_string().repeat(size), score, ..Passage::default() })
             .collect();
-        let history: Vec<Turn> = (0..exchanges).flat_map(|n| [Turn::new("user", format!("q{n}")), Turn::new("assistant", "a".repeat(40))]).collect();
+        let mut history = vec![Turn::new("system", "Be brief.")];
+        history.extend((0..exchanges).flat_map(|n| [Turn::new("user", format!("q{n}")), Turn::new("assistant", "a".repeat(40))]));
         let built = prompt::build(&Bytes, request("When is it?", &history, context), &passages).unwrap();
         let text: String = built.ids.iter().map(|&id| char::from(id as u8)).collect();
 
         prop_assert!(built.ids.len() + 64 <= context && text.ends_with("When is it?"));
+        prop_assert!(text.starts_with("<system>Be brief.<user>"));
         prop_assert_eq!(built.passages.len() + built.passages_left_out, passages.len());
         for kept in &built.passages {
             prop_assert!(text.contains(&kept.text));
@@ -59,4 +61,11 @@ proptest! {
 fn an_oversized_question_is_an_error_with_its_size_and_the_limit() {
     let error = prompt::build(&Bytes, request(&"x".repeat(2000), &[], 1024), &[]).unwrap_err().to_string();
     assert!(error.contains("takes 2064 tokens") && error.contains("limit is 928"), "{error}");
+}
+
+#[test]
+fn a_system_message_that_cannot_fit_is_an_error() {
+    let history = [Turn::new("system", "x".repeat(2000))];
+    let error = prompt::build(&Bytes, request("When?", &history, 1024), &[]).unwrap_err();
+    assert!(error.is::<ragwell_task::Invalid>() && error.to_string().contains("the system message"), "{error}");
 }

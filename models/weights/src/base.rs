@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::architecture::Architecture;
 use crate::gguf::{self, Quantization};
-use crate::hub::revisions::HubName;
 use crate::hub::{Hub, OnDownload};
 use crate::{files, projector, random, tensors};
 
@@ -60,6 +59,17 @@ impl BaseModel {
         }
     }
 
+    /// Whether the weights of `name`, or of an encoder of that name, are on the disk.
+    pub fn is_at_hand(name: &str, hub: &Hub) -> bool {
+        if name.starts_with(random::PREFIX) {
+            return !Self::needs_fetching(name, hub);
+        } else if is_gguf(name) {
+            return Path::new(name).is_file();
+        }
+        let Some(place) = hub.place(name).ok().filter(|place| place.has_weights()) else { return false };
+        tensors::shard_paths(&place.folder).is_ok_and(|shards| shards.iter().all(|shard| shard.is_file()))
+    }
+
     /// `name` is a hub name, a folder, a GGUF file, or `random:` and a shape.
     pub fn locate(name: &str, hub: &Hub, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
@@ -76,11 +86,6 @@ impl BaseModel {
             Ok(Self { name: name.into(), hash: files::content_hash(&weights, &hub.cache)?, files })
         };
         attempt().with_context(|| format!("cannot use the model `{name}`"))
-    }
-
-    /// `None` for a model that is not from the hub.
-    pub(crate) fn hub_name(&self) -> Option<HubName<'_>> {
-        HubName::parse(&self.name).ok().filter(|_| !Path::new(&self.name).exists())
     }
 
     pub fn trainable(&self) -> Result<&ModelFolder> {

@@ -105,7 +105,7 @@ impl ChatTemplate {
             ("enable_thinking", Value::from(false)),
         ]);
         let text = self.environment.get_template(TEMPLATE)?.render(variables);
-        text.context("the model's chat template refused the conversation")
+        text.context(ragwell_task::Invalid("the model's chat template refused the conversation".into()))
     }
 
     fn message(&self, turn: &Turn, images: usize) -> Value {

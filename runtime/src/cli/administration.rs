@@ -53,9 +53,9 @@ pub enum KeyAction {
 pub enum CollectionAction {
     /// Show each with its number of documents
     List,
-    /// Train on nothing from it from now on
+    /// Train on nothing from it, and retire the adapters that have
     KeepOut { name: String },
-    /// Train on it again
+    /// Train on it, even if some key may not read it
     LetIn { name: String },
 }
 
@@ -108,7 +108,7 @@ impl Program<'_> {
             let seen = collections.as_ref().map_or("every collection".into(), |names| names.join(", "));
             format!("{name}: {}, {seen}\n", if *role == Role::Admin { "admin" } else { "reader" })
         };
-        let none = "There are no keys, so the daemon serves only this machine. Make one with `ragwell keys add NAME`.";
+        let none = "There are no keys, so the daemon serves only its own user on this machine. Make one with `ragwell keys add NAME`.";
         self.output.result(
             json!({ "keys": keys }),
             &if keys.is_empty() { none.into() } else { keys.iter().map(line).collect::<String>() },
@@ -122,12 +122,13 @@ impl Program<'_> {
             CollectionAction::LetIn { name } => Collections::SetTraining(name, true),
         };
         let collections = self.ragwell.send(&self.ragwell.actors.clerk, order)?;
-        let line = |Collection { name, documents, training }: &Collection| {
-            format!(
-                "{name}: {}{}\n",
-                count(*documents as usize, "document"),
-                if *training { "" } else { ", kept out of training" }
-            )
+        let line = |Collection { name, documents, training, kept_out }: &Collection| {
+            let state = match (training, kept_out) {
+                (true, _) => "",
+                (false, true) => ", kept out of training",
+                (false, false) => ", not trained on, as some key may not read it",
+            };
+            format!("{name}: {}{state}\n", count(*documents as usize, "document"))
         };
         let words: String = collections.iter().map(line).collect();
         self.output.result(

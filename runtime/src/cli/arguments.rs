@@ -115,7 +115,7 @@ pub enum Command {
         /// Train on nothing that resembles these files' questions, so that they stay a fair test
         #[arg(long, value_name = "FILE", num_args = 1..)]
         exclude: Vec<PathBuf>,
-        /// Leave the adapters that learned from removed documents, and train without those
+        /// Start from an adapter whose documents have not changed at all, or else from the base
         #[arg(long)]
         forget: bool,
         /// Train the vision model on the library's figures, whether it is its turn or not

@@ -12,7 +12,7 @@ pub fn added(report: &AddReport) -> String {
     format!("{problems}{added} added, {updated} updated, {unchanged} unchanged{rest}.")
 }
 
-pub fn inventory(Inventory { documents, failed, unread, .. }: &Inventory) -> String {
+pub fn inventory(Inventory { documents, failed, unread, set_aside, .. }: &Inventory) -> String {
     let has_collections = documents.iter().any(|one| one.collection != "default");
     let line = |StoredDocument { source, chunks, collection, .. }: &StoredDocument| {
         let collection = if has_collections { format!(" in {collection}") } else { String::new() };
@@ -22,7 +22,7 @@ pub fn inventory(Inventory { documents, failed, unread, .. }: &Inventory) -> Str
         true => "The library is empty. Add documents with `ragwell add PATH`.\n".into(),
         false => documents.iter().map(line).collect::<String>(),
     };
-    listed + &problems("failed", failed) + &gaps(unread)
+    listed + &problems("failed", failed) + &gaps(unread) + &problems("set aside", set_aside)
 }
 
 fn problems(outcome: &str, files: &[FileProblem]) -> String {

@@ -66,7 +66,10 @@ pub fn open(options: &Options, command: &Command) -> Result<(Ragwell, Config)> {
     let (link, (call, _events)) =
         (Link::over(daemon::NAME, socket)?, Call::new(Cancel::default(), std::time::Duration::MAX));
     let Description { version, settings, .. } = link.call(daemon::NAME, &Describe, &call)?;
-    ensure!(version == env!("CARGO_PKG_VERSION"), "the daemon on this data folder is ragwell {version}; restart it");
+    ensure!(
+        version == ragwell_actors::BUILD,
+        "the daemon on this data folder is another build of ragwell, {version}; restart it"
+    );
     let config = Config::of(settings);
     options.agree_with(&config, &own)?;
     // A daemon may be confined, and unable to touch the files that these name.

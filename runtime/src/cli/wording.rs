@@ -73,9 +73,12 @@ pub fn checked(results: &[Checked]) -> String {
 }
 
 pub fn vouched(list: &[Vouched], if_none: &str) -> String {
-    let entry = |Vouched { id, question, answer, source, flagged, .. }: &Vouched| {
-        let flag =
-            if *flagged { " (not in use: its passage has changed; give it again if it still holds)" } else { "" };
+    let entry = |Vouched { id, question, answer, source, flagged, set_aside, .. }: &Vouched| {
+        let flag = match (set_aside, flagged) {
+            (true, _) => " (not in use until its file returns)",
+            (false, true) => " (not in use: its passage has changed; give it again if it still holds)",
+            (false, false) => "",
+        };
         let source = source.as_ref().map_or(String::new(), |source| format!("   {source}{flag}\n"));
         format!("{id}. {}\n   {}\n{source}", one_line(question), one_line(answer))
     };
@@ -141,13 +144,17 @@ pub fn stage(stage: &StageReport) -> String {
 }
 
 pub fn adapters(Adapters { active, active_for_images, adapters, .. }: &Adapters) -> String {
-    let line = |AdapterInfo { id, parent, reason, base, retired, removed_sources, .. }: &AdapterInfo| {
-        let mark = if [active, active_for_images].iter().any(|live| live.as_ref() == Some(id)) { '*' } else { ' ' };
-        let retired = if *retired { format!(" (for {base})") } else { String::new() };
-        let removed: String =
-            removed_sources.iter().map(|source| format!("    learned from the removed {source}\n")).collect();
-        format!("{mark} {id}  from {}{retired}  {reason}\n{removed}", parent.as_deref().unwrap_or("base"))
-    };
+    let line =
+        |AdapterInfo { id, parent, reason, base, retired, retired_because, removed_sources, .. }: &AdapterInfo| {
+            let mark = if [active, active_for_images].iter().any(|live| live.as_ref() == Some(id)) { '*' } else { ' ' };
+            let retired = if *retired && retired_because.is_none() { format!(" (for {base})") } else { String::new() };
+            let mut removed: String = removed_sources
+                .iter()
+                .map(|source| format!("    learned from {source}, which has left the library\n"))
+                .collect();
+            removed.extend(retired_because.iter().map(|cause| format!("    retired: {cause}\n")));
+            format!("{mark} {id}  from {}{retired}  {reason}\n{removed}", parent.as_deref().unwrap_or("base"))
+        };
     let live = active.as_ref().map_or("The base model".into(), |id| format!("Adapter {id}"));
     let for_images =
         active_for_images.as_ref().map(|id| format!(" Adapter {id} answers about images.")).unwrap_or_default();

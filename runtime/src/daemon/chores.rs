@@ -1,6 +1,6 @@
 //! What the daemon does unasked, each on a thread of its own.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use ragwell_actors::improver::{Improve, Material};
 use ragwell_actors::ingestor::Add;
 use ragwell_actors::supervision::lock;
 
-use super::{Daemon, Hours};
+use super::{Daemon, Hours, log_note};
 use crate::documents::rest_after;
 use crate::{AddReport, Progress, Ragwell};
 
@@ -24,12 +24,17 @@ pub fn start(daemon: &Arc<Daemon>) -> Result<()> {
     repeat(daemon, "loading the models", Daemon::load_models)?;
     repeat(daemon, "erasing old history", Daemon::expire_history)?;
     repeat(daemon, "improving", Daemon::improve_if_due)?;
-    let mut known = HashSet::new();
+    let mut known = BTreeSet::new();
     repeat(daemon, "following folders", move |daemon| {
-        let (began, AddReport { added, updated, removed, failed, .. }) =
-            (Instant::now(), daemon.sync(&daemon.ragwell)?);
-        let problems: HashSet<_> = failed.into_iter().collect();
-        problems.difference(&known).for_each(|file| tracing::warn!("{}: {}", file.path, file.reason));
+        let began = Instant::now();
+        let AddReport { added, updated, removed, failed, skipped, unread, .. } = daemon.sync(&daemon.ragwell)?;
+        let failed = failed.iter().map(|file| format!("failed {}: {}", file.path, file.reason));
+        let skipped = skipped.iter().map(|file| format!("skipped {}: {}", file.path, file.reason));
+        let unread = unread.iter().map(|part| format!("unread in {}: {}", part.path, part.reason));
+        let problems: BTreeSet<String> = failed.chain(skipped).chain(unread).collect();
+        for problem in problems.difference(&known) {
+            log_note(&Progress::Note(problem.clone()));
+        }
         known = problems;
         let least = Duration::from_secs(daemon.settings().sync_seconds);
         Ok(if added + updated + removed > 0 { least } else { least.max(rest_after(began.elapsed())) })
@@ -65,6 +70,7 @@ impl Daemon {
         if *lock(&self.loaded) != Ok(restarts) {
             let logged = Mutex::new(HashSet::<String>::new());
             let telling = self.ragwell.with_progress(move |progress| {
+                log_note(&progress);
                 if let Progress::Download { name, .. } = progress
                     && lock(&logged).insert(name.clone())
                 {

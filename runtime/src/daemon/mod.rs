@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use ragwell_actors::improver::Improve;
+use ragwell_actors::readiness::FileCheck;
 use ragwell_actors::settings::Serve;
 use ragwell_actors::supervision::{Request, lock};
 use ragwell_actors::{Actors, doorway};
@@ -18,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use hours::Hours;
 pub use runner::{AlreadyLive, Runner};
 
-use crate::{ActorStatus, Cancel, Config, Ragwell, http};
+use crate::{ActorStatus, Cancel, Config, Progress, Ragwell, http};
 
 pub const NAME: &str = "daemon";
 
@@ -43,7 +44,17 @@ pub struct Daemon {
     pub runner: Runner,
     /// The Generator's restarts when the models were last loaded, or why they are not.
     loaded: Mutex<Result<usize, String>>,
+    /// With the fault that it last found, so that each is logged once.
+    files: Mutex<(FileCheck, Option<String>)>,
     last_asked: Mutex<Instant>,
+}
+
+/// Nobody watches a daemon's terminal, so what a command would print goes to the log.
+pub fn log_note(progress: &Progress) {
+    if let Progress::Note(note) = progress {
+        // A file's name must not forge a line of the log.
+        tracing::warn!("{}", note.replace(char::is_control, " "));
+    }
 }
 
 /// Returns when `stopping` is used. `program` is ragwell's own.
@@ -57,9 +68,11 @@ pub fn serve(
     let environment = config.environment(data_dir)?;
     let (_tenancy, door) = doorway::open(&environment.data_dir)?;
     let listener = http::listen(&environment)?;
-    let ragwell = Ragwell::around(Actors::start_as_daemon(environment, program)?, None).with_cancel(stopping);
+    let ragwell = Ragwell::around(Actors::start_as_daemon(environment, program)?, None);
+    let ragwell = ragwell.with_cancel(stopping).with_progress(|progress| log_note(&progress));
     let daemon = Arc::new(Daemon {
         runner: Runner::new(ragwell.clone()),
+        files: Mutex::new((FileCheck::new(ragwell.actors.environment.clone())?, None)),
         ragwell,
         loaded: Err("the models are being loaded".into()).into(),
         last_asked: Instant::now().into(),
@@ -68,7 +81,7 @@ pub fn serve(
     let (mut host, actors, settings) =
         (daemon.ragwell.actors.host(), daemon.ragwell.actors.clone(), config.values().clone());
     host.answer(NAME, move |Describe, _| {
-        let version = env!("CARGO_PKG_VERSION").into();
+        let version = ragwell_actors::BUILD.into();
         Ok(Description { version, settings: settings.clone(), actors: actors.supervision.statuses() })
     });
     let (runner, asked) = (daemon.runner.clone(), daemon.clone());
@@ -107,11 +120,17 @@ impl Daemon {
         statuses.iter().find(|one| one.name == ragwell_actors::generator::NAME).map_or(0, |one| one.restarts)
     }
 
-    /// Fails with the reason why a question would have to wait.
+    /// Fails with the reason why a question would have to wait, or might fail.
     pub fn readiness(&self) -> Result<(), String> {
-        match lock(&self.loaded).clone()? == self.generator_restarts() {
-            true => Ok(()),
-            false => Err("the generator is being restarted".into()),
+        if lock(&self.loaded).clone()? != self.generator_restarts() {
+            return Err("the generator is being restarted".into());
         }
+        let (check, last_fault) = &mut *lock(&self.files);
+        let fault = check.run(&self.ragwell.direct_call()).err().map(|error| format!("{error:#}"));
+        if let Some(new) = fault.as_ref().filter(|_| fault != *last_fault) {
+            tracing::error!("not ready: {new}");
+        }
+        last_fault.clone_from(&fault);
+        fault.map_or(Ok(()), Err)
     }
 }

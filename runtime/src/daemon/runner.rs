@@ -10,6 +10,7 @@ use ragwell_actors::registry::CurrentRun;
 use ragwell_actors::supervision::{Call, Fault, lock};
 use serde::{Deserialize, Serialize};
 
+use super::log_note;
 use crate::{Cancel, Progress, Ragwell, RunReport};
 
 const ORDER_MEMO: &str = "order";
@@ -123,10 +124,17 @@ impl Runner {
     /// Starts the run that the last daemon did not end.
     pub fn resume(&self) -> Result<()> {
         let stored = self.ragwell.send(&self.ragwell.actors.clerk, Memo::Get(ORDER_MEMO.into()))?;
-        // Another version's order could not resume its run anyway.
-        stored.and_then(|text| serde_json::from_str(&text).ok()).map_or(Ok(()), |Ordered { order, at }| {
-            self.launch(Ordered { order: Improve { recovering: true, ..order }, at })
-        })
+        let Some(text) = stored else { return Ok(()) };
+        match serde_json::from_str(&text) {
+            Ok(Ordered { order, at }) => self.launch(Ordered { order: Improve { recovering: true, ..order }, at }),
+            Err(cause) => {
+                let failure =
+                    format!("the last run is not resumed, as its order cannot be read ({cause}); start it again");
+                tracing::warn!("{failure}");
+                lock(&self.state).failure = Some(failure);
+                self.put(ORDER_MEMO, None)
+            }
+        }
     }
 
     /// Gives the trainer time to write a checkpoint. The order stays for the next daemon.
@@ -177,6 +185,7 @@ impl Runner {
     }
 
     fn hear(&self, progress: &Progress) {
+        log_note(progress);
         let State { live: Some((_, live)), crashes, .. } = &mut *lock(&self.state) else { return };
         let mut notes = std::mem::take(&mut live.notes);
         let share = |done: f64, total: f64| (total > 0.0).then_some(done / total);

@@ -2,8 +2,9 @@
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
-use ragwell_actors::Missing;
 use ragwell_actors::answerer::Overlong;
+use ragwell_actors::{Missing, NoDocuments};
+use ragwell_task::Invalid;
 use serde_json::{Value, json};
 
 use crate::daemon::AlreadyLive;
@@ -84,12 +85,13 @@ impl From<Error> for Failure {
             _ if error.is::<Overlong>() => {
                 return Self { param: Some("messages"), ..Self::invalid(error) }.code("context_length_exceeded");
             }
-            _ if error.is_of_the_system() => {
-                tracing::error!("{error}");
-                StatusCode::INTERNAL_SERVER_ERROR
-            }
-            _ => StatusCode::BAD_REQUEST,
+            _ if error.is::<Invalid>() || error.is::<NoDocuments>() => StatusCode::BAD_REQUEST,
+            // What is not known to be the request's fault is the server's.
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
+        if status.is_server_error() && error.kind() != ErrorKind::Cancelled {
+            tracing::error!("{error}");
+        }
         Self::new(status, error)
     }
 }

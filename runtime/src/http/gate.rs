@@ -1,5 +1,6 @@
 //! What every request passes: its Host and Origin, its key, and its rate.
 
+use std::cell::OnceCell;
 use std::future::{Ready, ready};
 use std::net::IpAddr;
 use std::num::NonZeroU32;
@@ -49,6 +50,10 @@ pub struct Gate {
 /// Who sent a request. Without a key there are none at all, and the caller is an admin.
 #[derive(Clone, Default)]
 pub struct Caller(pub(super) Option<Key>);
+
+/// Whether a connection comes from the daemon's own user or from root, once that has been looked up.
+#[derive(Default)]
+pub struct IsOwnUser(OnceCell<bool>);
 
 /// A route that takes this is for admins.
 pub struct Admin;
@@ -174,6 +179,17 @@ impl Gate {
     }
 }
 
+/// Without a key, the documents are still not for the machine's other users.
+async fn is_own_user(request: &HttpRequest) -> bool {
+    let (Some(IsOwnUser(known)), Some(peer)) = (request.conn_data(), request.peer_addr()) else { return false };
+    if let Some(&is_own) = known.get() {
+        return is_own;
+    }
+    let own = request.app_config().local_addr();
+    let is_own = actix_web::web::block(move || ragwell_actors::peers::is_own_user(own, peer)).await.unwrap_or(false);
+    *known.get_or_init(|| is_own)
+}
+
 async fn check(server: &Server, request: &HttpRequest, route: Option<&str>) -> Reply<()> {
     server.gate.check_names(request)?;
     if route.is_some_and(|route| PUBLIC.contains(&route)) {
@@ -187,7 +203,7 @@ async fn check(server: &Server, request: &HttpRequest, route: Option<&str>) -> R
     let was_locked = server.gate.has_had_keys.fetch_or(!matches!(identified, Identified::Open), Ordering::Relaxed);
     let caller = match identified {
         Identified::Holder(key) => Some(Caller(Some(key))),
-        Identified::Open if !was_locked => Some(Caller(None)),
+        Identified::Open if !was_locked && is_own_user(request).await => Some(Caller(None)),
         _ => None,
     };
     let address = || format!("from {:?}", request.peer_addr().map(|peer| peer.ip()));

@@ -12,6 +12,7 @@ mod metrics;
 mod page;
 mod runs;
 mod teaching;
+mod uploads;
 mod work;
 
 use std::sync::Arc;
@@ -76,14 +77,11 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
         ("/api/history", vec![get().to(asking::history), delete().to(asking::clear_history)]),
         ("/api/feedback", vec![post().to(teaching::feedback)]),
         ("/api/corrections", vec![get().to(teaching::corrections)]),
-        ("/api/corrections/{id}/approve", vec![post().to(teaching::decide::<true>)]),
-        ("/api/corrections/{id}/reject", vec![post().to(teaching::decide::<false>)]),
+        ("/api/corrections/{id}/approve", vec![post().to(teaching::approve)]),
+        ("/api/corrections/{id}/reject", vec![post().to(teaching::reject)]),
         ("/api/examples", vec![get().to(teaching::examples)]),
         ("/api/examples/{id}", vec![post().to(teaching::review)]),
-        (
-            "/api/documents",
-            vec![get().to(documents::list), post().to(documents::upload), delete().to(documents::remove)],
-        ),
+        ("/api/documents", vec![get().to(documents::list), post().to(uploads::upload), delete().to(documents::remove)]),
         ("/api/documents/sync", vec![post().to(documents::sync)]),
         ("/api/figures/{id}", vec![get().to(documents::figure)]),
         ("/api/collections", vec![get().to(documents::collections)]),
@@ -100,7 +98,10 @@ fn routes() -> Vec<(&'static str, Vec<Route>)> {
 }
 
 async fn ready(server: Data<Server>) -> Reply {
-    server.daemon.readiness().map_err(|reason| Failure::new(StatusCode::SERVICE_UNAVAILABLE, reason))?;
+    let daemon = server.daemon.clone();
+    server
+        .run(move |_| daemon.readiness().map_err(|reason| Failure::new(StatusCode::SERVICE_UNAVAILABLE, reason)))
+        .await?;
     reply(json!({ "status": "ready" }))
 }
 
@@ -138,7 +139,7 @@ pub fn serve(
     on_listening: impl FnOnce(&str),
 ) -> anyhow::Result<()> {
     let (address, stopping, body_mb) = (socket.local_addr()?, daemon.ragwell.cancel.clone(), daemon.settings().body_mb);
-    documents::sweep(&daemon.ragwell)?;
+    uploads::recover(&daemon.ragwell)?;
     let server = Data::new(Server {
         gate: Gate::new(daemon.settings(), has_keys)?,
         metrics: Metrics::new(),
@@ -155,6 +156,7 @@ pub fn serve(
     actix_web::rt::System::new().block_on(async {
         // A client that hangs up must stop the work, even before the reply has begun.
         let http = HttpServer::new(app)
+            .on_connect(|_, data| _ = data.insert(gate::IsOwnUser::default()))
             .workers(2)
             .worker_max_blocking_threads(BLOCKING_THREADS)
             .h1_allow_half_closed(false)

@@ -2,8 +2,8 @@
 
 use actix_web::http::StatusCode;
 use actix_web::web::{Data, Json, Path, Query};
-use ragwell_actors::clerk::{Decide, ListProposals, Pending, Propose, ReaderMayRate};
-use ragwell_actors::notebook::Judgement;
+use ragwell_actors::clerk::{Decide, ListProposals, Propose, ReaderMayRate};
+use ragwell_actors::notebook::{Approve, Judgement, Reject, Unrate};
 use ragwell_task::quality::Status;
 use serde::Deserialize;
 use serde_json::json;
@@ -18,6 +18,8 @@ use crate::{Feedback, Ragwell};
 enum Rating {
     Up,
     Down,
+    /// Takes a thumb back, and leaves a correction as it is.
+    Clear,
     Withdraw,
 }
 
@@ -32,6 +34,7 @@ pub struct Rated {
 impl Rated {
     fn record(self, ragwell: &Ragwell) -> Reply<()> {
         Ok(match self.rating {
+            Rating::Clear => ragwell.send(&ragwell.actors.notebook, Unrate(self.answer_id)),
             Rating::Withdraw => ragwell.withdraw_feedback(&self.answer_id),
             rating => ragwell
                 .feedback(&self.answer_id, &Feedback { liked: rating == Rating::Up, correction: self.correction }),
@@ -47,9 +50,12 @@ impl Rated {
             return is_own.then(|| self.record(ragwell)).transpose().map(|_| true);
         }
         let had_proposed = self.rating == Rating::Withdraw && ragwell.send(clerk, Decide { answer_id, asker })?;
-        if is_own {
+        if is_own && had_proposed {
+            // Its thumb may have been taken back already.
+            Self { rating: Rating::Clear, ..self }.record(ragwell)?;
+        } else if is_own {
             self.record(ragwell)?;
-        } else if self.rating != Rating::Up && !had_proposed {
+        } else if !matches!(self.rating, Rating::Up | Rating::Clear) && !had_proposed {
             return Err(Failure::new(
                 StatusCode::FORBIDDEN,
                 "this answer is an approved correction; propose a better one",
@@ -60,8 +66,8 @@ impl Rated {
 }
 
 pub async fn feedback(caller: Caller, server: Data<Server>, Json(rated): Json<Rated>) -> Reply {
-    if rated.rating == Rating::Withdraw && rated.correction.is_some() {
-        return Err(Failure::parameter("correction", "cannot come with `withdraw`; use `down` to give one"));
+    if matches!(rated.rating, Rating::Withdraw | Rating::Clear) && rated.correction.is_some() {
+        return Err(Failure::parameter("correction", "cannot come with `withdraw` or `clear`; use `down` to give one"));
     }
     let pending = server.run(move |ragwell| match caller.reader() {
         Some(asker) => rated.record_from(asker, ragwell),
@@ -76,19 +82,14 @@ pub async fn corrections(_: Admin, server: Data<Server>) -> Reply {
     reply(json!({ "corrections": corrections, "pending": pending }))
 }
 
-pub async fn decide<const APPROVES: bool>(_: Admin, server: Data<Server>, id: Path<i64>) -> Reply {
-    let decided = server.run(move |ragwell| {
-        let found = ragwell.send(&ragwell.actors.clerk, ListProposals)?.into_iter().find(|one| one.id == *id);
-        let missing = || {
-            Failure::new(StatusCode::NOT_FOUND, format!("no correction {id} waits; GET /api/corrections lists them"))
-        };
-        let Pending { answer_id, asker, correction, .. } = found.ok_or_else(missing)?;
-        if APPROVES {
-            ragwell.feedback(&answer_id, &Feedback::down().correction(correction))?;
-        }
-        Ok(ragwell.send(&ragwell.actors.clerk, Decide { answer_id, asker })?)
-    });
-    decided.await.and_then(|_| reply(json!({ "recorded": true })))
+pub async fn approve(_: Admin, server: Data<Server>, id: Path<i64>) -> Reply {
+    server.run(move |ragwell| Ok(ragwell.send(&ragwell.actors.notebook, Approve(*id))?)).await?;
+    reply(json!({ "recorded": true }))
+}
+
+pub async fn reject(_: Admin, server: Data<Server>, id: Path<i64>) -> Reply {
+    server.run(move |ragwell| Ok(ragwell.send(&ragwell.actors.notebook, Reject(*id))?)).await?;
+    reply(json!({ "recorded": true }))
 }
 
 #[derive(Deserialize)]

@@ -9,6 +9,7 @@ use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use super::{Failure, Reply, Server};
+use crate::daemon::log_note;
 use crate::{Cancel, Progress, Ragwell};
 
 /// actix drops a request's future, and its stream, when the connection closes.
@@ -42,10 +43,29 @@ impl Server {
         let guard = CancelOnDrop(Cancel::default());
         let ragwell = self.daemon.ragwell.with_cancel(&guard.0);
         let result = web::block(move || work(&ragwell)).await;
-        result.map_err(|error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+        result.map_err(anyhow::Error::from)?
     }
 
-    /// The same for work that runs a model, and so takes a seat.
+    /// The same for work that changes the library, with the notes that the command line would print. It goes on to its
+    /// end even if the client hangs up.
+    pub(super) async fn run_with_notes<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Ragwell) -> Reply<T> + Send + 'static,
+    ) -> Reply<(T, Vec<String>)> {
+        self.run(|ragwell| {
+            let (sender, notes) = std::sync::mpsc::channel();
+            let listening = ragwell.with_cancel(&Cancel::default()).with_progress(move |progress| {
+                log_note(&progress);
+                if let Progress::Note(note) = progress {
+                    let _ = sender.send(note);
+                }
+            });
+            Ok((work(&listening)?, notes.try_iter().collect()))
+        })
+        .await
+    }
+
+    /// As `run`, for work that runs a model, and so takes a seat.
     pub(super) async fn compute<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Ragwell) -> Reply<T> + Send + 'static,
@@ -63,6 +83,7 @@ impl Server {
             (self.seat()?, CancelOnDrop(Cancel::default()), mpsc::unbounded_channel());
         let texts = sender.clone();
         let ragwell = self.daemon.ragwell.with_cancel(&guard.0).with_progress(move |progress| {
+            log_note(&progress);
             if let Progress::Text(text) = progress {
                 let _ = texts.send(Piece::Text(text));
             }

@@ -70,7 +70,13 @@ impl Reporter<'_> {
                 lineup: Lineup::only(self.modality, adapter.clone()),
                 all_metrics: true,
             };
-            Ok(ragwell.send(evaluator, order)?)
+            let mut evaluation = ragwell.send(evaluator, order)?;
+            // The report's folder is out of `remove`'s reach, so it keeps no text.
+            for prediction in &mut evaluation.predictions {
+                prediction.answer.clear();
+                prediction.citations.clear();
+            }
+            Ok(evaluation)
         };
         self.cells.get("scores", &key, |_| true, evaluate)
     }

@@ -1,6 +1,6 @@
 //! Adapters' lineage, and which one is live for each base.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rusqlite::params;
 
 use crate::Store;
@@ -74,17 +74,28 @@ impl Store {
         Ok(())
     }
 
+    /// A retired adapter gives way to what was live before it, for as long as it is retired.
     pub fn live_adapter(&self, base_hash: &str) -> Result<Option<String>> {
-        let sql = "SELECT adapter FROM activations WHERE base_hash = ? ORDER BY id DESC LIMIT 1";
-        Ok(self.value::<Option<String>>(sql, [base_hash])?.flatten())
+        self.last_live_where(base_hash, |_| Ok(true))
+    }
+
+    /// The last adapter that was live, is not retired and `fits`; `None` is the bare base.
+    pub fn last_live_where(&self, base_hash: &str, fits: impl Fn(&str) -> Result<bool>) -> Result<Option<String>> {
+        let sql = "SELECT adapter FROM activations WHERE base_hash = ? ORDER BY id DESC";
+        for adapter in self.rows(sql, [base_hash], |row| row.get::<_, Option<String>>(0))? {
+            let Some(id) = adapter else { break };
+            if self.retirement(&id)?.is_none() && fits(&id)? {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
     }
 
     /// `None` is the bare base.
     pub fn activate(&self, base_hash: &str, adapter: Option<&str>) -> Result<()> {
-        if self.live_adapter(base_hash)?.as_deref() != adapter {
-            self.connection
-                .execute("INSERT INTO activations (base_hash, adapter) VALUES (?, ?)", params![base_hash, adapter])?;
-        }
+        let sql = "INSERT INTO activations (base_hash, adapter) SELECT ?1, ?2
+                   WHERE ?2 IS NOT (SELECT adapter FROM activations WHERE base_hash = ?1 ORDER BY id DESC LIMIT 1)";
+        self.execute(sql, params![base_hash, adapter])?;
         Ok(())
     }
 
@@ -95,11 +106,19 @@ impl Store {
         Ok(())
     }
 
-    /// Undoes the last activation for either base.
-    pub fn roll_back(&self, base_hashes: [&str; 2]) -> Result<()> {
-        let sql = "DELETE FROM activations WHERE id = (SELECT max(id) FROM activations WHERE base_hash IN (?, ?))";
-        let undone = self.connection.execute(sql, base_hashes)?;
-        ensure!(undone > 0, "there is nothing to roll back: the base model is answering; see `ragwell adapters list`");
-        Ok(())
+    /// Undoes the last activation that is in force, for either base. Returns whether there was one.
+    pub fn roll_back(&self, [first, second]: [&str; 2]) -> Result<bool> {
+        self.write(|_| {
+            let sql = "SELECT id, base_hash, adapter FROM activations WHERE base_hash IN (?, ?) ORDER BY id DESC";
+            let activations: Vec<(i64, String, Option<String>)> =
+                self.rows(sql, [first, second], |row| row.try_into())?;
+            for (id, base_hash, adapter) in activations {
+                if adapter.map_or(Ok(None), |adapter| self.retirement(&adapter))?.is_none() {
+                    self.execute("DELETE FROM activations WHERE base_hash = ? AND id >= ?", params![base_hash, id])?;
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        })
     }
 }

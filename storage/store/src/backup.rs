@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
+use crate::traces::WITH_SOURCES;
 use crate::{DATABASE, Store, UPLOADS};
 
 const SETTINGS: &str = "ragwell.toml";
@@ -16,8 +17,6 @@ const REPLACED: [&str; 7] =
     [DATABASE, "ragwell.db-wal", "ragwell.db-shm", "adapters", UPLOADS, "checkpoints", "vectors"];
 /// Where the uploads were, which is how the database names them.
 const UPLOADS_MEMO: &str = "uploads";
-const WITH_SOURCES: [&str; 7] =
-    ["files", "folders", "documents", "answer_passages", "feedback", "pins", "adapter_sources"];
 
 impl Store {
     /// Others may go on writing meanwhile.
@@ -94,9 +93,10 @@ impl Store {
     fn settle_in(self, folder: &Path) -> Result<()> {
         let (old, new) = (self.memo(UPLOADS_MEMO)?, uploads_of(folder)?);
         self.write(|transaction| {
-            for table in WITH_SOURCES {
+            let sources = WITH_SOURCES.into_iter().chain(["folders"]).map(|table| (table, "source"));
+            for (table, path) in sources.chain([("answers", "within"), ("feedback", "within")]) {
                 let sql = format!(
-                    "UPDATE {table} SET source = ?2 || substr(source, length(?1) + 1) WHERE instr(source, ?1) = 1"
+                    "UPDATE {table} SET {path} = ?2 || substr({path}, length(?1) + 1) WHERE instr({path}, ?1) = 1"
                 );
                 transaction.execute(&sql, (&old, &new))?;
             }

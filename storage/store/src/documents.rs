@@ -5,7 +5,7 @@ use rusqlite::params;
 use sha2::{Digest, Sha256};
 
 use crate::files::UNDER;
-use crate::{Contents, Store, keywords};
+use crate::{Contents, Store, keywords, now};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chunk {
@@ -119,6 +119,7 @@ impl Store {
     pub(crate) fn replace_document(&self, source: &str, contents: Contents) -> Result<()> {
         let Contents { hash, chunks, embedder, pictures } = contents;
         self.check_embedder(embedder)?;
+        let began = now();
         let replaced = self.delete_document(source)?;
         self.connection.execute("INSERT INTO documents (source, hash) VALUES (?, ?)", [source, hash])?;
         let document = self.connection.last_insert_rowid();
@@ -138,10 +139,27 @@ impl Store {
         let sql = "INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id >= ?";
         self.connection.prepare_cached(sql)?.execute([ids.first()])?;
         self.count_in_segments(ids, 1)?;
-        self.follow_recut(&replaced, &chunks.iter().map(|(chunk, _)| chunk).collect::<Vec<_>>())?;
-        self.retire_examples(&replaced)?;
+        let new: Vec<&Chunk> = chunks.iter().map(|(chunk, _)| chunk).collect();
+        self.follow_recut(source, &replaced, &new)?;
+        self.set_examples_aside(source, &replaced)?;
+        self.welcome(source, hash, &new, began)?;
         self.retire_pictures(&replaced)?;
         self.record_change(embedder)
+    }
+
+    /// Returns its chunks.
+    pub(crate) fn delete_document(&self, source: &str) -> Result<Vec<Chunk>> {
+        let chunks = self.rows(&format!("{SELECT_CHUNKS} WHERE source = ?"), [source], stored_chunk)?;
+        self.connection.execute("DELETE FROM documents WHERE source = ?", [source])?;
+        self.count_in_segments(
+            chunks.iter().filter(|stored| !stored.chunk.is_wordless()).map(|stored| stored.id).collect(),
+            -1,
+        )?;
+        Ok(chunks.into_iter().map(|stored| stored.chunk).collect())
+    }
+
+    pub(crate) fn chunks_of(&self, source: &str) -> Result<Vec<Chunk>> {
+        self.rows(&format!("{SELECT_CHUNKS} WHERE source = ?"), [source], |row| Ok(stored_chunk(row)?.chunk))
     }
 
     pub(crate) fn record_change(&self, embedder: EmbedderId) -> Result<()> {
@@ -156,6 +174,15 @@ impl Store {
         Ok(self
             .rows(&format!("{SELECT_CHUNKS} WHERE digest = ? ORDER BY chunks.id LIMIT 1"), [digest], stored_chunk)?
             .pop())
+    }
+
+    /// The same in this document, or else in its collection. A copy in another is for other readers.
+    pub(crate) fn chunk_near(&self, digest: &str, source: &str) -> Result<Option<StoredChunk>> {
+        let sql = format!(
+            "{SELECT_CHUNKS} WHERE digest = ?1 AND +collection = (SELECT collection FROM files WHERE source = ?2)
+             ORDER BY source != ?2, chunks.id LIMIT 1"
+        );
+        Ok(self.rows(&sql, [digest, source], stored_chunk)?.pop())
     }
 
     /// The digests of the chunks that still exist among `ids`, in that order.

@@ -4,8 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use crate::documents::{SELECT_CHUNKS, stored_chunk};
-use crate::{Chunk, Store};
+use crate::Store;
+
+/// A shorter answer, such as a date, may stand in a question by chance.
+const QUOTED_CHARS: usize = 24;
+/// What stands around a pin's question in the gate's verdicts.
+const BEFORE_PIN: &str = "the pinned question \"";
+const AFTER_PIN: &str = "\" was right and is now wrong";
+const WITHOUT_PIN: &str = "rejected: a pinned question was right and is now wrong";
 
 /// What a person made that rests on a passage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,54 +22,98 @@ pub struct Dependents {
 
 impl Store {
     /// Erases documents from the tables, the journal and the vector index. What rests on a passage that another
-    /// document has too, as after a rename, moves there. Returns what was deleted with them.
+    /// document of the collection has too moves there. Returns what was deleted with them.
     pub fn remove_documents(&self, sources: &[String]) -> Result<Dependents> {
         if sources.is_empty() {
             return Ok(Dependents::default());
         }
         let deleted = self.write(|transaction| {
+            for source in sources {
+                self.take_out(source, true)?;
+            }
             let mut deleted = Dependents::default();
             for source in sources {
-                self.mark_learners(source)?;
-                let chunks = self.delete_document(source)?;
-                self.retire_examples(&chunks)?;
-                self.retire_pictures(&chunks)?;
+                let own = self.erase_dependents(source)?;
+                deleted.corrections += own.corrections;
+                deleted.pins += own.pins;
             }
-            for source in sources {
-                for table in ["answer_passages", "feedback", "pins"] {
-                    let twin = "SELECT documents.source FROM chunks JOIN documents ON documents.id = document WHERE digest = passage";
-                    transaction.execute(&format!("UPDATE {table} SET source = coalesce(({twin}), source) WHERE source = ?"), [source])?;
-                }
-                self.blank_in_conversations(source)?;
-                let delete = |rows: &str| transaction.execute(&format!("DELETE FROM {rows}"), [source]);
-                delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
-                deleted.corrections += delete("feedback WHERE source = ? AND correction IS NOT NULL")?;
-                delete("files WHERE source = ?")?;
-                delete("folders WHERE source = ?")?;
-                deleted.pins += delete("pins WHERE source = ?")?;
-            }
-            transaction.execute_batch(
-                "DELETE FROM feedback WHERE correction IS NULL AND answer NOT IN (SELECT id FROM answers);
-                 UPDATE library SET revision = revision + 1; DELETE FROM outcomes; DELETE FROM run_samples",
-            )?;
+            self.erase_loose_text()?;
+            transaction.execute("UPDATE library SET revision = revision + 1", [])?;
             Ok(deleted)
         })?;
         self.delete_stale_graphs().and(self.empty_journal())?;
         Ok(deleted)
     }
 
-    /// Later questions of a conversation were recorded with the answers that came from the document.
+    /// Inside a transaction, for a file that has left the library.
+    pub(crate) fn erase_dependents(&self, source: &str) -> Result<Dependents> {
+        self.hand_over_to_copies(source)?;
+        self.blank_in_conversations(source)?;
+        self.erase_examples("source = ?", [source])?;
+        let delete = |rows: &str| self.execute(&format!("DELETE FROM {rows}"), [source]);
+        delete(
+            "feedback WHERE correction IS NULL AND answer IN (SELECT answer FROM answer_passages WHERE source = ?)",
+        )?;
+        delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
+        delete("folders WHERE source = ? AND inode = 0 AND source NOT IN (SELECT source FROM files)")?;
+        Ok(Dependents {
+            corrections: delete("feedback WHERE source = ? AND correction IS NOT NULL")?,
+            pins: delete("pins WHERE source = ?")?,
+        })
+    }
+
+    /// Of the rows of `departed_passages` that meet the condition, unless a document has the passage.
+    pub(crate) fn erase_examples(&self, condition: &str, values: impl rusqlite::Params + Copy) -> Result<()> {
+        for table in ["examples", "written"] {
+            let sql = format!(
+                "DELETE FROM {table} WHERE passage IN (SELECT passage FROM departed_passages WHERE {condition})
+                 AND passage NOT IN (SELECT digest FROM chunks)"
+            );
+            self.execute(&sql, values)?;
+        }
+        self.execute(&format!("DELETE FROM departed_passages WHERE {condition}"), values)?;
+        Ok(())
+    }
+
+    /// Deletes the text that runs have kept, and that may be any document's.
+    pub(crate) fn erase_loose_text(&self) -> Result<()> {
+        let quotes_a_lost_pin = |reason: &str| {
+            format!(
+                "instr({reason}, ?1) AND NOT EXISTS (SELECT 1 FROM pins WHERE instr({reason}, ?1 || question || ?2))"
+            )
+        };
+        let values = [BEFORE_PIN, AFTER_PIN, WITHOUT_PIN];
+        self.execute(&format!("UPDATE adapters SET reason = ?3 WHERE {}", quotes_a_lost_pin("reason")), values)?;
+        let sql = format!(
+            "UPDATE runs SET record = json_set(record, '$.reason', ?3)
+             WHERE iif(status = 'finished' AND json_valid(record), {}, false)",
+            quotes_a_lost_pin("record ->> 'reason'")
+        );
+        self.execute(&sql, values)?;
+        Ok(self.connection.execute_batch("DELETE FROM outcomes; DELETE FROM run_samples")?)
+    }
+
+    /// Later questions were recorded with the answers that came from the document, and some clients quote those.
     fn blank_in_conversations(&self, source: &str) -> Result<()> {
         let sql =
             "SELECT answers.answer FROM answer_passages JOIN answers ON id = answer_passages.answer WHERE source = ?1
                    UNION SELECT correction FROM feedback WHERE source = ?1 AND correction IS NOT NULL";
         for answer in self.rows(sql, [source], |row| row.get::<_, String>(0))? {
+            let as_json = serde_json::to_string(&answer)?;
+            let escaped = &as_json[1..as_json.len() - 1];
             for table in ["answers", "feedback"] {
                 let sql = format!(
-                    "UPDATE {table} SET history = replace(history, ?1 || json_quote(?2), ?1 || json_quote(''))
-                     WHERE instr(history, json_quote(?2))"
+                    "UPDATE {table} SET history = replace(history, ?1 || ?2, ?1 || json_quote('')) WHERE instr(history, ?2)"
                 );
-                self.connection.prepare_cached(&sql)?.execute([r#""role":"assistant","content":"#, &answer])?;
+                self.execute(&sql, [r#""role":"assistant","content":"#, &as_json])?;
+                if answer.chars().count() >= QUOTED_CHARS {
+                    let sql = format!(
+                        "UPDATE {table} SET question = replace(question, ?1, '…'), history = replace(history, ?2, '…'),
+                         earlier = replace(earlier, ?2, '…'), key = hex(randomblob(8))
+                         WHERE instr(question, ?1) OR instr(history, ?2) OR instr(earlier, ?2)"
+                    );
+                    self.execute(&sql, [&answer, escaped])?;
+                }
             }
         }
         Ok(())
@@ -81,56 +131,5 @@ impl Store {
             std::thread::sleep(Duration::from_millis(20));
         }
         Ok(())
-    }
-
-    /// What adapters learned from the document is put down to a copy of it or, without one, marked as removed.
-    fn mark_learners(&self, source: &str) -> Result<()> {
-        let sql =
-            "SELECT source FROM documents WHERE source != ?1 AND hash = (SELECT hash FROM documents WHERE source = ?1)";
-        let sql_to_mark = "UPDATE OR REPLACE adapter_sources SET source = coalesce(?2, source), removed = ?2 IS NULL
-                           WHERE source = ?1 AND NOT removed";
-        self.connection.execute(sql_to_mark, (source, self.value::<String>(sql, [source])?))?;
-        Ok(())
-    }
-
-    /// Returns its chunks.
-    pub(crate) fn delete_document(&self, source: &str) -> Result<Vec<Chunk>> {
-        let chunks = self.rows(&format!("{SELECT_CHUNKS} WHERE source = ?"), [source], stored_chunk)?;
-        self.connection.execute("DELETE FROM documents WHERE source = ?", [source])?;
-        self.count_in_segments(
-            chunks.iter().filter(|stored| !stored.chunk.is_wordless()).map(|stored| stored.id).collect(),
-            -1,
-        )?;
-        Ok(chunks.into_iter().map(|stored| stored.chunk).collect())
-    }
-
-    /// Of those among `passages` that no document has any more.
-    pub(crate) fn retire_examples(&self, passages: &[Chunk]) -> Result<()> {
-        for table in ["examples", "written"] {
-            let sql = format!(
-                "DELETE FROM {table} WHERE passage = ?1 AND NOT EXISTS (SELECT 1 FROM chunks WHERE digest = ?1)"
-            );
-            let mut delete = self.connection.prepare_cached(&sql)?;
-            passages.iter().try_for_each(|passage| delete.execute([passage.digest()]).map(drop))?;
-        }
-        Ok(())
-    }
-
-    /// Those whose passage has been edited.
-    pub fn flagged(&self) -> Result<Dependents> {
-        let count = |rows: &str| {
-            let sql = format!(
-                "SELECT count(*) FROM {rows} passage IS NOT NULL AND NOT EXISTS (SELECT 1 FROM chunks WHERE digest = passage)"
-            );
-            anyhow::Ok(self.value::<u32>(&sql, [])?.unwrap_or(0) as usize)
-        };
-        Ok(Dependents { corrections: count("feedback WHERE correction IS NOT NULL AND")?, pins: count("pins WHERE")? })
-    }
-
-    /// The documents that the adapter learned from, and that the library has under no name now.
-    pub fn removed_sources(&self, adapter: &str) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT source FROM adapter_sources AS learned WHERE adapter = ? AND removed
-                   AND NOT EXISTS (SELECT 1 FROM documents WHERE hash = learned.hash) ORDER BY source";
-        self.rows(sql, [adapter], |row| row.get(0))
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use crate::collections::KEPT_OUT;
+use crate::collections::untrained_documents;
 use crate::documents::{SELECT_CHUNKS, stored_chunk};
 use crate::{Chunk, Store, StoredChunk};
 
@@ -51,16 +51,18 @@ impl Store {
 
     /// The same for figures' pictures, each once.
     pub fn figures_to_write_on(&self, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
+        let untrained = untrained_documents();
         let first = format!(
-            "id IN (SELECT min(id) FROM chunks WHERE picture IS NOT NULL AND document NOT IN {KEPT_OUT} GROUP BY picture)"
+            "id IN (SELECT min(id) FROM chunks WHERE picture IS NOT NULL AND document NOT IN {untrained} GROUP BY picture)"
         );
         self.least_written_on(&first, true, limit)
     }
 
     fn least_written_on(&self, condition: &str, of_picture: bool, limit: u32) -> Result<Vec<(StoredChunk, u32)>> {
+        let untrained = untrained_documents();
         let sql = format!(
             "SELECT id, coalesce(rounds, 0) AS done FROM chunks LEFT JOIN written ON passage = digest AND of_picture = ?
-                   WHERE {condition} AND document NOT IN {KEPT_OUT}
+                   WHERE {condition} AND document NOT IN {untrained}
                    ORDER BY done, row_number() OVER (PARTITION BY document ORDER BY digest), digest, id LIMIT ?"
         );
         let (mut passages, by_id) = (Vec::new(), format!("{SELECT_CHUNKS} WHERE chunks.id = ?"));
@@ -111,11 +113,12 @@ impl Store {
         })
     }
 
-    /// Oldest first, without those of collections that are kept out of training.
+    /// Oldest first, without those of collections that must not be trained on.
     pub fn examples(&self) -> Result<Vec<StoredExample>> {
+        let untrained = untrained_documents();
         let sql = format!("SELECT chunks.id, source, page, title, text, place, NULL, picture, examples.id, sentence, question, answer, factual,
                    language, relevance, review, gate_uses, cross_modal, of_picture FROM examples
-                   JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage AND document NOT IN {KEPT_OUT})
+                   JOIN chunks ON chunks.id = (SELECT min(id) FROM chunks WHERE digest = passage AND document NOT IN {untrained})
                    JOIN documents ON documents.id = document ORDER BY examples.id");
         self.rows(&sql, [], |row| {
             let (marks, review) = ([row.get(12)?, row.get(13)?, row.get(14)?], row.get::<_, Option<String>>(15)?);

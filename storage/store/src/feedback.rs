@@ -3,7 +3,9 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use crate::{Asked, Excerpt, Store, StoredChunk};
+use crate::answers::ASKED_COLUMNS;
+use crate::collections::{from_lines, to_lines};
+use crate::{Asked, Dependents, Excerpt, Store, StoredChunk};
 
 /// The passage that a rating or a pin rests on.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +14,8 @@ pub enum Basis {
     Current(StoredChunk),
     /// With its document's path.
     Edited(String),
+    /// With the path of its document, which has left the library and may return.
+    SetAside(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +28,18 @@ pub struct Rating {
     pub liked: bool,
     pub correction: Option<String>,
     pub basis: Basis,
+    /// As in `Correction`.
+    pub audience: Option<Vec<String>>,
+}
+
+pub struct Correction<'a> {
+    pub text: &'a str,
+    pub liked: bool,
+    pub basis: Option<Excerpt<'a>>,
+    /// The collections that a key must see to get it, besides that of its basis; `None` is all of them.
+    pub audience: Option<&'a [String]>,
+    /// The ids of the earlier corrections whose place it takes.
+    pub replaces: &'a [String],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -38,44 +54,55 @@ pub struct Pin {
 impl Store {
     /// Replaces an earlier thumb, but not a correction. Returns whether it was recorded.
     pub fn put_thumb(&self, id: &str, liked: bool) -> Result<bool> {
-        let sql = "INSERT INTO feedback (answer, question, history, style, key, liked, source, passage)
-                   SELECT id, question, history, style, key, ?2, source, passage
-                   FROM answers LEFT JOIN answer_passages ON answer_passages.answer = id AND position = 0 WHERE id = ?1
-                   ON CONFLICT DO UPDATE SET liked = ?2, given_at = unixepoch() WHERE correction IS NULL";
-        Ok(self.connection.execute(sql, params![id, liked])? > 0)
+        let sql = format!(
+            "INSERT INTO feedback (answer, {ASKED_COLUMNS}, liked, source, passage, audience)
+             SELECT id, {ASKED_COLUMNS}, ?2, source, passage, ''
+             FROM answers LEFT JOIN answer_passages ON answer_passages.answer = id AND position = 0 WHERE id = ?1
+             ON CONFLICT DO UPDATE SET liked = ?2, given_at = unixepoch() WHERE correction IS NULL"
+        );
+        Ok(self.execute(&sql, params![id, liked])? > 0)
     }
 
-    /// Replaces any earlier correction of the same question, unless that rests on another collection.
-    pub fn put_correction(
-        &self,
-        id: &str,
-        asked: &Asked,
-        liked: bool,
-        text: &str,
-        basis: Option<Excerpt>,
-    ) -> Result<()> {
-        self.write(|transaction| {
+    /// For the answer or the correction with this id.
+    pub fn put_correction(&self, id: &str, correction: Correction) -> Result<()> {
+        let Correction { text, liked, basis, audience, replaces } = correction;
+        self.write(|_| {
             let (source, passage) = self.resting_on(basis)?;
-            let sql = "DELETE FROM feedback WHERE key = ?1 AND correction IS NOT NULL AND (answer = ?2 OR ifnull(
-                       (SELECT collection FROM files WHERE files.source = feedback.source) = (SELECT collection FROM files WHERE source = ?3), true))";
-            if transaction.execute(sql, params![asked.key, id, source])? > 0 {
+            if !replaces.is_empty() || self.is_correction(id)? {
                 self.count_retraction()?;
             }
-            let sql = "INSERT OR REPLACE INTO feedback (answer, question, history, style, key, liked, correction, source, passage)
-                       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-            let Asked { question, history, style, key } = asked;
-            transaction.execute(sql, params![id, question, history, style, key, liked, text, source, passage])?;
+            let sql = format!(
+                "INSERT OR REPLACE INTO feedback (answer, {ASKED_COLUMNS}, liked, correction, source, passage, audience)
+                 SELECT ?1, *, ?2, ?3, ?4, ?5, ?6 FROM (SELECT {ASKED_COLUMNS} FROM answers WHERE id = ?1
+                 UNION ALL SELECT {ASKED_COLUMNS} FROM feedback WHERE answer = ?1 LIMIT 1)"
+            );
+            self.execute(&sql, params![id, liked, text, source, passage, to_lines(audience)])?;
+            for earlier in replaces {
+                self.execute("DELETE FROM feedback WHERE answer = ? AND answer != ?", [earlier, id])?;
+            }
             Ok(())
         })
     }
 
-    /// Returns whether there was any.
+    /// Takes a thumb or a correction back. Returns whether there was one.
     pub fn withdraw_feedback(&self, id: &str) -> Result<bool> {
-        self.write(|transaction| {
-            let found = transaction.execute("DELETE FROM feedback WHERE answer = ?", [id])? > 0;
-            found.then(|| self.count_retraction()).transpose()?;
-            Ok(found)
+        self.write(|_| {
+            self.outdate_learners_of_correction(id)?;
+            self.retract("DELETE FROM feedback WHERE answer = ?", id)
         })
+    }
+
+    /// The same for a thumb alone.
+    pub fn withdraw_thumb(&self, id: &str) -> Result<bool> {
+        self.write(|_| self.retract("DELETE FROM feedback WHERE answer = ? AND correction IS NULL", id))
+    }
+
+    fn retract(&self, deletion: &str, id: &str) -> Result<bool> {
+        let found = self.execute(deletion, [id])? > 0;
+        if found {
+            self.count_retraction()?;
+        }
+        Ok(found)
     }
 
     pub(crate) fn count_retraction(&self) -> Result<()> {
@@ -92,24 +119,30 @@ impl Store {
         self.ratings_where("true", [])
     }
 
-    /// Newest first. A question has at most one for each collection.
-    pub fn corrections_of(&self, key: &str) -> Result<Vec<Rating>> {
-        self.ratings_where("feedback.key = ? AND correction IS NOT NULL", [key])
+    /// Newest first. The caller compares the questions, so that nothing stored depends on how it does.
+    pub fn corrections_where(&self, fits: impl Fn(&str) -> bool) -> Result<Vec<Rating>> {
+        let sql = "SELECT rowid, question FROM feedback WHERE correction IS NOT NULL";
+        let all: Vec<(i64, String)> = self.rows(sql, [], |row| row.try_into())?;
+        let ids: Vec<i64> = all.iter().filter(|(_, question)| fits(question)).map(|(id, _)| *id).collect();
+        self.ratings_where("rowid IN (SELECT value FROM json_each(?))", [serde_json::to_string(&ids)?])
     }
 
     fn ratings_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Rating>> {
         let sql = format!(
-            "SELECT feedback.question, feedback.history, feedback.style, feedback.key, feedback.answer, answers.answer, liked,
-             correction, source, passage FROM feedback LEFT JOIN answers ON answers.id = feedback.answer
-             WHERE {condition} ORDER BY given_at DESC, feedback.rowid DESC"
+            "SELECT {ASKED_COLUMNS}, answer AS id, (SELECT answer FROM answers WHERE id = feedback.answer) AS said, liked,
+             correction, audience, source, passage FROM feedback WHERE {condition} ORDER BY given_at DESC, rowid DESC"
         );
         let rows = self.rows(&sql, values, |row| {
-            let (id, answer, liked, correction) = (row.get(4)?, row.get(5)?, row.get(6)?, row.get(7)?);
-            Ok((
-                Rating { id, asked: Asked::read(row)?, answer, liked, correction, basis: Basis::None },
-                row.get(8)?,
-                row.get(9)?,
-            ))
+            let rating = Rating {
+                id: row.get("id")?,
+                asked: Asked::read(row)?,
+                answer: row.get("said")?,
+                liked: row.get("liked")?,
+                correction: row.get("correction")?,
+                basis: Basis::None,
+                audience: from_lines(row.get("audience")?),
+            };
+            Ok((rating, row.get("source")?, row.get("passage")?))
         })?;
         rows.into_iter()
             .map(|(rating, source, passage)| Ok(Rating { basis: self.basis(source, passage)?, ..rating }))
@@ -141,12 +174,29 @@ impl Store {
         rows.into_iter().map(|(pin, source, passage)| Ok(Pin { basis: self.basis(source, passage)?, ..pin })).collect()
     }
 
+    /// Those whose passage has been edited.
+    pub fn flagged(&self) -> Result<Dependents> {
+        let is_edited = |basis: &Basis| matches!(basis, Basis::Edited(_));
+        let corrections = self.ratings_where("correction IS NOT NULL", [])?;
+        Ok(Dependents {
+            corrections: corrections.iter().filter(|rating| is_edited(&rating.basis)).count(),
+            pins: self.pins()?.iter().filter(|pin| is_edited(&pin.basis)).count(),
+        })
+    }
+
     fn resting_on<'a>(&self, basis: Option<Excerpt<'a>>) -> Result<(Option<&'a str>, Option<String>)> {
         Ok((basis.map(|basis| basis.source), basis.map(|basis| self.digest_of(basis)).transpose()?.flatten()))
     }
 
     fn basis(&self, source: Option<String>, passage: Option<String>) -> Result<Basis> {
-        let Some((source, passage)) = source.zip(passage) else { return Ok(Basis::None) };
-        Ok(self.chunk_with(&passage)?.map_or(Basis::Edited(source), Basis::Current))
+        let Some(source) = source else { return Ok(Basis::None) };
+        if self.departed_at(&source)?.is_some() {
+            return Ok(Basis::SetAside(source));
+        }
+        let chunk = match passage {
+            Some(digest) => self.chunk_near(&digest, &source)?,
+            None => None,
+        };
+        Ok(chunk.map_or(Basis::Edited(source), Basis::Current))
     }
 }

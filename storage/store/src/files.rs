@@ -1,4 +1,4 @@
-//! What is known of each file and folder that was added, whether or not it gave a document.
+//! What is known of each file that was added, whether or not it gave a document.
 
 use anyhow::Result;
 use rusqlite::params;
@@ -8,7 +8,7 @@ use crate::{Chunk, EmbedderId, Store};
 /// The path `?1` itself, and those in the folder `?1`. '0' is the character after '/'.
 pub(crate) const UNDER: &str = "(source = ?1 OR (source >= ?1 || '/' AND source < ?1 || '0'))";
 const SELECT_FILES: &str =
-    "SELECT source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr FROM files";
+    "SELECT source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr, identity FROM files";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileRecord {
@@ -29,6 +29,8 @@ pub struct FileRecord {
     /// The pages and attachments that were not read, as JSON.
     pub gaps: String,
     pub awaits_ocr: bool,
+    /// Its inode and its time of birth, which a rename keeps; `None` where the disk records no birth.
+    pub identity: Option<String>,
 }
 
 /// A file's new text.
@@ -52,6 +54,7 @@ fn file_record(row: &rusqlite::Row) -> rusqlite::Result<FileRecord> {
         failed: row.get(7)?,
         gaps: row.get(8)?,
         awaits_ocr: row.get(9)?,
+        identity: row.get(10)?,
     })
 }
 
@@ -78,65 +81,24 @@ impl Store {
             let moved = "UPDATE library SET revision = revision + 1
                          WHERE EXISTS (SELECT 1 FROM files WHERE source = ? AND collection != ?)";
             transaction.execute(moved, [&file.source, &file.collection])?;
-            let FileRecord { source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr } =
-                file;
+            let FileRecord { source, collection, stamp, hash, modified, mount, problem, failed, gaps, .. } = file;
             transaction.execute(
-                "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                params![source, collection, stamp, hash, modified, mount, problem, failed, gaps, awaits_ocr],
+                "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    source,
+                    collection,
+                    stamp,
+                    hash,
+                    modified,
+                    mount,
+                    problem,
+                    failed,
+                    gaps,
+                    file.awaits_ocr,
+                    file.identity
+                ],
             )?;
             Ok(())
         })
-    }
-
-    /// For one that has no document.
-    pub fn forget_file(&self, source: &str) -> Result<()> {
-        self.connection.execute("DELETE FROM files WHERE source = ?", [source])?;
-        self.forget_folders_under(source)
-    }
-
-    /// Each folder that was added, with its inode and the collection of its new files.
-    pub fn folders(&self) -> Result<Vec<(String, i64, String)>> {
-        let sql = "SELECT source, inode, collection FROM folders ORDER BY source";
-        self.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
-    }
-
-    pub fn put_folder(&self, folder: &str, inode: i64, collection: &str) -> Result<()> {
-        self.connection
-            .execute("INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", params![folder, inode, collection])?;
-        Ok(())
-    }
-
-    /// Records files that were added by name, each with its collection, among the folders.
-    pub fn put_named_files(&self, files: &[(&str, &str)]) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO folders VALUES (?, 0, ?)";
-        self.write(|transaction| files.iter().try_for_each(|&file| Ok(transaction.execute(sql, file).map(drop)?)))
-    }
-
-    pub fn move_folders_under(&self, path: &str, collection: &str) -> Result<()> {
-        let sql = format!("UPDATE folders SET collection = ?2 WHERE {UNDER} AND collection != ?2");
-        self.connection.execute(&sql, [path.trim_end_matches('/'), collection])?;
-        Ok(())
-    }
-
-    pub fn forget_folders_under(&self, path: &str) -> Result<()> {
-        self.connection.execute(&format!("DELETE FROM folders WHERE {UNDER}"), [path.trim_end_matches('/')])?;
-        Ok(())
-    }
-
-    /// Keeps a followed folder, or a path in one, from coming back by itself.
-    pub fn leave_out(&self, path: &str) -> Result<()> {
-        let sql = "INSERT OR IGNORE INTO left_out SELECT ?1 FROM folders WHERE inode != 0 AND instr(?1 || '/', source || '/') = 1";
-        self.connection.execute(sql, [path.trim_end_matches('/')])?;
-        Ok(())
-    }
-
-    /// Undoes that for the path and what is under it.
-    pub fn let_in(&self, path: &str) -> Result<()> {
-        self.connection.execute(&format!("DELETE FROM left_out WHERE {UNDER}"), [path.trim_end_matches('/')])?;
-        Ok(())
-    }
-
-    pub fn left_out(&self) -> Result<Vec<String>> {
-        self.rows("SELECT source FROM left_out", [], |row| row.get(0))
     }
 }

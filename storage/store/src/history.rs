@@ -4,6 +4,8 @@ use anyhow::Result;
 use rusqlite::params;
 
 use crate::Store;
+use crate::collections::from_lines;
+use crate::departures::SET_ASIDE;
 
 /// Feedback is kept to be trained on.
 const UNRATED: &str = "id NOT IN (SELECT answer FROM feedback UNION ALL SELECT answer FROM proposals)";
@@ -27,15 +29,19 @@ pub struct Proposal {
     pub answer: String,
     pub correction: String,
     pub asker: String,
+    /// The collections of the asker's key; `None` is all.
+    pub collections: Option<Vec<String>>,
 }
 
 impl Store {
     /// Newest first; everybody's without `asker`.
     pub fn history(&self, asker: Option<&str>, limit: u32) -> Result<Vec<PastAnswer>> {
-        let sql = "SELECT id, answers.question, answers.answer, asked_at, asker, adapter, liked
+        let sql = format!(
+            "SELECT id, answers.question, answers.answer, asked_at, asker, adapter, liked
                    FROM answers LEFT JOIN feedback ON feedback.answer = id
-                   WHERE ?1 IS NULL OR asker = ?1 ORDER BY answers.rowid DESC LIMIT ?2";
-        self.rows(sql, params![asker, limit], |row| {
+                   WHERE (?1 IS NULL OR asker = ?1) AND id NOT IN {SET_ASIDE} ORDER BY answers.rowid DESC LIMIT ?2"
+        );
+        self.rows(&sql, params![asker, limit], |row| {
             Ok(PastAnswer {
                 id: row.get(0)?,
                 question: row.get(1)?,
@@ -75,16 +81,19 @@ impl Store {
 
     /// Replaces the asker's earlier one. Returns whether the answer is still there.
     pub fn propose(&self, answer_id: &str, asker: &str, correction: &str) -> Result<bool> {
-        let sql =
-            "INSERT OR REPLACE INTO proposals (answer, asker, correction) SELECT id, ?2, ?3 FROM answers WHERE id = ?1";
+        let sql = "INSERT OR REPLACE INTO proposals (answer, asker, correction, collections)
+             SELECT id, ?2, ?3, (SELECT collections FROM keys WHERE name = ?2) FROM answers WHERE id = ?1";
         Ok(self.connection.execute(sql, [answer_id, asker, correction])? > 0)
     }
 
     /// Oldest first.
     pub fn proposals(&self) -> Result<Vec<Proposal>> {
-        let sql = "SELECT proposals.id, answers.id, question, answers.answer, correction, proposals.asker
-                   FROM proposals JOIN answers ON answers.id = proposals.answer ORDER BY proposals.id";
-        self.rows(sql, [], |row| {
+        let sql = format!(
+            "SELECT proposals.id, answers.id, question, answers.answer, correction, proposals.asker, proposals.collections
+             FROM proposals JOIN answers ON answers.id = proposals.answer
+             WHERE answers.id NOT IN {SET_ASIDE} ORDER BY proposals.id"
+        );
+        self.rows(&sql, [], |row| {
             Ok(Proposal {
                 id: row.get(0)?,
                 answer_id: row.get(1)?,
@@ -92,8 +101,13 @@ impl Store {
                 answer: row.get(3)?,
                 correction: row.get(4)?,
                 asker: row.get(5)?,
+                collections: from_lines(row.get(6)?),
             })
         })
+    }
+
+    pub fn proposal(&self, id: i64) -> Result<Option<Proposal>> {
+        Ok(self.proposals()?.into_iter().find(|one| one.id == id))
     }
 
     /// Returns whether there was one.

@@ -5,6 +5,7 @@ use rusqlite::params;
 use sha2::{Digest, Sha256};
 
 use crate::Store;
+use crate::collections::{from_lines, to_lines};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct KeyRecord {
@@ -15,8 +16,7 @@ pub struct KeyRecord {
 }
 
 fn key_record(row: &rusqlite::Row) -> rusqlite::Result<KeyRecord> {
-    let collections = row.get::<_, Option<String>>(2)?.map(|names| names.lines().map(Into::into).collect());
-    Ok(KeyRecord { name: row.get(0)?, admin: row.get(1)?, collections })
+    Ok(KeyRecord { name: row.get(0)?, admin: row.get(1)?, collections: from_lines(row.get(2)?) })
 }
 
 fn hashed(secret: &str) -> String {
@@ -25,17 +25,21 @@ fn hashed(secret: &str) -> String {
 
 impl Store {
     pub fn add_key(&self, KeyRecord { name, admin, collections }: &KeyRecord, secret: &str) -> Result<()> {
-        let values = params![name, hashed(secret), admin, collections.as_ref().map(|names| names.join("\n"))];
+        let values = params![name, hashed(secret), admin, to_lines(collections.as_deref())];
         let added = self.connection.execute("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", values)?;
         ensure!(added > 0, "there is a key `{name}` already; choose another name, or run `ragwell keys remove {name}`");
         Ok(())
     }
 
-    /// Whoever gets its name next does not get its history. Returns whether there was one.
+    /// Whoever gets its name next does not get its history or its waiting corrections. Returns whether there was one.
     pub fn remove_key(&self, name: &str) -> Result<bool> {
         self.write(|transaction| {
-            transaction.execute("UPDATE answers SET asker = asker || ' (removed)' WHERE asker = ?", [name])?;
-            transaction.execute("DELETE FROM proposals WHERE asker = ?", [name])?;
+            for table in ["answers", "proposals"] {
+                self.execute(
+                    &format!("UPDATE OR IGNORE {table} SET asker = asker || ' (removed)' WHERE asker = ?"),
+                    [name],
+                )?;
+            }
             Ok(transaction.execute("DELETE FROM keys WHERE name = ?", [name])? > 0)
         })
     }

@@ -4,45 +4,52 @@ mod adapters;
 mod answers;
 mod backup;
 mod collections;
+mod departures;
 mod documents;
 mod erasure;
 mod examples;
 mod feedback;
 mod files;
+mod folders;
 mod graphs;
 mod history;
 mod keys;
 mod keywords;
+mod lineage;
+mod migrations;
+mod opening;
 mod pictures;
 mod recutting;
 mod reindexing;
 mod runs;
+mod sketch;
+mod traces;
 mod vector_index;
 mod vectors;
 
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
 pub use adapters::{AdapterRecord, Standing};
 pub use answers::{Asked, Excerpt};
+pub use collections::CollectionRecord;
+pub use departures::{DAYS_SET_ASIDE, now};
 pub use documents::{Chunk, EmbedderId, StoredChunk};
 pub use erasure::Dependents;
 pub use examples::{Example, Review, StoredExample};
-pub use feedback::{Basis, Pin, Rating};
+pub use feedback::{Basis, Correction, Pin, Rating};
 pub use files::{Contents, FileRecord};
+pub use folders::{Followed, LeftOut};
 pub use history::{PastAnswer, Proposal};
 pub use keys::KeyRecord;
+pub use lineage::{Retirement, RunSource};
 pub use runs::{Learned, OpenRun, RunRecord};
-pub use rusqlite::Error as DatabaseError;
+pub use sketch::Sketch;
+pub use traces::Trace;
 pub use vector_index::VectorIndex;
 pub use vectors::{SEGMENT, Scored};
-
-/// Applied in order; `user_version` counts those done. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
 
 const DATABASE: &str = "ragwell.db";
 /// The folder, in the data folder, for the files that arrive over HTTP.
@@ -57,46 +64,11 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let attempt = || -> Result<Self> {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            // SQLite does not wait for a rival while it switches a new file to WAL.
-            let opening = std::fs::File::create(folder.join("open.lock"))?;
-            opening.lock()?;
-            let connection = Connection::open(folder.join(DATABASE))?;
-            connection.busy_timeout(Duration::from_secs(60))?;
-            connection.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
-            )?;
-            let store = Self { connection, folder: folder.into(), threads: 0 };
-            store.migrate()?;
-            Ok(store)
-        };
-        attempt()
-            .with_context(|| format!("cannot open the data folder {} (--data-dir names another)", folder.display()))
-    }
-
     /// Another connection, with room to keep the lengths of a million chunks, which BM25 reads at random.
     pub fn for_searching(&self) -> Result<Self> {
         let store = Self::open(&self.folder)?;
         store.connection.execute_batch("PRAGMA cache_size = -48000")?;
         Ok(store)
-    }
-
-    fn migrate(&self) -> Result<()> {
-        let version: u32 = self.connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        ensure!(
-            version as usize <= MIGRATIONS.len(),
-            "it has format {version}, and this ragwell reads up to {}; upgrade ragwell",
-            MIGRATIONS.len()
-        );
-        for (version, migration) in (1u32..).zip(MIGRATIONS).skip(version as usize) {
-            self.write(|transaction| {
-                transaction.execute_batch(migration)?;
-                Ok(transaction.pragma_update(None, "user_version", version)?)
-            })?;
-        }
-        Ok(())
     }
 
     /// All of `work` or none. The write lock is taken first, since SQLite cannot wait to upgrade a read.
@@ -135,6 +107,11 @@ impl Store {
 
     fn lock_file(&self, name: &str) -> Result<std::fs::File> {
         Ok(std::fs::File::create(self.folder.join(format!("{name}.lock")))?)
+    }
+
+    /// Returns the number of rows that changed.
+    fn execute(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
     fn rows<T>(

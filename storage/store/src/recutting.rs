@@ -16,7 +16,7 @@ fn pieces(chunk: &Chunk) -> impl Iterator<Item = (&str, &str)> {
 
 impl Store {
     /// Moves examples, feedback and pins from each `old` chunk whose text is all in `new` chunks that hold nothing new.
-    pub(crate) fn follow_recut(&self, old: &[Chunk], new: &[&Chunk]) -> Result<()> {
+    pub(crate) fn follow_recut(&self, source: &str, old: &[Chunk], new: &[&Chunk]) -> Result<()> {
         let mut places = HashMap::<_, Vec<usize>>::new();
         let known: HashSet<_> = old.iter().flat_map(pieces).collect();
         // Two lines that changed places are an edit too.
@@ -28,28 +28,36 @@ impl Store {
         for (index, chunk) in new.iter().enumerate().filter(|(_, chunk)| is_old(chunk)) {
             pieces(chunk).for_each(|piece| places.entry(piece).or_default().push(index));
         }
+        let kept: HashSet<String> = new.iter().map(|chunk| chunk.digest()).collect();
         for chunk in old {
             let digest = chunk.digest();
             let Some(found) = pieces(chunk).map(|piece| places.get(&piece)).collect::<Option<Vec<_>>>() else {
                 continue;
             };
-            if found.is_empty() || self.chunk_with(&digest)?.is_some() {
+            if found.is_empty() || kept.contains(&digest) {
                 continue;
             }
+            // Examples belong to the text, and so stay with a copy of it in another document.
+            let has_copy = self.chunk_with(&digest)?.is_some();
             // A piece that stands all over the document says little about where this chunk went.
             let mut heirs: Vec<usize> = found.into_iter().flat_map(|places| places.iter().take(4)).copied().collect();
             heirs.sort_unstable();
             let mut heirs: Vec<&[usize]> = heirs.chunk_by(|a, b| a == b).collect();
             heirs.sort_by_key(|shared| std::cmp::Reverse(shared.len()));
             for heir in heirs.iter().map(|shared| new[shared[0]]) {
-                for (table, text) in [("examples", "sentence"), ("feedback", "correction"), ("pins", "answer")] {
-                    let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ? AND instr(?, {text})");
-                    self.connection.prepare_cached(&sql)?.execute(params![heir.digest(), digest, heir.text])?;
+                if !has_copy {
+                    let sql = "UPDATE examples SET passage = ? WHERE passage = ? AND instr(?, sentence)";
+                    self.execute(sql, params![heir.digest(), digest, heir.text])?;
+                }
+                for (table, text) in [("feedback", "correction"), ("pins", "answer")] {
+                    let sql =
+                        format!("UPDATE {table} SET passage = ? WHERE passage = ? AND instr(?, {text}) AND source = ?");
+                    self.execute(&sql, params![heir.digest(), digest, heir.text, source])?;
                 }
             }
             for table in ["answer_passages", "feedback", "pins"] {
-                let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ?");
-                self.connection.prepare_cached(&sql)?.execute([&new[heirs[0][0]].digest(), &digest])?;
+                let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ? AND source = ?");
+                self.execute(&sql, [&new[heirs[0][0]].digest(), &digest, source])?;
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Training runs: where each one is, and what it needs to resume.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use rusqlite::params;
 
 use crate::{AdapterRecord, Standing, Store};
@@ -31,8 +31,6 @@ pub struct RunRecord {
 /// What a run drew on.
 #[derive(Clone, Debug, Default)]
 pub struct Learned {
-    /// The documents that its examples showed.
-    pub sources: Vec<String>,
     pub newest_example: i64,
     /// The examples that the gate asked.
     pub judged_by: Vec<i64>,
@@ -90,8 +88,8 @@ impl Store {
     }
 
     pub fn abandon_run(&self) -> Result<()> {
-        self.connection.execute("UPDATE runs SET status = 'abandoned', record = NULL WHERE status = 'open'", [])?;
-        Ok(())
+        let sql = "UPDATE runs SET status = 'abandoned', record = NULL WHERE status = 'open'; DELETE FROM run_sources";
+        Ok(self.connection.execute_batch(sql)?)
     }
 
     pub fn set_run_position(&self, id: &str, stage: &str, step: u32) -> Result<()> {
@@ -111,21 +109,28 @@ impl Store {
     }
 
     pub fn save_run_state(&self, id: &str, state: &str) -> Result<()> {
-        self.connection.execute("UPDATE runs SET record = ? WHERE id = ?", [state, id])?;
+        self.connection.execute("UPDATE runs SET record = ? WHERE id = ? AND status = 'open'", [state, id])?;
         Ok(())
     }
 
     pub fn fail_run(&self, id: &str, error: &str) -> Result<()> {
         self.connection.execute("UPDATE runs SET status = 'failed', record = ? WHERE id = ?", [error, id])?;
+        self.connection.execute("DELETE FROM run_sources WHERE run = ?", [id])?;
         Ok(())
     }
 
     /// Ends the run, records its adapter and, if that was promoted, makes it live: all or nothing.
     pub fn finish_run(&self, id: &str, report: &str, adapter: Option<&AdapterRecord>, learned: &Learned) -> Result<()> {
         self.write(|transaction| {
+            if let Some(retirement) = self.run_retirement(id)? {
+                bail!("it learned from {retirement}");
+            }
             if let Some(adapter) = adapter {
                 self.add_adapter(adapter)?;
-                self.record_lineage(adapter, learned)?;
+                let newest = learned.newest_example.max(self.newest_example_of(adapter.parent.as_deref())?);
+                transaction
+                    .execute("UPDATE adapters SET newest_example = ? WHERE id = ?", params![newest, adapter.id])?;
+                self.inherit_sources(&adapter.id, id)?;
                 if adapter.standing == Standing::Promoted {
                     ensure!(
                         self.live_adapter(&adapter.base_hash)? == adapter.rival,
@@ -140,21 +145,9 @@ impl Store {
                 transaction.execute("UPDATE examples SET gate_uses = gate_uses + 1 WHERE id = ?", [example])?;
             }
             transaction.execute("UPDATE runs SET status = 'finished', record = ? WHERE id = ?", [report, id])?;
+            transaction.execute("DELETE FROM run_sources", [])?;
             Ok(())
         })
-    }
-
-    fn record_lineage(&self, AdapterRecord { id, parent, .. }: &AdapterRecord, learned: &Learned) -> Result<()> {
-        let newest = learned.newest_example.max(self.newest_example_of(parent.as_deref())?);
-        self.connection.execute("UPDATE adapters SET newest_example = ? WHERE id = ?", params![newest, id])?;
-        for source in &learned.sources {
-            let sql = "INSERT OR IGNORE INTO adapter_sources
-                 SELECT ?1, ?2, hash, hash IS NULL FROM (SELECT max(hash) AS hash FROM documents WHERE source = ?2)";
-            self.connection.execute(sql, [id, source])?;
-        }
-        let sql = "INSERT OR IGNORE INTO adapter_sources SELECT ?, source, hash, removed FROM adapter_sources WHERE adapter = ?";
-        self.connection.execute(sql, params![id, parent])?;
-        Ok(())
     }
 
     /// Only the latest few are kept.

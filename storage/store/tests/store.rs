@@ -17,9 +17,13 @@ fn put_chunks(store: &Store, source: &str, hash: &str, chunks: &[(Chunk, Vec<f32
 }
 
 /// Records an answer that was drawn from the text, and returns its id.
-fn answer(store: &Store, question: &str, source: &str, text: &str) -> (String, Asked) {
-    let asked = Asked { question: question.into(), history: "[]".into(), style: None, key: question.into() };
-    (store.record_answer(&asked, text, None, None, &[Excerpt { source, text }]).unwrap(), asked)
+fn answer(store: &Store, question: &str, source: &str, text: &str) -> String {
+    let asked = Asked { question: question.into(), history: "[]".into(), key: question.into(), ..Asked::default() };
+    store.record_answer(&asked, text, None, None, &[Excerpt { source, text }]).unwrap()
+}
+
+fn correct(store: &Store, id: &str, text: &str, basis: Option<Excerpt>, replaces: &[String]) {
+    store.put_correction(id, Correction { text, liked: false, basis, audience: None, replaces }).unwrap();
 }
 
 /// Gives the document's passage an example, a correction and a pin.
@@ -33,8 +37,7 @@ fn build_on(store: &Store, source: &str, text: &str) {
         ..Example::default()
     };
     store.put_examples(&[(&Chunk { text: text.into(), ..Chunk::default() }, vec![example])], false).unwrap();
-    let (id, asked) = answer(store, &question, source, text);
-    store.put_correction(&id, &asked, false, text, excerpt).unwrap();
+    correct(store, &answer(store, &question, source, text), text, excerpt, &[]);
     store.put_pin(&question, &question, Some(text), excerpt).unwrap();
 }
 
@@ -95,7 +98,7 @@ fn a_removed_document_is_in_no_index_and_no_file() {
     put(&store, "/d/dock.md", "zanzibar closes", [1.0, 0.0]);
     put(&store, "/d2/cafe.md", "tea", [0.0, 1.0]);
     build_on(&store, "/d/dock.md", "zanzibar closes");
-    assert!(store.put_thumb(&answer(&store, "Is zanzibar open?", "/d/dock.md", "zanzibar").0, true).unwrap());
+    assert!(store.put_thumb(&answer(&store, "Is zanzibar open?", "/d/dock.md", "zanzibar"), true).unwrap());
     assert_eq!(texts(&store, index.search(&store, &[1.0, 0.1], None, 5)), ["zanzibar closes", "tea"]);
 
     let deleted = store.remove_documents(&store.sources_under("/d").unwrap()).unwrap();
@@ -177,10 +180,10 @@ fn promotion_is_atomic_and_rollback_retraces_activations() {
     assert_eq!(store.adapters().unwrap().len(), 2);
     assert_eq!(store.live_adapter("another base").unwrap(), None);
     for expected in [Some("a"), None] {
-        store.roll_back(["base"; 2]).unwrap();
+        assert!(store.roll_back(["base"; 2]).unwrap());
         assert_eq!(store.live_adapter("base").unwrap().as_deref(), expected);
     }
-    assert!(store.roll_back(["base"; 2]).is_err());
+    assert!(!store.roll_back(["base"; 2]).unwrap());
 }
 
 #[test]
@@ -219,39 +222,19 @@ fn what_rests_on_unchanged_text_outlives_a_new_cut() {
 }
 
 #[test]
-fn a_removed_document_marks_the_adapters_that_learned_from_it_and_their_children() {
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(folder.path()).unwrap();
-    let mut parent = None;
-    for (id, source) in [("a", "/tea"), ("b", "/cake"), ("c", "/tea")] {
-        put(&store, source, source, [1.0, 0.0]);
-        promote(&store, id, parent.replace(id), &Learned { sources: vec![source.into()], ..Learned::default() })
-            .unwrap();
-    }
-    store.remove_documents(&["/cake".into()]).unwrap();
-    assert_eq!(["a", "b", "c"].map(|id| store.removed_sources(id).unwrap().concat()), ["", "/cake", "/cake"]);
-    put(&store, "/cake", "redacted", [1.0, 0.0]);
-    assert_eq!(store.removed_sources("c").unwrap(), ["/cake"]);
-    put(&store, "/renamed", "/cake", [1.0, 0.0]);
-    put(&store, "/tea moved", "/tea", [1.0, 0.0]);
-    store.remove_documents(&["/tea".into()]).unwrap();
-    put(&store, "/tea moved", "edited", [1.0, 0.0]);
-    assert!(store.removed_sources("c").unwrap().is_empty());
-}
-
-#[test]
 fn a_thumb_replaces_a_thumb_and_only_a_correction_replaces_a_correction() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     put(&store, "/a", "tea", [1.0, 0.0]);
-    let [(first, asked), (second, _)] = [(); 2].map(|()| answer(&store, "What?", "/a", "tea"));
+    let [first, second] = [(); 2].map(|()| answer(&store, "What?", "/a", "tea"));
     assert!(store.put_thumb(&first, true).unwrap() && store.put_thumb(&first, false).unwrap());
     assert_eq!(store.ratings().unwrap().iter().map(|rating| rating.liked).collect::<Vec<_>>(), [false]);
 
-    let correction = || store.corrections_of("What?").unwrap().pop().and_then(|rating| rating.correction);
-    store.put_correction(&first, &asked, false, "cake", None).unwrap();
+    let correction =
+        || store.corrections_where(|question| question == "What?").unwrap().pop().and_then(|rating| rating.correction);
+    correct(&store, &first, "cake", None, &[]);
     assert!(!store.put_thumb(&first, true).unwrap() && correction().unwrap() == "cake");
-    store.put_correction(&second, &asked, false, "toast", None).unwrap();
+    correct(&store, &second, "toast", None, &[first]);
     assert_eq!(correction().unwrap(), "toast");
     assert!(store.withdraw_feedback(&second).unwrap() && correction().is_none());
 }

@@ -56,7 +56,7 @@ impl GeneratorOptions {
 
     pub(crate) fn check_fits(&self, tokens: usize) -> Result<()> {
         let limit = self.context_tokens;
-        ensure!(
+        ragwell_task::require!(
             tokens <= limit,
             "prompt and answer take {tokens} tokens, and the limit is {limit}; shorten them, or raise `context_tokens`"
         );

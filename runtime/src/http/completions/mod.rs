@@ -1,5 +1,6 @@
 //! OpenAI's chat completions and models.
 
+mod housekeeping;
 pub mod request;
 
 use actix_web::HttpResponse;
@@ -46,6 +47,8 @@ enum Task {
     Answer(Box<Question>),
     /// With the name of the adapter, or `None` for the live one.
     Chat(Box<Chat>, Option<String>),
+    /// A client's own prompt, which the base model answers with no documents. Nothing of it is recorded.
+    Housekeeping(Box<Chat>),
 }
 
 struct Completed {
@@ -67,6 +70,10 @@ impl Task {
         }
         if model != RETRIEVING {
             return Err(no_such_model(&model, &[RETRIEVING, TUNED, BASE]));
+        }
+        if turns.last().is_some_and(|turn| housekeeping::is_housekeeping(&turn.content)) {
+            let chat = Chat { turns, images, lineup: Lineup::default(), name: caller.name(), decoding };
+            return Ok(Self::Housekeeping(chat.into()));
         }
         let last = turns.pop_if(|turn| turn.role == "user");
         let question = last.ok_or_else(|| Failure::parameter("messages", "must end with the user's question"))?.content;
@@ -106,6 +113,18 @@ impl Task {
                     "passages_left_out": passages_left_out, "turns_left_out": turns_left_out,
                 });
                 Ok(Completed { text, truncated, usage, extra })
+            }
+            Self::Housekeeping(mut chat) => {
+                // A small model that is left to itself may go on to the end of its context.
+                let longest = ragwell.actors.environment.settings.answer.full_tokens;
+                chat.decoding.max_tokens = Some(longest.min(chat.decoding.max_tokens.unwrap_or(longest)));
+                let (generation, _) = ragwell.send(&ragwell.actors.answerer, *chat)?;
+                let extra = json!({
+                    "adapter": null, "citations": [], "answer_id": null, "refused": false, "support": 0,
+                    "passages_left_out": 0, "turns_left_out": 0,
+                });
+                let text = generation.text.trim_start().into();
+                Ok(Completed { text, truncated: generation.truncated, usage: generation.usage, extra })
             }
             Self::Chat(chat, name) => {
                 let (lineup, sees) = (ragwell.send(&ragwell.actors.registry, Resolve(name))?, !chat.images.is_empty());

@@ -1,0 +1,238 @@
+//! Tells a file that moved or came back from a new one, so that it keeps its collection, its being removed, and all
+//! that rests on it. The clues, strongest first, are its inode, its path, its bytes and its text.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use ragwell_documents::Mounts;
+use ragwell_store::{Chunk, Sketch, Store, Trace};
+
+use super::disk::{has_gone, identity};
+use super::places::Places;
+use super::survey::Candidate;
+use crate::Progress;
+use crate::supervision::Call;
+
+/// Forms and letters are alike too, so a likeness counts only for a file that went this recently.
+const RECENT_SECONDS: i64 = 3600;
+
+/// What became of a file that the library did not know under its path.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Arrival {
+    /// Nothing says that it was here before.
+    #[default]
+    Untraced,
+    /// It has the collection of the file that it was.
+    Traced,
+    /// It has that file's stored document too.
+    Moved,
+    /// A person removed it, and it stays out.
+    Removed,
+}
+
+pub struct Tracker<'a> {
+    store: &'a Store,
+    call: &'a Call,
+    pub mounts: &'a Mounts,
+    pub places: Places,
+    /// The one that a person names for all of the files.
+    pub collection: Option<&'a str>,
+    /// A person's `add` brings removed files back, and a watcher's look does not.
+    pub watching: bool,
+    /// The stored files that this look has missed.
+    pub gone: BTreeSet<String>,
+    recently_gone: OnceCell<Vec<(Trace, Sketch)>>,
+}
+
+impl<'a> Tracker<'a> {
+    pub fn new(
+        store: &'a Store,
+        mounts: &'a Mounts,
+        collection: Option<&'a str>,
+        watching: bool,
+        call: &'a Call,
+    ) -> Result<Self> {
+        let places = Places::load(store)?;
+        Ok(Self {
+            store,
+            call,
+            mounts,
+            places,
+            collection,
+            watching,
+            gone: BTreeSet::new(),
+            recently_gone: OnceCell::new(),
+        })
+    }
+
+    /// Gives the file its collection, as far as that can be told without opening it.
+    pub fn trace_by_name(&self, file: &mut Candidate) -> Result<()> {
+        let source = file.record.source.clone();
+        if let Some(known) = file.known.as_ref().filter(|known| known.identity == file.record.identity) {
+            file.record.collection = self.collection.unwrap_or(&known.collection).into();
+            return Ok(());
+        }
+        let here = self.store.trace_at(&source)?;
+        let collection = here.as_ref().map_or(self.places.collection_at(source.as_ref()), |here| &here.collection);
+        file.record.collection = self.collection.unwrap_or(collection).into();
+        let mut mover = self.mover(file)?;
+        if let (Some(from), Some(here)) = (&mover, &here)
+            && self.is_save(from, here)?
+        {
+            mover = None;
+        }
+        let is_left_out = self.watching && file.known.is_none() && self.places.leaves_out(source.as_ref());
+        match mover {
+            Some(mover) if mover.removed || !is_left_out => self.adopt(file, mover)?,
+            _ if is_left_out || (self.watching && here.is_some_and(|here| here.removed)) => {
+                file.arrival = Arrival::Removed
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The file that had this inode under another path, and has it there no more.
+    fn mover(&self, file: &Candidate) -> Result<Option<Trace>> {
+        let Some(own) = &file.record.identity else { return Ok(None) };
+        let mut traces = self.store.traces_with_identity(own)?.into_iter();
+        Ok(traces
+            .find(|trace| trace.source != file.record.source && identity(trace.source.as_ref()).as_ref() != Some(own)))
+    }
+
+    /// Whether a file that was moved onto another is a new version of that, and not a document in its own right.
+    fn is_save(&self, mover: &Trace, target: &Trace) -> Result<bool> {
+        if mover.removed {
+            return Ok(false);
+        }
+        let from = Path::new(&mover.source);
+        let is_beside = self.places.holding(from).is_some_and(|place| Path::new(&target.source).starts_with(place));
+        if mover.collection != target.collection && is_beside && mover.collection == self.places.collection_at(from) {
+            return Ok(true);
+        }
+        let sketches = self.store.sketch_of(mover)?.zip(self.store.sketch_of(target)?);
+        Ok(mover.bytes.is_none() || sketches.is_some_and(|(mover, target)| mover.likeness(&target).is_some()))
+    }
+
+    /// For a file that has just been hashed. Git, and a move to another disk, keep no inode.
+    pub fn trace_by_bytes(&self, file: &mut Candidate) -> Result<()> {
+        if !self.is_untraced(file)? {
+            return Ok(());
+        }
+        let bytes = file.record.hash.split(' ').next().unwrap_or_default();
+        let mut traces = self.store.traces_with_bytes(bytes)?;
+        traces.retain(|trace| self.has_left(trace));
+        let best = traces
+            .into_iter()
+            .max_by_key(|trace| (trace.collection == file.record.collection, is_namesake(trace, file)));
+        best.map_or(Ok(()), |origin| self.adopt(file, origin))
+    }
+
+    /// For a file that has just been read, and that may have been renamed and saved anew between two looks.
+    pub fn trace_by_text(&self, file: &mut Candidate, chunks: &[Chunk]) -> Result<()> {
+        if !self.is_untraced(file)? || self.recently_gone()?.is_empty() {
+            return Ok(());
+        }
+        let Some(sketch) = Sketch::of(chunks) else { return Ok(()) };
+        let place = self.places.holding(file.record.source.as_ref());
+        let mut alike = Vec::new();
+        for (trace, old) in self.recently_gone()? {
+            // A likeness alone must not take a file out of the collection of a folder that the other was never in.
+            let is_near = trace.collection == file.record.collection
+                || is_namesake(trace, file)
+                || place.is_some_and(|place| Path::new(&trace.source).starts_with(place));
+            if let Some(likeness) = old.likeness(&sketch).filter(|_| is_near)
+                && self.store.trace_at(&trace.source)?.is_some()
+            {
+                alike.push((likeness, trace));
+            }
+        }
+        let best = alike.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        best.map_or(Ok(()), |(_, origin)| self.adopt(file, origin.clone()))
+    }
+
+    fn is_untraced(&self, file: &Candidate) -> Result<bool> {
+        let source = &file.record.source;
+        Ok(file.arrival == Arrival::Untraced
+            && self.store.document_hash(source)?.is_none()
+            && self.store.departed_at(source)?.is_none())
+    }
+
+    fn recently_gone(&self) -> Result<&[(Trace, Sketch)]> {
+        if let Some(known) = self.recently_gone.get() {
+            return Ok(known);
+        }
+        let mut traces = self.store.departed_within(RECENT_SECONDS)?;
+        for source in &self.gone {
+            traces.extend(self.store.trace_at(source)?);
+        }
+        let mut sketched = Vec::new();
+        for trace in traces.into_iter().filter(|trace| self.has_left(trace)) {
+            if let Some(sketch) = self.store.sketch_of(&trace)? {
+                sketched.push((trace, sketch));
+            }
+        }
+        Ok(self.recently_gone.get_or_init(|| sketched))
+    }
+
+    /// While the original is there, or only its disk is away, the other file is a copy.
+    fn has_left(&self, trace: &Trace) -> bool {
+        has_gone(&trace.source) && self.mounts.has(trace.mount.as_ref())
+    }
+
+    fn adopt(&self, file: &mut Candidate, origin: Trace) -> Result<()> {
+        let source = file.record.source.clone();
+        let old = origin.source.clone();
+        file.record.collection = self.collection.unwrap_or(&origin.collection).into();
+        file.arrival = Arrival::Traced;
+        // If another file has taken the old path, that one goes on as the document, as after a save with a backup.
+        if has_gone(&old) {
+            if self.store.document_hash(&old)?.is_some() {
+                file.arrival = Arrival::Moved;
+            }
+            self.store.rename(&old, &source)?;
+            file.forget_known();
+        }
+        if origin.removed && self.watching {
+            file.arrival = Arrival::Removed;
+            self.store.set_documents_aside(&Vec::from_iter(file.known.take().map(|known| known.source)))?;
+            let identity = file.record.identity.clone();
+            self.store.put_departed(&[Trace { source: source.clone(), identity, gone_at: None, ..origin }])?;
+            return self.note(format!("{source} stays out, as it is the removed {old}; `ragwell add` brings it back"));
+        }
+        let usual = self.places.collection_at(source.as_ref());
+        if self.collection.is_none() && usual != origin.collection {
+            let own = &origin.collection;
+            return self.note(format!(
+                "{source} was {old}, and stays in the collection `{own}`; `ragwell add` with `--collection {usual}` moves it"
+            ));
+        }
+        Ok(())
+    }
+
+    fn note(&self, note: String) -> Result<()> {
+        self.call.report(Progress::Note(note))
+    }
+
+    /// Keeps the removed files under a folder recognisable while they are saved anew, and notes when they go.
+    pub fn watch_removed(&self, folder: &Path) -> Result<()> {
+        let mut changed = Vec::new();
+        for trace in self.store.departed_under(&folder.to_string_lossy())?.into_iter().filter(|trace| trace.removed) {
+            let current = if has_gone(&trace.source) {
+                Trace { gone_at: trace.gone_at.or_else(|| Some(ragwell_store::now())), ..trace.clone() }
+            } else {
+                Trace { gone_at: None, identity: identity(trace.source.as_ref()), ..trace.clone() }
+            };
+            if current != trace {
+                changed.push(current);
+            }
+        }
+        self.store.put_departed(&changed)
+    }
+}
+
+fn is_namesake(trace: &Trace, file: &Candidate) -> bool {
+    Path::new(&trace.source).file_name() == Path::new(&file.record.source).file_name()
+}

@@ -1,0 +1,22 @@
+//! The steps from each format to the next. A released one is never edited.
+
+mod split_keys;
+
+use anyhow::Result;
+use rusqlite::Connection;
+
+type Migration = fn(&Connection) -> Result<()>;
+
+/// Applied in order; `user_version` counts those done.
+pub(crate) const MIGRATIONS: &[Migration] = &[to_format_1, to_format_2];
+
+fn to_format_1(connection: &Connection) -> Result<()> {
+    Ok(connection.execute_batch(include_str!("001.sql"))?)
+}
+
+fn to_format_2(connection: &Connection) -> Result<()> {
+    connection.execute_batch(include_str!("002.sql"))?;
+    split_keys::run(connection)?;
+    connection.execute("UPDATE feedback SET audience = iif(source IS NULL, collections, '')", [])?;
+    Ok(())
+}
