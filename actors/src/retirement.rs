@@ -11,7 +11,7 @@ use crate::supervision::Call;
 /// Why the adapter is retired, and what would undo that.
 pub fn explain(retirement: &Retirement) -> String {
     let remedy = match retirement {
-        Retirement::Removed(_) => "adding that again".into(),
+        Retirement::Removed(_) => "adding the same text again".into(),
         Retirement::KeptOut(name) | Retirement::Restricted(name) => format!("`ragwell collections let-in {name}`"),
     };
     format!("it learned from {retirement}; `ragwell improve` trains without that, and {remedy} undoes the retirement")

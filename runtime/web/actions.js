@@ -60,8 +60,8 @@ export async function once(area, action) {
   }
 }
 
-/** Shows what the daemon had to say until the next action. @param {string[]} notes */
-export function showNotes(notes) {
+/** Shows what the daemon had to say until the next action. @param {string[]} [notes] */
+export function showNotes(notes = []) {
   if (!notes.length) return;
   const text = notes.map((note) => `${capitalised(note.split(";")[0] ?? note)}.`).join(" ");
   const dismiss = button("Dismiss", () => {}, { class: "plain" });

@@ -55,13 +55,14 @@ function drawDocuments(limit) {
 function troubleList(heading, troubles, canBeDeleted) {
   const rows = troubles.map(({ path, page, reason }) => [
     box("grow", paragraph("name", joined(fileName(path), page ? `page ${page}` : "")), paragraph("quiet", reason)),
-    canBeDeleted && button("Delete", () => remove(path, ""), { class: "plain", "aria-label": `Delete ${fileName(path)}` }),
+    canBeDeleted && button("Delete", () => remove(path, ""),
+      { class: "plain", "aria-label": `Delete ${fileName(path)}` }),
   ]);
   return rows.length ? [element("h2", {}, heading), list(heading, rows)] : [];
 }
 
 /** @param {Collection} collection */
-function collectionRow({ name, documents, training, kept_out }) {
+function collectionRow({ name, documents, training }) {
   const choice = element("input", { type: "checkbox", "aria-label": `Learn from ${name}` });
   choice.checked = training;
   choice.addEventListener("change", () => attempt(async () => {
@@ -74,9 +75,8 @@ function collectionRow({ name, documents, training, kept_out }) {
     notify(wanted ? `Runs will learn from ${name}.` : `${name} is kept out of training.`);
     showNotes(notes);
   }));
-  const facts = joined(counted(documents, "document"), !training && !kept_out ? "not every key may read it" : "");
   return [
-    box("grow", paragraph("name", name), paragraph("quiet", facts)),
+    box("grow", paragraph("name", name), paragraph("quiet", counted(documents, "document"))),
     element("label", { class: "check" }, choice, "Learn from it"),
   ];
 }
@@ -85,7 +85,7 @@ async function refreshCollections() {
   /** @type {{collections: Collection[]}} */
   const { collections } = await request("GET", "/api/collections");
   const advice = "A collection that is kept out of training is still searched. One adapter answers everybody, "
-    + "so a collection that only some may read is left out unless you tick it.";
+    + "so a collection that only some may read is kept out unless you tick it.";
   fill(byId("collection-names"), ...collections.map(({ name }) => new Option(name)));
   const rows = list("Collections", collections.map(collectionRow));
   fill(byId("collections"), element("h2", {}, "Collections"), paragraph("quiet", advice), rows);

@@ -27,7 +27,8 @@ function pendingCard({ id, question, answer, correction, asker }) {
 
 /** @param {Correction} correction */
 async function withdraw({ id, question }) {
-  if (!(await confirmed("Withdraw this correction?", `“${question}” gets the model's answer again.`, "Withdraw"))) return;
+  const effect = `“${question}” gets the model's answer again.`;
+  if (!(await confirmed("Withdraw this correction?", effect, "Withdraw"))) return;
   await request("POST", "/api/feedback", { answer_id: id, rating: "withdraw" });
   await refreshCorrections();
   notify("Correction withdrawn.");

@@ -72,7 +72,7 @@ interface Library {
 }
 
 interface Notes {
-  notes: string[];
+  notes?: string[];
 }
 
 interface Changes {
@@ -85,7 +85,6 @@ interface Collection {
   name: string;
   documents: number;
   training: boolean;
-  kept_out: boolean;
 }
 
 interface Correction {

@@ -4,7 +4,7 @@ import shutil
 from urllib.parse import urlencode
 
 import pytest
-from harness import TOY_MODEL, DaemonFactory, wait_for
+from harness import TESTS, TOY_MODEL, DaemonFactory, wait_for
 
 QUESTION = {"question": "Where is locker 3?"}
 
@@ -76,3 +76,9 @@ def test_an_upload_that_a_kill_cut_off_is_added_or_listed_at_the_next_start(new_
     assert [one["path"] for one in daemon.get("/api/documents")["failed"]] == [str(broken)]
     daemon.cli("remove", broken)
     assert not broken.exists() and not unknown.exists()
+
+
+def test_a_scan_that_this_machine_cannot_read_is_the_server_s_fault(new_daemon: DaemonFactory) -> None:
+    daemon = new_daemon({"parsing.tesseract": "/nowhere", "image_encoder": ""}, toy=True).start()
+    reply = daemon.request("POST", "/api/documents?name=scan.pdf", (TESTS / "formats/scanned.pdf").read_bytes())
+    assert reply.status == 500 and "/nowhere" in daemon.log.read_text()

@@ -188,3 +188,34 @@ def test_a_file_that_was_added_by_name_is_still_followed_after_an_absence(office
     assert office.look()["dock.old.txt"] == "board"
     office.write("dock.txt", "Bay 4 now closes at 18:10.")
     assert office.look()["dock.txt"] == "board"
+
+
+def test_a_folder_that_git_renames_with_edits_keeps_its_collection(office: Office) -> None:
+    office.remake("hr/pay.txt", "people/pay.txt", f"{PAY} Ask Ana.")
+    office.write("people/bonus.txt", "The purser gets a bonus.")
+    (office.docs / "hr").rmdir()
+    assert office.look() == {"dock.txt": "handbook", "people/bonus.txt": "hr", "people/pay.txt": "hr"}
+
+
+def test_a_form_that_is_also_elsewhere_takes_nothing_out_of_its_folder_s_collection(office: Office) -> None:
+    form = "Name of the employee, and the salary that is offered."
+    for name in ["form.txt", "cafe/form.txt", "cafe/menu.txt"]:
+        office.write(name, form if "form" in name else "Tea is free.")
+    office.daemon.cli("add", office.docs / "cafe", "--collection=public")
+    office.look()
+    shutil.rmtree(office.docs / "cafe")
+    office.look()
+    office.write("hr/2027/offer.txt", form)
+    office.write("hr/2027/menu.txt", "The purser gets a bonus.")
+    assert office.look().items() >= {"hr/2027/offer.txt": "hr", "hr/2027/menu.txt": "hr"}.items()
+
+
+def test_a_file_that_is_moved_onto_a_closed_one_opens_nothing(office: Office) -> None:
+    office.write("board/plans.txt", "We sell the ferry in May.")
+    office.daemon.cli("add", office.docs / "board", "--collection=board")
+    for closed, expected in [("hr", "hr"), ("board", "undecided")]:
+        office.daemon.cli("collections", "keep-out", closed)
+        office.write("board/draft.txt", f"Notes that end up in {expected}." if closed == "hr" else "Something else.")
+        office.look()
+        office.move("board/draft.txt", "hr/pay.txt")
+        assert office.look()["hr/pay.txt"] == expected

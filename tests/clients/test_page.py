@@ -295,7 +295,6 @@ def test_a_second_press_acts_on_nothing_else(new_daemon: DaemonFactory, open_pag
         page.get_by_text(outcome).wait_for()
         page.mouse.down(click_count=2)
         page.mouse.up(click_count=2)
-        page.wait_for_load_state("networkidle")
         expect(page.locator("[aria-disabled]")).to_have_count(0)
 
     for name, outcome, left in [("Approve", "Correction approved.", 3), ("Reject", "Correction rejected.", 2)]:
@@ -329,13 +328,13 @@ def test_files_are_dropped_chosen_scoped_kept_out_and_deleted(office: Office, op
     expect(rows(page, "Documents")).to_have_text([re.compile("crane & hook #2.txt"), re.compile("dock.docx")])
 
     expect(rows(page, "Collections").filter(has_text="yard")).to_contain_text("2 documents")
-    expect(rows(page, "Collections").filter(has_text="yard")).to_contain_text("not every key may read it")
+    expect(page.get_by_label("Learn from yard")).not_to_be_checked()
     page.get_by_label("Learn from yard").check()
     expect(page.get_by_text("Runs will learn from yard.")).to_be_visible()
     page.get_by_label("Learn from yard").uncheck()
     expect(page.get_by_text("yard is kept out of training.")).to_be_visible()
     collections = office.daemon.get("/api/collections")["collections"]
-    assert [one["name"] for one in collections if one["kept_out"]] == ["yard"]
+    assert [one["name"] for one in collections if one["training"]] == ["staff"]
 
     go_to(page, "chat")
     for collection, expected in (("board", "do not say"), ("yard", "orange")):

@@ -114,19 +114,19 @@ fn an_edit_and_a_removal_are_forgotten(desk: &Desk) {
     desk.json(&["add", "docs"]);
     assert!(examples(desk).iter().all(|one| one["quote"] != quote));
 
+    let tainted = desk.json(&["adapters"])["active"].clone();
     desk.json(&["remove", source]);
     assert!(examples(desk).iter().all(|one| one["source"] != source));
     let marks = |id: &Value| {
         list(&desk.json(&["adapters"])["adapters"]).iter().find(|one| one["id"] == *id).unwrap()["removed_sources"]
             .clone()
     };
-    let tainted = desk.json(&["adapters"])["active"].clone();
-    assert_eq!(marks(&tainted), json!([source]));
+    assert!(marks(&tainted) == json!([source]) && desk.json(&["adapters"])["active"] != tainted);
     let is_other = |one: &&Value| one["status"] == "accepted" && one["side"] == "training";
     let private = text(&examples(desk).iter().find(is_other).unwrap()["source"]).to_owned();
     desk.json(&["add", &private, "--collection=Private"]);
     desk.json(&["collections", "keep-out", "private"]);
-    let report = desk.json(&["improve", "--forget", "--budget=1h", "--set=train.questions=1"]);
+    let report = desk.json(&["improve", "--budget=1h", "--set=train.questions=1"]);
     assert!(marks(&report["adapter"]) == json!([]) && desk.json(&["adapters"])["active"] != tainted, "{report}");
     let database = rusqlite::Connection::open(desk.path("data/ragwell.db")).unwrap();
     let sql = "SELECT count(*), total(source = ?) FROM adapter_sources WHERE adapter = ?";
@@ -165,9 +165,15 @@ fn figures_teach_the_vision_model_and_leave_with_their_document() {
     desk.write("docs/lockers.html", (0..50).map(figure).collect::<String>());
     desk.json(&["add", "docs/lockers.html"]);
 
+    // A run that is cut off has learned nothing, so the next one finds every question new.
+    let endless = ["improve", "--figures", "--budget=1h", "--set=train.max_steps=0", "--set=sft.epochs=10000"];
+    let run = processes::Process(desk.command(&endless).stderr(Stdio::null()).spawn().unwrap());
+    processes::wait_for("a step", || desk.path("data/runs/run-1.jsonl").exists().then_some(()));
+    drop(run);
     let report = desk.json(&["improve", "--figures", "--budget=1h"]);
     assert!(report["stages"][0]["steps"] == 3 && number(&report["after"]["count"]) >= 10.0, "{report}");
     assert!(text(&desk.json(&["adapters", "list"])["adapters"][0]["base"]).ends_with("smolvlm"));
+    assert!(number(&report["examples"]["new"]) > 0.0 && report["examples"]["replayed"] == 0, "{report}");
     desk.json(&["data", "export", "rows.jsonl"]);
     assert_eq!(desk.json(&["eval", "rows.jsonl", "--limit=2"])["count"], 2);
 

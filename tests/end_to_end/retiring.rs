@@ -47,7 +47,7 @@ fn an_adapter_answers_only_while_every_key_may_read_all_that_it_learned() {
     assert!(said.contains(&format!("{id} is retired")) && said.contains("let-in hr") && active().is_null(), "{said}");
     assert_eq!(
         desk.json(&["collections"])["collections"][1],
-        json!({ "name": "hr", "documents": 1, "training": false, "kept_out": false })
+        json!({ "name": "hr", "documents": 1, "training": false })
     );
     assert!(notes(&desk, &["collections", "let-in", "hr"]).contains(&format!("{id} answers now")));
 

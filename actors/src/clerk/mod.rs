@@ -43,8 +43,6 @@ pub struct Collection {
     pub name: String,
     pub documents: u32,
     pub training: bool,
-    /// Whether a person keeps it out. If not, and it is not trained on, some key may not read it.
-    pub kept_out: bool,
 }
 
 /// Replies with the folders, and the single files, that were added.

@@ -5,6 +5,16 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use ragwell_store::Trace;
+
+/// Forms and letters are alike too, so a weak clue counts only for a file that went this recently.
+pub const RECENT_SECONDS: i64 = 3600;
+
+/// For a file that is missing. No look has noticed that yet, or one did a short while ago.
+pub fn went_recently(trace: &Trace) -> bool {
+    trace.gone_at.is_none_or(|at| ragwell_store::now() - at <= RECENT_SECONDS)
+}
+
 /// What a rename keeps. An inode alone would not do, as the next new file gets a deleted one's.
 pub fn identity(path: &Path) -> Option<String> {
     let metadata = path.metadata().ok()?;

@@ -87,10 +87,21 @@ impl Ingestor {
     /// Takes the paths that a watcher cannot look at out of `paths`, and returns those of them that are missing.
     fn take_missing(&self, paths: &mut Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         let left_out: HashSet<PathBuf> = self.store.left_out()?.into_iter().map(|one| one.source.into()).collect();
-        let followed: HashSet<PathBuf> = self.store.folders()?.into_iter().map(|one| one.source.into()).collect();
-        let is_among = |path: &Path, set: &HashSet<PathBuf>| spellings(path).iter().any(|path| set.contains(path));
         paths.retain(|path| !left_out.contains(path));
-        Ok(paths.extract_if(.., |path| path.symlink_metadata().is_err() && is_among(path, &followed)).collect())
+        let mut missing = Vec::new();
+        for path in paths.iter().filter(|path| path.symlink_metadata().is_err()) {
+            for spelling in spellings(path) {
+                let source = spelling.to_string_lossy();
+                // One that was never there is an error, for the look to report.
+                if self.store.folder(&source)?.is_some() || self.store.trace_at(&source)?.is_some() {
+                    missing.push(path.clone());
+                    break;
+                }
+            }
+        }
+        let is_missing: HashSet<&PathBuf> = missing.iter().collect();
+        paths.retain(|path| !is_missing.contains(path));
+        Ok(missing)
     }
 
     fn add(&self, order: Add, call: &Call) -> Result<AddReport> {
@@ -98,7 +109,7 @@ impl Ingestor {
         let collection = collection.as_deref().map(scope::collection_name).transpose()?;
         let missing = if watching { self.take_missing(&mut paths)? } else { Vec::new() };
         let mounts = Mounts::read()?;
-        let listing = self.list(&paths, &mounts)?;
+        let listing = self.list(&paths, &mounts, call)?;
         let mut tracker = Tracker::new(&self.store, &mounts, collection.as_deref(), watching, call)?;
         let mut report = AddReport::default();
         let files = self.survey(&paths, listing, &mut tracker, &mut report)?;

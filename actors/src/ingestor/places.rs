@@ -1,12 +1,14 @@
 //! The followed folders and the paths that a person removed, kept on their files when those are renamed.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use ragwell_store::{LeftOut, Store};
+use ragwell_store::{LeftOut, Store, Trace};
 
-use super::disk::{has_gone, hash_of_bytes, identity};
+use super::disk::{hash_of_bytes, identity, went_recently};
+use crate::Progress;
+use crate::supervision::Call;
 
 const DEFAULT_COLLECTION: &str = "default";
 
@@ -52,7 +54,11 @@ impl Places {
 }
 
 /// Finds the followed and the removed paths that `new_files` show to have been renamed, and copies their records.
-pub fn follow_renames(store: &Store, new_files: &[&Path]) -> Result<()> {
+pub fn follow_renames(store: &Store, new_files: &[&Path], call: &Call) -> Result<()> {
+    let follow = |old: &str, new: &str| {
+        store.copy_folder(old, new)?;
+        call.report(Progress::Note(format!("{new} was {old}, and keeps its collection and what was removed from it")))
+    };
     let folders = store.folders()?.into_iter().filter(|one| one.inode != 0);
     let mut recorded: Vec<(String, Option<String>)> = folders.map(|one| (one.source, one.identity)).collect();
     let left_out = store.left_out()?;
@@ -69,13 +75,13 @@ pub fn follow_renames(store: &Store, new_files: &[&Path]) -> Result<()> {
         let paths: BTreeSet<&Path> = new_files.iter().flat_map(|file| file.ancestors()).collect();
         for path in paths {
             if let Some(old) = identity(path).and_then(|found| vacated.remove(&found)) {
-                store.copy_folder(old, &path.to_string_lossy())?;
+                follow(old, &path.to_string_lossy())?;
             }
         }
     }
     for (old, _) in recorded.iter().filter(|(old, _)| !new_files.is_empty() && !Path::new(old).exists()) {
         if let Some(new) = successor_by_contents(store, old, new_files)? {
-            store.copy_folder(old, &new)?;
+            follow(old, &new)?;
         }
     }
     for LeftOut { source, identity: known } in left_out {
@@ -87,22 +93,37 @@ pub fn follow_renames(store: &Store, new_files: &[&Path]) -> Result<()> {
     Ok(())
 }
 
-/// Git, and a move to another disk, make a folder anew. It is known by having one of the old one's files in the same
-/// place, and none that the library knew before.
+/// Git, and a move to another disk, make a folder anew. It is known by holding none but new files, with the names of
+/// most of those that have just left the old one.
 fn successor_by_contents(store: &Store, old: &str, new_files: &[&Path]) -> Result<Option<String>> {
-    let traces = store.traces_under(old)?;
-    let mut by_name = HashMap::<_, Vec<_>>::new();
-    for trace in traces.iter().filter(|trace| trace.bytes.is_some() && trace.source != old) {
-        by_name.entry(Path::new(&trace.source).file_name()).or_default().push(trace);
+    let mut traces = store.traces_under(old)?;
+    traces.retain(|trace| trace.bytes.is_some() && trace.source != old && went_recently(trace));
+    if traces.is_empty() {
+        return Ok(None);
     }
+    let by_inner_path: HashMap<&str, &Trace> = traces.iter().map(|trace| (&trace.source[old.len()..], trace)).collect();
+    let mut namesakes = BTreeMap::<&str, Vec<(&Path, &Trace)>>::new();
     for file in new_files {
-        for trace in by_name.get(&file.file_name()).into_iter().flatten() {
-            let inside = &trace.source[old.len()..];
-            let Some(new) = file.to_str().and_then(|file| file.strip_suffix(inside)) else { continue };
-            let is_new = !Path::new(old).starts_with(new) && store.files_under(new)?.is_empty();
-            if is_new && has_gone(&trace.source) && hash_of_bytes(file).ok() == trace.bytes {
-                return Ok(Some(new.into()));
+        let path = file.to_str().unwrap_or_default();
+        for (at, _) in path.match_indices('/') {
+            if let Some(trace) = by_inner_path.get(&path[at..]) {
+                namesakes.entry(&path[..at]).or_default().push((file, trace));
             }
+        }
+    }
+    let places = Places::load(store)?;
+    for (new, pairs) in namesakes.into_iter().filter(|(_, pairs)| 2 * pairs.len() > traces.len()) {
+        if Path::new(old).starts_with(new) || !store.files_under(new)?.is_empty() {
+            continue;
+        }
+        // Names alone must not take a folder out of the collection of one that the old folder was never in.
+        if places.holding(new.as_ref()).is_some_and(|place| Path::new(old).starts_with(place)) {
+            return Ok(Some(new.into()));
+        }
+        let same = pairs.iter().filter(|(file, trace)| hash_of_bytes(file).ok() == trace.bytes).count();
+        let all = new_files.iter().filter(|file| file.starts_with(new)).count();
+        if 2 * same > all.max(traces.len()) {
+            return Ok(Some(new.into()));
         }
     }
     Ok(None)

@@ -13,6 +13,7 @@ use super::disk::{has_gone, identity};
 use super::places::{self, Places};
 use super::tracking::{Arrival, Tracker};
 use super::{AddReport, FileProblem, Ingestor};
+use crate::supervision::Call;
 
 /// Some disks keep times to two seconds, so a file this fresh may change again without its time doing so.
 const SETTLED: Duration = Duration::from_secs(2);
@@ -58,7 +59,7 @@ pub struct Listing {
 
 impl Ingestor {
     /// Finds the files, and follows the renames of folders that they show.
-    pub(super) fn list(&self, paths: &[PathBuf], mounts: &Mounts) -> Result<Listing> {
+    pub(super) fn list(&self, paths: &[PathBuf], mounts: &Mounts, call: &Call) -> Result<Listing> {
         let mut listing = Listing { files: Vec::new(), others: Vec::new() };
         let mut seen = HashMap::<PathBuf, PathBuf>::new();
         for found in paths.iter().flat_map(|path| self.discover(path)) {
@@ -79,7 +80,7 @@ impl Ingestor {
             }
         }
         let new = listing.files.iter().filter(|file| file.known.is_none());
-        places::follow_renames(&self.store, &Vec::from_iter(new.map(|file| Path::new(&file.record.source))))?;
+        places::follow_renames(&self.store, &Vec::from_iter(new.map(|file| Path::new(&file.record.source))), call)?;
         Ok(listing)
     }
 

@@ -1,7 +1,7 @@
 //! Tells a file that moved or came back from a new one, so that it keeps its collection, its being removed, and all
 //! that rests on it. The clues, strongest first, are its inode, its path, its bytes and its text.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -9,14 +9,14 @@ use anyhow::Result;
 use ragwell_documents::Mounts;
 use ragwell_store::{Chunk, Sketch, Store, Trace};
 
-use super::disk::{has_gone, identity};
+use super::disk::{RECENT_SECONDS, has_gone, identity, went_recently};
 use super::places::Places;
 use super::survey::Candidate;
 use crate::Progress;
 use crate::supervision::Call;
 
-/// Forms and letters are alike too, so a likeness counts only for a file that went this recently.
-const RECENT_SECONDS: i64 = 3600;
+/// For a file that may belong to either of two closed collections. No key that is held to those can read it.
+const UNDECIDED: &str = "undecided";
 
 /// What became of a file that the library did not know under its path.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -43,7 +43,8 @@ pub struct Tracker<'a> {
     pub watching: bool,
     /// The stored files that this look has missed.
     pub gone: BTreeSet<String>,
-    recently_gone: OnceCell<Vec<(Trace, Sketch)>>,
+    /// Each is taken off the list when it is found again.
+    recently_gone: OnceCell<RefCell<Vec<(Trace, Sketch)>>>,
 }
 
 impl<'a> Tracker<'a> {
@@ -83,6 +84,12 @@ impl<'a> Tracker<'a> {
         {
             mover = None;
         }
+        if let (Some(from), Some(here)) = (&mut mover, &here)
+            && !from.removed
+            && !self.is_inside_place_of(from, &source)
+        {
+            from.collection = self.safer_collection(from, here)?;
+        }
         let is_left_out = self.watching && file.known.is_none() && self.places.leaves_out(source.as_ref());
         match mover {
             Some(mover) if mover.removed || !is_left_out => self.adopt(file, mover)?,
@@ -116,6 +123,22 @@ impl<'a> Tracker<'a> {
         Ok(mover.bytes.is_none() || sketches.is_some_and(|(mover, target)| mover.likeness(&target).is_some()))
     }
 
+    /// For a file that was moved onto another from an unrelated folder, and so may be either of the two documents.
+    fn safer_collection(&self, mover: &Trace, target: &Trace) -> Result<String> {
+        if mover.collection == target.collection || self.store.may_train_on(&target.collection)? {
+            return Ok(mover.collection.clone());
+        } else if self.store.may_train_on(&mover.collection)? {
+            return Ok(target.collection.clone());
+        }
+        self.store.set_training(UNDECIDED, false)?;
+        Ok(UNDECIDED.into())
+    }
+
+    /// Whether the old file lay in the followed folder that would give this path its collection.
+    fn is_inside_place_of(&self, old: &Trace, path: &str) -> bool {
+        self.places.holding(path.as_ref()).is_some_and(|place| Path::new(&old.source).starts_with(place))
+    }
+
     /// For a file that has just been hashed. Git, and a move to another disk, keep no inode.
     pub fn trace_by_bytes(&self, file: &mut Candidate) -> Result<()> {
         if !self.is_untraced(file)? {
@@ -123,7 +146,13 @@ impl<'a> Tracker<'a> {
         }
         let bytes = file.record.hash.split(' ').next().unwrap_or_default();
         let mut traces = self.store.traces_with_bytes(bytes)?;
-        traces.retain(|trace| self.has_left(trace));
+        let has_original = traces.iter().any(|trace| !self.has_left(trace) && trace.source != file.record.source);
+        // A blank form, copied or fetched again into another collection, is no old file that has come back.
+        traces.retain(|trace| {
+            let is_in_its_place =
+                trace.collection == file.record.collection || self.is_inside_place_of(trace, &file.record.source);
+            self.has_left(trace) && (is_in_its_place || (went_recently(trace) && !has_original))
+        });
         let best = traces
             .into_iter()
             .max_by_key(|trace| (trace.collection == file.record.collection, is_namesake(trace, file)));
@@ -132,25 +161,31 @@ impl<'a> Tracker<'a> {
 
     /// For a file that has just been read, and that may have been renamed and saved anew between two looks.
     pub fn trace_by_text(&self, file: &mut Candidate, chunks: &[Chunk]) -> Result<()> {
-        if !self.is_untraced(file)? || self.recently_gone()?.is_empty() {
+        if !self.is_untraced(file)? || self.recently_gone()?.borrow().is_empty() {
             return Ok(());
         }
         let Some(sketch) = Sketch::of(chunks) else { return Ok(()) };
-        let place = self.places.holding(file.record.source.as_ref());
-        let mut alike = Vec::new();
-        for (trace, old) in self.recently_gone()? {
-            // A likeness alone must not take a file out of the collection of a folder that the other was never in.
-            let is_near = trace.collection == file.record.collection
-                || is_namesake(trace, file)
-                || place.is_some_and(|place| Path::new(&trace.source).starts_with(place));
-            if let Some(likeness) = old.likeness(&sketch).filter(|_| is_near)
-                && self.store.trace_at(&trace.source)?.is_some()
-            {
-                alike.push((likeness, trace));
+        let mut gone = self.recently_gone()?.borrow_mut();
+        loop {
+            let mut best = None;
+            for (index, (trace, old)) in gone.iter().enumerate() {
+                let Some(likeness) = old.likeness(&sketch) else { continue };
+                // A likeness alone must not take a file out of the collection of a folder that the other was never in.
+                if best.is_none_or(|(_, most)| likeness > most)
+                    && (trace.collection == file.record.collection
+                        || is_namesake(trace, file)
+                        || self.is_inside_place_of(trace, &file.record.source))
+                {
+                    best = Some((index, likeness));
+                }
+            }
+            let Some((index, _)) = best else { return Ok(()) };
+            let (origin, _) = gone.swap_remove(index);
+            // A stronger clue may have shown where it went.
+            if self.store.trace_at(&origin.source)?.is_some() {
+                return self.adopt(file, origin);
             }
         }
-        let best = alike.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-        best.map_or(Ok(()), |(_, origin)| self.adopt(file, origin.clone()))
     }
 
     fn is_untraced(&self, file: &Candidate) -> Result<bool> {
@@ -160,7 +195,7 @@ impl<'a> Tracker<'a> {
             && self.store.departed_at(source)?.is_none())
     }
 
-    fn recently_gone(&self) -> Result<&[(Trace, Sketch)]> {
+    fn recently_gone(&self) -> Result<&RefCell<Vec<(Trace, Sketch)>>> {
         if let Some(known) = self.recently_gone.get() {
             return Ok(known);
         }
@@ -174,7 +209,7 @@ impl<'a> Tracker<'a> {
                 sketched.push((trace, sketch));
             }
         }
-        Ok(self.recently_gone.get_or_init(|| sketched))
+        Ok(self.recently_gone.get_or_init(|| sketched.into()))
     }
 
     /// While the original is there, or only its disk is away, the other file is a copy.
@@ -206,7 +241,7 @@ impl<'a> Tracker<'a> {
         if self.collection.is_none() && usual != origin.collection {
             let own = &origin.collection;
             return self.note(format!(
-                "{source} was {old}, and stays in the collection `{own}`; `ragwell add` with `--collection {usual}` moves it"
+                "{source} was {old}, and is in the collection `{own}`, not its folder's; `ragwell add` with `--collection` moves it"
             ));
         }
         Ok(())

@@ -122,12 +122,8 @@ impl Program<'_> {
             CollectionAction::LetIn { name } => Collections::SetTraining(name, true),
         };
         let collections = self.ragwell.send(&self.ragwell.actors.clerk, order)?;
-        let line = |Collection { name, documents, training, kept_out }: &Collection| {
-            let state = match (training, kept_out) {
-                (true, _) => "",
-                (false, true) => ", kept out of training",
-                (false, false) => ", not trained on, as some key may not read it",
-            };
+        let line = |Collection { name, documents, training }: &Collection| {
+            let state = if *training { "" } else { ", kept out of training" };
             format!("{name}: {}{state}\n", count(*documents as usize, "document"))
         };
         let words: String = collections.iter().map(line).collect();

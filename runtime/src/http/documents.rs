@@ -7,11 +7,18 @@ use actix_web::http::StatusCode;
 use actix_web::web::{self, Data, Json};
 use ragwell_actors::clerk::{Collections, ShowFigure};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::gate::Admin;
 use super::{Caller, Failure, Reply, Server, reply};
 use crate::Inventory;
+
+fn reply_with_notes(mut body: Value, notes: Vec<String>) -> Reply {
+    if !notes.is_empty() {
+        body["notes"] = notes.into();
+    }
+    reply(body)
+}
 
 pub async fn list(caller: Caller, server: Data<Server>) -> Reply {
     let (Inventory { mut documents, mut failed, mut unread, mut set_aside, .. }, uploads) =
@@ -48,7 +55,7 @@ pub async fn remove(_: Admin, server: Data<Server>, web::Query(Named { source })
         return Err(Failure::parameter("source", "must be a whole path, as GET /api/documents gives it"));
     }
     let (removed, notes) = server.run_with_notes(|ragwell| Ok(ragwell.remove([source])?)).await?;
-    reply(json!({ "removed": removed, "notes": notes }))
+    reply_with_notes(json!({ "removed": removed }), notes)
 }
 
 pub async fn sync(_: Admin, server: Data<Server>) -> Reply {
@@ -70,5 +77,5 @@ pub struct Training {
 pub async fn set_training(_: Admin, server: Data<Server>, name: web::Path<String>, body: Json<Training>) -> Reply {
     let order = Collections::SetTraining(name.into_inner(), body.training);
     let (collections, notes) = server.run_with_notes(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, order)?)).await?;
-    reply(json!({ "collections": collections, "notes": notes }))
+    reply_with_notes(json!({ "collections": collections }), notes)
 }

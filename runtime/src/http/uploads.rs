@@ -17,7 +17,7 @@ use walkdir::WalkDir;
 
 use super::gate::Admin;
 use super::{Failure, Reply, Server, reply};
-use crate::{AddReport, Addition, Cancel, Ragwell, StoredDocument};
+use crate::{AddReport, Addition, Cancel, FileProblem, Ragwell, StoredDocument};
 
 const LONGEST_NAME: usize = 255;
 const DEFAULT_COLLECTION: &str = "default";
@@ -130,7 +130,7 @@ fn store(ragwell: &Ragwell, file: NamedTempFile, path: &Path, collection: &str) 
         Addition(Add { paths: vec![path.into()], collection: Some(collection.into()), watching: false, keeping: true });
     let failure = match ragwell.add_with(&addition) {
         Ok(report) => match report.failed.iter().chain(&report.skipped).next() {
-            Some(problem) => Failure::invalid(format!("the file was not added: {}", problem.reason)),
+            Some(problem) => refusal(ragwell, problem)?,
             None => return Ok(report),
         },
         Err(error) => error.into(),
@@ -143,6 +143,13 @@ fn store(ragwell: &Ragwell, file: NamedTempFile, path: &Path, collection: &str) 
         std::fs::remove_file(path)?;
     }
     Err(failure)
+}
+
+fn refusal(ragwell: &Ragwell, FileProblem { path, reason, .. }: &FileProblem) -> Reply<Failure> {
+    let message = format!("the file was not added: {reason}");
+    // A sound scan that this machine cannot read is not the sender's fault.
+    let lacks_ocr = ragwell.actors.environment.store()?.file(path)?.is_some_and(|file| file.awaits_ocr);
+    Ok(if lacks_ocr { anyhow::anyhow!(message).into() } else { Failure::invalid(message) })
 }
 
 /// After a daemon was killed. Deletes what was half received, and has what arrived whole followed, so that the next

@@ -111,28 +111,21 @@ impl Store {
     /// Erases what has waited for `DAYS_SET_ASIDE`, and returns the documents that it waited for.
     pub fn expire_departed(&self) -> Result<Vec<String>> {
         let deadline = [now() - DAYS_SET_ASIDE * 24 * 3600];
-        let sql = "SELECT source, bytes IS NOT NULL AND NOT removed FROM departed WHERE gone_at < ?";
-        let files: Vec<(String, bool)> = self.rows(sql, deadline, |row| row.try_into())?;
-        let has_passages =
-            self.value::<bool>("SELECT true FROM departed_passages WHERE gone_at < ? LIMIT 1", deadline)?;
-        if files.is_empty() && has_passages.is_none() {
+        let sql = "SELECT true FROM departed WHERE gone_at < ?1 UNION ALL SELECT true FROM departed_passages WHERE gone_at < ?1 LIMIT 1";
+        if self.value::<bool>(sql, deadline)?.is_none() {
             return Ok(Vec::new());
         }
         let erased = self.write(|_| {
-            let mut erased = Vec::new();
-            // One may have returned since the list was read.
-            for (source, had_text) in files {
-                if self.departed_at(&source)?.is_some() {
-                    self.erase_dependents(&source)?;
-                    self.execute("DELETE FROM departed WHERE source = ?", [&source])?;
-                    erased.extend(had_text.then_some(source));
-                }
+            let sql = "SELECT source FROM departed WHERE gone_at < ? AND bytes IS NOT NULL AND NOT removed";
+            let documents: Vec<String> = self.rows(sql, deadline, |row| row.get(0))?;
+            let sql = "SELECT source FROM departed WHERE gone_at < ?";
+            let files: Vec<String> = self.rows(sql, deadline, |row| row.get(0))?;
+            if !files.is_empty() {
+                self.erase_dependents(&files)?;
             }
+            self.execute("DELETE FROM departed WHERE gone_at < ?", deadline)?;
             self.erase_examples("gone_at < ?", deadline)?;
-            if !erased.is_empty() {
-                self.erase_loose_text()?;
-            }
-            Ok(erased)
+            Ok(documents)
         })?;
         self.empty_journal()?;
         Ok(erased)

@@ -1,6 +1,6 @@
 //! Documents, their chunks and the embedder that their vectors came from.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
@@ -106,6 +106,10 @@ impl Store {
     pub fn check_embedder(&self, embedder: EmbedderId) -> Result<()> {
         let sql = "SELECT embedder_name FROM library WHERE embedder_hash <> ? AND EXISTS (SELECT 1 FROM chunks)";
         if let Some(stored) = self.value::<String>(sql, [embedder.hash])? {
+            ensure!(
+                stored != embedder.name,
+                "`{stored}` no longer gives the vectors that the library has; run `ragwell reindex` to embed it again"
+            );
             bail!(
                 "the library was embedded with `{stored}`, but `embedder` selects other weights, `{}`; set it back, \
                  or run `ragwell reindex` to embed the library again",

@@ -1,13 +1,12 @@
 //! Removing documents, and with them all that came from them.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use crate::Store;
 
-/// A shorter answer, such as a date, may stand in a question by chance.
-const QUOTED_CHARS: usize = 24;
 /// What stands around a pin's question in the gate's verdicts.
 const BEFORE_PIN: &str = "the pinned question \"";
 const AFTER_PIN: &str = "\" was right and is now wrong";
@@ -31,13 +30,7 @@ impl Store {
             for source in sources {
                 self.take_out(source, true)?;
             }
-            let mut deleted = Dependents::default();
-            for source in sources {
-                let own = self.erase_dependents(source)?;
-                deleted.corrections += own.corrections;
-                deleted.pins += own.pins;
-            }
-            self.erase_loose_text()?;
+            let deleted = self.erase_dependents(sources)?;
             transaction.execute("UPDATE library SET revision = revision + 1", [])?;
             Ok(deleted)
         })?;
@@ -45,21 +38,28 @@ impl Store {
         Ok(deleted)
     }
 
-    /// Inside a transaction, for a file that has left the library.
-    pub(crate) fn erase_dependents(&self, source: &str) -> Result<Dependents> {
-        self.hand_over_to_copies(source)?;
-        self.blank_in_conversations(source)?;
-        self.erase_examples("source = ?", [source])?;
-        let delete = |rows: &str| self.execute(&format!("DELETE FROM {rows}"), [source]);
-        delete(
-            "feedback WHERE correction IS NULL AND answer IN (SELECT answer FROM answer_passages WHERE source = ?)",
-        )?;
-        delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
-        delete("folders WHERE source = ? AND inode = 0 AND source NOT IN (SELECT source FROM files)")?;
-        Ok(Dependents {
-            corrections: delete("feedback WHERE source = ? AND correction IS NOT NULL")?,
-            pins: delete("pins WHERE source = ?")?,
-        })
+    /// Inside a transaction, for files that have left the library.
+    pub(crate) fn erase_dependents(&self, sources: &[String]) -> Result<Dependents> {
+        let mut deleted = Dependents::default();
+        let mut answers = HashSet::new();
+        for source in sources {
+            self.hand_over_to_copies(source)?;
+            answers.extend(self.answers_from(source)?);
+        }
+        for source in sources {
+            self.erase_examples("source = ?", [source])?;
+            let delete = |rows: &str| self.execute(&format!("DELETE FROM {rows}"), [source]);
+            delete(
+                "feedback WHERE correction IS NULL AND answer IN (SELECT answer FROM answer_passages WHERE source = ?)",
+            )?;
+            delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
+            delete("folders WHERE source = ? AND inode = 0 AND source NOT IN (SELECT source FROM files)")?;
+            deleted.corrections += delete("feedback WHERE source = ? AND correction IS NOT NULL")?;
+            deleted.pins += delete("pins WHERE source = ?")?;
+        }
+        self.erase_quotes(&answers)?;
+        self.erase_loose_text()?;
+        Ok(deleted)
     }
 
     /// Of the rows of `departed_passages` that meet the condition, unless a document has the passage.
@@ -76,7 +76,7 @@ impl Store {
     }
 
     /// Deletes the text that runs have kept, and that may be any document's.
-    pub(crate) fn erase_loose_text(&self) -> Result<()> {
+    fn erase_loose_text(&self) -> Result<()> {
         let quotes_a_lost_pin = |reason: &str| {
             format!(
                 "instr({reason}, ?1) AND NOT EXISTS (SELECT 1 FROM pins WHERE instr({reason}, ?1 || question || ?2))"
@@ -91,32 +91,6 @@ impl Store {
         );
         self.execute(&sql, values)?;
         Ok(self.connection.execute_batch("DELETE FROM outcomes; DELETE FROM run_samples")?)
-    }
-
-    /// Later questions were recorded with the answers that came from the document, and some clients quote those.
-    fn blank_in_conversations(&self, source: &str) -> Result<()> {
-        let sql =
-            "SELECT answers.answer FROM answer_passages JOIN answers ON id = answer_passages.answer WHERE source = ?1
-                   UNION SELECT correction FROM feedback WHERE source = ?1 AND correction IS NOT NULL";
-        for answer in self.rows(sql, [source], |row| row.get::<_, String>(0))? {
-            let as_json = serde_json::to_string(&answer)?;
-            let escaped = &as_json[1..as_json.len() - 1];
-            for table in ["answers", "feedback"] {
-                let sql = format!(
-                    "UPDATE {table} SET history = replace(history, ?1 || ?2, ?1 || json_quote('')) WHERE instr(history, ?2)"
-                );
-                self.execute(&sql, [r#""role":"assistant","content":"#, &as_json])?;
-                if answer.chars().count() >= QUOTED_CHARS {
-                    let sql = format!(
-                        "UPDATE {table} SET question = replace(question, ?1, '…'), history = replace(history, ?2, '…'),
-                         earlier = replace(earlier, ?2, '…'), key = hex(randomblob(8))
-                         WHERE instr(question, ?1) OR instr(history, ?2) OR instr(earlier, ?2)"
-                    );
-                    self.execute(&sql, [&answer, escaped])?;
-                }
-            }
-        }
-        Ok(())
     }
 
     /// SQLite waits for readers and writers, but gives up at once if another connection is emptying it too.

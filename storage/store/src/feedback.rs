@@ -153,7 +153,7 @@ impl Store {
     pub fn put_pin(&self, question: &str, key: &str, answer: Option<&str>, basis: Option<Excerpt>) -> Result<()> {
         let (source, passage) = self.resting_on(basis)?;
         let sql = "INSERT INTO pins (question, key, answer, source, passage) VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT DO UPDATE SET question = ?1, answer = ?3, source = ?4, passage = ?5";
+                   ON CONFLICT DO UPDATE SET question = ?1, answer = ?3, source = ?4, passage = ?5, first_passage = NULL";
         self.connection.execute(sql, params![question, key, answer, source, passage])?;
         Ok(())
     }

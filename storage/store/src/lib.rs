@@ -19,6 +19,7 @@ mod lineage;
 mod migrations;
 mod opening;
 mod pictures;
+mod quotes;
 mod recutting;
 mod reindexing;
 mod runs;

@@ -142,6 +142,12 @@ impl Store {
                     [copy, source],
                 )?;
             }
+            // The text as it leaves still bears out what was learned, so its return is enough.
+            let sql = format!(
+                "UPDATE OR REPLACE {table} SET hash = ifnull((SELECT hash FROM documents WHERE source = ?1), hash)
+                 WHERE source = ?1 AND NOT removed AND NOT outdated"
+            );
+            self.execute(&sql, [source])?;
             let sql = format!(
                 "UPDATE {table} SET removed = true, barred = barred OR ?, collection = ifnull(collection, ?) WHERE source = ?"
             );

@@ -9,12 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, ErrorCode};
 
 use crate::migrations::MIGRATIONS;
-use crate::{DATABASE, Store, UPLOADS};
+use crate::{DATABASE, Store};
 
 /// Says that the folder has had a library, so that a lost database is not taken for a new start.
 const MARKER: &str = "ragwell.marker";
 /// Nothing makes these before the database.
-const SIGNS_OF_A_LIBRARY: [&str; 5] = [MARKER, "ragwell.db-wal", "daemon.lock", "adapters", UPLOADS];
+const SIGNS_OF_A_LIBRARY: [&str; 3] = [MARKER, "ragwell.db-wal", "daemon.lock"];
 const REMEDY: &str =
     "put it back, run `ragwell restore BACKUP --replace`, or move the folder away to start an empty library";
 

@@ -8,6 +8,8 @@ use rusqlite::params;
 
 use crate::{Chunk, Store};
 
+const MOVE: &str = "first_passage = ifnull(first_passage, passage), passage = ?";
+
 /// Its sentences and lines, each with its title.
 fn pieces(chunk: &Chunk) -> impl Iterator<Item = (&str, &str)> {
     let pieces = chunk.text.split(['\n', '.', '?', '!']).map(str::trim);
@@ -46,19 +48,31 @@ impl Store {
             heirs.sort_by_key(|shared| std::cmp::Reverse(shared.len()));
             for heir in heirs.iter().map(|shared| new[shared[0]]) {
                 if !has_copy {
-                    let sql = "UPDATE examples SET passage = ? WHERE passage = ? AND instr(?, sentence)";
-                    self.execute(sql, params![heir.digest(), digest, heir.text])?;
+                    let sql = format!("UPDATE examples SET {MOVE} WHERE passage = ? AND instr(?, sentence)");
+                    self.execute(&sql, params![heir.digest(), digest, heir.text])?;
                 }
                 for (table, text) in [("feedback", "correction"), ("pins", "answer")] {
                     let sql =
-                        format!("UPDATE {table} SET passage = ? WHERE passage = ? AND instr(?, {text}) AND source = ?");
+                        format!("UPDATE {table} SET {MOVE} WHERE passage = ? AND instr(?, {text}) AND source = ?");
                     self.execute(&sql, params![heir.digest(), digest, heir.text, source])?;
                 }
             }
-            for table in ["answer_passages", "feedback", "pins"] {
-                let sql = format!("UPDATE {table} SET passage = ? WHERE passage = ? AND source = ?");
+            for (table, change) in [("answer_passages", "passage = ?"), ("feedback", MOVE), ("pins", MOVE)] {
+                let sql = format!("UPDATE {table} SET {change} WHERE passage = ? AND source = ?");
                 self.execute(&sql, [&new[heirs[0][0]].digest(), &digest, source])?;
             }
+        }
+        self.undo_recuts(source, &kept)
+    }
+
+    /// Text that comes back is new beside its neighbours, so the rule above would not move anything back to it.
+    fn undo_recuts(&self, source: &str, digests: &HashSet<String>) -> Result<()> {
+        let digests = serde_json::to_string(digests)?;
+        let undo =
+            "SET passage = first_passage, first_passage = NULL WHERE first_passage IN (SELECT value FROM json_each(?))";
+        self.execute(&format!("UPDATE examples {undo}"), [&digests])?;
+        for table in ["feedback", "pins"] {
+            self.execute(&format!("UPDATE {table} {undo} AND source = ?"), [digests.as_str(), source])?;
         }
         Ok(())
     }

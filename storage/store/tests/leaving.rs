@@ -136,3 +136,34 @@ fn a_removal_takes_a_pin_s_question_out_of_the_verdicts() {
     let database = String::from_utf8_lossy(&std::fs::read(folder.path().join("ragwell.db")).unwrap()).into_owned();
     assert!(!database.contains("Zanzibar") && store.adapters().unwrap()[2].reason.contains("When is tea?"));
 }
+
+#[test]
+fn a_removed_text_brings_its_adapter_back_though_it_had_grown_since() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = library(&folder);
+    let longer = format!("{PAY} Cooks get tips.");
+    put(&store, "/pay", &longer);
+    store.remove_documents(&["/pay".into()]).unwrap();
+    assert!(store.live_adapter("base").unwrap().is_none());
+    put(&store, "/pay", &longer);
+    assert_eq!(store.live_adapter("base").unwrap().as_deref(), Some("a"));
+}
+
+#[test]
+fn a_pin_that_followed_a_new_cut_goes_back_with_the_old_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let cut = |texts: &[&str]| {
+        let file = FileRecord { source: "/a".into(), ..FileRecord::default() };
+        let chunks = Vec::from_iter(texts.iter().map(|text| (chunk(text), vec![1.0, 0.0])));
+        store
+            .put_file(&file, Some(Contents { hash: texts[0], chunks: &chunks, pictures: &[], embedder: EMBEDDER }))
+            .unwrap();
+    };
+    let whole = ["Tea is free. Cake is not.", "Bay 4 closes at 17:40. Bay 5 does not."];
+    cut(&whole);
+    store.put_pin("When?", "when", Some("17:40"), Some(Excerpt { source: "/a", text: whole[1] })).unwrap();
+    cut(&["Cake is not. Bay 4 closes at 17:40.", "Bay 5 does not."]);
+    cut(&whole);
+    assert!(matches!(&store.pins().unwrap()[0].basis, Basis::Current(stored) if stored.chunk.text == whole[1]));
+}

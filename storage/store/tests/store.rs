@@ -18,7 +18,13 @@ fn put_chunks(store: &Store, source: &str, hash: &str, chunks: &[(Chunk, Vec<f32
 
 /// Records an answer that was drawn from the text, and returns its id.
 fn answer(store: &Store, question: &str, source: &str, text: &str) -> String {
-    let asked = Asked { question: question.into(), history: "[]".into(), key: question.into(), ..Asked::default() };
+    let asked = Asked {
+        question: question.into(),
+        history: "[]".into(),
+        earlier: "[]".into(),
+        key: question.into(),
+        ..Asked::default()
+    };
     store.record_answer(&asked, text, None, None, &[Excerpt { source, text }]).unwrap()
 }
 

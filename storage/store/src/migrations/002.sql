@@ -28,6 +28,12 @@ CREATE TABLE departed_passages (
 ) STRICT;
 CREATE INDEX departed_passages_by_time ON departed_passages (gone_at);
 
+-- The passage that a row rested on before a new cut first moved it. It goes back there if that passage returns.
+ALTER TABLE examples ADD COLUMN first_passage TEXT;
+ALTER TABLE feedback ADD COLUMN first_passage TEXT;
+ALTER TABLE pins ADD COLUMN first_passage TEXT;
+CREATE INDEX examples_by_first_passage ON examples (first_passage) WHERE first_passage IS NOT NULL;
+
 -- Collections that an admin has let into training, whoever may not read them.
 CREATE TABLE let_in (collection TEXT PRIMARY KEY) STRICT;
 
@@ -79,16 +85,6 @@ CREATE INDEX corrections ON feedback (question) WHERE correction IS NOT NULL;
 UPDATE answers SET collections = (SELECT collections FROM keys WHERE name = asker);
 UPDATE proposals SET collections = (SELECT collections FROM keys WHERE name = asker);
 UPDATE feedback SET collections = (SELECT collections FROM answers WHERE id = feedback.answer);
-
--- A correction that rests on a document which its asker could not see moves to the first passage that they were shown.
-UPDATE feedback
-SET (source, passage) = (SELECT source, passage FROM answer_passages WHERE answer = feedback.answer AND position = 0)
-WHERE correction IS NOT NULL
-    AND source NOT IN (SELECT source FROM answer_passages WHERE answer = feedback.answer)
-    AND NOT instr(
-        char(10) || collections || char(10),
-        char(10) || (SELECT collection FROM files WHERE files.source = feedback.source) || char(10)
-    );
 
 -- Open WebUI's requests for titles and tags, which quote answers and were no person's questions.
 DELETE FROM answers

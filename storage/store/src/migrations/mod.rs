@@ -17,6 +17,5 @@ fn to_format_1(connection: &Connection) -> Result<()> {
 fn to_format_2(connection: &Connection) -> Result<()> {
     connection.execute_batch(include_str!("002.sql"))?;
     split_keys::run(connection)?;
-    connection.execute("UPDATE feedback SET audience = iif(source IS NULL, collections, '')", [])?;
-    Ok(())
+    Ok(connection.execute_batch(include_str!("002_corrections.sql"))?)
 }
