@@ -51,8 +51,29 @@ fn raise_exception(message: String) -> Result<String, Error> {
 }
 
 fn strftime_now(format: String) -> Result<String, Error> {
-    jiff::fmt::strtime::format(&format, NOW)
+    jiff::fmt::strtime::format(with_python_directives(&format), NOW)
         .map_err(|error| Error::new(ErrorKind::InvalidOperation, format!("strftime_now({format:?}): {error}")))
+}
+
+/// Spells out the directives that Python writes differently from jiff. Python's clock has no time zone either.
+fn with_python_directives(format: &str) -> String {
+    let replacements = [
+        ("%z", ""),
+        ("%:z", ""),
+        ("%Z", ""),
+        ("%f", "000000"),
+        ("%c", "%a %b %e %H:%M:%S %Y"),
+        ("%x", "%m/%d/%y"),
+        ("%X", "%H:%M:%S"),
+    ];
+    // `%%` is a percent sign, and what follows it is no directive.
+    let mut pieces: Vec<String> = format.split("%%").map(String::from).collect();
+    for piece in &mut pieces {
+        for (directive, replacement) in replacements {
+            *piece = piece.replace(directive, replacement);
+        }
+    }
+    pieces.join("%%")
 }
 
 /// MiniJinja iterates over none, and Python does not. Templates ask this before they take the length of `tools`.
@@ -63,4 +84,21 @@ fn is_iterable(value: &Value) -> bool {
 /// In Jinja, strings and mappings are sequences too.
 fn is_sequence(value: &Value) -> bool {
     value.is_undefined() || value.len().is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_is_written_as_by_python() {
+        let cases = [
+            ("%H:%M %Z|%z|%:z", "00:00 ||"),
+            ("%%Z %%%z%Y", "%Z %2024"),
+            ("%c|%x|%X.%f", "Fri Jul 26 00:00:00 2024|07/26/24|00:00:00.000000"),
+        ];
+        for (format, expected) in cases {
+            assert_eq!(strftime_now(format.into()).unwrap(), expected);
+        }
+    }
 }
