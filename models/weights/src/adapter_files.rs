@@ -182,6 +182,7 @@ mod tests {
         let adapter = Adapter::untrained(&trained_on.trainable().unwrap().architecture, 2, 4.0, 0);
         save_folder(&adapter, &trained_on, folder).unwrap();
         assert_eq!(load(folder, &renamed).unwrap(), adapter);
+        assert_eq!(load(folder, &base("model", "a")).unwrap(), adapter);
         assert!(refusal(&base("Owner/Wren@v2", "b")).contains("another base"));
 
         // PEFT writes the same tensors without ragwell's metadata.

@@ -19,6 +19,7 @@ pub mod inventory;
 mod jinja;
 mod jinja_json;
 pub mod manifest;
+mod model_name;
 pub mod ollama;
 mod peft_base;
 mod peft_options;

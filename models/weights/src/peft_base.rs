@@ -6,10 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use crate::base::BaseModel;
-use crate::{files, tensors};
-
-/// QLoRA trains on such a rounded copy of a model, for use with the model itself.
-const ROUNDED_COPIES: [&str; 3] = ["-unsloth-bnb-4bit", "-bnb-4bit", "-bnb-8bit"];
+use crate::{files, model_name, tensors};
 
 /// A hub name or a folder, and the revision that follows a hub name's `@`.
 pub struct Reference<'a> {
@@ -33,15 +30,17 @@ pub fn check_same_base(config: &Value, base: &BaseModel) -> Result<()> {
     let Some(text) = config["base_model_name_or_path"].as_str().filter(|text| !text.is_empty()) else { return Ok(()) };
     let recorded = Reference::parse(text);
     let selected = Reference::parse(&base.name);
+    let full_name = canonical(selected.name);
     let is_same = match hash_of_folder(Path::new(recorded.name)) {
         Some(hash) => hash == base.hash,
-        None => model_name(recorded.name) == model_name(selected.name),
+        None => is_same_name(recorded.name, selected.name) || is_same_name(recorded.name, &full_name),
     };
+    let is_vague = model_name::distinctive(recorded.name).is_none() || model_name::distinctive(&full_name).is_none();
+    let doubt = if is_vague { " (a generic name does not tell which model a folder holds)" } else { "" };
     ensure!(
         is_same,
-        "it was trained on `{text}`, and the selected model is `{0}`; select its base with --model, or, if the two have \
-         the same weights, set `base_model_name_or_path` to `{0}` in adapter_config.json",
-        selected.name
+        "it was trained on `{text}`, and the selected model is `{full_name}`{doubt}; select its base with --model, or, \
+         if the two have the same weights, set `base_model_name_or_path` to `{full_name}` in adapter_config.json"
     );
     let Some(revision) = config["revision"].as_str().or(recorded.revision).filter(|&name| name != "main") else {
         return Ok(());
@@ -69,14 +68,20 @@ fn hash_of_folder(folder: &Path) -> Option<String> {
     files::content_hash(&tensors::shard_paths(folder).ok()?, cache.path()).ok()
 }
 
-/// The part of a hub name or path that mirrors and copies keep: the last, in lower case.
-fn model_name(name: &str) -> String {
-    let name = name.to_lowercase();
-    let mut parts = name.rsplit(['/', '\\']).filter(|part| !part.is_empty());
-    // The hub's own clients keep a model in `models--OWNER--MODEL/snapshots/COMMIT`.
-    let cached = parts.clone().find_map(|part| part.strip_prefix("models--")?.split_once("--"));
-    let model = cached.map(|(_, model)| model).or(parts.next()).unwrap_or_default();
-    ROUNDED_COPIES.iter().find_map(|suffix| model.strip_suffix(*suffix)).unwrap_or(model).to_string()
+/// A folder's absolute path without links, so that `.` has a name. A hub name stays as it is.
+fn canonical(name: &str) -> String {
+    match Path::new(name).canonicalize() {
+        Ok(path) => path.to_string_lossy().into_owned(),
+        Err(_) => name.into(),
+    }
+}
+
+fn is_same_name(recorded: &str, selected: &str) -> bool {
+    match model_name::distinctive(recorded) {
+        Some(name) => model_name::distinctive(selected) == Some(name),
+        // With its owner, even a generic hub name stands for one model.
+        None => recorded.eq_ignore_ascii_case(selected) && !Path::new(selected).is_dir(),
+    }
 }
 
 /// A commit's id may be shortened.
@@ -138,5 +143,40 @@ mod tests {
         let hash = files::content_hash(&[weights], folder.path()).unwrap();
         assert!(accepts(name, &BaseModel { hash, ..base("Owner/Wren") }));
         assert!(!accepts(name, &base(name)));
+    }
+
+    #[test]
+    fn a_generic_name_is_no_match_unless_it_is_a_whole_hub_name() {
+        for name in ["model", "Merged", "checkpoint-500", "final_model", "merged_16bit", "7B", "v2", "1000", ".."] {
+            assert!(!accepts(&format!("/elsewhere/other/{name}"), &base(&format!("/elsewhere/mine/{name}"))), "{name}");
+        }
+        assert!(accepts("/elsewhere/wren-merged", &base("Owner/Wren-Merged")));
+        assert!(accepts("Owner/model", &base("owner/model@v2")));
+        assert!(!accepts("Other/model", &base("Owner/model")));
+    }
+
+    #[test]
+    fn the_remedy_for_a_generic_name_works() {
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().canonicalize().unwrap().join("model");
+        let weights = folder.join("model.safetensors");
+        files::write_bytes(&weights, b"weights").unwrap();
+        let hash = files::content_hash(&[weights], parent.path()).unwrap();
+        let path = folder.to_str().unwrap();
+        let selected = BaseModel { hash, ..base(&format!("{path}/../model")) };
+        let config = json!({ "base_model_name_or_path": "/elsewhere/other/model" });
+        let message = check_same_base(&config, &selected).unwrap_err().to_string();
+        assert!(message.contains("generic") && message.contains(&format!("to `{path}` in")), "{message}");
+        assert!(accepts(path, &selected));
+    }
+
+    #[test]
+    fn a_path_of_dots_has_its_folder_s_name() {
+        let parent = tempfile::tempdir().unwrap();
+        let inner = parent.path().join("Wren-1B/inner");
+        std::fs::create_dir_all(&inner).unwrap();
+        let selected = base(inner.join("..").to_str().unwrap());
+        assert!(accepts("Owner/Wren-1B", &selected));
+        assert!(!accepts("Owner/Finch-1B", &selected));
     }
 }
