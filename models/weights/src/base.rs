@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::architecture::Architecture;
 use crate::gguf::{self, Quantization};
 use crate::hub::{Hub, OnDownload};
-use crate::{files, projector, random, tensors};
+use crate::{files, projector, random, tensors, tokenizer};
 
 /// Raise it when conversion changes, so that cached files are made again.
 const CONVERSION_VERSION: u32 = 1;
@@ -124,8 +124,9 @@ impl BaseModel {
     ) -> Result<PathBuf> {
         let folder = self.trainable()?;
         let described_by = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"];
-        let described_by: Vec<_> =
+        let mut described_by: Vec<_> =
             described_by.iter().map(|file| folder.path.join(file)).filter(|p| p.exists()).collect();
+        described_by.extend(tokenizer::special_tokens_file(&folder.path)?);
         let key = format!(
             "{} {} {quantization:?} {CONVERSION_VERSION}",
             self.hash,
@@ -142,4 +143,26 @@ impl BaseModel {
 
 pub(crate) fn is_gguf(name: &str) -> bool {
     name.to_lowercase().ends_with(".gguf") && !Path::new(name).is_dir()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_is_converted_again_only_for_a_map_of_special_tokens_that_counts() {
+        let reference = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/reference/llama");
+        for (config, counts) in [("{}", true), (r#"{"added_tokens_decoder": {}}"#, false)] {
+            let folder = tempfile::tempdir().unwrap();
+            let folder = folder.path();
+            std::fs::copy(reference.join("config.json"), folder.join("config.json")).unwrap();
+            std::fs::write(folder.join("tokenizer_config.json"), config).unwrap();
+            let files = Files::Safetensors(ModelFolder::open(folder).unwrap());
+            let base = BaseModel { name: "wren".into(), hash: String::new(), files };
+            let converted = || base.converted("gguf", Quantization::F32, folder, |_| Ok(())).unwrap();
+            let without_map = converted();
+            std::fs::write(folder.join("special_tokens_map.json"), r#"{"bos_token": "<s>"}"#).unwrap();
+            assert_eq!(converted() != without_map, counts, "{config}");
+        }
+    }
 }

@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::web_page::{REPLACE_REMEDY, read_unless_html};
+
 /// Writes beside `path`, syncs and renames, so that a kill leaves the old file or the new one.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
     let attempt = || -> Result<()> {
@@ -68,8 +70,8 @@ pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    serde_json::from_slice(&bytes).with_context(|| format!("{} is not valid JSON", path.display()))
+    let bytes = read_unless_html(path)?;
+    serde_json::from_slice(&bytes).with_context(|| format!("{} is not valid JSON; {REPLACE_REMEDY}", path.display()))
 }
 
 /// Null if the file does not exist.

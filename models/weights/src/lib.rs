@@ -29,3 +29,4 @@ pub mod rotary;
 pub mod tensors;
 mod thinking;
 pub mod tokenizer;
+mod web_page;

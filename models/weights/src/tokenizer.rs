@@ -1,7 +1,7 @@
 //! The tokenizer of a model folder.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use ragwell_task::Turn;
@@ -12,17 +12,21 @@ use tokenizers::Tokenizer;
 
 use crate::chat::ChatTemplate;
 use crate::files;
+use crate::web_page::{REPLACE_REMEDY, read_unless_html};
+
+const CONFIG: &str = "tokenizer_config.json";
 
 /// Loads `tokenizer.json` without the truncation and padding that it may ask for.
 pub fn load_unlimited(folder: &Path) -> Result<Tokenizer> {
     let path = folder.join("tokenizer.json");
-    let mut tokenizer =
-        Tokenizer::from_file(&path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
+    let bytes = read_unless_html(&path)?;
+    let mut tokenizer = Tokenizer::from_bytes(bytes)
+        .map_err(|error| anyhow!("cannot read {} ({error}); {REPLACE_REMEDY}", path.display()))?;
     tokenizer.with_padding(None).with_truncation(None).map_err(anyhow::Error::from_boxed)?;
     Ok(tokenizer)
 }
 
-/// What `tokenizer_config.json` says about conversations.
+/// What a folder's tokenizer files say about conversations.
 pub(crate) struct ChatConfig {
     pub template: String,
     /// By the names that the template knows them by, such as `bos_token`.
@@ -32,17 +36,34 @@ pub(crate) struct ChatConfig {
 
 impl ChatConfig {
     pub fn read(folder: &Path) -> Result<Self> {
-        let config = files::read_json(&folder.join("tokenizer_config.json"))?;
+        let config = files::read_json(&folder.join(CONFIG))?;
         let separate = folder.join("chat_template.jinja");
         let template = if separate.exists() {
-            std::fs::read_to_string(separate)?
+            String::from_utf8(read_unless_html(&separate)?)
+                .with_context(|| format!("{} is not UTF-8; {REPLACE_REMEDY}", separate.display()))?
         } else {
             default_template(&config["chat_template"])?
         };
-        let special_tokens = special_tokens(&config);
-        let end_token = special_tokens.get("eos_token").context("tokenizer_config.json has no `eos_token`")?.clone();
+        let mut special_tokens = BTreeMap::new();
+        merge_special_tokens(&mut special_tokens, &config);
+        if let Some(path) = special_tokens_file(folder)? {
+            merge_special_tokens(&mut special_tokens, &files::read_json(&path)?);
+        }
+        let end_token = special_tokens.get("eos_token").cloned();
+        let end_token = end_token.with_context(|| format!("it has no `eos_token`; name one in its {CONFIG}"))?;
         Ok(Self { template, special_tokens, end_token })
     }
+}
+
+/// `special_tokens_map.json`, if it counts. As in Transformers, it overrides a configuration that has no
+/// `added_tokens_decoder`, and is ignored beside one that has. SmolVLM's names the wrong end token.
+pub(crate) fn special_tokens_file(folder: &Path) -> Result<Option<PathBuf>> {
+    let path = folder.join("special_tokens_map.json");
+    if !path.exists() {
+        return Ok(None);
+    }
+    let config = files::read_optional_json(&folder.join(CONFIG))?;
+    if config.get("added_tokens_decoder").is_some() { Ok(None) } else { Ok(Some(path)) }
 }
 
 /// A model may have several templates, in a list or a map of names. The others are for tools and the like.
@@ -58,16 +79,16 @@ fn default_template(templates: &Value) -> Result<String> {
     )
 }
 
-fn special_tokens(config: &Value) -> BTreeMap<String, String> {
+fn merge_special_tokens(tokens: &mut BTreeMap<String, String>, config: &Value) {
     let usual = config.as_object().into_iter().flatten().filter(|(name, _)| name.ends_with("_token"));
     let extra = config["extra_special_tokens"].as_object().into_iter().flatten();
-    let mut tokens = BTreeMap::new();
     for (name, token) in usual.chain(extra) {
         if let Some(spelling) = token.as_str().or(token["content"].as_str()) {
             tokens.insert(name.clone(), spelling.to_string());
+        } else if token.is_null() {
+            tokens.remove(name);
         }
     }
-    tokens
 }
 
 pub struct ChatTokenizer {
@@ -156,5 +177,52 @@ mod tests {
     fn named_templates_without_a_default_are_refused() {
         let error = default_template(&json!([{ "name": "tool_use", "template": "" }])).unwrap_err();
         assert!(error.to_string().contains("`default`"), "{error}");
+    }
+
+    /// A folder with the tokenizer of the reference Qwen2, and these files.
+    fn folder_with(contents: &[(&str, &str)]) -> tempfile::TempDir {
+        let reference = Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap()).join("../../tests/reference");
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::copy(reference.join("qwen2/tokenizer.json"), folder.path().join("tokenizer.json")).unwrap();
+        for (file, text) in contents {
+            std::fs::write(folder.path().join(file), text).unwrap();
+        }
+        folder
+    }
+
+    #[test]
+    fn the_map_of_special_tokens_counts_only_without_a_list_of_added_tokens() {
+        let map = r#"{"bos_token": {"content": "<|endoftext|>"}, "eos_token": "<|im_end|>", "pad_token": null}"#;
+        let template = "{{ bos_token }},{{ eos_token }},{{ pad_token }}";
+        let cases = [
+            ("{}", "<|endoftext|>,<|im_end|>,"),
+            (r#"{"eos_token": "<|endoftext|>", "pad_token": "<|im_end|>"}"#, "<|endoftext|>,<|im_end|>,"),
+            (r#"{"eos_token": "<|endoftext|>", "added_tokens_decoder": {}}"#, ",<|endoftext|>,"),
+        ];
+        for (config, expected) in cases {
+            let folder =
+                folder_with(&[(CONFIG, config), ("special_tokens_map.json", map), ("chat_template.jinja", template)]);
+            let prompt = ChatTokenizer::load(folder.path()).unwrap().render(&[Turn::new("user", "?")]).unwrap();
+            assert_eq!(prompt, expected, "{config}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_is_named_with_the_remedy() {
+        let page = "<!DOCTYPE html><html>Please log in</html>";
+        let cases = [
+            ("tokenizer.json", page, "web page"),
+            ("tokenizer.json", "{", "cannot read"),
+            (CONFIG, page, "web page"),
+            (CONFIG, "{", "not valid JSON"),
+            ("special_tokens_map.json", page, "web page"),
+            ("chat_template.jinja", page, "web page"),
+        ];
+        for (file, text, cause) in cases {
+            let folder = folder_with(&[(CONFIG, r#"{"eos_token": "<|im_end|>", "chat_template": "?"}"#), (file, text)]);
+            let message = ChatTokenizer::load(folder.path()).err().unwrap().to_string();
+            assert!(message.contains(file) && message.contains(cause), "{message}");
+            assert!(message.contains("delete the model's folder"), "{message}");
+        }
     }
 }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use sha1::{Digest, Sha1};
 
 use super::progress::Progress;
-use crate::files;
+use crate::{files, web_page};
 
 pub const LOGIN_REMEDY: &str = "log in to the network or its proxy, or check HF_ENDPOINT";
 
@@ -58,8 +58,8 @@ pub fn is_sound(name: &str, path: &Path) -> Result<bool> {
 pub fn defect(name: &str, path: &Path) -> Result<Option<&'static str>> {
     let mut file = open(path)?;
     let mut opening = Vec::new();
-    (&file).take(512).read_to_end(&mut opening)?;
-    if is_html(&opening) {
+    (&file).take(web_page::OPENING_BYTES as u64).read_to_end(&mut opening)?;
+    if web_page::is_html(&opening) {
         return Ok(Some("a web page"));
     }
     file.rewind()?;
@@ -67,15 +67,6 @@ pub fn defect(name: &str, path: &Path) -> Result<Option<&'static str>> {
         return Ok(Some("something other than JSON"));
     }
     Ok(None)
-}
-
-/// A bracket alone proves nothing: vocabularies start with `<s>`, and chat templates with `<|im_start|>`.
-fn is_html(opening: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(opening).to_lowercase();
-    let text = text.trim_start_matches('\u{feff}').trim_start();
-    ["<!doctype", "<html", "<head", "<body", "<meta", "<script", "<!--", "<?xml"]
-        .iter()
-        .any(|tag| text.starts_with(tag))
 }
 
 fn open(path: &Path) -> Result<File> {
