@@ -13,11 +13,13 @@ use ragwell_weights::manifest::Manifest;
 use tempfile::TempDir;
 
 const NAME: &str = "owner/model";
+const DEFAULT: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const WEIGHTS: &str = "model.safetensors";
 const CONFIG: &str = r#"{"model_type": "bert"}"#;
 const LOGIN_PAGE: &str = "\n<!DOCTYPE html><html><body>Please log in</body></html>";
 const MODULES: &str = r#"[{"path": ""}, {"path": "1_Pooling"}, {"path": "2_Dense"}, {"path": "3_Normalize"}]"#;
 const OTHER_COMMIT: &str = "2222222222222222222222222222222222222222";
+const HOUR: Duration = Duration::from_secs(3600);
 const SHORT_TIMEOUT: Duration = Duration::from_millis(400);
 
 #[derive(Debug, thiserror::Error)]
@@ -86,6 +88,20 @@ impl Fixture {
         self.write("tokenizer.json", "{}");
         self.write(WEIGHTS, "old weights");
         self.write(".complete", "");
+    }
+
+    /// Writes such a folder for `DEFAULT`, and returns it.
+    fn write_outdated_default(&self) -> PathBuf {
+        self.write_outdated_folder();
+        let folder = self.cache.path().join("models").join(DEFAULT);
+        std::fs::create_dir_all(folder.parent().unwrap()).unwrap();
+        std::fs::rename(self.path(""), &folder).unwrap();
+        folder
+    }
+
+    fn date_failed_top_up(&self, time: SystemTime) {
+        let marker = std::fs::File::options().write(true).open(self.path(".top-up-failed")).unwrap();
+        marker.set_modified(time).unwrap();
     }
 
     #[track_caller]
@@ -157,8 +173,10 @@ fn a_refused_config_stops_the_download() {
     let fixture = Fixture::serving(model());
     let error = fixture.hub.folder(NAME, |_| Err(Cancelled.into()), &|_, _, _| Ok(())).unwrap_err();
     assert!(error.is::<Cancelled>());
+    let requests = fixture.server.requests();
+    assert!(requests.iter().all(|request| request.file() == "config.json"));
     assert_eq!(fixture.hub.config(NAME, &|_, _, _| Ok(())).unwrap()["model_type"], "bert");
-    assert_eq!(fixture.server.requests().len(), 2);
+    assert_eq!(fixture.server.requests().len(), requests.len());
 }
 
 #[test]
@@ -373,8 +391,16 @@ fn a_damaged_small_file_is_fetched_again() {
 }
 
 #[test]
+fn a_small_file_that_is_damaged_the_same_way_twice_is_refused() {
+    let fixture = Fixture::with_fault("GET", "config.json", |_, reply| reply.body(&CONFIG.replace("bert", "bart")));
+    fixture.assert_fails("checksum");
+    assert!(!fixture.path("config.json").exists());
+}
+
+#[test]
 fn a_mirror_may_have_its_own_tags_or_none() {
-    Fixture::with_fault("HEAD", "config.json", |_, reply| reply.header("etag", &"a".repeat(40))).assert_downloads();
+    let own_tag = |_: &Request, reply: Reply| reply.header("etag", &"a".repeat(40)).without("x-repo-commit");
+    Fixture::with_fault("HEAD", "config.json", own_tag).assert_downloads();
     Fixture::new(|request| model().reply(request).without("etag").without("x-repo-commit").without("x-error-code"))
         .assert_downloads();
 }
@@ -451,12 +477,53 @@ fn a_named_revision_is_resolved_once_and_has_its_own_folder() {
 }
 
 #[test]
-fn a_default_model_comes_only_from_its_pinned_commit_unless_another_is_named() {
-    let fixture = Fixture::serving(model());
-    let message = fixture.fetch("sentence-transformers/all-MiniLM-L6-v2").unwrap_err().to_string();
-    assert!(message.contains(&format!("from commit {COMMIT}, and not from")), "{message}");
-    assert!(!fixture.server.requests()[0].path.contains("/main/"));
-    fixture.fetch("sentence-transformers/all-MiniLM-L6-v2@main").unwrap();
+fn a_default_model_comes_from_its_pinned_commit_if_the_mirror_has_it() {
+    let fixture = Fixture::new(|request| model().reply(request).header("x-repo-commit", request.revision()));
+    fixture.fetch(DEFAULT).unwrap();
+    assert!(fixture.server.requests().iter().all(|request| request.revision().len() == COMMIT.len()));
+}
+
+#[test]
+fn a_mirror_with_only_main_supplies_any_model_but_no_other_revision() {
+    let refusals: [fn(&Request) -> Reply; 4] = [
+        |_| Reply::new(404),
+        |_| Reply::new(404).header("x-error-code", "RevisionNotFound"),
+        |_| Reply::new(403),
+        |request| model().reply(request),
+    ];
+    for refuse in refusals {
+        let fixture = Fixture::new(
+            move |request| {
+                if request.revision() == "main" { model().reply(request) } else { refuse(request) }
+            },
+        );
+        assert!(fixture.fetch(&format!("{DEFAULT}@{OTHER_COMMIT}")).is_err());
+        assert!(fixture.server.requests().iter().all(|request| request.revision() == OTHER_COMMIT));
+        for name in [DEFAULT, NAME, "owner/model@main"] {
+            assert_eq!(read(&fixture.fetch(name).unwrap().join(WEIGHTS)), weights());
+        }
+    }
+}
+
+#[test]
+fn a_failing_mirror_is_not_taken_to_lack_the_pin() {
+    let fixture =
+        Fixture::new(|request| if request.revision() == "main" { model().reply(request) } else { Reply::new(503) });
+    let message = format!("{:#}", fixture.fetch(DEFAULT).unwrap_err());
+    assert!(message.contains("503"), "{message}");
+    assert!(fixture.server.requests().iter().all(|request| request.revision() != "main"));
+}
+
+#[test]
+fn a_mirror_whose_main_moves_during_the_download_is_noticed() {
+    let fixture = Fixture::new(|request| {
+        if request.revision() != "main" {
+            return Reply::new(404);
+        }
+        let reply = model().reply(request);
+        if request.file() == WEIGHTS { reply.header("x-repo-commit", OTHER_COMMIT) } else { reply }
+    });
+    fixture.assert_fails(&format!("from commit {OTHER_COMMIT}, and not from {COMMIT}"));
 }
 
 #[test]
@@ -528,7 +595,43 @@ fn a_top_up_that_is_cancelled_or_fails_is_finished_later() {
     assert!(fixture.fetch_with(&|_, _, _| Err(Cancelled.into())).unwrap_err().is::<Cancelled>());
     fixture.fetch(NAME).unwrap();
     assert!(!fixture.path("modules.json").exists());
+    fixture.date_failed_top_up(SystemTime::now() - HOUR * 25);
     fixture.fetch(NAME).unwrap();
     assert_eq!(read(&fixture.path("modules.json")), MODULES);
     assert_eq!(read(&fixture.path("2_Dense/model.safetensors")), "dense");
+}
+
+#[test]
+fn a_failed_top_up_waits_a_day_unless_the_clock_is_set_back_or_a_file_is_damaged() {
+    let fixture = Fixture::new(|_| Reply::new(503));
+    fixture.write_outdated_folder();
+    let requests_after_fetch = || {
+        fixture.fetch(NAME).unwrap();
+        fixture.server.requests().len()
+    };
+    assert_eq!(requests_after_fetch(), 1);
+    fixture.date_failed_top_up(SystemTime::now() - HOUR * 23);
+    assert_eq!(requests_after_fetch(), 1);
+    fixture.date_failed_top_up(SystemTime::now() - HOUR * 25);
+    assert_eq!(requests_after_fetch(), 2);
+    assert_eq!(requests_after_fetch(), 2);
+    fixture.date_failed_top_up(SystemTime::now() + HOUR);
+    assert_eq!(requests_after_fetch(), 3);
+    fixture.write("tokenizer.json", LOGIN_PAGE);
+    assert_eq!(requests_after_fetch(), 4);
+}
+
+#[test]
+fn an_outdated_default_is_topped_up_only_if_it_is_damaged() {
+    let sound = Fixture::serving(model());
+    sound.write_outdated_default();
+    sound.fetch(DEFAULT).unwrap();
+    assert!(sound.server.requests().is_empty());
+
+    let damaged = Fixture::serving(model());
+    let folder = damaged.write_outdated_default();
+    std::fs::write(folder.join("tokenizer.json"), LOGIN_PAGE).unwrap();
+    damaged.fetch(DEFAULT).unwrap();
+    assert_eq!(read(&folder.join("tokenizer.json")), "{}");
+    assert_eq!(read(&folder.join(WEIGHTS)), "old weights");
 }

@@ -33,6 +33,11 @@ impl Transient {
     }
 }
 
+/// The hub has answered that it does not serve a file under this name and revision.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
 /// What the hub says about a file before it is fetched.
 pub struct Metadata {
     pub commit: Option<String>,
@@ -228,18 +233,22 @@ fn check(response: &Response) -> Result<()> {
         (200 | 206, _) if is_page => bail!("a web page came in its place; {LOGIN_REMEDY}"),
         (200 | 206, _) => Ok(()),
         (_, Some("RevisionNotFound")) => {
-            bail!("the hub has no such revision; name a branch, a tag or a commit, as in `owner/model@main`")
+            unavailable("the hub has no such revision; name a branch, a tag or a commit, as in `owner/model@main`")
         }
         (_, Some("GatedRepo")) => bail!("the model is gated; accept its terms on the hub, and set HF_TOKEN"),
         (401 | 403, _) | (_, Some("RepoNotFound")) => {
-            bail!("the hub does not have it or keeps it private; check the name, or set HF_TOKEN")
+            unavailable("the hub does not have it or keeps it private; check the name, or set HF_TOKEN")
         }
         (407 | 511, _) => bail!("the network answered {status}; {LOGIN_REMEDY}"),
         (408 | 429 | 500..=599, _) => {
             Err(Transient { cause: format!("the hub answered {status}"), retry_after: retry_after(response) }.into())
         }
-        _ => bail!("the hub answered {status}; check HF_ENDPOINT, or try again later"),
+        _ => unavailable(&format!("the hub answered {status}; check HF_ENDPOINT, or try again later")),
     }
+}
+
+fn unavailable(message: &str) -> Result<()> {
+    Err(Unavailable(message.into()).into())
 }
 
 /// `Retry-After` holds seconds or a date. The hub's rate limiter sends `RateLimit: "resolvers";r=0;t=SECONDS`.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::client::{Client, Metadata};
+use super::client::Client;
 use super::layout::{self, BPE_VOCABULARY, CONFIG, MODULES, PARTIAL, TOKENIZER, WORD_PIECE_VOCABULARY};
 use super::progress::Progress;
-use super::revisions::{HubName, is_commit};
+use super::source::Source;
 use super::transfer::Transfer;
 use super::{Hub, OnDownload, verify};
 use crate::{files, tensors};
@@ -15,9 +15,7 @@ use crate::{files, tensors};
 /// Its user holds the folder's lock.
 pub struct Download<'a> {
     client: Client<'a>,
-    repository: &'a str,
-    /// Replaced by the commit as soon as the hub names one, since a branch may move during the download.
-    revision: String,
+    source: Source<'a>,
     folder: &'a Path,
     /// A top-up keeps every sound file, whichever commit it is from, because adapters are tied to the weights.
     is_top_up: bool,
@@ -25,39 +23,23 @@ pub struct Download<'a> {
 }
 
 impl<'a> Download<'a> {
-    pub fn new(hub: &'a Hub, name: &'a str, folder: &'a Path, on_download: OnDownload<'a>) -> Result<Self> {
-        let name = HubName::parse(name)?;
-        Ok(Self {
-            client: Client::new(hub)?,
-            repository: name.repository,
-            revision: name.revision().into(),
-            folder,
-            is_top_up: false,
-            on_download,
-        })
+    pub fn new(hub: &'a Hub, source: Source<'a>, folder: &'a Path, on_download: OnDownload<'a>) -> Result<Self> {
+        Ok(Self { client: Client::new(hub)?, source, folder, is_top_up: false, on_download })
     }
 
-    /// Comes first. It proves that the revision exists, which a mirror's bare 404 for an optional file does not.
     pub fn config(&mut self) -> Result<()> {
         self.required(CONFIG)?;
         layout::mark_config_checked(self.folder)
     }
 
-    /// Proves the same without fetching anything, and returns the revision to fetch from.
-    pub fn resolve(mut self) -> Result<String> {
-        let progress = self.progress(CONFIG);
-        ensure!(self.metadata(CONFIG, &progress)?.is_some(), self.missing(CONFIG));
-        Ok(self.revision)
-    }
-
     /// Adds the files that an outdated folder lacks, and replaces those that are not sound.
-    pub fn top_up(mut self, revision: String) -> Result<()> {
-        self.revision = revision;
+    pub fn top_up(mut self) -> Result<()> {
         self.is_top_up = true;
         self.remaining_files()
     }
 
     pub fn remaining_files(mut self) -> Result<()> {
+        self.source.warn_if_pin_is_missing();
         files::sweep(self.folder);
         self.tokenizer()?;
         for file in layout::OPTIONAL_FILES {
@@ -106,7 +88,7 @@ impl<'a> Download<'a> {
     }
 
     fn required(&mut self, file: &str) -> Result<()> {
-        ensure!(self.optional(file)?, self.missing(file));
+        ensure!(self.optional(file)?, self.source.missing(file));
         Ok(())
     }
 
@@ -120,9 +102,9 @@ impl<'a> Download<'a> {
         if self.is_top_up && verify::is_sound(file, path)? {
             return Ok(true);
         }
-        let progress = self.progress(file);
+        let progress = Progress::new(format!("{}/{file}", self.source.repository), self.on_download);
         // What an unfinished download left may be from another commit, so it stays only if it equals the hub's file.
-        let Some(metadata) = self.metadata(file, &progress)? else {
+        let Some(metadata) = self.source.metadata(file, &self.client, &progress)? else {
             files::remove(path)?;
             return Ok(false);
         };
@@ -137,47 +119,13 @@ impl<'a> Download<'a> {
         let version = format!("{file} {}", metadata.etag.as_deref().unwrap_or_default());
         let transfer = Transfer {
             client: &self.client,
-            url: self.client.url(self.repository, &self.revision, file),
+            url: self.client.url(self.source.repository, &self.source.revision, file),
             name: file,
             metadata: &metadata,
             partial: partials.join(ragwell_task::digest(version)),
             progress: &progress,
         };
-        transfer.save(path).with_context(|| self.failed(file))?;
+        transfer.save(path).with_context(|| self.source.failed(file))?;
         Ok(true)
-    }
-
-    fn metadata(&mut self, file: &str, progress: &Progress) -> Result<Option<Metadata>> {
-        let url = self.client.url(self.repository, &self.revision, file);
-        let metadata = self.client.retry(progress, || self.client.head(&url, progress));
-        let metadata = metadata.with_context(|| self.failed(file))?;
-        if let Some(commit) = metadata.as_ref().and_then(|metadata| metadata.commit.as_ref()) {
-            if is_commit(&self.revision) && !self.revision.eq_ignore_ascii_case(commit) {
-                bail!(
-                    "the hub offers {file} from commit {commit}, and not from {}; check HF_ENDPOINT, or name \
-                     `{}@{commit}`",
-                    self.revision,
-                    self.repository
-                );
-            }
-            self.revision.clone_from(commit);
-        }
-        Ok(metadata)
-    }
-
-    fn progress(&self, file: &str) -> Progress<'a> {
-        Progress::new(format!("{}/{file}", self.repository), self.on_download)
-    }
-
-    fn failed(&self, file: &str) -> String {
-        format!("cannot download {file} at revision {}", self.revision)
-    }
-
-    fn missing(&self, file: &str) -> String {
-        format!(
-            "the hub has no {file} under that name at revision {}; check the name, name another revision as in \
-             `{}@main`, or name a folder",
-            self.revision, self.repository
-        )
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -38,6 +39,8 @@ const CONFIG_CHECKED: &str = ".partial/config-checked";
 const COMPLETE: &str = ".complete";
 /// Raise it when more files are fetched, so that complete folders are topped up.
 const VERSION: u32 = 2;
+/// Its modification time is that of the last top-up that failed.
+const TOP_UP_FAILED: &str = ".top-up-failed";
 const LOCK: &str = ".lock";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,10 +63,26 @@ impl State {
 }
 
 pub fn mark_complete(folder: &Path) -> Result<()> {
-    files::write_bytes(&folder.join(COMPLETE), VERSION.to_string().as_bytes())?;
+    mark_up_to_date(folder)?;
     // What cannot be deleted only wastes space.
     let _ = std::fs::remove_dir_all(folder.join(PARTIAL));
+    let _ = std::fs::remove_file(folder.join(TOP_UP_FAILED));
     Ok(())
+}
+
+/// It deletes nothing, so it needs no lock.
+pub fn mark_up_to_date(folder: &Path) -> Result<()> {
+    files::write_bytes(&folder.join(COMPLETE), VERSION.to_string().as_bytes())
+}
+
+pub fn mark_top_up_failed(folder: &Path) -> Result<()> {
+    files::write_bytes(&folder.join(TOP_UP_FAILED), b"")
+}
+
+/// `None` if no top-up has failed, or if the clock has been set back since.
+pub fn time_since_failed_top_up(folder: &Path) -> Option<Duration> {
+    let marker = std::fs::metadata(folder.join(TOP_UP_FAILED)).ok()?;
+    marker.modified().ok()?.elapsed().ok()
 }
 
 pub fn mark_config_checked(folder: &Path) -> Result<()> {
@@ -74,6 +93,19 @@ pub fn mark_config_checked(folder: &Path) -> Result<()> {
 pub fn has_config(folder: &Path) -> Result<bool> {
     let is_known = State::of(folder) != State::Incomplete || folder.join(CONFIG_CHECKED).exists();
     Ok(is_known && verify::is_sound(CONFIG, &folder.join(CONFIG))?)
+}
+
+/// Whether an outdated folder has its configuration, tokenizer and weights, and none of its files has a defect.
+pub fn has_sound_files(folder: &Path) -> Result<bool> {
+    let mut required = tensors::shard_names(folder)?;
+    required.extend([CONFIG, TOKENIZER].map(String::from));
+    for name in file_names(folder)? {
+        let path = folder.join(&name);
+        if (path.exists() || required.contains(&name)) && !verify::is_sound(&name, &path)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Waits until nobody else downloads into `folder`. The lock ends when the file is dropped or the process dies.

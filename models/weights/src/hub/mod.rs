@@ -5,24 +5,26 @@ mod download;
 pub(crate) mod layout;
 mod progress;
 pub(crate) mod revisions;
+mod source;
+mod top_up;
 mod transfer;
 mod verify;
 
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
+use url::Url;
 
 use self::download::Download;
 use self::layout::{CONFIG, State};
 use self::revisions::HubName;
+use self::source::Source;
 use crate::files;
 
 const DEFAULT_STALL_TIMEOUT: Duration = Duration::from_secs(60);
-/// How long a model that already works waits to learn whether the hub can be reached.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+const HUB_HOSTS: [&str; 3] = ["huggingface.co", "www.huggingface.co", "hf.co"];
 
 /// Told a file's name, the bytes so far and the total, also while nothing arrives. An error from it stops the download.
 pub type OnDownload<'a> = &'a dyn Fn(&str, u64, u64) -> Result<()>;
@@ -64,7 +66,8 @@ impl Hub {
             let _lock = layout::lock(&folder, name, progress)?;
             // Another process may have fetched it while this one waited.
             if !layout::has_config(&folder)? {
-                Download::new(self, name, &folder, progress)?.config()?;
+                let source = Source::resolve(self, name, progress)?;
+                Download::new(self, source, &folder, progress)?.config()?;
             }
         }
         files::read_json(&folder.join(CONFIG))
@@ -78,7 +81,8 @@ impl Hub {
             let _lock = layout::lock(&folder, name, progress)?;
             // Another process may have finished it while this one waited.
             if State::of(&folder) == State::Incomplete {
-                let mut download = Download::new(self, name, &folder, progress)?;
+                let source = Source::resolve(self, name, progress)?;
+                let mut download = Download::new(self, source, &folder, progress)?;
                 download.config()?;
                 accept(&files::read_json(&folder.join(CONFIG))?)?;
                 download.remaining_files()?;
@@ -87,7 +91,7 @@ impl Hub {
         }
         accept(&self.config(name, progress)?)?;
         if place.state == State::Outdated && !self.offline {
-            self.top_up_if_possible(name, &folder, progress)?;
+            top_up::if_due(self, name, &folder, progress)?;
         }
         Ok(folder)
     }
@@ -105,32 +109,9 @@ impl Hub {
         Ok(place)
     }
 
-    /// An outdated folder is usable as it is, so only an error from `progress` is passed on.
-    fn top_up_if_possible(&self, name: &str, folder: &Path, progress: OnDownload) -> Result<()> {
-        let was_stopped = Cell::new(false);
-        let watched = |label: &str, done: u64, total: u64| -> Result<()> {
-            progress(label, done, total).inspect_err(|_| was_stopped.set(true))
-        };
-        if let Err(error) = self.top_up(name, folder, &watched) {
-            if was_stopped.get() {
-                return Err(error);
-            }
-            tracing::warn!(
-                "`{name}` is used as it is, since its newer files cannot be fetched (HF_HUB_OFFLINE=1 skips the \
-                 attempt): {error:#}"
-            );
-        }
-        Ok(())
-    }
-
-    fn top_up(&self, name: &str, folder: &Path, progress: OnDownload) -> Result<()> {
-        let _lock = layout::lock(folder, name, progress)?;
-        if State::of(folder) == State::Complete {
-            return Ok(());
-        }
-        let impatient = Self { retries: 0, stall_timeout: self.stall_timeout.min(PROBE_TIMEOUT), ..self.clone() };
-        let commit = Download::new(&impatient, name, folder, progress)?.resolve()?;
-        Download::new(self, name, folder, progress)?.top_up(commit)
+    fn is_mirror(&self) -> bool {
+        let Ok(endpoint) = Url::parse(&self.endpoint) else { return true };
+        !HUB_HOSTS.contains(&endpoint.host_str().unwrap_or_default())
     }
 }
 
@@ -172,6 +153,17 @@ mod tests {
         assert_eq!(stall_timeout(Some("1e300")), Duration::from_secs(86_400));
         for setting in [None, Some("0"), Some("-1"), Some("NaN"), Some("soon")] {
             assert_eq!(stall_timeout(setting), DEFAULT_STALL_TIMEOUT);
+        }
+    }
+
+    #[test]
+    fn the_hub_itself_is_no_mirror_however_its_address_is_written() {
+        let at = |endpoint: &str| Hub { endpoint: endpoint.into(), ..Hub::from_environment(PathBuf::new()) };
+        for endpoint in ["https://huggingface.co", "https://HuggingFace.co:443/", "https://hf.co"] {
+            assert!(!at(endpoint).is_mirror(), "{endpoint}");
+        }
+        for endpoint in ["https://huggingface.co.example", "https://mirror.example/huggingface.co"] {
+            assert!(at(endpoint).is_mirror(), "{endpoint}");
         }
     }
 }

@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+pub const MAIN: &str = "main";
+
 /// A folder that is already complete keeps its files when its pin changes, because adapters are tied to its weights.
+/// These models are topped up only when damaged, so none may need `modules.json` or `layout::NEWER_FILES`.
 const PINS: &[(&str, &str)] = &[
     ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"),
     ("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951"),
@@ -47,8 +50,15 @@ impl<'a> HubName<'a> {
 
     /// The revision to download: the one named, or else the pinned commit, or else `main`.
     pub fn revision(&self) -> &'a str {
-        let pin = PINS.iter().find(|pin| pin.0.eq_ignore_ascii_case(self.repository));
-        self.named_revision.or(pin.map(|pin| pin.1)).unwrap_or("main")
+        self.named_revision.or(self.pin()).unwrap_or(MAIN)
+    }
+
+    /// The built-in commit of a default model, unless a revision is named.
+    pub fn pin(&self) -> Option<&'static str> {
+        if self.named_revision.is_some() {
+            return None;
+        }
+        PINS.iter().find(|pin| pin.0.eq_ignore_ascii_case(self.repository)).map(|pin| pin.1)
     }
 
     /// The path always ends in the model's own name, since an embedder's family is known by it.

@@ -51,8 +51,10 @@ impl Transfer<'_> {
         files::remove(&self.partial)?;
         self.receive()?;
         let second = expected.measure(&self.partial, self.progress)?;
-        // A mirror's own tags can look like git's. Two equal copies show that nothing was damaged on the way.
-        let has_foreign_tag = matches!(expected, Checksum::GitBlob(_)) && second == first;
+        // A server that names no commit may have tags of its own that only look like git's. Two equal copies then show
+        // that nothing was damaged on the way.
+        let may_have_own_tags = self.metadata.commit.is_none() && matches!(expected, Checksum::GitBlob(_));
+        let has_foreign_tag = may_have_own_tags && second == first;
         if second == *expected || has_foreign_tag {
             return Ok(());
         }

@@ -39,6 +39,10 @@ impl Request {
         self.path.splitn(6, '/').last().unwrap()
     }
 
+    pub fn revision(&self) -> &str {
+        self.path.split('/').nth(4).unwrap()
+    }
+
     pub fn is(&self, method: &str, file: &str) -> bool {
         self.method == method && self.file() == file
     }
