@@ -14,6 +14,7 @@ mod pdf_figures;
 mod pdf_layout;
 mod pdf_markdown;
 mod pdf_pictures;
+mod pdf_rows;
 mod records;
 mod sheets;
 mod slide_notes;

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use hayro::kurbo::Rect;
 
+use super::pdf_rows;
+
 /// In ems. A wider space in a line parts two columns or two cells.
 const WIDEST_SPACE: f64 = 0.8;
 /// In ems. Columns end at a taller blank strip across the page.
@@ -21,11 +23,11 @@ const MAX_DEPTH: usize = 8;
 
 /// A line of one column, or of one cell.
 #[derive(Clone, Copy)]
-struct Line {
-    bounds: Rect,
-    size: f64,
+pub struct Line {
+    pub bounds: Rect,
+    pub size: f64,
     /// Whether it starts with a capital or a digit, as most cells do and few lines of prose.
-    starts_anew: bool,
+    pub starts_anew: bool,
 }
 
 impl Line {
@@ -82,12 +84,21 @@ fn regions(lines: &[Line], is_right_to_left: bool, depth: usize) -> Vec<Rect> {
         .filter(|(gutter, band)| has_columns(&lines[band.clone()], *gutter))
         .max_by_key(|(_, band)| band.len());
     let Some((gutter, band)) = longest else { return vec![whole] };
+    let within = |piece: &[Line]| regions(piece, is_right_to_left, depth + 1);
+    let above = within(&lines[..band.start]);
+    let below = within(&lines[band.end..]);
     let mut columns = sides(&lines[band.clone()], gutter);
+    // Only the longest band is judged, since a few lines out of a table's middle may look like prose.
+    if pdf_rows::are_cells(&columns[0], &columns[1]) {
+        if above.len() <= 1 && below.len() <= 1 {
+            return vec![whole];
+        }
+        return above.into_iter().chain(bounds(&lines[band])).chain(below).collect();
+    }
     if is_right_to_left {
         columns.reverse();
     }
-    let pieces = [&lines[..band.start], columns[0].as_slice(), columns[1].as_slice(), &lines[band.end..]];
-    pieces.into_iter().flat_map(|piece| regions(piece, is_right_to_left, depth + 1)).collect()
+    [above, within(&columns[0]), within(&columns[1]), below].concat()
 }
 
 fn bounds(lines: &[Line]) -> Option<Rect> {
@@ -142,7 +153,7 @@ fn has_columns(band: &[Line], gutter: f64) -> bool {
     stand_side_by_side && sides.iter().all(|side| is_prose(side))
 }
 
-/// Most lines of prose fill their column and start within a sentence. A table's cells do neither.
+/// Most lines of prose fill their column and start within a sentence. Few of a table's cells do both.
 fn is_prose(lines: &[Line]) -> bool {
     if lines.len() < LEAST_COLUMN_LINES {
         return false;
@@ -180,5 +191,52 @@ mod tests {
         };
         assert_eq!(left_edges("harbour"), [50.0, 220.0, 390.0]);
         assert_eq!(left_edges("נמל"), [390.0, 220.0, 50.0]);
+    }
+
+    /// Each letter of `column` is the first of a full line, and each space is a gap of half a line.
+    fn add_column(lines: &mut Lines, x: f64, mut y: f64, column: &str) {
+        for first in column.chars() {
+            if first == ' ' {
+                y += 6.0;
+            } else {
+                lines.add(Rect::new(x, y, x + 150.0, y + 10.0), || Some(first));
+                y += 12.0;
+            }
+        }
+    }
+
+    fn region_count(left: &str, right: &str, gutter_width: f64) -> usize {
+        let mut lines = Lines::default();
+        add_column(&mut lines, 50.0, 100.0, left);
+        add_column(&mut lines, 200.0 + gutter_width, 100.0, right);
+        lines.regions(false).len()
+    }
+
+    #[test]
+    fn each_sign_of_a_table_keeps_its_rows() {
+        assert_eq!(region_count("a a a a a", "a a a a a", 20.0), 1, "lines that stand far apart");
+        assert_eq!(region_count("AaAaAaAa", "AaAaAaAa", 20.0), 1, "capitals on the same lines");
+        assert_eq!(region_count("aaaaa aaaaa aaaaa", "aaaaa aaaaa aaaaa", 20.0), 1, "gaps on the same lines");
+        assert_eq!(region_count("aa aa aa aa", " aa aa aa aa", 20.0), 1, "many gaps");
+        assert_eq!(region_count("aaaaa", "aaaaa", 70.0), 1, "a wide gutter");
+    }
+
+    #[test]
+    fn prose_may_have_paragraphs_and_start_anew_on_both_sides_by_chance() {
+        assert_eq!(region_count("Aaaa Aaaaaaaa", "Aaaaaaaa Aaaa", 20.0), 2);
+        assert_eq!(region_count("AaaAaaaAaa", "AaaAaAaaAa", 20.0), 2);
+    }
+
+    #[test]
+    fn columns_below_a_longer_table_are_still_found() {
+        let mut lines = Lines::default();
+        for x in [50.0, 220.0] {
+            add_column(&mut lines, x, 100.0, "AaAaAaAa");
+            add_column(&mut lines, x, 300.0, "Aaaaa");
+        }
+        let table = Rect::new(50.0, 100.0, 370.0, 194.0);
+        let left = Rect::new(50.0, 300.0, 200.0, 358.0);
+        let right = Rect::new(220.0, 300.0, 370.0, 358.0);
+        assert_eq!(lines.regions(false), [table, left, right]);
     }
 }
