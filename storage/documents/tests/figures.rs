@@ -166,6 +166,21 @@ fn a_web_page_leaves_out_the_pictures_that_an_ignore_file_excludes() {
 }
 
 #[test]
+fn a_web_page_in_an_ignored_folder_keeps_the_pictures_that_no_other_rule_excludes() {
+    let folder = tempfile::tempdir().unwrap();
+    let top = folder.path().canonicalize().unwrap();
+    let root = top.join("build");
+    let files = ["open.png", "art/a.png", "draft.png", "art/site/b.png"];
+    write_pictures(&root, &files);
+    write_page(&root, &files);
+    std::os::unix::fs::symlink("build/site", top.join("mirror")).unwrap();
+    std::fs::write(top.join(".gitignore"), "build/\nsite/\nmirror\ndraft.png").unwrap();
+    for page in ["build/site/page.html", "mirror/page.html"] {
+        assert_eq!(captions(&read(&top.join(page))), ["open.png", "art/a.png"], "{page}");
+    }
+}
+
+#[test]
 fn a_web_page_leaves_out_the_pictures_that_are_off_limits() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap();

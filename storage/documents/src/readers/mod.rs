@@ -2,6 +2,7 @@
 
 mod archive;
 mod html;
+mod html_folder;
 mod html_pictures;
 mod image;
 mod mail;
