@@ -95,7 +95,7 @@ fn an_odt_file_marks_the_numbers_that_its_styles_raise() {
     let named = style("Power", "33% 58%");
     let styles =
         format!("<office:document-styles {namespaces}><office:styles>{named}</office:styles></office:document-styles>");
-    let automatic = [style("Up", "super 58%"), style("Down", "-33% 58%"), style("Level", "0% 100%")].concat();
+    let automatic = [style("Up", "super 58%"), style("Down", "-33% 58%"), style("Level", "8% 100%")].concat();
     let content = format!(
         "<office:document-content {namespaces}><office:automatic-styles>{automatic}\
          <style:style style:name='Heir' style:family='text' style:parent-style-name='Power'/>\
@@ -134,6 +134,41 @@ fn a_book_marks_its_raised_numbers_as_a_web_page_does() {
     for bytes in [chapter.as_bytes().to_vec(), utf16(chapter)] {
         let book = with_parts("dock.epub", &[("one.xhtml", bytes.as_slice())]);
         assert_eq!(parts(&read("a.epub", book)), expected);
+    }
+}
+
+#[test]
+fn an_rtf_file_marks_a_signed_power_but_neither_a_slight_lift_nor_a_raised_character() {
+    let file =
+        r"{\rtf1\ansi 10{\super\endash 4}, 10{\super\'965}, 10{\super +6}, m{\super\u178?}, {\up2 2024 was}\par}";
+    assert_eq!(parts(&read("a.rtf", file)), [["", "", "10^–4, 10^–5, 10^+6, m², 2024 was"]]);
+}
+
+#[test]
+fn a_book_and_a_web_page_mark_the_numbers_that_their_styles_raise() {
+    let css = "@charset 'utf-8'; /* .off { vertical-align: super } */ .note a { vertical-align: super }\n\
+               sup { vertical-align: baseline }\n\
+               @media all { .x, p > SPAN.up { color: red; VERTICAL-ALIGN: Super !important } }\n\
+               .high { vertical-align: 0.4em } .nudged { vertical-align: 1px } .level { vertical-align: baseline }";
+    let body = "<body><p>10<span class='big up'>3</span>, 10<span style='vertical-align: super'>4</span>, \
+        10<i class='high'>-</i><b class='high'>5</b>, 10<sup><span class='up'>6</span></sup>, 10<sup>+7</sup>, \
+        10<sup>–8</sup>, 10<sup>&#8211;9</sup>, m<sup>²</sup>, 1<b class='up'>1</b>, 1<span class='off'>2</span>, \
+        1<a>3</a>, 1<span class='nudged'>4</span>, 1<span class='level high'>5</span>, \
+        1<span class='up' style='vertical-align: baseline'>6</span></p><p class='high'>17</p></body>";
+    let expected = [["", "", "10^3, 10^4, 10^-5, 10^6, 10^+7, 10^–8, 10^–9, m², 11, 12, 13, 14, 15, 16\n\n17"]];
+    let unlinked = ".off { vertical-align: super }";
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("my book.css"), css).unwrap();
+    let path = folder.path().join("a.html");
+    for head in [format!("<style>{css}</style>"), "<link rel='stylesheet' href='text/../my%20book.css'/>".to_owned()] {
+        let page = format!("<html xmlns='http://www.w3.org/1999/xhtml'><head>{head}</head>{body}</html>");
+        std::fs::write(&path, &page).unwrap();
+        let document =
+            Reading { tesseract: None, off_limits: &[], tick: &|| Ok(()) }.read(&path, Format::Html).unwrap();
+        assert_eq!(parts(&document), expected, "{head}");
+        let files =
+            [("one.xhtml", page.as_bytes()), ("my book.css", css.as_bytes()), ("other.css", unlinked.as_bytes())];
+        assert_eq!(parts(&read("a.epub", with_parts("dock.epub", &files))), expected, "{head}");
     }
 }
 

@@ -8,6 +8,9 @@ use regex::Regex;
 use scraper::{ElementRef, Html, HtmlTreeSink, Node};
 
 use super::html_pictures::Pictures;
+use super::html_styles;
+use super::superscript::starts_a_power;
+use super::superscript_css::Cascade;
 use crate::figures::find_captions;
 use crate::outline::{Block, Outline, flatten, one_line};
 use crate::tables::{Spanning, spread};
@@ -29,8 +32,11 @@ pub fn read(html: &str, folder: Option<&Path>, reading: Reading) -> Result<Docum
 pub fn blocks(html: &str, pictures: &mut Pictures) -> Result<Vec<Block>> {
     // XHTML may close these at once, which in HTML would leave them open to the end of the file.
     let html = Regex::new(r"(?i)<(script|title|style|textarea|iframe)\b[^<>]*/>")?.replace_all(html, "");
-    let mut page = Page { pictures, blocks: Vec::new(), open: Open::default(), caption: String::new() };
-    let mut blocks = page.inside(parse(&html)?.root_element(), 0)?;
+    let parsed = parse(&html)?;
+    let cascade = html_styles::cascade(parsed.root_element(), pictures.folder.as_mut());
+    let mut page =
+        Page { pictures, cascade, level: 0, blocks: Vec::new(), open: Open::default(), caption: String::new() };
+    let mut blocks = page.inside(parsed.root_element(), 0)?;
     find_captions(&mut blocks);
     Ok(blocks)
 }
@@ -54,9 +60,9 @@ fn check_depth(depth: usize) -> Result<()> {
     Ok(())
 }
 
-/// Of raised text. Without a mark before it, ten to the third would read as 103.
-pub fn starts_a_power(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_numeric() || "-−".contains(c))
+/// Whether an element of this name stands within a line of text.
+pub fn is_in_line(name: &str) -> bool {
+    IN_LINE.split(' ').any(|known| known == name)
 }
 
 fn verbatim(element: ElementRef) -> String {
@@ -70,6 +76,9 @@ fn verbatim(element: ElementRef) -> String {
 
 struct Page<'a, 'b> {
     pictures: &'a mut Pictures<'b>,
+    cascade: Cascade,
+    /// How many raised elements are open.
+    level: usize,
     blocks: Vec<Block>,
     open: Open,
     /// Of the `figure` element that is being read.
@@ -81,6 +90,8 @@ struct Page<'a, 'b> {
 struct Open {
     lines: Vec<String>,
     line: String,
+    /// How often the text at the end of `line` is raised.
+    level: usize,
     /// What it starts with, in a list.
     marker: String,
 }
@@ -119,7 +130,7 @@ impl Page<'_, '_> {
         let mut number = (element.value().name() == "ol").then(|| numeric(element, "start"));
         for child in element.children() {
             match (child.value(), ElementRef::wrap(child)) {
-                (Node::Text(text), _) => self.open.line += text,
+                (Node::Text(text), _) => self.text(text),
                 (_, Some(child)) if !is_unseen(child) => {
                     if child.value().name() == "li" {
                         self.end_paragraph();
@@ -134,19 +145,33 @@ impl Page<'_, '_> {
         Ok(())
     }
 
+    fn text(&mut self, text: &str) {
+        if self.level > self.open.level && starts_a_power(text) {
+            self.open.line.push('^');
+        }
+        self.open.line += text;
+        self.open.level = self.level;
+    }
+
+    fn in_line(&mut self, element: ElementRef, depth: usize) -> Result<()> {
+        let classes = element.attr("class").unwrap_or_default();
+        let style = element.attr("style").unwrap_or_default();
+        let outer = self.level;
+        self.level += usize::from(self.cascade.is_raised(element.value().name(), classes, style));
+        self.children(element, depth)?;
+        self.level = outer;
+        Ok(())
+    }
+
     fn element(&mut self, element: ElementRef, depth: usize) -> Result<()> {
         let name = element.value().name();
         match name {
-            "br" => self.open.lines.push(std::mem::take(&mut self.open.line)),
+            "br" => self.end_line(),
             "img" => {
                 self.open.line.extend([" ", element.attr("alt").unwrap_or_default(), " "]);
                 self.blocks.extend(self.pictures.figure(element, &self.caption)?);
             }
-            "sup" => {
-                self.open.line += if element.text().next().is_some_and(starts_a_power) { "^" } else { "" };
-                self.children(element, depth)?;
-            }
-            _ if IN_LINE.split(' ').any(|known| known == name) => self.children(element, depth)?,
+            _ if is_in_line(name) => self.in_line(element, depth)?,
             _ => {
                 self.end_paragraph();
                 match name.as_bytes() {
@@ -190,8 +215,13 @@ impl Page<'_, '_> {
         Ok(())
     }
 
-    fn end_paragraph(&mut self) {
+    fn end_line(&mut self) {
         self.open.lines.push(std::mem::take(&mut self.open.line));
+        self.open.level = 0;
+    }
+
+    fn end_paragraph(&mut self) {
+        self.end_line();
         let lines: Vec<_> =
             self.open.lines.drain(..).map(|line| one_line(&line)).filter(|line| !line.is_empty()).collect();
         if !lines.is_empty() {

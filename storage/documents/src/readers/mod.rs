@@ -1,9 +1,10 @@
-//! A reader for each format. Each turns bytes into a `Document`, and opens no other file but a web page's pictures.
+//! A reader for each format. Each turns bytes into a `Document`, and only a web page's reader opens other files.
 
 mod archive;
 mod html;
 mod html_folder;
 mod html_pictures;
+mod html_styles;
 mod image;
 mod mail;
 mod markdown;
@@ -19,6 +20,9 @@ mod pdf_rows;
 mod records;
 mod sheets;
 mod slide_notes;
+mod superscript;
+mod superscript_css;
+mod superscript_epub;
 mod superscript_rtf;
 mod superscript_xml;
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use undoc::model::RevisionType;
 use undoc::{Cell, Paragraph, Table};
 
-use super::{damaged, encrypted, html};
+use super::{damaged, encrypted, superscript};
 use crate::figures::{Gallery, find_captions, find_captions_on_a_slide};
 use crate::outline::{Block, Outline, flatten};
 use crate::tables::{Spanning, spread};
@@ -83,7 +83,7 @@ fn blocks(block: &undoc::Block) -> Vec<Block> {
 fn paragraph(paragraph: &Paragraph) -> Block {
     let (mut text, mut was_raised) = (String::new(), false);
     for run in paragraph.runs.iter().filter(|run| run.revision != RevisionType::Deleted) {
-        let is_power = run.style.superscript && !was_raised && html::starts_a_power(&run.text);
+        let is_power = run.style.superscript && !was_raised && superscript::starts_a_power(&run.text);
         was_raised = run.style.superscript;
         text.extend([if is_power { "^" } else { "" }, &run.text]);
         text.extend(run.note.iter().map(|label| format!(" [{label}]")));

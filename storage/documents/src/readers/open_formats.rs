@@ -4,7 +4,7 @@ use anydoc::ConvertError;
 use anydoc::model::{self, CellSlot, Table, TableKind, inlines_to_plain_text};
 use anyhow::{Result, anyhow};
 
-use super::{damaged, encrypted, superscript_rtf, superscript_xml};
+use super::{damaged, encrypted, superscript_epub, superscript_rtf, superscript_xml};
 use crate::Document;
 use crate::outline::{Block, Outline, flatten};
 use crate::tables::{Spanning, spread};
@@ -14,7 +14,7 @@ pub fn read_odt(bytes: &[u8]) -> Result<Document> {
 }
 
 pub fn read_epub(bytes: &[u8]) -> Result<Document> {
-    read(&superscript_xml::marked_epub(bytes).map_err(damaged)?, anydoc::Format::Epub)
+    read(&superscript_epub::marked(bytes).map_err(damaged)?, anydoc::Format::Epub)
 }
 
 pub fn read_rtf(bytes: &[u8]) -> Result<Document> {

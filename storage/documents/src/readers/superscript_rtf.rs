@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use anyhow::Result;
 use regex::bytes::Regex;
 
-use super::html::starts_a_power;
+use super::superscript::starts_a_power;
 
 /// A control word, a byte in hexadecimal, a control symbol, a brace, or text.
 const TOKEN: &str = r"(?s-u)\\[a-zA-Z]+(?:-?[0-9]+)? ?|\\'[0-9a-fA-F]{2}|\\.|[{}]|[^\\{}\r\n]+";
+/// In half points. Text that is moved up by less is only lined up with its neighbours.
+const LEAST_UP: i32 = 4;
 
 enum Token<'a> {
     Open,
@@ -39,9 +41,13 @@ impl<'a> Token<'a> {
         }
     }
 
-    /// What a byte past ASCII means depends on the code page.
+    /// What a byte past ASCII means depends on the code page. Those of Windows agree on the en dash.
     fn byte(byte: u8) -> Self {
-        Self::Text(if byte.is_ascii() { char::from(byte) } else { char::REPLACEMENT_CHARACTER })
+        Self::Text(match byte {
+            0x96 => '–',
+            0..=0x7f => char::from(byte),
+            _ => char::REPLACEMENT_CHARACTER,
+        })
     }
 
     fn word(word: &'a str) -> Self {
@@ -50,7 +56,8 @@ impl<'a> Token<'a> {
         match (name, parameter) {
             // The parameter is a UTF-16 unit, which may be written as a signed number.
             ("u", Some(unit)) => Self::Text(char::from_u32(u32::from(unit as u16)).unwrap_or_default()),
-            ("tab" | "endash" | "emdash", _) => Self::Text(' '),
+            ("endash", _) => Self::Text('–'),
+            ("tab" | "emdash", _) => Self::Text(' '),
             _ => Self::Control(name, parameter),
         }
     }
@@ -70,7 +77,7 @@ impl Group {
         match name {
             "super" => self.is_superscript = parameter != Some(0),
             "sub" | "nosupersub" => self.is_superscript = false,
-            "up" => self.is_moved_up = parameter.is_none_or(|half_points| half_points > 0),
+            "up" => self.is_moved_up = parameter.is_none_or(|half_points| half_points >= LEAST_UP),
             "dn" => self.is_moved_up = false,
             "plain" => *self = Self { is_data: self.is_data, ..Self::default() },
             "*" | "pict" | "fldinst" | "listtext" | "pntext" => self.is_data = true,

@@ -10,7 +10,7 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::html::starts_a_power;
+use super::superscript::{LEAST_RISE, starts_a_power};
 
 /// The library refuses a larger part.
 const MAX_PART_BYTES: u64 = 128 << 20;
@@ -18,13 +18,6 @@ const MAX_PART_BYTES: u64 = 128 << 20;
 const MAX_ANCESTORS: usize = 32;
 /// Raised text does not go on across the start of these elements.
 const BREAKS: [&[u8]; 10] = [b"p", b"h", b"line-break", b"tab", b"br", b"div", b"li", b"td", b"th", b"dd"];
-
-/// A copy of the book with a `^` before each raised number.
-pub fn marked_epub(bytes: &[u8]) -> Result<Vec<u8>> {
-    let level = |element: &BytesStart, outer: usize| outer + usize::from(element.local_name().into_inner() == b"sup");
-    // A chapter may have any name.
-    rewrite(bytes, |_| true, |xml| powers(xml, level))
-}
 
 /// A copy of the document with a `^` before each raised number.
 pub fn marked_odt(bytes: &[u8]) -> Result<Vec<u8>> {
@@ -36,11 +29,15 @@ pub fn marked_odt(bytes: &[u8]) -> Result<Vec<u8>> {
             styles.collect(&without_bom(part)?.xml);
         }
     }
-    rewrite(bytes, |name| name == "content.xml", |xml| powers(xml, |element, outer| styles.level(element, outer)))
+    rewrite(bytes, |name| name == "content.xml", |_, xml| powers(xml, |element, outer| styles.level(element, outer)))
 }
 
-/// Copies an archive, with a `^` at each offset that `find` gives for a part.
-fn rewrite(bytes: &[u8], holds_text: impl Fn(&str) -> bool, find: impl Fn(&[u8]) -> Vec<usize>) -> Result<Vec<u8>> {
+/// Copies an archive, with a `^` at each offset that `find` gives for a part's name and content.
+pub fn rewrite(
+    bytes: &[u8],
+    holds_text: impl Fn(&str) -> bool,
+    find: impl Fn(&str, &[u8]) -> Vec<usize>,
+) -> Result<Vec<u8>> {
     let mut archive = ZipArchive::new(Cursor::new(bytes))?;
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
     for index in 0..archive.len() {
@@ -48,7 +45,7 @@ fn rewrite(bytes: &[u8], holds_text: impl Fn(&str) -> bool, find: impl Fn(&[u8])
         let name = entry.name().to_owned();
         let is_wanted = holds_text(&name) && entry.size() <= MAX_PART_BYTES;
         let part = without_bom(entry.take(if is_wanted { MAX_PART_BYTES } else { 0 }))?;
-        let offsets = find(&part.xml);
+        let offsets = find(&name, &part.xml);
         if offsets.is_empty() {
             copy.raw_copy_file(archive.by_index_raw(index)?)?;
         } else {
@@ -60,12 +57,12 @@ fn rewrite(bytes: &[u8], holds_text: impl Fn(&str) -> bool, find: impl Fn(&[u8])
 }
 
 /// A part of the archive, in an encoding that writes ASCII as single bytes.
-struct Part {
-    xml: Vec<u8>,
+pub struct Part {
+    pub xml: Vec<u8>,
     had_bom: bool,
 }
 
-fn without_bom(entry: impl Read) -> Result<Part> {
+pub fn without_bom(entry: impl Read) -> Result<Part> {
     let mut xml = Vec::new();
     entry.take(MAX_PART_BYTES).read_to_end(&mut xml)?;
     let Some((encoding, length)) = Encoding::for_bom(&xml) else {
@@ -94,7 +91,7 @@ impl Part {
 }
 
 /// Each event with its offset. They end at the first error, which is the library's to report.
-fn events(xml: &[u8]) -> impl Iterator<Item = (usize, Event<'_>)> {
+pub fn events(xml: &[u8]) -> impl Iterator<Item = (usize, Event<'_>)> {
     let mut reader = Reader::from_reader(xml);
     reader.config_mut().check_end_names = false;
     std::iter::from_fn(move || {
@@ -107,7 +104,7 @@ fn events(xml: &[u8]) -> impl Iterator<Item = (usize, Event<'_>)> {
 }
 
 /// The offsets of the raised numbers. `level` says how often an element's text is raised, given its parent's level.
-fn powers(xml: &[u8], level: impl Fn(&BytesStart, usize) -> usize) -> Vec<usize> {
+pub fn powers(xml: &[u8], level: impl Fn(&BytesStart, usize) -> usize) -> Vec<usize> {
     let mut offsets = Vec::new();
     let mut open_levels: Vec<usize> = Vec::new();
     let mut last_text_level = 0;
@@ -128,7 +125,7 @@ fn powers(xml: &[u8], level: impl Fn(&BytesStart, usize) -> usize) -> Vec<usize>
                 continue;
             }
             Event::Text(text) if !text.is_empty() => starts_a_power(&String::from_utf8_lossy(text)),
-            Event::GeneralRef(reference) => names_a_digit_or_minus(reference),
+            Event::GeneralRef(reference) => names_a_digit_or_sign(reference),
             _ => continue,
         };
         if is_number && current > last_text_level {
@@ -139,14 +136,14 @@ fn powers(xml: &[u8], level: impl Fn(&BytesStart, usize) -> usize) -> Vec<usize>
     offsets
 }
 
-fn names_a_digit_or_minus(reference: &BytesRef) -> bool {
+fn names_a_digit_or_sign(reference: &BytesRef) -> bool {
     match reference.resolve_char_ref() {
         Ok(Some(character)) => starts_a_power(character.encode_utf8(&mut [0; 4])),
-        _ => reference.decode().is_ok_and(|name| name == "minus"),
+        _ => reference.decode().is_ok_and(|name| ["minus", "ndash", "plusmn"].contains(&&*name)),
     }
 }
 
-fn attribute(element: &BytesStart, name: &str) -> Option<String> {
+pub fn attribute(element: &BytesStart, name: &str) -> Option<String> {
     let found = element.attributes().flatten().find(|found| found.key.local_name().into_inner() == name.as_bytes())?;
     Some(String::from_utf8_lossy(&found.value).into_owned())
 }
@@ -213,5 +210,5 @@ impl Styles {
 /// A position is `super`, `sub` or a percentage of the font's height, and may be followed by a size.
 fn is_above_the_line(position: &str) -> bool {
     let height = position.split_whitespace().next().unwrap_or_default();
-    height == "super" || height.trim_end_matches('%').parse::<f64>().is_ok_and(|percent| percent > 0.0)
+    height == "super" || height.trim_end_matches('%').parse::<f64>().is_ok_and(|percent| percent / 100.0 >= LEAST_RISE)
 }
