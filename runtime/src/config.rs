@@ -195,6 +195,13 @@ mod tests {
     }
 
     #[test]
+    fn no_profile_trains_unasked() {
+        for (name, _) in PROFILES {
+            assert_eq!(Config::load(name).unwrap().settings().unwrap().serve.improve_hours, "", "{name}");
+        }
+    }
+
+    #[test]
     fn later_layers_win_and_values_take_the_setting_s_type() {
         let file = Config::parse("\u{feff}profile = \"Tiny\"\r\nseed = 4\r\n[train]\r\nalpha = 8\r\nrank = 2").unwrap();
         let settings = file.set("Train.Rank", " 4").unwrap().set("model", "2024").unwrap().settings().unwrap();

@@ -67,8 +67,9 @@ function collectionRow({ name, documents, training }) {
   choice.checked = training;
   choice.addEventListener("change", () => attempt(async () => {
     const wanted = choice.checked;
+    const path = `/api/collections/${encodeURIComponent(name)}`;
     /** @type {Notes} */
-    const { notes } = await request("PUT", `/api/collections/${encodeURIComponent(name)}`, { training: wanted }).catch((error) => {
+    const { notes } = await request("PUT", path, { training: wanted }).catch((error) => {
       choice.checked = !wanted;
       throw error;
     });

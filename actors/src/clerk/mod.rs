@@ -66,12 +66,7 @@ impl Handle<Collections> for Clerk {
                 call.report(Progress::Note(format!("`{name}` has no documents yet; those that it gets are kept out")))?;
             }
         }
-        let collection = |CollectionRecord { name, documents, training, kept_out }| Collection {
-            name,
-            documents,
-            training,
-            kept_out,
-        };
+        let collection = |CollectionRecord { name, documents, training, .. }| Collection { name, documents, training };
         Ok(self.store.collection_records()?.into_iter().map(collection).collect())
     }
 }
