@@ -70,7 +70,7 @@ pub async fn start(_: Admin, server: Data<Server>, Json(order): Json<Order>) -> 
         Order { questions: Some(rows), stages, forget: false, figures: false, .. } if !rows.is_empty() => {
             let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
             let questions = questions::parse_json(&lines).map_err(|error| Failure::invalid(format!("{error:#}")))?;
-            let rows = Rows { questions: questions, weight: 1.0, reward_threshold: None };
+            let rows = Rows { questions, weight: 1.0, reward_threshold: None };
             let are_sent =
                 rows.questions.iter().flat_map(|row| &row.images).all(|image| matches!(image, Image::Sent(_)));
             require(are_sent, "questions", "may have images only as data URLs")?;
