@@ -52,7 +52,8 @@ fn a_missing_gpu_or_too_large_a_model_is_refused_before_any_download() {
         let message = message(arguments);
         assert!(message.contains(" MB") && message.contains("a smaller model"), "{message}");
     }
-    assert_eq!(Vec::from_iter(paths.try_iter()), ["/some/giant/resolve/main/config.json"; 2]);
+    // The first command finds the revision, asks for the file's checksum and fetches it. The others ask for nothing.
+    assert_eq!(Vec::from_iter(paths.try_iter()), ["/some/giant/resolve/main/config.json"; 3]);
 }
 
 #[test]
