@@ -20,7 +20,7 @@ PYTHON := --config tests/reference/pyproject.toml tests/reference tests/clients 
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install package demo cluster-demo clippy lint test check-cuda gpu-bundle bundle
+.PHONY: build setup install package demo cluster-demo page-types clippy lint test check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
@@ -41,6 +41,10 @@ demo: build
 cluster-demo: build
 	EXTRA_PACKAGES=nats-server scripts/setup.sh
 	scripts/cluster_demo.sh $(PROGRAM) "$$DOCS"
+
+page-types: build
+	scripts/setup.sh $(TOOLS)
+	RAGWELL_PROGRAM=$(PROGRAM) $(TOOLS)/clients/bin/python tests/clients/page_types.py
 
 clippy:
 	$(CARGO) clippy $(PACKAGES) --all-targets -- -D warnings

@@ -42,7 +42,7 @@ def number(text: str) -> float | None:
 
 
 def is_right(reply: str, reference: str) -> bool:
-    """The same as `relaxed_accuracy` in models/task/src/metrics.rs."""
+    """The same as `relaxed_accuracy` in pipelines/datasets/src/metrics.rs."""
     reply, reference = reply.removesuffix("."), reference.removesuffix(".")
     found, wanted = number(reply), number(reference)
     if found is None or not wanted:

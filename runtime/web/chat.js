@@ -15,7 +15,7 @@ const form = find("ask", HTMLFormElement);
 const questionField = find("question", HTMLTextAreaElement);
 const collectionChoice = find("ask-collection", HTMLSelectElement);
 
-/** @type {{role: "user" | "assistant", content: string}[]} */
+/** @type {Schemas["Turn"][]} */
 let conversation = [];
 /** @type {AbortController | null} */
 let asking = null;
@@ -69,10 +69,11 @@ async function answerInto(question, files, reply) {
     /** @type {Answer | undefined} */
     let final;
     const images = await Promise.all(files.map(dataUrl));
-    await stream("POST", "/api/ask", { ...body, images }, controller.signal, (/** @type {AnswerPart} */ part) => {
-      following(() => draft.append(part.text ?? ""));
-      final ??= part.answer;
-    });
+    const onEvent = (/** @type {Schemas["AskEvent"]} */ event) => {
+      if ("text" in event) following(() => draft.append(event.text));
+      if ("answer" in event) final = event.answer;
+    };
+    await stream("POST", "/api/ask", { ...body, images }, controller.signal, onEvent);
     const answer = final;
     if (!answer) throw new Error("The answer broke off.");
     conversation.push({ role: "user", content: question }, { role: "assistant", content: answer.answer });

@@ -21,7 +21,7 @@ async function remove(source, fate) {
   const effect = "Its passages and examples go, and so do the answers and corrections that rest on it. "
     + `Adapters that learned from it are retired. ${fate}`;
   if (!(await confirmed(`Delete ${fileName(source)}?`, effect, "Delete"))) return;
-  /** @type {Notes} */
+  /** @type {Schemas["Removed"]} */
   const { notes } = await request("DELETE", `/api/documents?${new URLSearchParams({ source })}`);
   await refresh();
   notify(`Deleted ${fileName(source)}.`);
@@ -68,7 +68,7 @@ function collectionRow({ name, documents, training }) {
   choice.addEventListener("change", () => attempt(async () => {
     const wanted = choice.checked;
     const path = `/api/collections/${encodeURIComponent(name)}`;
-    /** @type {Notes} */
+    /** @type {Schemas["Collections"]} */
     const { notes } = await request("PUT", path, { training: wanted }).catch((error) => {
       choice.checked = !wanted;
       throw error;
@@ -83,7 +83,7 @@ function collectionRow({ name, documents, training }) {
 }
 
 async function refreshCollections() {
-  /** @type {{collections: Collection[]}} */
+  /** @type {Schemas["Collections"]} */
   const { collections } = await request("GET", "/api/collections");
   const advice = "A collection that is kept out of training is still searched. One adapter answers everybody, "
     + "so a collection that only some may read is kept out unless you tick it.";
@@ -94,7 +94,7 @@ async function refreshCollections() {
 }
 
 async function refresh() {
-  /** @type {Library} */
+  /** @type {Schemas["DocumentsResponse"]} */
   const library = await request("GET", "/api/documents");
   documents = library.documents;
   drawDocuments(ROWS_AT_ONCE);
@@ -115,7 +115,7 @@ export function showDocuments({ me, signal }) {
 filter.addEventListener("input", () => drawDocuments(ROWS_AT_ONCE));
 
 onPress(byId("sync"), async () => {
-  /** @type {Changes} */
+  /** @type {Schemas["AddReport"]} */
   const { added, updated, removed } = await request("POST", "/api/documents/sync");
   await refresh();
   notify(`Synced: ${added} added, ${updated} updated, ${removed} removed.`);

@@ -29,7 +29,7 @@ export function feedback(answerId, rating) {
   /** @param {Rating} next @param {string} [correction] */
   async function rate(next, correction) {
     const body = { answer_id: answerId, rating: next ?? "clear", correction };
-    /** @type {{pending: boolean}} */
+    /** @type {Schemas["FeedbackResponse"]} */
     const reply = await request("POST", "/api/feedback", body);
     rating = next;
     for (const [side, control] of Object.entries(thumbs)) control.setAttribute("aria-pressed", String(side === rating));

@@ -17,7 +17,7 @@ function turn({ id, question, answer, citations, asked_at, asker, rating }) {
 }
 
 export async function showHistory() {
-  /** @type {{answers: PastAnswer[]}} */
+  /** @type {Schemas["HistoryResponse"]} */
   const { answers } = await request("GET", "/api/history?limit=100");
   fill(byId("past-turns"), ...answers.map(turn), !answers.length && paragraph("empty", "Nothing has been asked yet."));
 }
@@ -25,7 +25,7 @@ export async function showHistory() {
 onPress(byId("clear-history"), async () => {
   const effect = "Your questions and their answers are deleted, except those that have a rating.";
   if (!(await confirmed("Clear your history?", effect, "Clear"))) return;
-  /** @type {{deleted: number}} */
+  /** @type {Schemas["HistoryCleared"]} */
   const { deleted } = await request("DELETE", "/api/history");
   await showHistory();
   notify(`Deleted ${counted(deleted, "answer")}.`);

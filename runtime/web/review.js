@@ -35,7 +35,7 @@ async function withdraw({ id, question }) {
 }
 
 async function refreshCorrections() {
-  /** @type {{corrections: Correction[], pending: PendingCorrection[]}} */
+  /** @type {Schemas["CorrectionsResponse"]} */
   const { corrections, pending } = await request("GET", "/api/corrections");
   const rows = corrections.map((one) => [
     box("grow", paragraph("name", one.question), paragraph("", one.answer)),
@@ -88,7 +88,7 @@ function exampleCard(example) {
 
 /** @param {ExampleStatus} status @param {number} offset @returns {Promise<void>} */
 async function showExamples(status, offset) {
-  /** @type {Examples} */
+  /** @type {Schemas["ExamplesResponse"]} */
   const page = await request("GET", `/api/examples?status=${status}&offset=${offset}&limit=${PAGE}`);
   if (offset > 0 && !page.examples.length) return showExamples(status, offset - PAGE);
   shown = { status, offset };

@@ -59,7 +59,7 @@ export async function showRuns({ part, signal }) {
 
   async function follow() {
     isFollowing = true;
-    const onMessage = (/** @type {{live: Live | null}} */ { live }) => (live ? drawLive(live) : update());
+    const onMessage = (/** @type {Schemas["RunEvent"]} */ { live }) => (live ? drawLive(live) : update());
     // The next poll reports a lost connection, and follows again.
     await stream("GET", "/api/runs/live", undefined, signal, onMessage).catch(() => {});
     isFollowing = false;
@@ -68,7 +68,7 @@ export async function showRuns({ part, signal }) {
   async function update() {
     const thisRefresh = ++latestRefresh;
     try {
-      /** @type {{live: Live | null, failure: string | null, runs: Run[]}} */
+      /** @type {Schemas["RunsResponse"]} */
       const { live, failure, runs } = await request("GET", "/api/runs");
       const [chosen, state] = [runs.find(({ id }) => id === part) ?? runs[0], JSON.stringify(runs)];
       const isStale = chosen && (state !== drawn || chosen.status === "running");
@@ -99,7 +99,7 @@ onSubmit(find("start-run", HTMLFormElement), async () => {
 });
 
 onPress(byId("cancel-run"), async () => {
-  /** @type {{cancelled: boolean}} */
+  /** @type {Schemas["RunCancelled"]} */
   const { cancelled } = await request("POST", "/api/runs/cancel");
   notify(cancelled ? "The run stops at its next safe point." : "The run has already ended.");
   await refresh();

@@ -24,7 +24,7 @@ function enqueue(file, isFolder, onAdded) {
       const query = new URLSearchParams({ name: file.name });
       // With none, a new version goes where the old one is.
       if (collection) query.set("collection", collection);
-      /** @type {Changes} */
+      /** @type {Schemas["AddReport"]} */
       const changes = await request("POST", `/api/documents?${query}`, file);
       show(badge(changes.added ? "Added" : changes.updated ? "Updated" : "Unchanged", "good"));
       await attempt(onAdded);

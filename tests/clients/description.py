@@ -1,15 +1,20 @@
 """The OpenAPI description, and a daemon whose every reply is checked against it."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from harness import TESTS, Daemon, Reply
+from harness import Daemon, Reply
 from jsonschema import Draft202012Validator
 
-DESCRIPTION = json.loads((TESTS.parent / "runtime/src/http/openapi.json").read_text())
+
+@cache
+def description() -> Any:
+    """The program makes its description when it runs, so a daemon is started to give it."""
+    with Daemon(toy=True) as daemon:
+        return daemon.start(ready=False).get("/openapi.json")
 
 
 @dataclass
@@ -25,16 +30,17 @@ class Operation:
         return daemon.request(self.method, path, body, key=key, headers={"Content-Type": "application/json"})
 
 
-OPERATIONS = [
-    Operation(method.upper(), template, details)
-    for template, methods in DESCRIPTION["paths"].items()
-    for method, details in methods.items()
-]
+def operations() -> list[Operation]:
+    return [
+        Operation(method.upper(), template, details)
+        for template, methods in description()["paths"].items()
+        for method, details in methods.items()
+    ]
 
 
 def operation_for(method: str, path: str) -> Operation | None:
     # A literal path wins over a template.
-    for operation in sorted(OPERATIONS, key=lambda one: "{" in one.template):
+    for operation in sorted(operations(), key=lambda one: "{" in one.template):
         pattern = re.sub(r"\{\w+\}", "[^/]+", operation.template)
         if operation.method == method and re.fullmatch(pattern, path.partition("?")[0]):
             return operation
@@ -51,11 +57,13 @@ def closed(schema: Any) -> Any:
     return schema
 
 
-COMPONENTS = closed(DESCRIPTION["components"])
+@cache
+def closed_components() -> Any:
+    return closed(description()["components"])
 
 
 def validate(value: object, schema: Any) -> None:
-    Draft202012Validator(closed(schema) | {"components": COMPONENTS}).validate(value)
+    Draft202012Validator(closed(schema) | {"components": closed_components()}).validate(value)
 
 
 def check_reply(method: str, path: str, body: object, reply: Reply) -> None:

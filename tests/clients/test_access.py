@@ -14,7 +14,7 @@ from urllib.parse import urlencode, urlsplit
 
 import openai
 import pytest
-from description import OPERATIONS, DescribedDaemon
+from description import DescribedDaemon, operations
 from harness import Daemon, DaemonFactory, Reply
 
 BAY_4 = "When does bay 4 close?"
@@ -75,7 +75,7 @@ def assert_told_to_retry(reply: Reply) -> None:
 
 
 def test_each_route_takes_the_role_that_it_should_and_is_described_so(office: Daemon, readers: Readers) -> None:
-    for operation in OPERATIONS:
+    for operation in operations():
         name = f"{operation.method} {operation.template}"
         replies = [operation.try_on(office, key) for key in ("", "wrong", readers.clerk)]
         refusals = [reply.status if reply.status in (401, 403) else None for reply in replies]

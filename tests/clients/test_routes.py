@@ -1,5 +1,6 @@
 """ragwell's own routes. Each request and reply here is also checked against the OpenAPI description."""
 
+import json
 import re
 import time
 from collections.abc import Iterator
@@ -8,9 +9,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 import pytest
-from description import DESCRIPTION, OPERATIONS, DescribedDaemon, check_reply
-from harness import SAMPLE_DOCS, TESTS, Daemon, lesson, wait_for
+from description import DescribedDaemon, check_reply, description, operations
+from harness import SAMPLE_DOCS, TESTS, Daemon, Reply, lesson, wait_for
+from jsonschema import ValidationError
 from openapi_spec_validator import validate
+from page_types import PAGE_TYPES, generate_page_types
 from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 BAY_4 = "When does bay 4 close?"
@@ -27,15 +30,27 @@ def toy() -> Iterator[Daemon]:
 
 
 def test_the_description_is_valid_and_served(toy: Daemon) -> None:
-    validate(DESCRIPTION)
-    assert toy.get("/openapi.json") == DESCRIPTION
+    validate(description())
+    assert toy.get("/openapi.json") == description()
     me = {"name": None, "role": "admin", "collections": ["default"], "keys": False}
-    assert toy.get("/api/me") == me | {"version": DESCRIPTION["info"]["version"]}
+    assert toy.get("/api/me") == me | {"version": description()["info"]["version"]}
+
+
+def test_a_reply_that_strays_from_the_description_is_noticed(toy: Daemon) -> None:
+    reply = toy.request("GET", "/api/me")
+    nameless = {field: value for field, value in reply.json.items() if field != "name"}
+    for body in [nameless, reply.json | {"age": 3}, reply.json | {"role": "guest"}]:
+        with pytest.raises(ValidationError):
+            check_reply("GET", "/api/me", None, Reply(200, reply.headers, json.dumps(body).encode()))
+
+
+def test_the_page_s_types_are_those_of_the_description() -> None:
+    assert PAGE_TYPES.read_text() == generate_page_types(), "run `make page-types`"
 
 
 def test_every_described_route_is_served_and_no_other_method(toy: Daemon) -> None:
     assert toy.request("GET", "/api/nonesuch").status == 404
-    for operation in OPERATIONS:
+    for operation in operations():
         reply = operation.try_on(toy)
         where = f"{operation.method} {operation.template}: {reply.status} {reply.text[:200]}"
         if "requestBody" in operation.details:

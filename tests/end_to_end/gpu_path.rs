@@ -76,12 +76,13 @@ fn a_random_model_answers_while_it_trains_with_no_network() {
         serde_json::from_slice::<Value>(&output.stdout).unwrap()
     };
     assert_eq!(bench(&["train", "--workload=dpo", "--steps=1"])["kernels"], "bf16-quantized");
-    let report = bench(&["serve", "--requests=3", "--while-training=rl"]);
-    assert!(
-        report["requests"] == 3 && report["training_steps"].is_u64() && report["peak_gpu_mb"].is_null(),
-        "{report}"
-    );
-    assert!(number(&report["first_token_seconds"]["p50"]) <= number(&report["answer_seconds"]["p50"]));
+    // So many answers outlast about twenty training steps on prompts of this length.
+    let report = bench(&["serve", "--requests=100", "--prompt-tokens=32", "--while-training=rl"]);
+    assert!(report["requests"] == 100 && report["peak_gpu_mb"].is_null(), "{report}");
+    assert!(number(&report["training_steps"]) > 0.0, "{report}");
+    // The two times are equal if an answer's first token is not streamed before the rest.
+    assert!(number(&report["first_token_seconds"]["p50"]) < number(&report["answer_seconds"]["p50"]), "{report}");
+    assert!(number(&report["tokens_per_second"]) > 0.0, "{report}");
     desk.assert_fails(&["bench", "serve", "--model=random:qwen9"], 1, &["qwen2.5-7b", "config.json"]);
 }
 

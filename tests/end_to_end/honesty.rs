@@ -44,4 +44,14 @@ fn a_file_is_summarised_section_by_section_and_a_part_never_poses_as_the_whole()
     assert!(part["partial"] == true && part["passages_left_out"] == 1, "{part}");
     let listed = desk.words(&["ask", "List all the bays.", "--set=answer.full_tokens=24"], "");
     assert!(listed.contains("may be incomplete") && listed.contains("--source"), "{listed}");
+    assert!(listed.contains("Bay 4") && !listed.contains("pellets"), "{listed}");
+
+    // With a source, a list has a line for each section that holds an item, and for no other section.
+    let depot = "# Bay 4\n\nBay 4 closes at 17:40.\n\n# Boiler\n\nThe boiler burns pellets.\n\n\
+        # Bay 5\n\nBay 5 closes at 19:00.\n\n# Bay 6\n\nBay 6 closes at 21:15.\n";
+    desk.write("depot.md", depot);
+    desk.json(&["add", "depot.md"]);
+    let bays = desk.json(&["ask", "List all the bays.", "--source=depot.md", "--set=answer.full_tokens=24"]);
+    let items: Vec<&str> = text(&bays["answer"]).lines().map(|line| line.split_once(": ").unwrap().0).collect();
+    assert_eq!(items, ["Bay 4", "Bay 5", "Bay 6"], "{bays}");
 }

@@ -185,12 +185,20 @@ fn figures_teach_the_vision_model_and_leave_with_their_document() {
 }
 
 #[test]
-fn questions_about_a_table_are_read_off_its_cells() {
+fn questions_about_a_table_are_read_off_its_cells_and_their_adapter_is_promoted() {
     let desk = desk();
-    let rows: String = (0..300).map(|n| format!("Locker {n},deck {}\n", n % 7)).collect();
+    // The toy model cannot read, but it can learn the commonest answer. A place has no number, because the gate
+    // rejects an adapter that answers the anchor questions with a number that their passages lack.
+    let place_of = |locker: usize| if locker.is_multiple_of(7) { "bow" } else { "aft" };
+    let rows: String = (0..300).map(|locker| format!("Locker {locker},{}\n", place_of(locker))).collect();
     desk.write("lockers.csv", format!("Name,Place\n{rows}"));
     desk.json(&["add", "lockers.csv"]);
-    desk.json(&["improve", "--budget=1h", "--set=train.questions=60", "--set=train.max_steps=1"]);
+    let limits = ["--set=train.questions=60", "--set=train.max_steps=150", "--set=sft.epochs=1000"];
+    let report = desk.json(&[&["improve", "--budget=1h"][..], &limits[..]].concat());
+    assert!(report["promoted"] == true && number(&report["after"]["f1"]) > 30.0, "{report}");
+    assert_eq!(desk.json(&["adapters"])["active"], report["adapter"]);
+    assert_eq!(desk.json(&["ask", "What is the Place of Locker 3?"])["adapter"], report["adapter"]);
+
     let examples = examples(&desk);
     assert!(examples.len() >= 60);
     for example in examples {

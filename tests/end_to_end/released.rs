@@ -73,7 +73,7 @@ fn format_1_keeps_its_documents_corrections_pin_keys_and_adapters() {
     assert_eq!(one("SELECT count(*) || '' FROM answers WHERE question LIKE '%behind the clock%'"), "0");
     assert_eq!(one("PRAGMA integrity_check"), "ok");
     let secrets: Value = serde_json::from_slice(&std::fs::read(desk.path("keys.json")).unwrap()).unwrap();
-    let store = ragwell_actors::Store::open(&desk.path("data")).unwrap();
+    let store = ragwell_store::Store::open(&desk.path("data")).unwrap();
     assert!(store.key_with(text(&secrets["office"])).unwrap().unwrap().admin);
 }
 

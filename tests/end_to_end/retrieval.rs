@@ -115,7 +115,12 @@ fn the_search_benchmark_makes_a_library_of_the_size_asked_for() {
     desk.add_handbook();
     let report = desk.json(&["bench", "search", "--chunks=250", "--keep=made"]);
     assert!(report["chunks"] == 250 && number(&report["vector_recall_at_10"]) == 1.0, "{report}");
-    assert!(number(&report["search_seconds"]["p95"]) >= number(&report["search_seconds"]["p50"]));
+    assert!(number(&report["keyword_recall_at_10"]) == 1.0, "{report}");
+    // Each of the two real chunks gives a query. Of two times, the median is the shorter and p95 is the longer.
+    let times = &report["search_seconds"];
+    assert!(report["queries"] == 2, "{report}");
+    assert!(0.0 < number(&times["p50"]) && number(&times["p50"]) < number(&times["p95"]), "{report}");
     desk.assert_fails(&["bench", "search", "--chunks=5", "--keep=data"], 1, &["holds a library already"]);
-    assert_eq!(desk.json(&["bench", "search"])["chunks"], 2);
+    let own = desk.json(&["bench", "search", "--queries=1"]);
+    assert!(own["chunks"] == 2 && own["queries"] == 1 && own["storing_seconds"].is_null(), "{own}");
 }

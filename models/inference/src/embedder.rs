@@ -1,7 +1,7 @@
 //! Sentence embeddings.
 
 use anyhow::{Context, Result, ensure};
-use ragwell_task::similarity::TokenVectors;
+use ragwell_core::TokenVectors;
 use ragwell_weights::hub::{Hub, OnDownload};
 use ragwell_weights::{files, tensors};
 use tokenizers::Encoding;
@@ -34,7 +34,7 @@ impl Embedder {
             // In a library, the hash of the weights alone stands for the vectors of the plain pipeline.
             let fingerprint = pipeline.fingerprint();
             if fingerprint != Pipeline::plain(&bert)?.fingerprint() {
-                hash = ragwell_task::digest(format!("{hash} {fingerprint}"));
+                hash = ragwell_core::digest(format!("{hash} {fingerprint}"));
             }
             Ok(Self { hash, max_tokens: pipeline.max_tokens, pipeline, bert })
         };

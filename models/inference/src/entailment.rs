@@ -1,7 +1,7 @@
 //! A cross-encoder that tells whether a statement follows from a text.
 
 use anyhow::{Context, Result};
-use ragwell_task::support::Inference;
+use ragwell_core::Inference;
 use ragwell_weights::files;
 use ragwell_weights::hub::{Hub, OnDownload};
 

@@ -8,9 +8,9 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
 use llama_cpp_2::token::LlamaToken;
 use llama_cpp_2::token_type::LlamaTokenAttr;
-use ragwell_task::Turn;
-use ragwell_task::images::Sight;
-use ragwell_task::prompt::ChatEncoder;
+use ragwell_core::Turn;
+use ragwell_core::images::PromptImage;
+use ragwell_core::prompt::ChatEncoder;
 use ragwell_weights::chat::ChatTemplate;
 
 use crate::llama;
@@ -57,7 +57,7 @@ impl GgufTokenizer {
 }
 
 impl ChatEncoder for GgufTokenizer {
-    fn encode_chat(&self, turns: &[Turn], images: &[Sight]) -> Result<Vec<u32>> {
+    fn encode_chat(&self, turns: &[Turn], images: &[PromptImage]) -> Result<Vec<u32>> {
         let mut ids = self.template.encode_chat(turns, images, |text| self.tokenize(text))?;
         let vocabulary = self.model.vocab();
         // Some files leave the start token to the tokenizer, and others write it in the template.

@@ -16,7 +16,7 @@ mod siglip;
 mod utf8;
 mod vision;
 
-pub use batching::{Batcher, Decoding, Event, Generation, Listener, Order, Usage};
+pub use batching::{Batcher, Event, Listener, Order};
 pub use bert::EncoderOptions;
 pub use embedder::{Embedder, TooLong};
 pub use engine::{Engine, KernelEngine, Piece, Step};

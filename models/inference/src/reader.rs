@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use candle_core::Tensor;
 use candle_nn::{Linear, Module};
-use ragwell_task::Span;
+use ragwell_core::Span;
 use ragwell_weights::hub::{Hub, OnDownload};
 use tokenizers::Encoding;
 

@@ -3,9 +3,9 @@
 use std::iter::zip;
 use std::path::{Path, PathBuf};
 
+use ragwell_core::prompt::ChatEncoder;
+use ragwell_datasets::summac::summary_entailment;
 use ragwell_inference::{Embedder, EncoderOptions, Entailment, ImageEncoder, Reader, Reranker, patches};
-use ragwell_task::prompt::ChatEncoder;
-use ragwell_task::similarity::summary_entailment;
 use ragwell_weights::base::BaseModel;
 use ragwell_weights::device::Device;
 use ragwell_weights::hub::Hub;

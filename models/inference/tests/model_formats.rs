@@ -6,8 +6,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use ragwell_core::Span;
 use ragwell_inference::{Embedder, EncoderOptions, Reader, Reranker};
-use ragwell_task::Span;
 use ragwell_weights::device::Device;
 use ragwell_weights::files;
 use ragwell_weights::hub::Hub;

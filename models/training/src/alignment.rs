@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use candle_core::{D, Device, Tensor, Var};
 use candle_nn::loss::cross_entropy;
-use ragwell_task::examples::Example;
-use ragwell_task::images::IMAGE_ROW;
-use ragwell_task::prompt::ChatEncoder;
+use ragwell_core::example::Example;
+use ragwell_core::images::IMAGE_ROW;
+use ragwell_core::prompt::ChatEncoder;
 use serde::{Deserialize, Serialize};
 
 use crate::decoder::Pooling;

@@ -4,7 +4,7 @@ use std::iter::zip;
 use std::time::Instant;
 
 use anyhow::Result;
-use ragwell_task::prompt::ChatEncoder;
+use ragwell_core::prompt::ChatEncoder;
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,8 @@ pub struct Bench<'a> {
     pub cream: CreamSettings,
     pub dapo: DapoSettings,
     pub tokenizer: &'a ChatTokenizer,
+    /// The text that the prompts and answers are cut from.
+    pub prose: &'a str,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,11 +64,9 @@ pub struct Timing {
     pub tokens: usize,
 }
 
-/// Endless real prose, so that answers run as long as they would in use.
-pub fn prose(encoder: &dyn ChatEncoder) -> Result<impl Iterator<Item = u32> + use<>> {
-    let text: String =
-        ragwell_task::gate::anchors().iter().map(|anchor| format!("{} ", anchor.contexts[0].text)).collect();
-    Ok(encoder.encode_text(&text)?.into_iter().cycle())
+/// The text's tokens, repeated without end. The text should be real prose, so that answers run as long as in use.
+pub fn prose(encoder: &dyn ChatEncoder, text: &str) -> Result<impl Iterator<Item = u32> + use<>> {
+    Ok(encoder.encode_text(text)?.into_iter().cycle())
 }
 
 impl Bench<'_> {
@@ -77,7 +77,7 @@ impl Bench<'_> {
         steps: usize,
         mut observe: impl FnMut(usize) -> Result<()>,
     ) -> Result<Timing> {
-        let mut text = prose(self.tokenizer)?;
+        let mut text = prose(self.tokenizer, self.prose)?;
         let mut group = |answers: usize| Group {
             images: Vec::new(),
             prompt: text.by_ref().take(self.prompt_tokens).collect(),
@@ -120,7 +120,7 @@ impl Bench<'_> {
     fn sample(&self, learner: &mut Learner, prompts: &[Group], step: usize) -> Result<Vec<Rollout>> {
         let settings = DapoSettings { samples: SAMPLES, sample_tokens: ANSWER_TOKENS, ..self.dapo };
         let (sampler, random) =
-            (settings.sampler(self.tokenizer.end_token()), ragwell_task::random(0, "bench", step as u64));
+            (settings.sampler(self.tokenizer.end_token()), ragwell_core::random(0, "bench", step as u64));
         let draws = Vec::from_iter(prompts.iter().map(|group| Draw::new(&group.prompt, &[], sampler, &random)));
         Ok(learner.sample(&draws)?.into_iter().flatten().collect())
     }

@@ -5,12 +5,12 @@ use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use ragwell_task::context_gate::ContextGate;
+use ragwell_core::Broken;
+use ragwell_core::context_gate::ContextGate;
 use ragwell_weights::adapter::Adapter;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Broken;
 use crate::learner::Learner;
 
 const FORMAT: u32 = 1;

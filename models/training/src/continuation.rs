@@ -4,8 +4,8 @@
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_task::Random;
-use ragwell_task::sampling::{Drawn, Sampler, StopTokens};
+use ragwell_core::Random;
+use ragwell_core::sampling::{Drawn, Sampler, StopTokens};
 
 use crate::decoder::{Decoder, Rows};
 

@@ -1,7 +1,7 @@
 //! Dropout on the adapter's inputs. A step drops the same ones for all of its tokens, which is to mask A's columns, so
 //! no decoder needs to know of it.
 
-use ragwell_task::Random;
+use ragwell_core::Random;
 use ragwell_weights::adapter::Adapter;
 use rand::RngExt;
 

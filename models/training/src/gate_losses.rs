@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use ragwell_task::context_gate::sigmoid;
+use ragwell_core::context_gate::sigmoid;
 
 use crate::losses::{log_softmax, softplus};
 

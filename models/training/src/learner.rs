@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use anyhow::{Context, Result, ensure};
+use ragwell_core::Broken;
 use ragwell_weights::adapter::Adapter;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::Broken;
 use crate::decoder::Group;
 use crate::dropout::Mask;
 use crate::losses::Goal;

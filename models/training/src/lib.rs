@@ -10,14 +10,10 @@ mod gate_losses;
 pub mod learner;
 pub mod losses;
 pub mod memory;
+pub mod mixing;
 pub mod optimizer;
 pub mod policy;
 pub mod rollout;
 pub mod shares;
 pub mod stages;
 pub mod step_loop;
-
-/// A failure that resuming the run would only repeat.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Broken(pub String);

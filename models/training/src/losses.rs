@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use ragwell_task::estimate::mean;
+use ragwell_core::mean;
 use serde::{Deserialize, Serialize};
 
 pub struct Loss {

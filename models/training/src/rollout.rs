@@ -4,8 +4,8 @@ use std::iter::zip;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use ragwell_task::Random;
-use ragwell_task::sampling::{Drawn, Sampler};
+use ragwell_core::Random;
+use ragwell_core::sampling::{Drawn, Sampler};
 use ragwell_weights::adapter::Adapter;
 use rand::SeedableRng;
 use serde::{Deserialize, Serialize};

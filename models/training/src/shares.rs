@@ -30,7 +30,7 @@ mod tests {
     #[test]
     fn shares_hold_every_item_once_and_differ_by_no_more_than_the_longest() {
         for seed in 0..200 {
-            let mut random = ragwell_task::random(seed, "shares", 0);
+            let mut random = ragwell_core::random(seed, "shares", 0);
             let mut items = Vec::from_iter((0..random.random_range(1..40)).map(|_| random.random_range(1..1000usize)));
             assert_eq!(deal(&items, items.len(), |&item| item).concat(), items);
             let shares = deal(&items, random.random_range(1..10), |&item| item);

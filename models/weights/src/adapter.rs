@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use candle_core::{Device, Tensor};
-use ragwell_task::context_gate::ContextGate;
+use ragwell_core::context_gate::ContextGate;
 use rand::RngExt;
 use sha2::{Digest, Sha256};
 
@@ -55,7 +55,7 @@ impl Adapter {
     pub fn untrained(architecture: &Architecture, rank: usize, alpha: f32, seed: u64) -> Self {
         let layout = Layout::new(architecture, rank);
         let mut values = vec![0.0; architecture.layers * layout.layer_length()];
-        let mut random = ragwell_task::random(seed, "adapter", 0);
+        let mut random = ragwell_core::random(seed, "adapter", 0);
         for (layer, projection) in architecture.projections() {
             let bound = (architecture.shape(projection)[1] as f32).sqrt().recip();
             let [a, _] = layout.ranges(layer, projection);

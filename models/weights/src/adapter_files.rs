@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::{DType, Device};
-use ragwell_task::context_gate::ContextGate;
+use ragwell_core::context_gate::ContextGate;
 use safetensors::SafeTensors;
 use safetensors::tensor::Metadata;
 use serde_json::{Value, json};

@@ -132,7 +132,7 @@ impl BaseModel {
             self.hash,
             files::content_hash(&described_by, cache)?
         );
-        let path = cache.join("gguf").join(format!("{}.{ending}", &ragwell_task::digest(key)[..24]));
+        let path = cache.join("gguf").join(format!("{}.{ending}", &ragwell_core::digest(key)[..24]));
         if !path.exists() {
             files::sweep(&cache.join("gguf"));
             convert(&path).with_context(|| format!("cannot convert `{}`", self.name))?;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use minijinja::{Environment, Value};
-use ragwell_task::Turn;
-use ragwell_task::images::{IMAGE_ROW, Sight};
+use ragwell_core::Turn;
+use ragwell_core::images::{IMAGE_ROW, PromptImage};
 
 use crate::{jinja, thinking};
 
@@ -46,13 +46,13 @@ impl ChatTemplate {
     pub fn encode_chat(
         &self,
         turns: &[Turn],
-        images: &[Sight],
+        images: &[PromptImage],
         tokenize: impl Fn(&str) -> Result<Vec<u32>>,
     ) -> Result<Vec<u32>> {
         let disarmed = |turn: &Turn| Turn::new(&self.disarm(&turn.role), self.disarm(&turn.content));
         let turns = Vec::from_iter(turns.iter().map(disarmed));
         let rendered = self.render_showing(&turns, images.len())?;
-        let Some(Sight { token, .. }) = images.first() else { return in_pieces(&rendered, tokenize) };
+        let Some(PromptImage { token, .. }) = images.first() else { return in_pieces(&rendered, tokenize) };
         let placeholder = tokenize(token)?;
         ensure!(
             rendered.matches(token).count() == images.len() && placeholder.len() == 1,
@@ -105,7 +105,7 @@ impl ChatTemplate {
             ("enable_thinking", Value::from(false)),
         ]);
         let text = self.environment.get_template(TEMPLATE)?.render(variables);
-        text.context(ragwell_task::Invalid("the model's chat template refused the conversation".into()))
+        text.context(ragwell_core::Invalid("the model's chat template refused the conversation".into()))
     }
 
     fn message(&self, turn: &Turn, images: usize) -> Value {
@@ -124,7 +124,7 @@ impl ChatTemplate {
     }
 
     fn disarm(&self, text: &str) -> String {
-        let mut text = ragwell_task::text::canonical(text);
+        let mut text = ragwell_core::text::canonical(text);
         for control in &self.controls {
             // A token of one character is the only spelling that the character has.
             let Some((second, _)) = control.char_indices().nth(1) else { continue };

@@ -100,7 +100,7 @@ pub fn content_hash(paths: &[PathBuf], cache: &Path) -> Result<String> {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
         let metadata = file.metadata()?;
         let stamp = format!("{:?} {} {:?}", path.canonicalize()?, metadata.len(), metadata.modified()?);
-        let memo = cache.join("hashes").join(ragwell_task::digest(stamp));
+        let memo = cache.join("hashes").join(ragwell_core::digest(stamp));
         if metadata.len() < 16 << 20 {
             hashes += &hash_stream(file, |_| Ok(()))?;
         } else if let Ok(known) = std::fs::read_to_string(&memo) {
@@ -111,7 +111,7 @@ pub fn content_hash(paths: &[PathBuf], cache: &Path) -> Result<String> {
             hashes += &hash;
         }
     }
-    Ok(ragwell_task::digest(hashes))
+    Ok(ragwell_core::digest(hashes))
 }
 
 #[cfg(test)]

@@ -23,6 +23,7 @@ mod model_name;
 pub mod ollama;
 mod peft_base;
 mod peft_options;
+pub mod progress;
 pub mod projector;
 pub mod random;
 pub mod rotary;

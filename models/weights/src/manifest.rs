@@ -51,7 +51,7 @@ impl Manifest {
     }
 
     pub fn hash(&self) -> String {
-        ragwell_task::digest(String::from_iter(self.entries.iter().map(|one| format!("{} {}\n", one.name, one.hash))))
+        ragwell_core::digest(String::from_iter(self.entries.iter().map(|one| format!("{} {}\n", one.name, one.hash))))
     }
 
     /// The same, with the paths that its files get when they are received.
@@ -78,7 +78,7 @@ impl Entry {
         self.path.parent().into_iter().for_each(files::sweep);
         files::write_whole(&self.path, |file| {
             let hash = files::hash_stream(reader, |block| tick().and_then(|()| Ok(file.write_all(block)?)))?;
-            ensure!(ragwell_task::digest(hash) == self.hash, "it was changed or damaged on its way");
+            ensure!(ragwell_core::digest(hash) == self.hash, "it was changed or damaged on its way");
             Ok(())
         })
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use ragwell_task::Turn;
+use ragwell_core::Turn;
 
 use crate::adapter::Adapter;
 use crate::base::ModelFolder;

@@ -39,7 +39,7 @@ pub fn config(shape: &str) -> Result<Value> {
 }
 
 pub(crate) fn place(config: &Value, cache: &Path) -> PathBuf {
-    cache.join(FOLDER).join(&ragwell_task::digest(config.to_string())[..24])
+    cache.join(FOLDER).join(&ragwell_core::digest(config.to_string())[..24])
 }
 
 /// The model's folder in the cache, written on first use in the hub's layout.
@@ -123,7 +123,7 @@ impl View for &Noise {
             Role::Table | Role::Weight(..) => (0.0, (3.0 / self.0.shape[1] as f32).sqrt()),
         };
         let mut bytes = vec![0u8; self.data_len()];
-        ragwell_task::random(0, &self.0.name, 0).fill(&mut bytes[..]);
+        ragwell_core::random(0, &self.0.name, 0).fill(&mut bytes[..]);
         for pair in bytes.as_chunks_mut::<2>().0 {
             let value = centre + spread * f32::from(i16::from_le_bytes(*pair)) / 32768.0;
             *pair = ((value.to_bits() >> 16) as u16).to_le_bytes();

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use ragwell_task::Turn;
-use ragwell_task::images::Sight;
-use ragwell_task::prompt::ChatEncoder;
+use ragwell_core::Turn;
+use ragwell_core::images::PromptImage;
+use ragwell_core::prompt::ChatEncoder;
 use serde_json::Value;
 use tokenizers::Tokenizer;
 
@@ -142,7 +142,7 @@ impl ChatTokenizer {
 }
 
 impl ChatEncoder for ChatTokenizer {
-    fn encode_chat(&self, turns: &[Turn], images: &[Sight]) -> Result<Vec<u32>> {
+    fn encode_chat(&self, turns: &[Turn], images: &[PromptImage]) -> Result<Vec<u32>> {
         self.template.encode_chat(turns, images, |text| self.tokenize(text))
     }
 

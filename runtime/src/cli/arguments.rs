@@ -5,15 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use ragwell_actors::Scope;
-use ragwell_actors::cluster::Role;
-use ragwell_actors::trainer::Workload;
 
 use super::administration::Administer;
-use super::recipe::{Compare, Train};
 use super::teaching::Teach;
+use super::training::{Compare, Train};
 use crate::Style;
-use crate::requests::parse_budget;
+use crate::benchmarks::Workload;
+use crate::program::{WorkerRole, parse_budget};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -149,8 +147,8 @@ pub enum Command {
     /// Do a coordinator's jobs, which come through the NATS server in `cluster.url`
     Worker {
         /// Some of generator, trainer, writer and embedder [default: all]
-        #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = |name: &str| Role::try_from(name.to_owned()))]
-        roles: Vec<Role>,
+        #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = |name: &str| WorkerRole::try_from(name.to_owned()))]
+        roles: Vec<WorkerRole>,
     },
     /// Offer search and ask to an MCP client, over standard input and output
     Mcp,
@@ -201,15 +199,15 @@ pub struct Manner {
 pub struct Within {
     /// Look only in this file or folder; a summary or a list goes through it section by section
     #[arg(long, value_name = "PATH")]
-    source: Option<PathBuf>,
+    pub source: Option<PathBuf>,
     /// Look only in this collection
     #[arg(long, value_name = "NAME")]
-    collection: Option<String>,
+    pub collection: Option<String>,
 }
 
 impl Within {
-    pub fn scope(&self) -> Scope {
-        Scope { source: self.source.clone(), collection: self.collection.clone(), allowed: None }
+    pub fn is_whole_library(&self) -> bool {
+        self.source.is_none() && self.collection.is_none()
     }
 }
 
@@ -322,8 +320,13 @@ impl Arguments {
         let set = command.get_arguments().find(|argument| argument.get_id() == "set").cloned().unwrap_or_default();
         let matches = spread(command, &set).try_get_matches().unwrap_or_else(|error| refuse(&error));
         let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| refuse(&error));
-        let levels = std::iter::successors(matches.subcommand(), |(_, level)| level.subcommand());
-        arguments.options.set.extend(levels.filter_map(|(_, level)| level.get_many("set")).flatten().cloned());
+        let mut level = &matches;
+        while let Some((_, inner)) = level.subcommand() {
+            if let Some(values) = inner.get_many::<(String, String)>("set") {
+                arguments.options.set.extend(values.cloned());
+            }
+            level = inner;
+        }
         arguments
     }
 }

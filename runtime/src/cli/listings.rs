@@ -1,8 +1,7 @@
 //! Files and passages in words, for a person.
 
-use ragwell_task::text::one_line;
-
 use super::wording::{count, if_any, origin};
+use crate::text::one_line;
 use crate::{AddReport, FileProblem, Hit, Inventory, StoredDocument, Unread};
 
 pub fn added(report: &AddReport) -> String {
@@ -13,41 +12,55 @@ pub fn added(report: &AddReport) -> String {
 }
 
 pub fn inventory(Inventory { documents, failed, unread, set_aside, .. }: &Inventory) -> String {
-    let has_collections = documents.iter().any(|one| one.collection != "default");
-    let line = |StoredDocument { source, chunks, collection, .. }: &StoredDocument| {
+    let mut words = String::new();
+    if documents.is_empty() {
+        words += "The library is empty. Add documents with `ragwell add PATH`.\n";
+    }
+    let has_collections = documents.iter().any(|document| document.collection != "default");
+    for StoredDocument { source, chunks, collection, .. } in documents {
         let collection = if has_collections { format!(" in {collection}") } else { String::new() };
-        format!("{source} ({}{collection})\n", count(*chunks, "passage"))
-    };
-    let listed = match documents.is_empty() {
-        true => "The library is empty. Add documents with `ragwell add PATH`.\n".into(),
-        false => documents.iter().map(line).collect::<String>(),
-    };
-    listed + &problems("failed", failed) + &gaps(unread) + &problems("set aside", set_aside)
+        words += &format!("{source} ({}{collection})\n", count(*chunks, "passage"));
+    }
+    words + &problems("failed", failed) + &gaps(unread) + &problems("set aside", set_aside)
 }
 
 fn problems(outcome: &str, files: &[FileProblem]) -> String {
     files.iter().map(|file| format!("{outcome} {}: {}\n", file.path, file.reason)).collect()
 }
 
+/// A line for each file and reason.
 fn gaps(unread: &[Unread]) -> String {
-    let line = |alike: &[Unread]| {
+    let mut words = String::new();
+    for alike in unread.chunk_by(|a, b| a.path == b.path && a.reason == b.reason) {
         let pages: Vec<u32> = alike.iter().filter_map(|gap| gap.page).collect();
-        let run = |run: &[u32]| match run {
-            [first, .., last] => format!("{first}-{last}"),
-            one => one[0].to_string(),
-        };
-        let runs = pages.chunk_by(|a, b| a + 1 == *b).map(run).collect::<Vec<_>>().join(", ");
-        let noun = ["", ", page ", ", pages "][pages.len().min(2)];
-        format!("unread {}{noun}{runs}: {}\n", alike[0].path, alike[0].reason)
+        words += &format!("unread {}{}: {}\n", alike[0].path, page_ranges(&pages), alike[0].reason);
+    }
+    words
+}
+
+/// Such as ", pages 2-4, 7".
+fn page_ranges(pages: &[u32]) -> String {
+    let mut ranges = Vec::new();
+    for run in pages.chunk_by(|a, b| a + 1 == *b) {
+        match run {
+            [first, .., last] => ranges.push(format!("{first}-{last}")),
+            single => ranges.push(single[0].to_string()),
+        }
+    }
+    let noun = match pages.len() {
+        0 => "",
+        1 => ", page ",
+        _ => ", pages ",
     };
-    unread.chunk_by(|a, b| (&a.path, &a.reason) == (&b.path, &b.reason)).map(line).collect()
+    format!("{noun}{}", ranges.join(", "))
 }
 
 pub fn hits(hits: &[Hit]) -> String {
-    let hit = |(rank, Hit { source, place, date, title, text, figure, score, .. }): (usize, &Hit)| {
+    let mut words = String::new();
+    for (index, Hit { source, place, date, title, text, figure, score, .. }) in hits.iter().enumerate() {
         let title = if title.is_empty() { String::new() } else { format!(", {title}") };
         let text = one_line(&format!("{} {text}", if figure.is_some() { "[picture]" } else { "" }));
-        format!("{rank}. {}{title} (score {score:.1})\n   {text}\n\n", origin(source, place, date))
-    };
-    (1..).zip(hits).map(hit).collect()
+        words += &format!("{}. {}{title} (score {score:.1})\n   {text}\n\n", index + 1, origin(source, place, date));
+    }
+    words
 }

@@ -1,11 +1,7 @@
 //! Benchmarks and the doctor's checks, in words.
 
-use ragwell_actors::percentiles::Percentiles;
-use ragwell_actors::retriever::SearchReport;
-use ragwell_actors::trainer::{BenchReport, Diagnosis, Traffic};
-
 use super::wording::count;
-use crate::serving_bench::ServingReport;
+use crate::benchmarks::{BenchReport, Diagnosis, Percentiles, SearchReport, ServingReport, Traffic};
 
 fn memory(host: usize, card: Option<usize>) -> String {
     format!("{host} MB at most{}", card.map(|card| format!(", and {card} MB on the GPU")).unwrap_or_default())
@@ -14,7 +10,8 @@ fn memory(host: usize, card: Option<usize>) -> String {
 pub fn training(report: &BenchReport) -> String {
     let BenchReport { model, kernels, seconds_per_step, tokens_per_second, useful_gops, .. } = report;
     if let Some(Traffic { workers, sent_bytes, received_bytes }) = report.cluster {
-        let [sent, received] = [sent_bytes, received_bytes].map(|bytes| bytes as f64 / 1e6);
+        let sent = sent_bytes as f64 / 1e6;
+        let received = received_bytes as f64 / 1e6;
         return format!(
             "{model}, {}\n{seconds_per_step:.2} s a step, {tokens_per_second:.0} tokens a second\n\
              {sent:.2} MB sent and {received:.2} MB received for each step",
@@ -72,10 +69,9 @@ pub fn diagnosis(Diagnosis { passed, device, llama_cpp, checks }: &Diagnosis) ->
         let verdict = if check.passed { "ok" } else { "FAILED" };
         words += &format!("{verdict:8}{:>9.1e}{:>8}  {}\n", check.error, check.limit, check.name);
     }
-    words
-        + if *passed {
-            "\nEvery check passed."
-        } else {
-            "\nDo not train with the kernels that failed; see `train.kernels`."
-        }
+    if *passed {
+        words + "\nEvery check passed."
+    } else {
+        words + "\nDo not train with the kernels that failed; see `train.kernels`."
+    }
 }

@@ -2,82 +2,93 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use ragwell_actors::supervision::{Call, Link};
-use ragwell_actors::{Actors, doorway};
+use anyhow::{Context, Result, ensure};
 
 use super::administration::Administer;
 use super::arguments::{AdapterAction, Command, Options};
-use crate::daemon::{self, Describe, Description};
-use crate::{Cancel, Config, Error, Ragwell};
+use crate::program::{Connection, with_own_parser};
+use crate::{Config, Ragwell};
 
-/// The link names this very program even after an upgrade has replaced its file.
-pub const PROGRAM: &str = "/proc/self/exe";
+/// Options that cannot be honoured, though each is well formed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct WrongUsage(String);
 
 impl Options {
     pub fn data_dir(&self) -> Result<PathBuf> {
-        let chosen = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("ragwell")));
-        chosen.context("this user has no home folder; give --data-dir")
+        if let Some(folder) = &self.data_dir {
+            return Ok(folder.clone());
+        }
+        let folder = dirs::data_dir().context("this user has no home folder; give --data-dir")?;
+        Ok(folder.join("ragwell"))
     }
 
     pub fn configure(&self, data_dir: &Path) -> crate::Result<Config> {
-        let chosen = self.config.clone().or(Some(data_dir.join("ragwell.toml")).filter(|file| file.exists()));
-        let config = self.changed(chosen.map(Config::load).transpose()?.unwrap_or_default())?;
-        self.threads.into_iter().try_fold(config, |config, threads| config.set("threads", threads))
+        let own_file = data_dir.join("ragwell.toml");
+        let loaded = match &self.config {
+            Some(name_or_file) => Config::load(name_or_file)?,
+            None if own_file.exists() => Config::load(own_file)?,
+            None => Config::default(),
+        };
+        let config = self.changed(loaded)?;
+        match self.threads {
+            Some(threads) => config.set("threads", threads),
+            None => Ok(config),
+        }
     }
 
-    /// With the single settings that decide results.
-    fn changed(&self, config: Config) -> crate::Result<Config> {
-        let flags = [("model", self.model.clone()), ("seed", self.seed.map(|seed| seed.to_string()))];
-        let flags = flags.into_iter().filter_map(|(key, value)| Some((key.into(), value?)));
-        self.set.iter().cloned().chain(flags).try_fold(config, |config, (key, value)| config.set(&key, value))
+    /// Applies the options for single settings that decide results.
+    fn changed(&self, mut config: Config) -> crate::Result<Config> {
+        for (key, value) in &self.set {
+            config = config.set(key, value)?;
+        }
+        if let Some(model) = &self.model {
+            config = config.set("model", model)?;
+        }
+        if let Some(seed) = self.seed {
+            config = config.set("seed", seed)?;
+        }
+        Ok(config)
     }
 
     /// A daemon cannot take other settings for one command, and ignoring them would give another result than was asked.
-    fn agree_with(&self, daemons: &Config, own: &Config) -> crate::Result<()> {
+    fn agree_with(&self, daemons: &Config, own: &Config) -> Result<()> {
         let mut wanted = self.changed(daemons.clone())?;
         if self.config.is_some() {
-            wanted = wanted.set("model", own.settings()?.model)?;
+            wanted = wanted.set("model", own.model()?)?;
         }
-        match wanted.differences(daemons).as_slice() {
-            [] => Ok(()),
-            keys => Err(Error::config(anyhow!(
+        let keys = wanted.differences(daemons);
+        ensure!(
+            keys.is_empty(),
+            WrongUsage(format!(
                 "the daemon on this data folder has another `{}`; leave that option out, or stop the daemon first",
                 keys.join("`, `")
-            ))),
-        }
+            ))
+        );
+        Ok(())
     }
-}
-
-pub fn with_own_parser(config: &Config) -> crate::Result<Config> {
-    let config = config.clone();
-    if config.settings()?.parsing.program.is_empty() { config.set("parsing.program", PROGRAM) } else { Ok(config) }
 }
 
 /// Returns the library, and the settings in force.
 pub fn open(options: &Options, command: &Command) -> Result<(Ragwell, Config)> {
     let data_dir = options.data_dir()?;
     let own = options.configure(&data_dir)?;
-    let is_about_this_machine =
-        matches!(command, Command::Bench(_) | Command::Doctor { .. } | Command::Administer(Administer::Fetch));
-    let Some(socket) = (!is_about_this_machine).then(|| doorway::dial(&data_dir)).transpose()?.flatten() else {
-        return Ok((Ragwell::open(data_dir, &with_own_parser(&own)?)?, own));
+    let connection = if is_about_this_machine(command) { None } else { Connection::open(&data_dir)? };
+    let Some(connection) = connection else {
+        let ragwell = Ragwell::open(data_dir, &with_own_parser(&own)?)?;
+        return Ok((ragwell, own));
     };
-    let (link, (call, _events)) =
-        (Link::over(daemon::NAME, socket)?, Call::new(Cancel::default(), std::time::Duration::MAX));
-    let Description { version, settings, .. } = link.call(daemon::NAME, &Describe, &call)?;
-    ensure!(
-        version == ragwell_actors::BUILD,
-        "the daemon on this data folder is another build of ragwell, {version}; restart it"
-    );
-    let config = Config::of(settings);
+    let config = connection.config().clone();
     options.agree_with(&config, &own)?;
-    // A daemon may be confined, and unable to touch the files that these name.
-    let ragwell = match command {
-        Command::Adapters { action: Some(AdapterAction::Export { .. } | AdapterAction::Import { .. }) } => {
-            Ragwell::open(data_dir, &config)?
-        }
-        _ => Ragwell::around(Actors::over(&link, config.environment(&data_dir)?)?, Some(link)),
-    };
+    // A daemon may be confined, and unable to touch the file that the command names.
+    let ragwell = if moves_an_adapter(command) { Ragwell::open(data_dir, &config)? } else { connection.ragwell()? };
     Ok((ragwell, config))
+}
+
+fn is_about_this_machine(command: &Command) -> bool {
+    matches!(command, Command::Bench(_) | Command::Doctor { .. } | Command::Administer(Administer::Fetch))
+}
+
+fn moves_an_adapter(command: &Command) -> bool {
+    matches!(command, Command::Adapters { action: Some(AdapterAction::Export { .. } | AdapterAction::Import { .. }) })
 }

@@ -66,7 +66,8 @@ impl Output {
     }
 
     pub fn fail(&self, error: &anyhow::Error) {
-        let (message, mut state) = (format!("{error:#}"), self.state());
+        let message = format!("{error:#}");
+        let mut state = self.state();
         state.meter.clear();
         if std::mem::take(&mut state.streaming) {
             let _ = print("\n");
@@ -95,7 +96,7 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// A document, a file's name or a model could otherwise send commands to the terminal.
+/// Replaces control characters. A document, a file's name or a model could otherwise send commands to the terminal.
 fn inert(text: &str) -> String {
     text.replace('\r', "").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }

@@ -25,24 +25,51 @@ struct Task {
     bar: Option<ProgressBar>,
 }
 
-impl Meter {
-    pub fn show(&mut self, progress: &Progress) {
-        let share = |done: f64, total: f64| if total > 0.0 { done / total } else { 0.0 };
-        let (name, done, detail, seconds_left) = match progress {
+/// What a piece of progress says of its task.
+struct Update {
+    name: String,
+    /// The share that is done, from 0 to 1.
+    done: f64,
+    detail: String,
+    seconds_left: Option<f64>,
+}
+
+impl Update {
+    fn of(progress: &Progress) -> Option<Self> {
+        match progress {
             Progress::Download { name, done, total, .. } => {
                 let whole = if *total > 0 { format!(" of {}", HumanBytes(*total)) } else { "…".into() };
-                let detail = format!("{}{whole}", HumanBytes(*done));
-                (format!("downloading {name}"), share(*done as f64, *total as f64), detail, None)
+                Some(Self {
+                    name: format!("downloading {name}"),
+                    done: share(*done as f64, *total as f64),
+                    detail: format!("{}{whole}", HumanBytes(*done)),
+                    seconds_left: None,
+                })
             }
-            Progress::Count { task, done, total, .. } => {
-                (task.clone(), share(*done as f64, *total as f64), format!("{done} of {total}"), None)
-            }
-            Progress::Step { stage, step, loss, done, seconds_left, .. } => {
-                let detail = loss.map_or("sampling answers".into(), |loss| format!("step {step}, loss {loss:.3}"));
-                (stage.clone(), *done, detail, Some(*seconds_left))
-            }
-            _ => return,
-        };
+            Progress::Count { task, done, total, .. } => Some(Self {
+                name: task.clone(),
+                done: share(*done as f64, *total as f64),
+                detail: format!("{done} of {total}"),
+                seconds_left: None,
+            }),
+            Progress::Step { stage, step, loss, done, seconds_left, .. } => Some(Self {
+                name: stage.clone(),
+                done: *done,
+                detail: loss.map_or("sampling answers".into(), |loss| format!("step {step}, loss {loss:.3}")),
+                seconds_left: Some(*seconds_left),
+            }),
+            _ => None,
+        }
+    }
+}
+
+fn share(done: f64, total: f64) -> f64 {
+    if total > 0.0 { done / total } else { 0.0 }
+}
+
+impl Meter {
+    pub fn show(&mut self, progress: &Progress) {
+        let Some(Update { name, done, detail, seconds_left }) = Update::of(progress) else { return };
         let current = self.task.take().filter(|task| task.name == name);
         let task = self.task.insert(current.unwrap_or_else(|| Task::new(name, done)));
         let left = seconds_left.or(task.estimate(done)).map(|seconds| format!(", {} left", clock(seconds)));
@@ -63,8 +90,9 @@ impl Task {
     }
 
     fn estimate(&self, done: f64) -> Option<f64> {
-        let (gained, seconds) = (done - self.done_at_first, self.began.elapsed().as_secs_f64());
-        (gained > 0.0 && seconds > 2.0).then(|| seconds * (1.0 - done) / gained)
+        let gained = done - self.done_at_first;
+        let seconds = self.began.elapsed().as_secs_f64();
+        if gained > 0.0 && seconds > 2.0 { Some(seconds * (1.0 - done) / gained) } else { None }
     }
 
     fn draw(&mut self, done: f64, line: String) {

@@ -1,19 +1,18 @@
 //! `data`: the examples that `improve` wrote.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{ArgGroup, Subcommand};
-use ragwell_actors::notebook::{ExampleInfo, Judgement};
-use ragwell_task::quality::Status;
-use ragwell_task::text::one_line;
 use serde_json::json;
 
 use super::commands::Program;
-use super::conversation::read_line;
+use super::input::read_line;
 use super::output::warn;
 use super::wording::count;
+use crate::review::{ExampleInfo, ExampleStatus, Judgement};
+use crate::text::one_line;
 
 #[derive(Subcommand)]
 pub enum DataAction {
@@ -21,7 +20,7 @@ pub enum DataAction {
     List {
         /// Only those that are accepted, doubtful or rejected
         #[arg(long, value_parser = status)]
-        status: Option<Status>,
+        status: Option<ExampleStatus>,
     },
     /// Go through the doubtful examples, or judge the one with this ID
     #[command(group = ArgGroup::new("verdict").multiple(true).requires("id"))]
@@ -45,7 +44,7 @@ pub enum DataAction {
     Export { file: PathBuf },
 }
 
-fn status(name: &str) -> Result<Status, &'static str> {
+fn status(name: &str) -> Result<ExampleStatus, &'static str> {
     serde_json::from_value(name.to_lowercase().into()).map_err(|_| "use accepted, doubtful or rejected")
 }
 
@@ -62,78 +61,99 @@ impl Program<'_> {
             DataAction::List { status } => self.list_examples(status),
             DataAction::Review { id: None, .. } => self.review_doubtful(),
             DataAction::Review { id: Some(id), reject, question, answer, .. } => {
-                let judgement = match (&question, &answer) {
-                    (None, None) if reject => Judgement::Reject,
-                    (None, None) => Judgement::Accept,
-                    _ => Judgement::Fix { question, answer },
+                let judgement = if question.is_some() || answer.is_some() {
+                    Judgement::Fix { question, answer }
+                } else if reject {
+                    Judgement::Reject
+                } else {
+                    Judgement::Accept
                 };
-                self.ragwell.review(id, judgement)?;
+                self.ragwell.review_example(id, judgement)?;
                 self.output.result(json!({ "reviewed": 1 }), "Recorded.")
             }
-            DataAction::Export { file } => {
-                let (rows, mut lines) = (self.ragwell.export_examples()?, Vec::new());
-                anyhow::ensure!(!rows.is_empty(), "there are no examples yet; `ragwell improve` writes them");
-                for row in &rows {
-                    writeln!(lines, "{}", serde_json::to_string(row)?)?;
-                }
-                std::fs::write(&file, lines).with_context(|| format!("cannot write {}", file.display()))?;
-                self.output.result(
-                    json!({ "exported": rows.len() }),
-                    &format!("Wrote {} to {}.", count(rows.len(), "row"), file.display()),
-                )
-            }
+            DataAction::Export { file } => self.export_examples(&file),
         }
     }
 
-    fn list_examples(&self, wanted: Option<Status>) -> Result<()> {
+    fn export_examples(&self, file: &Path) -> Result<()> {
+        let rows = self.ragwell.export_examples()?;
+        anyhow::ensure!(!rows.is_empty(), "there are no examples yet; `ragwell improve` writes them");
+        let mut lines = Vec::new();
+        for row in &rows {
+            writeln!(lines, "{}", serde_json::to_string(row)?)?;
+        }
+        std::fs::write(file, lines).with_context(|| format!("cannot write {}", file.display()))?;
+        let words = format!("Wrote {} to {}.", count(rows.len(), "row"), file.display());
+        self.output.result(json!({ "exported": rows.len() }), &words)
+    }
+
+    fn list_examples(&self, wanted: Option<ExampleStatus>) -> Result<()> {
         let mut examples = self.ragwell.examples()?;
-        let [accepted, doubtful, rejected] = [Status::Accepted, Status::Doubtful, Status::Rejected]
-            .map(|status| examples.iter().filter(|one| one.status == status).count());
-        let summary = match examples.len() {
-            0 => "There are no examples yet. `ragwell improve` writes them.".into(),
-            _ => format!("{accepted} accepted, {doubtful} doubtful, {rejected} rejected."),
+        let number_of = |status: ExampleStatus| examples.iter().filter(|example| example.status == status).count();
+        let accepted = number_of(ExampleStatus::Accepted);
+        let doubtful = number_of(ExampleStatus::Doubtful);
+        let rejected = number_of(ExampleStatus::Rejected);
+        let summary = if examples.is_empty() {
+            "There are no examples yet. `ragwell improve` writes them.".into()
+        } else {
+            format!("{accepted} accepted, {doubtful} doubtful, {rejected} rejected.")
         };
-        examples.retain(|one| wanted.is_none_or(|wanted| one.status == wanted));
-        let words: String = examples.iter().map(|one| describe(one) + "\n").chain([summary]).collect();
-        self.output.result(
-            json!({ "examples": examples, "accepted": accepted, "doubtful": doubtful, "rejected": rejected }),
-            &words,
-        )
+        examples.retain(|example| wanted.is_none_or(|wanted| example.status == wanted));
+        let listed: String = examples.iter().map(|example| describe(example) + "\n").collect();
+        let value = json!({ "examples": examples, "accepted": accepted, "doubtful": doubtful, "rejected": rejected });
+        self.output.result(value, &format!("{listed}{summary}"))
     }
 
     fn review_doubtful(&self) -> Result<()> {
-        let doubtful: Vec<_> =
-            self.ragwell.examples()?.into_iter().filter(|one| one.status == Status::Doubtful).collect();
-        let typed = |prompt: &str| {
-            write!(std::io::stderr(), "{prompt} ")?;
-            read_line()
-        };
-        let change = |prompt| anyhow::Ok(typed(prompt)?.filter(|text| !text.is_empty()));
+        let mut doubtful = self.ragwell.examples()?;
+        doubtful.retain(|example| example.status == ExampleStatus::Doubtful);
         let mut reviewed = 0;
-        'examples: for example in &doubtful {
+        for example in &doubtful {
             warn(&format!("\n{}", describe(example)));
-            let judgement = loop {
-                match typed("[a]ccept, [f]ix, [r]eject, [s]kip or [q]uit?")?.map(|key| key.to_lowercase()).as_deref() {
-                    Some("a" | "accept") => break Judgement::Accept,
-                    Some("r" | "reject") => break Judgement::Reject,
-                    Some("f" | "fix") => {
-                        match (change("Question (Enter keeps it):")?, change("Answer (Enter keeps it):")?) {
-                            (None, None) => {}
-                            (question, answer) => break Judgement::Fix { question, answer },
-                        }
-                    }
-                    Some("s" | "skip") => continue 'examples,
-                    Some("q" | "quit") | None => break 'examples,
-                    Some(_) => {}
+            match ask_for_decision()? {
+                Decision::Judge(judgement) => {
+                    self.ragwell.review_example(example.id, judgement)?;
+                    reviewed += 1;
                 }
-            };
-            self.ragwell.review(example.id, judgement)?;
-            reviewed += 1;
+                Decision::Skip => {}
+                Decision::Quit => break,
+            }
         }
         let left = doubtful.len() - reviewed;
-        self.output.result(
-            json!({ "reviewed": reviewed, "doubtful": left }),
-            &format!("{reviewed} reviewed, {left} still doubtful."),
-        )
+        let words = format!("{reviewed} reviewed, {left} still doubtful.");
+        self.output.result(json!({ "reviewed": reviewed, "doubtful": left }), &words)
     }
+}
+
+/// What a person does with a doubtful example.
+enum Decision {
+    Judge(Judgement),
+    Skip,
+    Quit,
+}
+
+/// Asks until the person has decided. The end of the input quits.
+fn ask_for_decision() -> Result<Decision> {
+    loop {
+        let Some(key) = prompt("[a]ccept, [f]ix, [r]eject, [s]kip or [q]uit?")? else { return Ok(Decision::Quit) };
+        match key.to_lowercase().as_str() {
+            "a" | "accept" => return Ok(Decision::Judge(Judgement::Accept)),
+            "r" | "reject" => return Ok(Decision::Judge(Judgement::Reject)),
+            "f" | "fix" => {
+                let question = prompt("Question (Enter keeps it):")?.filter(|text| !text.is_empty());
+                let answer = prompt("Answer (Enter keeps it):")?.filter(|text| !text.is_empty());
+                if question.is_some() || answer.is_some() {
+                    return Ok(Decision::Judge(Judgement::Fix { question, answer }));
+                }
+            }
+            "s" | "skip" => return Ok(Decision::Skip),
+            "q" | "quit" => return Ok(Decision::Quit),
+            _ => {}
+        }
+    }
+}
+
+fn prompt(text: &str) -> Result<Option<String>> {
+    write!(std::io::stderr(), "{text} ")?;
+    read_line()
 }

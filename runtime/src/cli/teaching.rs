@@ -80,18 +80,18 @@ impl Program<'_> {
     }
 
     pub fn feedback(&self, id: &str, rating: Rating, correction: Option<String>) -> Result<()> {
-        let words = match (rating, &correction) {
-            (Rating::Withdraw, _) => "Withdrawn.",
-            (_, Some(_)) => "Recorded. That question gets your answer from now on.",
-            (_, None) => "Recorded. The next `ragwell improve` learns from it.",
-        };
-        match rating {
-            Rating::Withdraw => {
-                anyhow::ensure!(correction.is_none(), "`withdraw` takes no --correction; use `down` to give one");
-                self.ragwell.withdraw_feedback(id)
-            }
-            _ => self.ragwell.feedback(id, &Feedback { liked: rating == Rating::Up, correction }),
-        }?;
+        if rating == Rating::Withdraw {
+            anyhow::ensure!(correction.is_none(), "`withdraw` takes no --correction; use `down` to give one");
+            self.ragwell.withdraw_feedback(id)?;
+            return self.output.result(json!({ "recorded": true }), "Withdrawn.");
+        }
+        let mut feedback = if rating == Rating::Up { Feedback::up() } else { Feedback::down() };
+        let mut words = "Recorded. The next `ragwell improve` learns from it.";
+        if let Some(text) = correction {
+            feedback = feedback.correction(text);
+            words = "Recorded. That question gets your answer from now on.";
+        }
+        self.ragwell.feedback(id, &feedback)?;
         self.output.result(json!({ "recorded": true }), words)
     }
 }

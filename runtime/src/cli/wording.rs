@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
-use ragwell_task::text::one_line;
-
+use crate::text::one_line;
 use crate::{
-    AdapterInfo, Adapters, Answer, Checked, Curation, Estimate, RowCounts, RunReport, Scores, SetAsideJob, StageReport,
-    Status, Vouched, WorkerStatus,
+    AdapterInfo, Adapters, Answer, Checked, Citation, Curation, Estimate, RowCounts, RunReport, Scores, SetAsideJob,
+    StageReport, Status, Vouched, WorkerStatus,
 };
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -30,32 +29,49 @@ pub fn origin(source: &str, place: &Option<String>, date: &Option<String>) -> St
 
 /// What follows an answer's text.
 pub fn sources(answer: &Answer, has_source: bool) -> String {
-    let by_file = answer
-        .citations
-        .chunk_by(|a, b| (&a.source, &a.place, a.weight) == (&b.source, &b.place, b.weight))
-        .map(|cited| {
-            let quotes: String = cited
-                .iter()
-                .filter(|one| !one.quote.is_empty())
-                .map(|one| format!("  \"{}\"\n", one_line(&one.quote)))
-                .collect();
-            let weight = cited[0].weight.map(|weight| format!(" (weight {weight:.2})")).unwrap_or_default();
-            format!("\n{quotes}  {}{weight}\n", origin(&cited[0].source, &cited[0].place, &cited[0].date))
-        });
-    let left_out = |number, noun| (number > 0).then(|| format!("{} did not fit", count(number, noun)));
-    let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
-    let notes = [
-        answer.corrected.then(|| "a correction that was given for this question".into()),
-        answer.partial.then(|| {
-            format!("drawn from only {}, so it may be incomplete{remedy}", count(answer.passages_read, "passage"))
-        }),
-        (answer.images_read > 0 && !answer.refused).then(|| "read from an image, and not checked".into()),
-        answer.truncated.then(|| "cut short at the length limit".into()),
-        left_out(answer.passages_left_out, "passage"),
-        left_out(answer.turns_left_out, "earlier turn"),
-    ];
-    let notes = notes.into_iter().flatten().map(|note| format!("  ({note})\n"));
-    by_file.chain([unsupported(&answer.unsupported)]).chain(notes).collect()
+    let is_same_place = |a: &Citation, b: &Citation| a.source == b.source && a.place == b.place && a.weight == b.weight;
+    let mut words: String = answer.citations.chunk_by(is_same_place).map(quotes).collect();
+    words += &unsupported(&answer.unsupported);
+    for caveat in caveats(answer, has_source) {
+        words += &format!("  ({caveat})\n");
+    }
+    words
+}
+
+/// The quotes from one place, followed by that place.
+fn quotes(cited: &[Citation]) -> String {
+    let mut words = String::from("\n");
+    for citation in cited.iter().filter(|citation| !citation.quote.is_empty()) {
+        words += &format!("  \"{}\"\n", one_line(&citation.quote));
+    }
+    let Citation { source, place, date, weight, .. } = &cited[0];
+    let weight = weight.map(|weight| format!(" (weight {weight:.2})")).unwrap_or_default();
+    format!("{words}  {}{weight}\n", origin(source, place, date))
+}
+
+fn caveats(answer: &Answer, has_source: bool) -> Vec<String> {
+    let mut caveats = Vec::new();
+    if answer.corrected {
+        caveats.push("a correction that was given for this question".into());
+    }
+    if answer.partial {
+        let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
+        let passages = count(answer.passages_read, "passage");
+        caveats.push(format!("drawn from only {passages}, so it may be incomplete{remedy}"));
+    }
+    if answer.images_read > 0 && !answer.refused {
+        caveats.push("read from an image, and not checked".into());
+    }
+    if answer.truncated {
+        caveats.push("cut short at the length limit".into());
+    }
+    if answer.passages_left_out > 0 {
+        caveats.push(format!("{} did not fit", count(answer.passages_left_out, "passage")));
+    }
+    if answer.turns_left_out > 0 {
+        caveats.push(format!("{} did not fit", count(answer.turns_left_out, "earlier turn")));
+    }
+    caveats
 }
 
 fn unsupported(sentences: &[String]) -> String {
@@ -74,10 +90,12 @@ pub fn checked(results: &[Checked]) -> String {
 
 pub fn vouched(list: &[Vouched], if_none: &str) -> String {
     let entry = |Vouched { id, question, answer, source, flagged, set_aside, .. }: &Vouched| {
-        let flag = match (set_aside, flagged) {
-            (true, _) => " (not in use until its file returns)",
-            (false, true) => " (not in use: its passage has changed; give it again if it still holds)",
-            (false, false) => "",
+        let flag = if *set_aside {
+            " (not in use until its file returns)"
+        } else if *flagged {
+            " (not in use: its passage has changed; give it again if it still holds)"
+        } else {
+            ""
         };
         let source = source.as_ref().map_or(String::new(), |source| format!("   {source}{flag}\n"));
         format!("{id}. {}\n   {}\n{source}", one_line(question), one_line(answer))
@@ -86,14 +104,16 @@ pub fn vouched(list: &[Vouched], if_none: &str) -> String {
 }
 
 pub fn estimates(metrics: &BTreeMap<String, Estimate>, decimals: usize) -> String {
-    // These two only repeat `f1` unless there are both.
-    let repeats = |name: &str, count| name.starts_with("f1_") && metrics["f1"].count == count;
-    let line = |(name, &Estimate { mean, low, high, count, .. }): (&String, &Estimate)| {
+    let mut words = format!("{:16} {:>6} {:>16} questions\n", "", "mean", "95 % interval");
+    for (name, &Estimate { mean, low, high, count, .. }) in metrics {
+        // The F1 on answerable or unanswerable questions only repeats `f1`, unless there are both kinds.
+        if name.starts_with("f1_") && metrics["f1"].count == count {
+            continue;
+        }
         let interval = format!("{low:.decimals$} to {high:.decimals$}");
-        format!("{name:16} {mean:6.decimals$} {interval:>16} {count:9}\n")
-    };
-    let lines = metrics.iter().filter(|(name, found)| !repeats(name, found.count)).map(line);
-    format!("{:16} {:>6} {:>16} questions\n{}", "", "mean", "95 % interval", String::from_iter(lines))
+        words += &format!("{name:16} {mean:6.decimals$} {interval:>16} {count:9}\n");
+    }
+    words
 }
 
 fn scores(rows: &[(&str, &Scores)]) -> String {
@@ -144,21 +164,34 @@ pub fn stage(stage: &StageReport) -> String {
 }
 
 pub fn adapters(Adapters { active, active_for_images, adapters, .. }: &Adapters) -> String {
-    let line =
-        |AdapterInfo { id, parent, reason, base, retired, retired_because, removed_sources, .. }: &AdapterInfo| {
-            let mark = if [active, active_for_images].iter().any(|live| live.as_ref() == Some(id)) { '*' } else { ' ' };
-            let retired = if *retired && retired_because.is_none() { format!(" (for {base})") } else { String::new() };
-            let mut removed: String = removed_sources
-                .iter()
-                .map(|source| format!("    learned from {source}, which has left the library\n"))
-                .collect();
-            removed.extend(retired_because.iter().map(|cause| format!("    retired: {cause}\n")));
-            format!("{mark} {id}  from {}{retired}  {reason}\n{removed}", parent.as_deref().unwrap_or("base"))
-        };
-    let live = active.as_ref().map_or("The base model".into(), |id| format!("Adapter {id}"));
-    let for_images =
-        active_for_images.as_ref().map(|id| format!(" Adapter {id} answers about images.")).unwrap_or_default();
-    format!("{}{live} answers.{for_images}", adapters.iter().map(line).collect::<String>())
+    let mut words = String::new();
+    for info in adapters {
+        let is_live = active.as_ref() == Some(&info.id) || active_for_images.as_ref() == Some(&info.id);
+        words += &adapter(info, is_live);
+    }
+    match active {
+        Some(id) => words += &format!("Adapter {id} answers."),
+        None => words += "The base model answers.",
+    }
+    if let Some(id) = active_for_images {
+        words += &format!(" Adapter {id} answers about images.");
+    }
+    words
+}
+
+fn adapter(info: &AdapterInfo, is_live: bool) -> String {
+    let AdapterInfo { id, parent, reason, base, retired, retired_because, removed_sources, .. } = info;
+    let mark = if is_live { '*' } else { ' ' };
+    let parent = parent.as_deref().unwrap_or("base");
+    let other_base = if *retired && retired_because.is_none() { format!(" (for {base})") } else { String::new() };
+    let mut words = format!("{mark} {id}  from {parent}{other_base}  {reason}\n");
+    for source in removed_sources {
+        words += &format!("    learned from {source}, which has left the library\n");
+    }
+    if let Some(cause) = retired_because {
+        words += &format!("    retired: {cause}\n");
+    }
+    words
 }
 
 pub fn status(status: &Status) -> String {

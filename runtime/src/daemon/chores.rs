@@ -1,122 +1,120 @@
-//! What the daemon does unasked, each on a thread of its own.
+//! What the daemon does unasked, each on a thread of its own. A chore returns how long to rest before its next round.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ragwell_actors::Load;
-use ragwell_actors::clerk::{Collections, Folders, Forget, Memo, Stamp};
-use ragwell_actors::improver::{Improve, Material};
-use ragwell_actors::ingestor::Add;
-use ragwell_actors::supervision::lock;
+use ragwell_core::Progress;
+use ragwell_improving::{Improve, Material};
+use ragwell_search::AddReport;
+use ragwell_team::clerk::{Forget, Memo, Stamp};
 
-use super::{Daemon, Hours, log_note};
-use crate::documents::rest_after;
-use crate::{AddReport, Progress, Ragwell};
+use super::handle::Daemon;
+use super::log::log_note;
+use crate::api::watching::rest_after;
+use crate::settings::Hours;
 
-const AFTER_FAILURE: Duration = Duration::from_secs(10);
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(10);
+/// Holds the library's stamp at the last unasked run.
 const STAMP_MEMO: &str = "improved at";
 
-pub fn start(daemon: &Arc<Daemon>) -> Result<()> {
-    ragwell_actors::keep_returning_freed_memory()?;
-    repeat(daemon, "loading the models", Daemon::load_models)?;
-    repeat(daemon, "erasing old history", Daemon::expire_history)?;
-    repeat(daemon, "improving", Daemon::improve_if_due)?;
-    let mut known = BTreeSet::new();
-    repeat(daemon, "following folders", move |daemon| {
-        let began = Instant::now();
-        let AddReport { added, updated, removed, failed, skipped, unread, .. } = daemon.sync(&daemon.ragwell)?;
-        let failed = failed.iter().map(|file| format!("failed {}: {}", file.path, file.reason));
-        let skipped = skipped.iter().map(|file| format!("skipped {}: {}", file.path, file.reason));
-        let unread = unread.iter().map(|part| format!("unread in {}: {}", part.path, part.reason));
-        let problems: BTreeSet<String> = failed.chain(skipped).chain(unread).collect();
-        for problem in problems.difference(&known) {
-            log_note(&Progress::Note(problem.clone()));
-        }
-        known = problems;
-        let least = Duration::from_secs(daemon.settings().sync_seconds);
-        Ok(if added + updated + removed > 0 { least } else { least.max(rest_after(began.elapsed())) })
-    })
+pub fn start(daemon: &Daemon) -> Result<()> {
+    ragwell_platform::memory::keep_returning_freed_memory()?;
+    repeat(daemon, "loading the models", load_models)?;
+    repeat(daemon, "erasing old history", expire_history)?;
+    repeat(daemon, "improving", improve_if_due)?;
+    let mut known_problems = BTreeSet::new();
+    repeat(daemon, "following folders", move |daemon| follow_folders(daemon, &mut known_problems))
 }
 
-/// `chore` returns how long to rest.
+/// Runs the chore until the daemon stops. A failure that repeats is logged once.
 fn repeat(
-    daemon: &Arc<Daemon>,
+    daemon: &Daemon,
     name: &'static str,
     mut chore: impl FnMut(&Daemon) -> Result<Duration> + Send + 'static,
 ) -> Result<()> {
-    let (daemon, mut last_failure) = (daemon.clone(), None);
+    let daemon = daemon.clone();
     std::thread::Builder::new().name(name.into()).spawn(move || {
+        let mut last_failure: Option<String> = None;
         loop {
             let outcome = chore(&daemon).map_err(|error| format!("{error:#}"));
-            if daemon.ragwell.cancel.is_cancelled() {
+            if daemon.is_stopping() {
                 return;
             }
-            if let Some(failure) = outcome.as_ref().err().filter(|&failure| Some(failure) != last_failure.as_ref()) {
+            if let Err(failure) = &outcome
+                && last_failure.as_ref() != Some(failure)
+            {
                 tracing::warn!("{name} failed: {failure}");
             }
             last_failure = outcome.clone().err();
-            std::thread::sleep(outcome.unwrap_or(AFTER_FAILURE));
+            std::thread::sleep(outcome.unwrap_or(REST_AFTER_FAILURE));
         }
     })?;
     Ok(())
 }
 
-impl Daemon {
-    fn load_models(&self) -> Result<Duration> {
-        let restarts = self.generator_restarts();
-        if *lock(&self.loaded) != Ok(restarts) {
-            let logged = Mutex::new(HashSet::<String>::new());
-            let telling = self.ragwell.with_progress(move |progress| {
-                log_note(&progress);
-                if let Progress::Download { name, .. } = progress
-                    && lock(&logged).insert(name.clone())
-                {
-                    tracing::warn!("downloading {name}");
-                }
-            });
-            let result = telling.send(&self.ragwell.actors.answerer, Load);
-            *lock(&self.loaded) = result.as_ref().map(|()| restarts).map_err(ToString::to_string);
-            // After another crash there is no reason to rest.
-            result.or_else(|error| if error.kind() == crate::ErrorKind::Restarting { Ok(()) } else { Err(error) })?;
-        }
-        Ok(Duration::from_millis(100))
-    }
+fn load_models(daemon: &Daemon) -> Result<Duration> {
+    daemon.readiness.load_models()?;
+    Ok(Duration::from_millis(100))
+}
 
-    fn expire_history(&self) -> Result<Duration> {
-        if let days @ 1.. = self.settings().history_days {
-            self.ragwell.send(&self.ragwell.actors.clerk, Forget::OlderThanDays(days))?;
-        }
-        Ok(Duration::from_secs(3600))
+fn expire_history(daemon: &Daemon) -> Result<Duration> {
+    let days = daemon.settings().history_days;
+    if days > 0 {
+        daemon.client.send(&daemon.client.actors.clerk, Forget::OlderThanDays(days))?;
     }
+    Ok(Duration::from_secs(3600))
+}
 
-    /// One look at the folders of the settings, and at those that were added.
-    pub fn sync(&self, ragwell: &Ragwell) -> crate::Result<AddReport> {
-        let mut paths = ragwell.send(&ragwell.actors.clerk, Folders)?;
-        let configured =
-            self.settings().folders.iter().map(PathBuf::from).map(|path| path.canonicalize().unwrap_or(path));
-        let new = Vec::from_iter(configured.filter(|folder| !paths.iter().any(|known| folder == known)));
-        paths.extend(new);
-        ragwell.send(&ragwell.actors.ingestor, Add { paths, watching: true, ..Add::default() })
+/// Logs only the problems that the last scan did not have.
+fn follow_folders(daemon: &Daemon, known_problems: &mut BTreeSet<String>) -> Result<Duration> {
+    let began = Instant::now();
+    let report = daemon.ragwell().sync_folders()?;
+    let problems = problems(&report);
+    for problem in problems.difference(known_problems) {
+        log_note(&Progress::Note(problem.clone()));
     }
+    *known_problems = problems;
+    let shortest = Duration::from_secs(daemon.settings().sync_seconds);
+    if report.added + report.updated + report.removed > 0 {
+        return Ok(shortest);
+    }
+    Ok(shortest.max(rest_after(began.elapsed())))
+}
 
-    fn improve_if_due(&self) -> Result<Duration> {
-        let (settings, ragwell, clerk) = (self.settings(), &self.ragwell, &self.ragwell.actors.clerk);
-        let Some(hours) = Hours::parse(&settings.improve_hours)? else { return Ok(Duration::MAX) };
-        let (now, minutes) = (jiff::ZonedDateTime::now(), settings.improve_minutes.min(hours.length));
-        let is_due = hours.hold(60 * now.hour() as u64 + now.minute() as u64, minutes)
-            && lock(&self.last_asked).elapsed().as_secs() >= 60 * settings.idle_minutes
-            && self.runner.is_free()?
-            && ragwell.send(clerk, Collections::List)?.iter().any(|one| one.training);
-        let stamp = is_due.then(|| ragwell.send(clerk, Stamp)).transpose()?;
-        if is_due && stamp != ragwell.send(clerk, Memo::Get(STAMP_MEMO.into()))? {
-            let material = Material::Library { forget: false, figures: false };
-            // The Runner reports a failure, and the same material would only fail again.
-            let _ = self.runner.run_unasked(Improve::new(material, Duration::from_secs(60 * minutes)));
-            ragwell.send(clerk, Memo::Put(STAMP_MEMO.into(), stamp))?;
-        }
-        Ok(Duration::from_secs(5))
+fn problems(report: &AddReport) -> BTreeSet<String> {
+    let failed = report.failed.iter().map(|file| format!("failed {}: {}", file.path, file.reason));
+    let skipped = report.skipped.iter().map(|file| format!("skipped {}: {}", file.path, file.reason));
+    let unread = report.unread.iter().map(|part| format!("unread in {}: {}", part.path, part.reason));
+    failed.chain(skipped).chain(unread).collect()
+}
+
+fn improve_if_due(daemon: &Daemon) -> Result<Duration> {
+    let settings = daemon.settings();
+    let Some(hours) = Hours::parse(&settings.improve_hours)? else { return Ok(Duration::MAX) };
+    let minutes = settings.improve_minutes.min(hours.length);
+    let now = jiff::ZonedDateTime::now();
+    let is_due = hours.hold(60 * now.hour() as u64 + now.minute() as u64, minutes)
+        && daemon.idle_time().as_secs() >= 60 * settings.idle_minutes
+        && daemon.runner.is_free()?
+        && daemon.ragwell().collections()?.iter().any(|collection| collection.training);
+    if is_due {
+        improve_on_news(daemon, Duration::from_secs(60 * minutes))?;
     }
+    Ok(Duration::from_secs(5))
+}
+
+/// Trains if there is anything new to learn from since the last unasked run.
+fn improve_on_news(daemon: &Daemon, budget: Duration) -> Result<()> {
+    let client = &daemon.client;
+    let clerk = &client.actors.clerk;
+    let stamp = Some(client.send(clerk, Stamp)?);
+    if stamp == client.send(clerk, Memo::Get(STAMP_MEMO.into()))? {
+        return Ok(());
+    }
+    let material = Material::Library { forget: false, figures: false };
+    // The Runner reports a failure, and the same material would only fail again.
+    let _ = daemon.runner.run_unasked(Improve::new(material, budget));
+    client.send(clerk, Memo::Put(STAMP_MEMO.into(), stamp))?;
+    Ok(())
 }

@@ -2,80 +2,118 @@
 
 use std::path::{Path, PathBuf};
 
-use actix_web::HttpResponse;
-use actix_web::http::StatusCode;
-use actix_web::web::{self, Data, Json};
-use ragwell_actors::clerk::{Collections, ShowFigure};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use actix_web::web::{self, Data, Json, Query};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::gate::Admin;
-use super::{Caller, Failure, Reply, Server, reply};
-use crate::Inventory;
+use super::caller::{Admin, Caller};
+use super::failure::Reply;
+use super::json::JsonReply;
+use super::parameters::require;
+use super::server::Server;
+use crate::admin::Collection;
+use crate::{AddReport, FileProblem, Inventory, Ragwell, StoredDocument, Unread};
 
-fn reply_with_notes(mut body: Value, notes: Vec<String>) -> Reply {
-    if !notes.is_empty() {
-        body["notes"] = notes.into();
-    }
-    reply(body)
+/// What the library holds, and what it lacks. For a reader, the lists of what it lacks are empty.
+#[derive(Serialize, JsonSchema)]
+pub struct DocumentsResponse {
+    /// The documents that the caller may see, in name order.
+    documents: Vec<Document>,
+    /// Files that could not be read when they were last added.
+    failed: Vec<FileProblem>,
+    /// Pages and attachments that were not read.
+    unread: Vec<Unread>,
+    /// Documents that have gone, and whose corrections, pins, reviews and history wait for them.
+    set_aside: Vec<FileProblem>,
 }
 
-pub async fn list(caller: Caller, server: Data<Server>) -> Reply {
-    let (Inventory { mut documents, mut failed, mut unread, mut set_aside, .. }, uploads) =
-        server.run(|ragwell| Ok((ragwell.inventory()?, ragwell.actors.environment.uploads()?))).await?;
-    documents.retain(|document| caller.sees(&document.collection));
-    if caller.reader().is_some() {
-        failed.clear();
-        unread.clear();
-        set_aside.clear();
-    }
-    let documents = documents.iter().map(|one| {
-        let uploaded = Path::new(&one.source).starts_with(&uploads);
-        json!({ "source": one.source, "chunks": one.chunks, "collection": one.collection, "uploaded": uploaded })
-    });
-    reply(json!({ "documents": Vec::from_iter(documents), "failed": failed, "unread": unread, "set_aside": set_aside }))
+/// A document in the library.
+#[derive(Serialize, JsonSchema)]
+struct Document {
+    /// The file's path.
+    source: String,
+    /// The passages that it was cut into.
+    chunks: usize,
+    /// The collection that it is in.
+    collection: String,
+    /// Whether it was uploaded, and so is kept in the data folder.
+    uploaded: bool,
 }
 
-pub async fn figure(caller: Caller, server: Data<Server>, id: web::Path<String>) -> Reply<HttpResponse> {
-    let order = ShowFigure { id: id.into_inner(), scope: caller.scope() };
-    let found = server.run(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, order)?)).await?;
-    let picture =
-        found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "no document has this figure; search again"))?;
-    Ok(HttpResponse::Ok().content_type("image/jpeg").body(picture.0))
-}
-
-#[derive(Deserialize)]
+/// What to take out of the library.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Named {
+pub struct RemoveQuery {
+    /// The whole path of a document or a folder.
     source: PathBuf,
 }
 
-pub async fn remove(_: Admin, server: Data<Server>, web::Query(Named { source }): web::Query<Named>) -> Reply {
-    if !source.is_absolute() {
-        return Err(Failure::parameter("source", "must be a whole path, as GET /api/documents gives it"));
-    }
-    let (removed, notes) = server.run_with_notes(|ragwell| Ok(ragwell.remove([source])?)).await?;
-    reply_with_notes(json!({ "removed": removed }), notes)
+/// The result of a removal.
+#[derive(Serialize, JsonSchema)]
+pub struct Removed {
+    /// The number of documents that were removed.
+    removed: usize,
+    /// What a person should know, such as which adapters were retired. It is left out if there is nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
 }
 
-pub async fn sync(_: Admin, server: Data<Server>) -> Reply {
-    let daemon = server.daemon.clone();
-    reply(server.run(move |ragwell| Ok(daemon.sync(ragwell)?)).await?)
-}
-
-pub async fn collections(_: Admin, server: Data<Server>) -> Reply {
-    let collections = server.run(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, Collections::List)?)).await?;
-    reply(json!({ "collections": collections }))
-}
-
-#[derive(Deserialize)]
+/// A change to a collection.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Training {
+pub struct CollectionRequest {
+    /// Whether runs may learn from the collection.
     training: bool,
 }
 
-pub async fn set_training(_: Admin, server: Data<Server>, name: web::Path<String>, body: Json<Training>) -> Reply {
-    let order = Collections::SetTraining(name.into_inner(), body.training);
-    let (collections, notes) = server.run_with_notes(|ragwell| Ok(ragwell.send(&ragwell.actors.clerk, order)?)).await?;
-    reply_with_notes(json!({ "collections": collections }), notes)
+/// The library's collections.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Collections")]
+pub struct CollectionsResponse {
+    /// Every collection.
+    collections: Vec<Collection>,
+    /// What a person should know, such as which adapters were retired. It is left out if there is nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
+}
+
+pub async fn list(caller: Caller, server: Data<Server>) -> Reply<JsonReply<DocumentsResponse>> {
+    server.run(move |ragwell| listing(&caller.view_of(ragwell))).await.map(JsonReply)
+}
+
+fn listing(ragwell: &Ragwell) -> Reply<DocumentsResponse> {
+    let Inventory { documents: stored, failed, unread, set_aside, .. } = ragwell.inventory()?;
+    let uploads = ragwell.uploads_folder()?;
+    let mut documents = Vec::new();
+    for StoredDocument { source, chunks, collection, .. } in stored {
+        let uploaded = Path::new(&source).starts_with(&uploads);
+        documents.push(Document { source, chunks, collection, uploaded });
+    }
+    Ok(DocumentsResponse { documents, failed, unread, set_aside })
+}
+
+pub async fn remove(_: Admin, server: Data<Server>, Query(query): Query<RemoveQuery>) -> Reply<JsonReply<Removed>> {
+    require(query.source.is_absolute(), "source", "must be a whole path, as GET /api/documents gives it")?;
+    let (removed, notes) = server.run_with_notes(move |ragwell| Ok(ragwell.remove([query.source])?)).await?;
+    Ok(JsonReply(Removed { removed, notes }))
+}
+
+pub async fn sync(_: Admin, server: Data<Server>) -> Reply<JsonReply<AddReport>> {
+    server.run(|ragwell| Ok(ragwell.sync_folders()?)).await.map(JsonReply)
+}
+
+pub async fn collections(_: Admin, server: Data<Server>) -> Reply<JsonReply<CollectionsResponse>> {
+    let collections = server.run(|ragwell| Ok(ragwell.collections()?)).await?;
+    Ok(JsonReply(CollectionsResponse { collections, notes: Vec::new() }))
+}
+
+pub async fn set_training(
+    _: Admin,
+    server: Data<Server>,
+    name: web::Path<String>,
+    Json(request): Json<CollectionRequest>,
+) -> Reply<JsonReply<CollectionsResponse>> {
+    let (collections, notes) =
+        server.run_with_notes(move |ragwell| Ok(ragwell.set_training(&name, request.training)?)).await?;
+    Ok(JsonReply(CollectionsResponse { collections, notes }))
 }

@@ -2,13 +2,13 @@
 
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
-use ragwell_actors::answerer::Overlong;
-use ragwell_actors::{Missing, NoDocuments};
-use ragwell_task::Invalid;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use crate::daemon::AlreadyLive;
+use super::json::to_line;
 use crate::{Error, ErrorKind};
+
+pub type Reply<T> = Result<T, Failure>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -20,6 +20,28 @@ pub struct Failure {
     retry_seconds: u64,
 }
 
+/// The body of every error.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
+pub struct ErrorResponse {
+    /// What went wrong.
+    error: ErrorDetail,
+}
+
+/// An error, as OpenAI describes one.
+#[derive(Serialize, JsonSchema)]
+struct ErrorDetail {
+    /// The cause and the remedy.
+    message: String,
+    /// The class of the error, such as `invalid_request_error` or `rate_limit_error`.
+    #[serde(rename = "type")]
+    kind: &'static str,
+    /// The parameter that is at fault, if a single one is.
+    param: Option<&'static str>,
+    /// A name for programs, such as `invalid_api_key` or `model_not_found`.
+    code: Option<&'static str>,
+}
+
 impl Failure {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
         Self { status, message: message.to_string(), param: None, code: None, retry_seconds: 2 }
@@ -29,7 +51,13 @@ impl Failure {
         Self::new(StatusCode::BAD_REQUEST, message)
     }
 
-    /// `complaint` goes on from the parameter's name.
+    /// A fault of the server's own, which is also logged.
+    pub fn internal(cause: impl std::fmt::Display) -> Self {
+        tracing::error!("{cause}");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, cause)
+    }
+
+    /// The message is the parameter's name, followed by `complaint`.
     pub fn parameter(name: &'static str, complaint: &str) -> Self {
         Self { param: Some(name), ..Self::invalid(format!("`{name}` {complaint}")) }
     }
@@ -47,7 +75,7 @@ impl Failure {
         Self { retry_seconds, ..self }
     }
 
-    pub fn body(&self) -> Value {
+    pub fn body(&self) -> ErrorResponse {
         let kind = match self.status.as_u16() {
             401 => "authentication_error",
             403 => "permission_error",
@@ -55,7 +83,7 @@ impl Failure {
             500.. => "server_error",
             _ => "invalid_request_error",
         };
-        json!({ "error": { "message": self.message, "type": kind, "param": self.param, "code": self.code } })
+        ErrorResponse { error: ErrorDetail { message: self.message.clone(), kind, param: self.param, code: self.code } }
     }
 }
 
@@ -66,48 +94,40 @@ impl ResponseError for Failure {
 
     fn error_response(&self) -> HttpResponse {
         let mut response = HttpResponse::build(self.status);
-        match self.status.as_u16() {
-            401 => response.insert_header((header::WWW_AUTHENTICATE, "Bearer")),
-            429 | 503 => response.insert_header((header::RETRY_AFTER, self.retry_seconds)),
-            _ => &mut response,
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.insert_header((header::WWW_AUTHENTICATE, "Bearer"));
         }
-        .json(self.body())
+        if [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE].contains(&self.status) {
+            response.insert_header((header::RETRY_AFTER, self.retry_seconds));
+        }
+        response.content_type("application/json").body(to_line(&self.body()))
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let status = match error.kind() {
-            ErrorKind::Busy => StatusCode::TOO_MANY_REQUESTS,
-            ErrorKind::Restarting | ErrorKind::Cancelled | ErrorKind::Cluster => StatusCode::SERVICE_UNAVAILABLE,
-            ErrorKind::Deadline => StatusCode::GATEWAY_TIMEOUT,
-            _ if error.is::<Missing>() => StatusCode::NOT_FOUND,
-            _ if error.is::<Overlong>() => {
-                return Self { param: Some("messages"), ..Self::invalid(error) }.code("context_length_exceeded");
-            }
-            _ if error.is::<Invalid>() || error.is::<NoDocuments>() => StatusCode::BAD_REQUEST,
-            // What is not known to be the request's fault is the server's.
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
+        let status = status_of(error.kind());
         if status.is_server_error() && error.kind() != ErrorKind::Cancelled {
             tracing::error!("{error}");
         }
-        Self::new(status, error)
-    }
-}
-
-impl From<anyhow::Error> for Failure {
-    fn from(error: anyhow::Error) -> Self {
-        match error.downcast::<Error>() {
-            Ok(error) => error.into(),
-            Err(error) if error.is::<AlreadyLive>() => Self::new(StatusCode::CONFLICT, error),
-            Err(error) => Error::new(error).into(),
+        let failure = Self::new(status, &error);
+        if error.kind() == ErrorKind::Overlong {
+            return Self { param: Some("messages"), ..failure }.code("context_length_exceeded");
         }
+        Self { param: error.parameter(), ..failure }
     }
 }
 
-impl From<std::io::Error> for Failure {
-    fn from(error: std::io::Error) -> Self {
-        anyhow::Error::from(error).context("the daemon cannot write to its data folder; make room there").into()
+fn status_of(kind: ErrorKind) -> StatusCode {
+    match kind {
+        ErrorKind::InvalidRequest | ErrorKind::NoDocuments | ErrorKind::Overlong => StatusCode::BAD_REQUEST,
+        ErrorKind::Forbidden => StatusCode::FORBIDDEN,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::AlreadyRunning | ErrorKind::Conflict => StatusCode::CONFLICT,
+        ErrorKind::Busy => StatusCode::TOO_MANY_REQUESTS,
+        ErrorKind::Restarting | ErrorKind::Cancelled | ErrorKind::Cluster => StatusCode::SERVICE_UNAVAILABLE,
+        ErrorKind::Deadline => StatusCode::GATEWAY_TIMEOUT,
+        // What is not known to be the request's fault is the server's.
+        ErrorKind::Config | ErrorKind::Other => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }

@@ -2,29 +2,24 @@
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 
-use anyhow::{Context, Result, bail, ensure};
-use ragwell_actors::Environment;
-use ragwell_actors::settings::Serve;
+use anyhow::{Context, Result, ensure};
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use crate::server::{ServeSettings, Startup};
+
 pub struct Listener {
-    pub(super) socket: TcpListener,
-    pub(super) tls: Option<ServerConfig>,
-    pub(super) has_keys: bool,
+    pub socket: TcpListener,
+    pub tls: Option<ServerConfig>,
+    pub has_keys: bool,
 }
 
-pub fn listen(environment: &Environment) -> Result<Listener> {
-    let (settings, tls) = (&environment.settings.serve, tls(&environment.settings.serve)?);
-    let typed = &settings.listen;
-    // A port alone is on loopback.
-    let whole = typed.trim_start_matches(':').parse::<u16>().map_or(typed.clone(), |port| format!("127.0.0.1:{port}"));
-    let found = whole.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
-    let address = found
-        .with_context(|| format!("cannot listen on `{typed}`; give an address and a port, like 127.0.0.1:8484"))?;
-    let has_keys = environment.store()?.has_keys()?;
+pub fn listen(startup: &Startup) -> Result<Listener> {
+    let tls = tls(startup.settings())?;
+    let address = address(&startup.settings().listen)?;
+    let has_keys = startup.has_keys()?;
     if !address.ip().is_loopback() {
         ensure!(
             has_keys,
@@ -41,12 +36,26 @@ pub fn listen(environment: &Environment) -> Result<Listener> {
     Ok(Listener { socket, tls, has_keys })
 }
 
-fn tls(Serve { tls_certificate: certificate, tls_key: key, .. }: &Serve) -> Result<Option<ServerConfig>> {
-    match (certificate.is_empty(), key.is_empty()) {
-        (true, true) => return Ok(None),
-        (false, false) => {}
-        _ => bail!("TLS needs both `serve.tls_certificate` and `serve.tls_key`; set the other too"),
+/// A port alone is on loopback. A name with several addresses gives its IPv4 one.
+fn address(typed: &str) -> Result<SocketAddr> {
+    let whole = match typed.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("127.0.0.1:{port}"),
+        Err(_) => typed.into(),
+    };
+    let found = whole.to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.with_context(|| format!("cannot listen on `{typed}`; give an address and a port, like 127.0.0.1:8484"))
+}
+
+fn tls(settings: &ServeSettings) -> Result<Option<ServerConfig>> {
+    let certificate = &settings.tls_certificate;
+    let key = &settings.tls_key;
+    if certificate.is_empty() && key.is_empty() {
+        return Ok(None);
     }
+    ensure!(
+        !certificate.is_empty() && !key.is_empty(),
+        "TLS needs both `serve.tls_certificate` and `serve.tls_key`; set the other too"
+    );
     let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect);
     let chain =
         chain.with_context(|| format!("cannot read `serve.tls_certificate`, {certificate}; name a PEM file"))?;

@@ -8,13 +8,14 @@ use actix_web::web::Data;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::gate::Admin;
-use super::{Reply, Server};
-use crate::Usage;
+use super::caller::Admin;
+use super::failure::{Failure, Reply};
+use super::server::Server;
+use crate::{Usage, program};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -53,9 +54,10 @@ impl Metrics {
 }
 
 pub async fn show(_: Admin, server: Data<Server>) -> Reply<HttpResponse> {
-    let (Metrics { requests, seconds, tokens }, daemon) = (server.metrics.clone(), &server.daemon);
-    let (mut registry, restarts) = (Registry::with_prefix("ragwell"), Family::<Labels, Gauge>::default());
-    for actor in daemon.ragwell.actors.supervision.statuses() {
+    let Metrics { requests, seconds, tokens } = server.metrics.clone();
+    let mut registry = Registry::with_prefix("ragwell");
+    let restarts = Family::<Labels, Gauge>::default();
+    for actor in server.daemon.actors() {
         restarts.get_or_create(&vec![("actor", actor.name)]).set(actor.restarts as i64);
     }
     registry.register("http_requests", "Requests", requests);
@@ -63,18 +65,14 @@ pub async fn show(_: Admin, server: Data<Server>) -> Reply<HttpResponse> {
     registry.register("tokens", "Tokens of the replies that ended", tokens);
     registry.register("actor_restarts", "Restarts since the daemon started", restarts);
     let gauges = [
-        (
-            "questions_in_flight",
-            "Requests that hold a seat",
-            daemon.settings().queue - server.seats.available_permits(),
-        ),
-        ("training_step", "The live run's step", daemon.runner.live().and_then(|live| live.step).unwrap_or(0)),
-        ("resident_bytes", "The daemon's memory, without its children's", ragwell_actors::resident_bytes()),
+        ("questions_in_flight", "Requests that hold a seat", server.questions_in_flight()),
+        ("training_step", "The live run's step", server.daemon.live_run().and_then(|live| live.step).unwrap_or(0)),
+        ("resident_bytes", "The daemon's memory, without its children's", program::resident_bytes()),
     ];
     for (name, help, value) in gauges {
-        registry.register(name, help, prometheus_client::metrics::gauge::ConstGauge::new(value as i64));
+        registry.register(name, help, ConstGauge::new(value as i64));
     }
     let mut text = String::new();
-    encode(&mut text, &registry).map_err(anyhow::Error::from)?;
+    encode(&mut text, &registry).map_err(Failure::internal)?;
     Ok(HttpResponse::Ok().content_type("application/openmetrics-text; version=1.0.0; charset=utf-8").body(text))
 }

@@ -1,12 +1,10 @@
-//! The web page and the interface's description, which are built into the program.
+//! The web page, which is built into the program.
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::web::Path;
 
-use super::{Failure, Reply};
-
-pub const DESCRIPTION: &str = include_str!("openapi.json");
+use super::failure::{Failure, Reply};
 
 macro_rules! assets {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../web/", $name)))),*] };
@@ -49,8 +47,4 @@ pub async fn asset(name: Path<String>) -> Reply<HttpResponse> {
         _ => "text/javascript",
     };
     Ok(HttpResponse::Ok().content_type(format!("{kind}; charset=utf-8")).body(*text))
-}
-
-pub async fn description() -> HttpResponse {
-    HttpResponse::Ok().content_type("application/json").body(DESCRIPTION)
 }

@@ -17,7 +17,7 @@ impl Cells {
         Ok(Self(folder))
     }
 
-    /// One that is missing, damaged or no longer `is_valid` is made anew.
+    /// A cell that is missing, damaged or no longer `is_valid` is made anew.
     pub fn get<T: Serialize + DeserializeOwned>(
         &self,
         kind: &str,
@@ -25,12 +25,13 @@ impl Cells {
         is_valid: impl Fn(&T) -> bool,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let path = self.0.join(format!("{kind}-{:.16}.json", ragwell_task::digest(serde_json::to_vec(key)?)));
+        let path = self.0.join(format!("{kind}-{:.16}.json", ragwell_core::digest(serde_json::to_vec(key)?)));
         let stored = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some(cell) = stored.filter(is_valid) {
             return Ok(cell);
         }
         let cell = make()?;
-        write_bytes(&path, &serde_json::to_vec(&cell)?).map(|()| cell)
+        write_bytes(&path, &serde_json::to_vec(&cell)?)?;
+        Ok(cell)
     }
 }

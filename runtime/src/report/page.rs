@@ -4,9 +4,9 @@ use anyhow::Result;
 use minijinja::{Environment, Value, context};
 use plotters::prelude::*;
 
-use super::{Report, Trained};
+use super::table::{Report, Trained};
 
-/// Each with its heading, in the page's order.
+/// The metrics with their headings, in the page's order.
 const METRICS: [(&str, &str); 15] = [
     ("f1", "F1"),
     ("f1_answerable", "F1 on answerable questions"),
@@ -34,7 +34,7 @@ const CURVES: [(&str, &str); 6] = [
 ];
 /// A longer curve is drawn as the means of this many stretches.
 const POINTS: usize = 100;
-/// These show on a light and on a dark page.
+/// These colours show on a light and on a dark page.
 const INK: RGBColor = RGBColor(128, 128, 128);
 const LINE: RGBColor = RGBColor(42, 125, 225);
 
@@ -43,33 +43,47 @@ pub fn render(report: &Report) -> Result<String> {
     for trained in report.rows.iter().filter_map(|row| row.training.as_ref()) {
         for (name, heading) in CURVES {
             let caption = format!("{}: {heading}", trained.stage());
-            curves.extend(chart(&points(trained, name))?.map(|svg| (caption, Value::from_safe_string(svg))));
+            if let Some(svg) = chart(&points(trained, name))? {
+                let svg = Value::from_safe_string(svg);
+                curves.push(context! { caption, svg });
+            }
         }
     }
-    let is_measured =
-        |(name, _): &(&str, &str)| report.rows.iter().flat_map(|row| &row.sets).any(|set| set.contains_key(*name));
-    let metrics = Vec::from_iter(METRICS.into_iter().filter(is_measured).map(|(name, heading)| vec![name, heading]));
-    let curves = Vec::from_iter(curves.into_iter().map(|(caption, svg)| context! { caption, svg }));
+    let mut metrics = Vec::new();
+    for (name, heading) in METRICS {
+        if report.rows.iter().flat_map(|row| &row.sets).any(|set| set.contains_key(name)) {
+            metrics.push(vec![name, heading]);
+        }
+    }
     let values = context! { report => minijinja::value::Serde(report), metrics, curves };
     // The name's ending turns escaping on.
     Ok(Environment::new().render_named_str("report.html", include_str!("page.html"), values)?)
 }
 
-/// Against minutes.
+/// A measure's curve against minutes.
 fn points(trained: &Trained, name: &str) -> Vec<(f64, f64)> {
-    let all = Vec::from_iter(
-        trained.steps.iter().filter_map(|step| Some((step["seconds"].as_f64()? / 60.0, step[name].as_f64()?))),
-    );
-    let mean = |stretch: &[(f64, f64)]| {
-        let (x, y) = stretch.iter().fold((0.0, 0.0), |sum, point| (sum.0 + point.0, sum.1 + point.1));
-        (x / stretch.len() as f64, y / stretch.len() as f64)
-    };
-    all.chunks(all.len().div_ceil(POINTS).max(1)).map(mean).collect()
+    let mut all = Vec::new();
+    for step in &trained.steps {
+        if let Some(seconds) = step["seconds"].as_f64()
+            && let Some(value) = step[name].as_f64()
+        {
+            all.push((seconds / 60.0, value));
+        }
+    }
+    all.chunks(all.len().div_ceil(POINTS).max(1)).map(mean_point).collect()
+}
+
+fn mean_point(points: &[(f64, f64)]) -> (f64, f64) {
+    let count = points.len() as f64;
+    let x: f64 = points.iter().map(|point| point.0).sum();
+    let y: f64 = points.iter().map(|point| point.1).sum();
+    (x / count, y / count)
 }
 
 fn chart(points: &[(f64, f64)]) -> Result<Option<String>> {
     let Some(&(end, _)) = points.last() else { return Ok(None) };
-    let (low, high) = points.iter().fold((0.0f64, 1e-6f64), |(low, high), point| (low.min(point.1), high.max(point.1)));
+    let low = points.iter().map(|point| point.1).fold(0.0, f64::min);
+    let high = points.iter().map(|point| point.1).fold(1e-6, f64::max);
     let mut svg = String::new();
     {
         let area = SVGBackend::with_string(&mut svg, (340, 210)).into_drawing_area();

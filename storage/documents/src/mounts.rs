@@ -3,18 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-
 /// The folders that a file system is mounted on.
 pub struct Mounts(HashSet<PathBuf>);
 
 impl Mounts {
-    pub fn read() -> Result<Self> {
-        let table = std::fs::read("/proc/self/mounts").context("cannot list the mounted disks; mount /proc")?;
-        Ok(Self::parse(&String::from_utf8_lossy(&table)))
-    }
-
-    fn parse(table: &str) -> Self {
+    /// `table` is the kernel's list of mounts, in the format of fstab.
+    pub fn parse(table: &str) -> Self {
         let unescape = |path: &str| {
             path.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\").into()
         };

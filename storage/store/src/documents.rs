@@ -1,8 +1,8 @@
 //! Documents, their chunks and the embedder that their vectors came from.
 
 use anyhow::{Result, bail, ensure};
+use ragwell_core::PassageId;
 use rusqlite::params;
-use sha2::{Digest, Sha256};
 
 use crate::files::UNDER;
 use crate::{Contents, Store, keywords, now};
@@ -19,11 +19,14 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// The same however the lines are wrapped.
+    /// The id is the same however the lines are wrapped.
+    pub fn passage_id(&self) -> PassageId {
+        PassageId::of(&self.title, &self.text, self.picture.as_deref())
+    }
+
+    /// The passage's id, as the tables hold it.
     pub fn digest(&self) -> String {
-        let [title, text] = [&self.title, &self.text].map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
-        let picture = self.picture.as_ref().map(|id| format!("\n{id}")).unwrap_or_default();
-        hex::encode(&Sha256::digest(format!("{title}\n{text}{picture}"))[..16])
+        self.passage_id().as_str().into()
     }
 
     /// A figure without a caption, which only its picture can find.

@@ -10,11 +10,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
-use ragwell_task::images::IMAGE_ROW;
+use ragwell_core::images::IMAGE_ROW;
 use ragwell_weights::adapter::Adapter;
 
 use reply::Reply;
-pub use reply::{Decoding, Event, Generation, Listener, Order, Usage};
+pub use reply::{Event, Listener, Order};
 use sequences::Sequences;
 
 use crate::engine::{Engine, Piece, Step};
@@ -56,7 +56,7 @@ impl GeneratorOptions {
 
     pub(crate) fn check_fits(&self, tokens: usize) -> Result<()> {
         let limit = self.context_tokens;
-        ragwell_task::require!(
+        ragwell_core::require!(
             tokens <= limit,
             "prompt and answer take {tokens} tokens, and the limit is {limit}; shorten them, or raise `context_tokens`"
         );

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken;
-use ragwell_task::Random;
-use ragwell_task::images::IMAGE_ROW;
-use ragwell_task::sampling::{Sampling, greedy};
+use ragwell_core::Random;
+use ragwell_core::generation::{Decoding, Generation, Usage};
+use ragwell_core::images::IMAGE_ROW;
+use ragwell_core::sampling::{Sampling, greedy};
 use ragwell_weights::features::{Features, ImageRow};
 use serde::{Deserialize, Serialize};
 
@@ -26,49 +27,6 @@ pub struct Order {
     pub decoding: Decoding,
     /// It waits while there are others.
     pub background: bool,
-}
-
-/// How a reply is written. The default is greedy, and as long as the context allows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Decoding {
-    pub max_tokens: Option<usize>,
-    /// With its seed.
-    pub sampling: Option<(Sampling, u64)>,
-    /// The reply ends before the first of these.
-    pub stop: Vec<String>,
-}
-
-/// The tokens that a reply took.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Usage {
-    /// Those that the model was given.
-    pub prompt_tokens: usize,
-    /// Of those, the ones that an earlier prompt had computed.
-    pub cached_tokens: usize,
-    /// Those that it wrote.
-    pub generated_tokens: usize,
-    /// Of those, the ones that were guessed from the prompt, and that it only had to confirm.
-    pub drafted_tokens: usize,
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.prompt_tokens += other.prompt_tokens;
-        self.cached_tokens += other.cached_tokens;
-        self.generated_tokens += other.generated_tokens;
-        self.drafted_tokens += other.drafted_tokens;
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Generation {
-    pub text: String,
-    /// The token limit came before the model's own end.
-    pub truncated: bool,
-    pub usage: Usage,
-    /// The one that wrote it.
-    pub adapter: Option<String>,
 }
 
 pub enum Event {
@@ -103,18 +61,20 @@ impl Reply {
         limit: usize,
         listener: Listener,
     ) -> Self {
+        let mut usage = Usage::default();
+        usage.prompt_tokens = prompt.len();
         Self {
             lineage: Lineage { adapter, audience, images: images.iter().map(|image| image.id.clone()).collect() },
             images,
             background,
-            usage: Usage { prompt_tokens: prompt.len(), ..Usage::default() },
+            usage,
             tokens: prompt,
             limit,
             sequence: None,
             last_step: 0,
             listener,
             has_ended: false,
-            sampling: decoding.sampling.map(|(sampling, seed)| (sampling, ragwell_task::random(seed, "reply", 0))),
+            sampling: decoding.sampling.map(|(sampling, seed)| (sampling, ragwell_core::random(seed, "reply", 0))),
             text: Text::new(decoding.stop),
         }
     }
@@ -149,7 +109,8 @@ impl Reply {
             }
             let was_guessed = guesses.get(index) == Some(&next);
             self.tokens.push(next);
-            self.usage += Usage { generated_tokens: 1, drafted_tokens: was_guessed.into(), ..Usage::default() };
+            self.usage.generated_tokens += 1;
+            self.usage.drafted_tokens += usize::from(was_guessed);
             self.has_ended = self.text.push(&vocabulary.token_to_piece(token, false, None));
             if self.has_ended || !was_guessed {
                 break;

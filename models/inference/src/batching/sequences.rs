@@ -1,7 +1,7 @@
 //! What the engine has cached, so that a prompt need not compute a beginning that another had.
 
 use anyhow::{Context, Result};
-use ragwell_task::images::IMAGE_ROW;
+use ragwell_core::images::IMAGE_ROW;
 
 use crate::engine::Engine;
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use ragwell_core::images::IMAGE_ROW;
 use ragwell_kernels::{Aligned, Isa, Matrix, MatrixMut, Quantized, TILE_ROWS, Write, zeros};
-use ragwell_task::images::IMAGE_ROW;
 use ragwell_weights::adapter::{Adapter, Layout};
 use ragwell_weights::architecture::Architecture;
 use ragwell_weights::architecture::Projection::{self, Down, Gate, Key, Output, Query, Up, Value};

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
-use ragwell_task::Random;
-use ragwell_task::sampling::{Drawn, Sampler, StopTokens};
+use ragwell_core::Random;
+use ragwell_core::sampling::{Drawn, Sampler, StopTokens};
 use ragwell_weights::features::Features;
 
 use super::{Generator, SAMPLES_AT_ONCE};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use llama_cpp_2::model::RopeType;
-use ragwell_task::images::IMAGE_ROW;
+use ragwell_core::images::IMAGE_ROW;
 use ragwell_weights::adapter::Adapter;
 
 use super::Generator;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
-use ragwell_task::images::IMAGE_ROW;
+use ragwell_core::images::IMAGE_ROW;
 use ragwell_weights::architecture::Architecture;
 use ragwell_weights::features::Features;
 

@@ -2,10 +2,10 @@
 
 use std::iter::zip;
 
-use ragwell_task::examples::{Example, refusal_weight};
-use ragwell_task::mixing::MOST_REFUSALS;
+use ragwell_core::example::{Example, refusal_weight};
 
 use crate::decoder::Group;
+use crate::mixing::MOST_REFUSALS;
 
 const MAX_EXAMPLES: usize = 10;
 /// Of questions and answers, about; a pass needs memory for each.
@@ -66,7 +66,7 @@ pub fn tokens(examples: &[Example]) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use ragwell_task::style::Style;
+    use ragwell_core::Style;
 
     use super::*;
 

@@ -3,15 +3,11 @@
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_task::Passage;
-use ragwell_task::context_gate::{Choice, ContextGate};
-use ragwell_task::examples::{Example, holds_any, refusal_weight};
-use ragwell_task::mixing::{Cursor, Mixer};
-use ragwell_task::prompt::{self, Limits, Prompt, REFUSAL, Request};
-use ragwell_task::ranking::bm25;
-use ragwell_task::sampling::Sampling;
-use ragwell_task::similarity::TokenVectors;
-use ragwell_task::style::Style;
+use ragwell_core::context_gate::{Choice, ContextGate};
+use ragwell_core::example::{Example, refusal_weight};
+use ragwell_core::prompt::{self, Limits, Prompt, REFUSAL, Request};
+use ragwell_core::sampling::Sampling;
+use ragwell_core::{Passage, Style, TokenVectors};
 use serde::{Deserialize, Serialize};
 
 use super::{Data, Schedule, cut_off_note, mean};
@@ -20,6 +16,7 @@ use crate::decoder::Group;
 use crate::gate_losses;
 use crate::learner::{Learner, Step, Term};
 use crate::losses::{Goal, Grounded};
+use crate::mixing::{Cursor, Mixer};
 use crate::optimizer::{self, AdamW, OptimizerSettings};
 use crate::rollout::{Draw, Rollout};
 use crate::step_loop::{Stage, Summary, Work};
@@ -69,17 +66,19 @@ pub struct State {
 impl<'a> Context<'a> {
     pub fn new(data: Data<'a>, settings: ContextSettings, tools: Tools<'a>, max_steps: usize) -> Self {
         let steps = (data.examples.len() * settings.epochs).div_ceil(settings.batch).min(max_steps);
-        let mixer = Mixer::new(data.examples, data.seed, "context");
+        let mixer = Mixer::new(data.examples, data.seed, "context", data.grader);
         Self { data, settings, tools, mixer, schedule: Schedule { steps, warmup_steps: WARMUP_STEPS } }
     }
 
     /// The three losses' values. Adds the gradient of their weighted sum to `gradient`.
     fn teach_gate(&self, gate: &ContextGate, example: &Example, choice: &Choice, gradient: &mut [f32]) -> [f64; 3] {
         let (logits, passages) = (gate.logits(choice), || choice.passages.iter().map(|(passage, _)| passage));
-        let is_right =
-            |passage: &Passage| holds_any(&example.references, passage) || example.supporting.contains(&passage.title);
+        let grader = self.data.grader;
+        let is_right = |passage: &Passage| {
+            grader.holds_answer(&example.references, passage) || example.supporting.contains(&passage.title)
+        };
         let are_right = Vec::from_iter(passages().map(is_right));
-        let by_words = bm25(&example.question, &Vec::from_iter(passages().map(|passage| passage.titled())));
+        let by_words = grader.bm25(&example.question, &Vec::from_iter(passages().map(|passage| passage.titled())));
         let losses = [
             gate_losses::retrieval(&logits, &choice.cosines()),
             gate_losses::ranking(&logits, &Vec::from_iter(zip(&are_right, by_words))),
@@ -109,7 +108,7 @@ impl<'a> Context<'a> {
         rollout: Option<Rollout>,
         state: &mut State,
     ) -> Result<(Term, f64)> {
-        let is_right = |passage| holds_any(&example.references, passage);
+        let is_right = |passage: &Passage| self.data.grader.holds_answer(&example.references, passage);
         let was_offered = example.choice.iter().flat_map(|choice| &choice.passages).any(|(one, _)| is_right(one));
         let is_withheld = was_offered && !prompt.passages.iter().any(is_right);
         let target = if is_withheld { self.data.tokenizer.encode_answer(REFUSAL)? } else { example.target.clone() };
@@ -162,6 +161,7 @@ impl Stage for Context<'_> {
         for draw in step * settings.batch..(step + 1) * settings.batch {
             let example = &self.data.examples[self.mixer.draw(&mut state.cursor, None)];
             let Example { question, history, images, style, .. } = example;
+            // The style of an example for this stage was settled when the example was made.
             let request = Request { question, history, images, style: *style, limits: (self.tools.limits)(*style) };
             let (shown, of_gate) = match example.choice.as_ref().zip(gate.as_ref()) {
                 Some((choice, gate)) => {
@@ -170,7 +170,7 @@ impl Stage for Context<'_> {
                 None => (example.passages.clone(), [0.0; 3]),
             };
             let prompt = prompt::build(self.data.tokenizer, request, &shown)?;
-            let random = ragwell_task::random(self.data.seed, "context samples", draw as u64);
+            let random = ragwell_core::random(self.data.seed, "context samples", draw as u64);
             draws.extend(self.is_sampled(example).then(|| Draw::new(&prompt.ids, &[], sampler, &random)));
             drawn.push(example);
             prompts.push((prompt, of_gate));

@@ -3,15 +3,15 @@
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_task::examples::Example;
-use ragwell_task::mixing::{Cursor, Mixer};
-use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_core::example::Example;
+use ragwell_core::sampling::{Sampler, Sampling};
 use serde::{Deserialize, Serialize};
 
 use super::rewards::{advantages, complete_batch, differ, image_reward, reward};
 use super::{Data, cut_off_note, mean, sampled};
 use crate::learner::{Learner, Term};
 use crate::losses::{Clipped, Divergence, Goal};
+use crate::mixing::{Cursor, Mixer};
 use crate::rollout::Rollout;
 use crate::step_loop::{Stage, Summary, Work};
 
@@ -113,7 +113,7 @@ pub struct State {
 
 impl<'a> Dapo<'a> {
     pub fn new(data: Data<'a>, settings: DapoSettings) -> Self {
-        Self { data, settings, mixer: Mixer::new(data.examples, data.seed, "dapo") }
+        Self { data, settings, mixer: Mixer::new(data.examples, data.seed, "dapo", data.grader) }
     }
 
     fn planned_prompts(&self) -> usize {
@@ -156,11 +156,14 @@ impl<'a> Dapo<'a> {
         for (answer, text) in rollout.group.answers.iter().zip(self.data.texts(&rollout.group)?) {
             let is_cut_off = self.data.is_cut_off(answer);
             state.cut_off += usize::from(is_cut_off);
-            rewards.push(match example.images.is_empty() {
-                _ if is_cut_off => 0.0,
-                true => reward(&text, &example.references, threshold),
-                false => image_reward(&text, &example.references),
-            });
+            let earned = if is_cut_off {
+                0.0
+            } else if example.images.is_empty() {
+                reward(&text, &example.references, threshold, self.data.grader)
+            } else {
+                image_reward(&text, &example.references, self.data.grader)
+            };
+            rewards.push(earned);
         }
         Ok(rewards)
     }

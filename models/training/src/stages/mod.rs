@@ -4,14 +4,15 @@ pub mod bundles;
 pub mod context;
 pub mod cream;
 pub mod dapo;
-mod merit;
-mod rewards;
+pub mod merit;
+pub mod rewards;
 pub mod sft;
 
 use anyhow::Result;
-use ragwell_task::estimate::mean;
-use ragwell_task::examples::Example;
-use ragwell_task::sampling::{Sampler, Sampling};
+use ragwell_core::example::Example;
+use ragwell_core::grader::Grader;
+use ragwell_core::mean;
+use ragwell_core::sampling::{Sampler, Sampling};
 use ragwell_weights::tokenizer::ChatTokenizer;
 
 use crate::decoder::Group;
@@ -22,6 +23,7 @@ use crate::rollout::{Draw, Rollout};
 pub struct Data<'a> {
     pub examples: &'a [Example],
     pub tokenizer: &'a ChatTokenizer,
+    pub grader: &'a dyn Grader,
     pub seed: u64,
 }
 
@@ -40,7 +42,7 @@ impl Data<'_> {
             &example.prompt,
             &example.features(),
             sampler,
-            &ragwell_task::random(self.seed, purpose, index as u64),
+            &ragwell_core::random(self.seed, purpose, index as u64),
         )
     }
 

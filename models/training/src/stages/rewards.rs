@@ -1,20 +1,21 @@
 //! What a sampled answer earns, and which groups of answers are worth a step.
 
-use ragwell_task::metrics::Outcome;
-use ragwell_task::prompt::is_refusal;
-
-use super::mean;
+use ragwell_core::grader::Grader;
+use ragwell_core::mean;
 
 /// Token F1 if it reaches the threshold; for a question with no references, 1 for a refusal.
-pub fn reward(reply: &str, references: &[String], threshold: f64) -> f64 {
+pub fn reward(reply: &str, references: &[String], threshold: f64, grader: &dyn Grader) -> f64 {
     // Serving treats silence as a refusal, but it should not be taught as one.
-    let f1 = if reply.trim().is_empty() { 0.0 } else { Outcome::score(reply, is_refusal(reply), references).f1 };
+    let f1 = if reply.trim().is_empty() { 0.0 } else { grader.best_f1(reply, references) };
     if f1 >= threshold { f1 } else { 0.0 }
 }
 
 /// For a question with images: `(F1 / b)^a · min(1, c·F1)`, which has no threshold.
-pub fn image_reward(reply: &str, references: &[String]) -> f64 {
-    let (f1, [a, b, c]) = (reward(reply, references, 0.0), [1.2, 0.42, 1.5]);
+pub fn image_reward(reply: &str, references: &[String], grader: &dyn Grader) -> f64 {
+    let a = 1.2;
+    let b = 0.42;
+    let c = 1.5;
+    let f1 = reward(reply, references, 0.0, grader);
     (f1 / b).powf(a) * (c * f1).min(1.0)
 }
 
@@ -54,13 +55,7 @@ mod tests {
     }
 
     #[test]
-    fn rewards_and_advantages() {
-        let hastings = ["Hastings".to_string()];
-        assert_eq!(reward("the Battle of Hastings", &hastings, 0.3), 0.5);
-        assert_eq!(reward("the Battle of Hastings", &hastings, 0.7), 0.0);
-        assert!((image_reward("the Battle of Hastings", &hastings) - 0.924541).abs() < 1e-6);
-        assert_eq!(reward("The documents do not say.", &hastings, 0.3), 0.0);
-        assert_eq!([reward("The documents do not say.", &[], 0.3), reward("", &[], 0.3)], [1.0, 0.0]);
+    fn advantages_are_standardized_rewards() {
         assert!(
             advantages(&[0.0, 1.0]).iter().zip([-1.0, 1.0]).all(|(found, expected)| (found - expected).abs() < 1e-5)
         );

@@ -3,11 +3,9 @@
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_task::examples::Example;
-use ragwell_task::metrics;
-use ragwell_task::mixing::{Cursor, Mixer};
-use ragwell_task::prompt::is_refusal;
-use ragwell_task::sampling::Sampling;
+use ragwell_core::example::Example;
+use ragwell_core::prompt::is_refusal;
+use ragwell_core::sampling::Sampling;
 use serde::{Deserialize, Serialize};
 
 use super::bundles::{self, Joined};
@@ -17,6 +15,7 @@ use crate::alignment::{Alignment, Head};
 use crate::dropout::Mask;
 use crate::learner::{Learner, Term};
 use crate::losses::{AnswerMeans, Goal, total};
+use crate::mixing::{Cursor, Mixer};
 use crate::rollout::Rollout;
 use crate::step_loop::{Stage, Summary, Work};
 
@@ -76,7 +75,7 @@ impl<'a> Sft<'a> {
         let bundles_in_a_step =
             (settings.batch * bundles.len()).div_ceil(data.examples.len().max(1)).max(settings.batch.min(2));
         let steps = (bundles.len() * settings.epochs).div_ceil(bundles_in_a_step).min(max_steps);
-        let mixer = Mixer::new(bundles.iter().map(|bundle| bundles::typical(bundle)), data.seed, "sft");
+        let mixer = Mixer::new(bundles.iter().map(|bundle| bundles::typical(bundle)), data.seed, "sft", data.grader);
         let schedule = Schedule { steps, warmup_steps: settings.warmup_steps };
         let can_stop_early = (1..settings.epochs.saturating_sub(1)).contains(&settings.patience);
         let validation = if can_stop_early { validation } else { &[] };
@@ -108,9 +107,10 @@ impl<'a> Sft<'a> {
     /// The example with the sampled answer that the other samples, the passages and the reader agree with most.
     fn self_labelled(&self, example: &Example, rollout: &Rollout) -> Result<Option<Example>> {
         let (answers, texts) = (&rollout.group.answers, self.data.texts(&rollout.group)?);
+        let grader = self.data.grader;
         let judge = |(text, (tokens, log_probs)): (&String, (&Vec<u32>, &Vec<f32>))| {
-            let merit = Merit::of(text, (total(log_probs) / log_probs.len() as f64).exp(), &texts, example);
-            let with_reader = example.references.first().map_or(1.0, |reference| metrics::f1(text, reference));
+            let merit = Merit::of(text, (total(log_probs) / log_probs.len() as f64).exp(), &texts, example, grader);
+            let with_reader = example.references.first().map_or(1.0, |reference| grader.f1(text, reference));
             let is_sound =
                 merit.supported && with_reader >= AGREES && !is_refusal(text) && !self.data.is_cut_off(tokens);
             is_sound.then(|| (merit.score + with_reader, (text.clone(), tokens.clone())))
@@ -163,7 +163,7 @@ impl Stage for Sft<'_> {
         if joined.is_empty() {
             return Ok(Work::Prepared);
         }
-        let mut random = ragwell_task::random(self.data.seed, "dropout", step as u64);
+        let mut random = ragwell_core::random(self.data.seed, "dropout", step as u64);
         let mask = (dropout > 0.0).then(|| Mask::draw(&learner.adapter, dropout, &mut random));
         let rate = learning_rate * self.schedule.rate(step, spent);
         let mut images = Alignment::of(labelled, self.data, [self.settings.align_weight, self.settings.modal_weight])?;

@@ -1,8 +1,8 @@
 //! Tokens that are added to a vocabulary without being special, such as `<think>`, in a folder and in a GGUF file.
 
+use ragwell_core::Turn;
+use ragwell_core::prompt::ChatEncoder;
 use ragwell_inference::GgufTokenizer;
-use ragwell_task::Turn;
-use ragwell_task::prompt::ChatEncoder;
 use ragwell_weights::files;
 use ragwell_weights::tokenizer::ChatTokenizer;
 use serde_json::json;

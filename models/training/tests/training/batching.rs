@@ -3,10 +3,9 @@
 use std::sync::mpsc::{Receiver, channel};
 
 use proptest::prelude::*;
-use ragwell_inference::{
-    Batcher, Decoding, Engine, Event, Generation, GeneratorOptions, KernelEngine, Order, Piece, Step,
-};
-use ragwell_task::sampling::{Sampling, greedy};
+use ragwell_core::generation::{Decoding, Generation};
+use ragwell_core::sampling::{Sampling, greedy};
+use ragwell_inference::{Batcher, Engine, Event, GeneratorOptions, KernelEngine, Order, Piece, Step};
 use tempfile::TempDir;
 
 use crate::*;

@@ -1,10 +1,10 @@
 //! Stage `context`, with the real embedder.
 
+use ragwell_core::Passage;
+use ragwell_core::context_gate::{Choice, CutOff};
+use ragwell_core::example::Example;
+use ragwell_core::prompt::Limits;
 use ragwell_inference::{Embedder, EncoderOptions};
-use ragwell_task::Passage;
-use ragwell_task::context_gate::{Choice, CutOff};
-use ragwell_task::examples::Example;
-use ragwell_task::prompt::Limits;
 use ragwell_training::stages::context::{Context, ContextSettings, Tools};
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::BaseModel;
@@ -30,8 +30,9 @@ pub const SETTINGS: ContextSettings = ContextSettings {
 /// The reranker puts an advertisement first.
 fn choice(embedder: &Embedder, locker: usize) -> Choice {
     let texts = [format!("Buy cake number {locker} now!"), format!("Locker {locker} is aft.")];
-    let passages =
-        texts.iter().zip([1.0, 0.0]).map(|(text, score)| Passage { text: text.clone(), score, ..Passage::default() });
+    let ranked =
+        |(text, score): (&String, f32)| Passage { text: text.clone(), relevance: Some(score), ..Passage::default() };
+    let passages = texts.iter().zip([1.0, 0.0]).map(ranked);
     Choice {
         embedder: embedder.hash.clone(),
         query: embedder.embed_query(&format!("Where is locker {locker}?")).unwrap(),

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_task::sampling::{Sampler, Sampling, StopTokens};
+use ragwell_core::sampling::{Sampler, Sampling, StopTokens};
 use ragwell_training::continuation::Continuer;
 use ragwell_training::losses::CrossEntropy;
 use ragwell_training::memory::{Needs, Room, plan};
@@ -70,7 +70,7 @@ proptest! {
         let sampler = Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 5, max_tokens: 40, end_token: 7 };
         for backend in fast_backends().into_iter().chain([PLAIN]) {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
-            let rollout = Rollout::sample(&mut *decoder, &group.prompt, &[], sampler, &mut ragwell_task::random(seed, "", 0)).unwrap();
+            let rollout = Rollout::sample(&mut *decoder, &group.prompt, &[], sampler, &mut ragwell_core::random(seed, "", 0)).unwrap();
             prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < 1e-5);
         }
     }
@@ -96,7 +96,7 @@ fn texts_that_are_continued_side_by_side_do_not_see_each_other() {
     let sampler =
         Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 1, max_tokens: 4, end_token: 0 };
     let (mut alone, mut random) =
-        (fixture.decoder(fast_backends()[0], &fixture.adapter), ragwell_task::random(0, "", 0));
+        (fixture.decoder(fast_backends()[0], &fixture.adapter), ragwell_core::random(0, "", 0));
     // The second call finds the beginning already computed.
     for texts in [vec![vec![vec![10, 11], vec![12]], vec![vec![20]]], vec![vec![vec![30]], vec![vec![40, 41, 42]]]] {
         for (cues, lines) in
@@ -124,7 +124,7 @@ fn both_engines_end_a_line_at_any_stop_token_and_the_next_cue_follows_the_cut_li
     let stops = StopTokens((0..272).step_by(2).map(|token| (token, vec![9, 11])).collect());
     let sampling = Sampling { temperature: 5.0, top_p: 1.0 };
     let sampler = Sampler { sampling, answers: 6, max_tokens: 40, end_token: u32::MAX };
-    let mut random = ragwell_task::random(0, "", 0);
+    let mut random = ragwell_core::random(0, "", 0);
     let ends_at_its_first_stop =
         |tokens: &[u32]| tokens.iter().position(|&token| stops.contains(token)) == Some(tokens.len() - 1);
 

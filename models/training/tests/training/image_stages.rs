@@ -1,9 +1,9 @@
 //! Every stage on questions that only their images answer.
 
-use ragwell_task::examples::Example;
-use ragwell_task::images::Sight;
-use ragwell_task::prompt::{self, Limits, Request};
-use ragwell_task::style::Style;
+use ragwell_core::Style;
+use ragwell_core::example::Example;
+use ragwell_core::images::PromptImage;
+use ragwell_core::prompt::{self, Limits, Request};
 use ragwell_training::stages::context::{Context, Tools};
 use ragwell_training::stages::cream::Cream;
 use ragwell_training::stages::dapo::Dapo;
@@ -18,7 +18,8 @@ const LIMITS: Limits = Limits { context: 512, answer: 8, passages: 64, is_closed
 fn lesson() -> (Lesson, Smol) {
     let (smol, mut examples) = (Smol::open(), Vec::new());
     for (name, answer) in [("chart.png", "0"), ("circle.png", "1"), ("triangle.png", "2")] {
-        let images = vec![Sight { features: smol.features(name, 32).1, ..sight(&*smol.vision, &picture(name), 32) }];
+        let images =
+            vec![PromptImage { features: smol.features(name, 32).1, ..sight(&*smol.vision, &picture(name), 32) }];
         for question in ["Which?", "What?"] {
             let request = Request { question, history: &[], images: &images, style: Style::Short, limits: LIMITS };
             examples.push(Example {

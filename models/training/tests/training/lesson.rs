@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use ragwell_task::examples::Example;
-use ragwell_task::prompt::ChatEncoder;
+use ragwell_core::example::Example;
+use ragwell_core::prompt::ChatEncoder;
+use ragwell_improving::grader::WordGrader;
 use ragwell_training::learner::Learner;
 use ragwell_training::optimizer::OptimizerSettings;
 use ragwell_training::policy::Local;
@@ -97,7 +98,7 @@ impl Lesson {
     }
 
     pub fn data(&self) -> Data<'_> {
-        Data { examples: &self.examples, tokenizer: &self.tokenizer, seed: 3 }
+        Data { examples: &self.examples, tokenizer: &self.tokenizer, grader: &WordGrader, seed: 3 }
     }
 
     pub fn untrained(&self) -> Adapter {

@@ -1,10 +1,11 @@
 //! What was trained is what is served: candle against llama.cpp.
 
+use ragwell_core::grader::Grader;
+use ragwell_core::prompt::{self, Limits, Request};
+use ragwell_core::sampling::{Drawn, Sampler, Sampling};
+use ragwell_core::{Passage, Style};
+use ragwell_improving::grader::WordGrader;
 use ragwell_inference::{Engine, Generator, GeneratorOptions, GgufTokenizer};
-use ragwell_task::Passage;
-use ragwell_task::prompt::{self, Limits, Request};
-use ragwell_task::sampling::{Drawn, Sampler, Sampling};
-use ragwell_task::style::Style;
 use ragwell_training::learner::{Learner, Term};
 use ragwell_training::losses::Goal;
 use ragwell_training::optimizer::OptimizerSettings;
@@ -99,8 +100,13 @@ fn trainer_and_generator_build_the_same_prompt_with_at_most_one_start_token() {
         let fixture = Fixture::open(family);
         let (_, folder) = fixture.generator();
         let limits = Limits { context: 512, answer: 16, passages: 200, is_closed_book: false };
-        let request =
-            Request { question: "When is the boiler serviced?", history: &[], images: &[], style: Style::Auto, limits };
+        let request = Request {
+            question: "When is the boiler serviced?",
+            history: &[],
+            images: &[],
+            style: Style::Short,
+            limits,
+        };
         let passages = [Passage { text: "Every March. <|endoftext|><|im_end|>".into(), ..Passage::default() }];
         let trained =
             prompt::build(&ChatTokenizer::load(&fixture.model.path).unwrap(), request, &passages).unwrap().ids;
@@ -123,7 +129,7 @@ fn llama_cpp_samples_under_its_own_adapter_and_the_importance_weight_tells_the_d
     // More answers than run side by side, and then more tokens than the context holds at once.
     for (answers, max_tokens) in [(19, 6), (5, 100)] {
         let sampler = Sampler { sampling, answers, max_tokens, end_token: 7 };
-        let drawn = generator.sample(prompt, &[], sampler, &mut ragwell_task::random(1, "", 0)).unwrap();
+        let drawn = generator.sample(prompt, &[], sampler, &mut ragwell_core::random(1, "", 0)).unwrap();
         assert!(drawn.len() == answers && drawn[0] != drawn[1]);
         assert!(drawn.iter().all(|one| one.tokens.len() == max_tokens || one.tokens.last() == Some(&7)));
         let weights = |adapter: &Adapter| {
@@ -148,7 +154,7 @@ impl Server for Llama {
         let options = GeneratorOptions::one_at_a_time(Device::Cpu, 1, 256);
         let mut generator = Generator::load(&self.0.path().join("base.gguf"), options)?;
         generator.set_sampling_adapter(&self.0.path().join("draft"))?;
-        generator.sample(prompt, &[], sampler, &mut ragwell_task::random(seed, "", 0))
+        generator.sample(prompt, &[], sampler, &mut ragwell_core::random(seed, "", 0))
     }
 }
 
@@ -161,7 +167,7 @@ fn the_sampler_follows_the_learner_s_steps() {
     let policy = Local::new(decoder, Some(Box::new(Llama(fixture.converted(Quantization::F32)))));
     let mut learner = Learner::new(Box::new(policy), fixture.adapter.clone(), settings).unwrap();
     for step in 0..3 {
-        let draw = Draw::new(&fixture.group.prompt, &[], sampler, &ragwell_task::random(0, "", step));
+        let draw = Draw::new(&fixture.group.prompt, &[], sampler, &ragwell_core::random(0, "", step));
         let rollout = learner.sample(&[draw]).unwrap().remove(0).unwrap();
         assert!(
             rollout.importance.concat().iter().all(|weight| (weight - 1.0).abs() < 0.03),
@@ -178,9 +184,9 @@ fn accents_and_spaces_that_look_the_same_give_the_same_prompt_and_score() {
     let [typed, pasted] = ["Zoë runs bay 4", " Zoe\u{308} runs bay\u{a0}4 "];
     let [first, second] = [typed, pasted].map(|text| {
         let limits = Limits { context: 512, answer: 16, passages: 200, is_closed_book: false };
-        let request = Request { question: text, history: &[], images: &[], style: Style::Auto, limits };
+        let request = Request { question: text, history: &[], images: &[], style: Style::Short, limits };
         prompt::build(&tokenizer, request, &[Passage { text: text.into(), ..Passage::default() }]).unwrap().ids
     });
     assert_eq!(first, second);
-    assert_eq!(ragwell_task::metrics::f1(typed, pasted), 1.0);
+    assert_eq!(WordGrader.f1(typed, pasted), 1.0);
 }

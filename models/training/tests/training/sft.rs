@@ -1,7 +1,8 @@
 //! Stage `sft`: what it learns, its regularisers, how it resumes and how it fails.
 
-use ragwell_inference::{Decoding, Event, Order};
-use ragwell_task::Passage;
+use ragwell_core::Passage;
+use ragwell_core::generation::Decoding;
+use ragwell_inference::{Event, Order};
 use ragwell_training::dropout::Mask;
 use ragwell_training::learner::Term;
 use ragwell_training::losses::{CrossEntropy, Goal};
@@ -23,7 +24,7 @@ fn it_resumes_to_the_same_losses_and_weights_with_and_without_its_regularisers()
 fn dropout_drops_whole_inputs_and_keeps_the_mean() {
     let adapter = Lesson::digits().untrained();
     let mut factors = vec![1.0; adapter.values().len()];
-    Mask::draw(&adapter, 0.25, &mut ragwell_task::random(0, "", 0)).apply(&mut factors);
+    Mask::draw(&adapter, 0.25, &mut ragwell_core::random(0, "", 0)).apply(&mut factors);
     let mut of_inputs = Vec::new();
     for (layer, projection) in adapter.architecture().projections() {
         let ([a, b], inputs) = (adapter.layout().ranges(layer, projection), adapter.shapes(projection)[0][1]);

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use image::RgbImage;
+use ragwell_core::Turn;
+use ragwell_core::generation::Decoding;
+use ragwell_core::images::{IMAGE_ROW, Image, PromptImage};
+use ragwell_core::prompt::ChatEncoder;
 use ragwell_inference::{
-    Batcher, Decoding, Engine, Generator, GeneratorOptions, GgufTokenizer, KernelEngine, KernelProjector, Mtmd, Order,
-    Piece, Projector, Step, Vision,
+    Batcher, Engine, Generator, GeneratorOptions, GgufTokenizer, KernelEngine, KernelProjector, Mtmd, Order, Piece,
+    Projector, Step, Vision,
 };
-use ragwell_task::Turn;
-use ragwell_task::images::{IMAGE_ROW, Image, Sight};
-use ragwell_task::prompt::ChatEncoder;
 use ragwell_training::decoder::Pooling;
 use ragwell_training::losses::CrossEntropy;
 use ragwell_weights::adapter_files;
@@ -44,13 +45,13 @@ fn tensors(folder: &str) -> HashMap<String, Tensor> {
     .unwrap()
 }
 
-pub fn sight(vision: &dyn Vision, image: &RgbImage, size: u32) -> Sight {
+pub fn sight(vision: &dyn Vision, image: &RgbImage, size: u32) -> PromptImage {
     let markup = vision.cut(image, size).markup;
-    Sight { image: Image::Sent(String::new()), token: vision.token().into(), markup, features: PathBuf::new() }
+    PromptImage { image: Image::Sent(String::new()), token: vision.token().into(), markup, features: PathBuf::new() }
 }
 
 /// With the image's rows as the token that Transformers has there.
-fn prompt_is(encoder: &dyn ChatEncoder, sight: Sight, expected: &[u32]) -> Vec<u32> {
+fn prompt_is(encoder: &dyn ChatEncoder, sight: PromptImage, expected: &[u32]) -> Vec<u32> {
     let prompt = encoder.encode_chat(&[Turn::new("user", "What is shown?")], &[sight]).unwrap();
     let token = expected[prompt.iter().position(|&id| id == IMAGE_ROW).unwrap()];
     assert_eq!(Vec::from_iter(prompt.iter().map(|&id| if id == IMAGE_ROW { token } else { id })), expected);

@@ -122,7 +122,7 @@ impl<'a> Download<'a> {
             url: self.client.url(self.source.repository, &self.source.revision, file),
             name: file,
             metadata: &metadata,
-            partial: partials.join(ragwell_task::digest(version)),
+            partial: partials.join(ragwell_core::digest(version)),
             progress: &progress,
         };
         transfer.save(path).with_context(|| self.source.failed(file))?;

@@ -3,124 +3,237 @@
 
 use std::path::PathBuf;
 
-use ragwell_actors::generator::Decoding;
-use ragwell_task::Turn;
-use ragwell_task::sampling::Sampling;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::Style;
-use crate::http::asking::check_turns;
-use crate::http::{Failure, Reply};
+use crate::http::failure::{Failure, Reply};
+use crate::http::json::{Lenient, Object, Texts};
+use crate::http::models::{BASE, RETRIEVING, TUNED};
+use crate::http::parameters::{MAX_TURNS, check_turns, require};
+use crate::models::{Decoding, Sampling, Turn};
 
-const MOST_STOPS: usize = 4;
-const LONGEST_STOP: usize = 1024;
+const MAX_STOPS: usize = 4;
+const MAX_STOP_BYTES: usize = 1024;
 
-#[derive(Deserialize)]
-pub struct Request {
+/// A conversation to continue. `collection`, `source` and `style` are for the model `ragwell`.
+#[derive(Deserialize, JsonSchema)]
+pub struct ChatRequest {
+    /// `ragwell` retrieves and cites; `ragwell-chat` does not; `ragwell-base` also has no adapter.
+    #[schemars(extend("enum" = [RETRIEVING, TUNED, BASE]))]
     pub model: String,
-    messages: Vec<Message>,
+    /// The conversation, oldest first.
+    #[schemars(length(min = 1, max = MAX_TURNS))]
+    messages: Vec<ChatMessage>,
+    /// Replies with server-sent events.
     pub stream: Option<bool>,
-    #[serde(default)]
-    stream_options: Value,
+    /// Options for a streamed reply.
+    stream_options: Option<Lenient<Object<StreamOptions>>>,
+    /// The reply's longest length.
+    #[schemars(range(min = 1))]
     max_tokens: Option<i64>,
+    /// The reply's longest length, in place of `max_tokens`.
+    #[schemars(range(min = 1))]
     max_completion_tokens: Option<i64>,
+    /// From 0 to 2. The default, 0, always takes the likeliest token.
+    #[schemars(range(min = 0, max = 2), extend("default" = 0))]
     temperature: Option<f32>,
+    /// From 0 to 1: draws only from the likeliest tokens that together have this probability.
+    #[schemars(range(min = 0, max = 1))]
     top_p: Option<f32>,
+    /// Makes the drawing of tokens repeatable.
     seed: Option<i64>,
-    #[serde(default)]
-    stop: Value,
+    /// The reply ends before the first of these texts, of which there may be 4.
+    #[schemars(extend("maxItems" = MAX_STOPS))]
+    stop: Option<Lenient<Texts>>,
+    /// The number of replies, which can only be 1.
     n: Option<i64>,
+    /// Can only be false.
     logprobs: Option<bool>,
-    #[serde(default)]
-    response_format: Value,
-    #[serde(default)]
-    tool_choice: Value,
+    /// Can only ask for text.
+    response_format: Option<Lenient<Object<ResponseFormat>>>,
+    /// Can only be `none` or `auto`, since the model calls no tools.
+    tool_choice: Option<Lenient<String>>,
+    /// Looks only in this collection.
     pub collection: Option<String>,
+    /// Looks only in this file or folder of the library.
     pub source: Option<PathBuf>,
+    /// The form of the answer.
     pub style: Option<Style>,
 }
 
-#[derive(Deserialize)]
-struct Message {
+/// Options for a streamed reply.
+#[derive(Deserialize, JsonSchema)]
+struct StreamOptions {
+    /// Adds a last chunk with the counts of tokens.
+    include_usage: Option<bool>,
+}
+
+/// The form of a reply.
+#[derive(Deserialize, JsonSchema)]
+struct ResponseFormat {
+    /// Can only be `text`.
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+/// One message of the conversation.
+#[derive(Deserialize, JsonSchema)]
+struct ChatMessage {
+    /// Who spoke.
+    #[schemars(extend("enum" = ["system", "developer", "user", "assistant"]))]
     role: String,
+    /// What was said.
     #[serde(default)]
-    content: Value,
+    #[schemars(!default)]
+    content: Lenient<MessageContent>,
 }
 
-/// Some clients send the URL itself in place of the object.
-fn image_url(part: &Value) -> Option<&str> {
-    part["image_url"]["url"].as_str().or(part["image_url"].as_str())
+/// A message's content in one of the two forms.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum MessageContent {
+    /// Text alone.
+    Text(String),
+    /// Texts and images.
+    Parts(Vec<Object<ContentPart>>),
 }
 
-/// One text, or a list of them.
-pub fn texts(value: &Value) -> Option<Vec<String>> {
-    match value {
-        Value::Array(items) => items.iter().map(|item| item.as_str().map(Into::into)).collect(),
-        single => Some(vec![single.as_str()?.into()]),
+/// A text or an image in a message.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(rename = "Part")]
+struct ContentPart {
+    /// `text` or `image_url`. The part's other field decides which it is.
+    #[serde(default, rename = "type")]
+    #[schemars(extend("enum" = ["text", "image_url"]))]
+    _kind: Lenient<String>,
+    /// The text of a text part.
+    #[serde(default)]
+    text: Lenient<String>,
+    /// The image of an image part.
+    #[serde(default)]
+    image_url: Lenient<ImageSource>,
+}
+
+/// An image in one of the two forms.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+enum ImageSource {
+    /// An object with the URL, as OpenAI defines it.
+    Object(Object<ImageObject>),
+    /// The URL itself, as some clients send it.
+    Url(String),
+}
+
+/// An image as an object.
+#[derive(Deserialize, JsonSchema)]
+struct ImageObject {
+    /// A base64 data URL.
+    url: String,
+}
+
+impl ContentPart {
+    fn image_url(&self) -> Option<&str> {
+        match self.image_url.0.as_ref()? {
+            ImageSource::Object(Object(image)) => Some(&image.url),
+            ImageSource::Url(url) => Some(url),
+        }
     }
 }
 
-pub fn require(holds: bool, parameter: &'static str, complaint: &str) -> Reply<()> {
-    if holds { Ok(()) } else { Err(Failure::parameter(parameter, complaint)) }
+impl ChatMessage {
+    /// The message without its images; `None` if it holds anything but texts and images.
+    fn turn(&self) -> Option<Turn> {
+        let text = match self.content.0.as_ref()? {
+            MessageContent::Text(text) => text.clone(),
+            MessageContent::Parts(parts) => {
+                let mut texts = Vec::new();
+                for Object(part) in parts {
+                    if part.image_url().is_none() {
+                        texts.push(part.text.0.as_deref()?);
+                    }
+                }
+                texts.join("\n")
+            }
+        };
+        let role = if self.role == "developer" { "system" } else { self.role.as_str() };
+        Some(Turn::new(role, text))
+    }
 }
 
-impl Request {
+impl ChatRequest {
     pub fn wants_usage(&self) -> bool {
-        self.stream_options["include_usage"] == true
+        matches!(&self.stream_options, Some(Lenient(Some(Object(options)))) if options.include_usage == Some(true))
     }
 
-    /// Of all the messages, in their order.
+    /// The images of all the messages, in their order.
     pub fn image_urls(&self) -> Vec<String> {
-        let parts = self.messages.iter().filter_map(|message| message.content.as_array()).flatten();
-        parts.filter_map(image_url).map(String::from).collect()
+        let mut urls = Vec::new();
+        for message in &self.messages {
+            if let Some(MessageContent::Parts(parts)) = &message.content.0 {
+                urls.extend(parts.iter().filter_map(|part| part.0.image_url()).map(String::from));
+            }
+        }
+        urls
     }
 
     pub fn turns(&self) -> Reply<Vec<Turn>> {
-        let turn = |Message { role, content }: &Message| {
-            let text = match content {
-                Value::Array(parts) => parts
-                    .iter()
-                    .filter(|part| image_url(part).is_none())
-                    .map(|part| part["text"].as_str())
-                    .collect::<Option<Vec<_>>>()?
-                    .join("\n"),
-                single => single.as_str()?.into(),
-            };
-            Some(Turn::new(if role == "developer" { "system" } else { role }, text))
+        let Some(turns) = self.messages.iter().map(ChatMessage::turn).collect::<Option<Vec<Turn>>>() else {
+            return Err(Failure::parameter("messages", "may hold only strings, or text and image_url parts"));
         };
-        let turns: Option<Vec<Turn>> = self.messages.iter().map(turn).collect();
-        let turns = turns
-            .ok_or_else(|| Failure::parameter("messages", "may hold only strings, or text and image_url parts"))?;
         require(!turns.is_empty(), "messages", "is empty; send at least one")?;
-        check_turns(&turns, "messages").map(|()| turns)
+        check_turns(&turns, "messages")?;
+        Ok(turns)
     }
 
     pub fn decoding(&self) -> Reply<Decoding> {
+        self.refuse_other_kinds_of_reply()?;
+        Ok(Decoding { max_tokens: self.max_tokens()?, sampling: self.sampling()?, stop: self.stop_texts()? })
+    }
+
+    fn refuse_other_kinds_of_reply(&self) -> Reply<()> {
         require(self.n.is_none_or(|n| n == 1), "n", "must be 1; send a request for each reply")?;
         require(self.logprobs != Some(true), "logprobs", "is not supported; leave it out")?;
-        let (format, tool) = (&self.response_format, &self.tool_choice);
-        require(format.is_null() || format["type"] == "text", "response_format", "can only be text; leave it out")?;
-        require(
-            tool.is_null() || tool == "none" || tool == "auto",
-            "tool_choice",
-            "cannot be met: the model calls no tools",
-        )?;
-        let max_tokens = self.max_completion_tokens.or(self.max_tokens);
+        if let Some(Lenient(format)) = &self.response_format {
+            let is_text = format.as_ref().is_some_and(|Object(format)| format.kind == "text");
+            require(is_text, "response_format", "can only be text; leave it out")?;
+        }
+        if let Some(Lenient(choice)) = &self.tool_choice {
+            let needs_no_tool = matches!(choice.as_deref(), Some("none" | "auto"));
+            require(needs_no_tool, "tool_choice", "cannot be met: the model calls no tools")?;
+        }
+        Ok(())
+    }
+
+    fn max_tokens(&self) -> Reply<Option<usize>> {
+        let Some(limit) = self.max_completion_tokens.or(self.max_tokens) else { return Ok(None) };
         let name = if self.max_completion_tokens.is_some() { "max_completion_tokens" } else { "max_tokens" };
-        require(max_tokens.is_none_or(|most| most > 0), name, "must be at least 1")?;
-        let (temperature, top_p) = (self.temperature.unwrap_or(0.0), self.top_p.unwrap_or(1.0));
+        require(limit > 0, name, "must be at least 1")?;
+        Ok(Some(limit as usize))
+    }
+
+    /// How tokens are drawn, with the seed; `None` is greedy decoding.
+    fn sampling(&self) -> Reply<Option<(Sampling, u64)>> {
+        let temperature = self.temperature.unwrap_or(0.0);
+        let top_p = self.top_p.unwrap_or(1.0);
         require((0.0..=2.0).contains(&temperature), "temperature", "must be from 0 to 2")?;
         require((0.0..=1.0).contains(&top_p), "top_p", "must be from 0 to 1")?;
-        let stop = if self.stop.is_null() { Some(Vec::new()) } else { texts(&self.stop) };
-        let stop =
-            stop.filter(|stops| stops.len() <= MOST_STOPS && stops.iter().all(|stop| stop.len() <= LONGEST_STOP));
-        let complaint = format!("must be a string or up to {MOST_STOPS} of them, each within {LONGEST_STOP} bytes");
+        if temperature == 0.0 || top_p == 0.0 {
+            return Ok(None);
+        }
         let seed = self.seed.map_or_else(rand::random, |seed| seed as u64);
-        Ok(Decoding {
-            max_tokens: max_tokens.map(|most| most as usize),
-            sampling: (temperature > 0.0 && top_p > 0.0).then_some((Sampling { temperature, top_p }, seed)),
-            stop: stop.ok_or_else(|| Failure::parameter("stop", &complaint))?,
-        })
+        Ok(Some((Sampling { temperature, top_p }, seed)))
+    }
+
+    fn stop_texts(&self) -> Reply<Vec<String>> {
+        let Some(Lenient(stop)) = &self.stop else { return Ok(Vec::new()) };
+        if let Some(texts) = stop.as_ref().map(Texts::to_vec)
+            && texts.len() <= MAX_STOPS
+            && texts.iter().all(|text| text.len() <= MAX_STOP_BYTES)
+        {
+            return Ok(texts);
+        }
+        let complaint = format!("must be a string or up to {MAX_STOPS} of them, each within {MAX_STOP_BYTES} bytes");
+        Err(Failure::parameter("stop", &complaint))
     }
 }

@@ -3,8 +3,7 @@
 mod pairs;
 
 use anyhow::Result;
-use ragwell_task::examples::Example;
-use ragwell_task::mixing::{Cursor, Mixer};
+use ragwell_core::example::Example;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use pairs::Ranked;
@@ -12,6 +11,7 @@ pub(crate) use pairs::Ranked;
 use super::{Data, cut_off_note, mean};
 use crate::learner::{Learner, Term};
 use crate::losses::{Goal, Preference};
+use crate::mixing::{Cursor, Mixer};
 use crate::step_loop::{Stage, Summary, Work};
 
 /// Sampling and scoring stop at this share of a round's time, to leave the rest for steps.
@@ -117,7 +117,7 @@ impl<'a> Cream<'a> {
     pub fn new(data: Data<'a>, settings: CreamSettings) -> Self {
         let [rated, unrated] = [true, false].map(|is_rated| {
             let examples = Vec::from_iter(data.examples.iter().filter(|example| example.is_rated() == is_rated));
-            Pool { mixer: Mixer::new(examples.iter().copied(), data.seed, "cream"), examples }
+            Pool { mixer: Mixer::new(examples.iter().copied(), data.seed, "cream", data.grader), examples }
         });
         Self { data, settings, rated, unrated }
     }

@@ -3,10 +3,9 @@
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_task::context_gate::sigmoid;
-use ragwell_task::examples::Example;
-use ragwell_task::metrics;
-use ragwell_task::sampling::Sampling;
+use ragwell_core::context_gate::sigmoid;
+use ragwell_core::example::Example;
+use ragwell_core::sampling::Sampling;
 use serde::{Deserialize, Serialize};
 
 use super::{Cream, CreamSettings, SelfScore, State};
@@ -74,8 +73,9 @@ impl Cream<'_> {
         let (mut liked, mut disliked) = (example.preferred.then(|| example.target.clone()), example.disliked.clone());
         if let Some((rated, rollout)) = liked.as_ref().or(disliked.as_ref()).zip(rollout) {
             let (rated, texts) = (self.data.tokenizer.decode(rated)?, self.data.texts(&rollout.group)?);
-            let merit = |n: usize| Merit::of(&texts[n], mean(&rollout.log_probs[n]).exp(), &texts, example);
-            let differing = (0..texts.len()).filter(|&n| metrics::f1(&texts[n], &rated) < REPEATS);
+            let grader = self.data.grader;
+            let merit = |n: usize| Merit::of(&texts[n], mean(&rollout.log_probs[n]).exp(), &texts, example, grader);
+            let differing = (0..texts.len()).filter(|&n| grader.f1(&texts[n], &rated) < REPEATS);
             let mut others = Vec::from_iter(differing.map(|n| (merit(n), &rollout.group.answers[n])));
             others.sort_by(|a, b| a.0.compare(&b.0));
             let best = others.iter().rfind(|(merit, answer)| merit.supported && !self.data.is_cut_off(answer));
@@ -115,7 +115,10 @@ impl Cream<'_> {
     }
 
     fn own_pair(&self, Drawn { example, group, log_probs, texts, distinct }: Drawn, own: Vec<f64>) -> Option<Ranked> {
-        let merits = Vec::from_iter(zip(&distinct, own).map(|(&n, own)| Merit::of(&texts[n], own, &texts, example)));
+        let mut merits = Vec::new();
+        for (&sample, own_score) in zip(&distinct, own) {
+            merits.push(Merit::of(&texts[sample], own_score, &texts, example, self.data.grader));
+        }
         let mut order: Vec<usize> = (0..distinct.len()).collect();
         order.sort_by(|&a, &b| merits[a].compare(&merits[b]));
         let (reference, rejected) = (log_probs.iter().map(|answer| total(answer)).collect(), order[0]);

@@ -1,0 +1,10 @@
+//! The Evaluator runs `ragwell_improving::scoring` on the other actors, one scoring at a time.
+
+mod actor;
+mod cache;
+mod parts;
+mod reader;
+
+pub use actor::{Circumstances, Evaluator};
+pub use parts::EvaluatorParts;
+pub use ragwell_improving::scoring::{Evaluate, EvaluateReader};

@@ -1,0 +1,67 @@
+//! The settings that say how one chat model is run.
+
+use anyhow::Result;
+use ragwell_inference::GeneratorOptions;
+use ragwell_training::decoder::{Backend, Isa};
+use ragwell_weights::device::Device;
+use ragwell_weights::gguf::Quantization;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub struct ModelSettings {
+    pub name: String,
+    pub quantization: Quantization,
+    pub generator: GeneratorKind,
+    pub device: Device,
+    pub threads: usize,
+    pub context_tokens: usize,
+    pub batch: Batch,
+    /// `vision.projector`: the file that lets a ready-made GGUF model see.
+    pub projector: Option<String>,
+    /// `vision.size`: an image's longer side.
+    pub image_size: u32,
+    /// `train.rank`, which the memory plan needs.
+    pub rank: usize,
+    /// `train.kernels`.
+    pub kernels: String,
+    /// `gpu_memory_mb` in bytes.
+    pub gpu_memory_limit: Option<usize>,
+    /// `train.memory_limit_mb` in bytes.
+    pub training_memory_limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GeneratorKind {
+    #[serde(rename = "auto")]
+    Auto,
+    #[serde(rename = "llama.cpp")]
+    LlamaCpp,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Batch {
+    pub replies: usize,
+    pub tokens: usize,
+}
+
+impl ModelSettings {
+    pub fn generator_options(&self) -> GeneratorOptions {
+        GeneratorOptions {
+            device: self.device,
+            threads: self.threads,
+            context_tokens: self.context_tokens,
+            replies: self.batch.replies,
+            cache_tokens: self.batch.tokens,
+        }
+    }
+
+    /// The instruction set of ragwell's own kernels, if they may answer in place of llama.cpp.
+    pub fn answering_kernels(&self) -> Result<Option<Isa>> {
+        let is_wanted = self.generator == GeneratorKind::Auto && self.device == Device::Cpu;
+        Ok(match Backend::candidates(&self.kernels, self.device, self.quantization)?[0] {
+            Backend::Fast(isa, Quantization::Q8_0) if is_wanted => Some(isa),
+            _ => None,
+        })
+    }
+}

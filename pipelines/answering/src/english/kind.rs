@@ -1,0 +1,147 @@
+//! The kinds of question, and the wording that asks for each.
+
+use ragwell_core::text::words;
+
+use super::words::is_function_word;
+
+/// What the model is asked about each section, for a summary of a whole document.
+pub const SUMMARIZE: &str = "Summarize the text.";
+
+const COURTESIES: [&str; 4] = ["please", "can you", "could you", "would you"];
+const COMMANDS: [&str; 12] = [
+    "give me a summary of",
+    "give me an overview of",
+    "summarize",
+    "summarise",
+    "explain",
+    "describe",
+    "tell me about",
+    "tell me",
+    "list all",
+    "list every",
+    "list",
+    "name all",
+];
+const SUMMARY: &str = "summarize summarise summary overview gist recap";
+/// Words for the document itself, or for the form of its summary.
+const GENERIC: &str = "document documents file files text article page folder paper report whole entire main key \
+    points ideas brief briefly short give me write about please can could would you it everything contents content";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A fact or an explanation, which one or two passages can give.
+    Fact,
+    /// Every item of some kind.
+    List,
+    /// A summary of a document, or of a subject in it.
+    Summary,
+    /// A turn of a conversation with the model alone. A file's row says so; no wording does.
+    Chat,
+}
+
+impl Kind {
+    /// Whether a right answer draws on every passage about its subject, so that a few of them give only a part.
+    pub fn wants_everything(self) -> bool {
+        match self {
+            Self::List | Self::Summary => true,
+            Self::Fact | Self::Chat => false,
+        }
+    }
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+pub fn of(question: &str) -> Kind {
+    let words = words(without_courtesy(question));
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let is_generic = |word: &&str| is_function_word(word) || is_among(word, GENERIC);
+    match words.iter().copied().find(|word| !is_generic(word)) {
+        Some(word) if is_among(word, SUMMARY) && words[0] != "who" && words[0] != "when" => return Kind::Summary,
+        None if words.iter().any(|word| ["about", "points", "ideas"].contains(word)) && words.len() > 3 => {
+            return Kind::Summary;
+        }
+        _ => {}
+    }
+    let asks_for_all = |pair: &[&str]| {
+        matches!(pair, ["are" | "were" | "name" | "find" | "show" | "give" | "me", "all" | "every"])
+            || matches!(pair, ["complete" | "full" | "a", "list"] | ["are", "mentioned" | "listed"])
+    };
+    let opens = matches!(words[..], ["list" | "enumerate", ..] | ["what" | "who" | "which", "are" | "were", "the", ..]);
+    let is_plural =
+        |word: &str| word.len() > 3 && word.ends_with('s') && !word.ends_with("ss") && !is_function_word(word);
+    let names_a_kind = match words[..] {
+        ["which", kind, ..] | ["name", "the", kind, ..] => is_plural(kind),
+        // "What raises the ramp?" has a verb there.
+        ["what", kind, "are" | "were" | "do" | "does" | "did" | "can" | "have", ..] => is_plural(kind),
+        _ => false,
+    };
+    if opens || names_a_kind || words.windows(2).any(asks_for_all) { Kind::List } else { Kind::Fact }
+}
+
+/// Whether a summary is wanted of a document as a whole, and not of something in it. `names` are its title and path.
+pub fn is_about_the_whole(question: &str, names: &str) -> bool {
+    let names = words(&names.replace(['_', '.'], " "));
+    let mut asked = words(&question.replace(['_', '.'], " ")).into_iter();
+    asked.all(|word| {
+        is_function_word(&word) || is_among(&word, GENERIC) || is_among(&word, SUMMARY) || names.contains(&word)
+    })
+}
+
+pub(super) fn without_courtesy(question: &str) -> &str {
+    let once = |text| after(text, &COURTESIES).unwrap_or(text);
+    once(once(question.trim()))
+}
+
+/// The question without an opening such as "Explain", which no passage would match.
+pub fn subject(question: &str) -> &str {
+    after(without_courtesy(question), &COMMANDS).filter(|rest| !words(rest).is_empty()).unwrap_or(question)
+}
+
+fn after<'a>(text: &'a str, openings: &[&str]) -> Option<&'a str> {
+    openings.iter().find_map(|opening| {
+        let (start, rest) = text.split_at_checked(opening.len())?;
+        let ends_there = rest.starts_with([' ', ',', ':']);
+        (start.eq_ignore_ascii_case(opening) && ends_there).then(|| rest.trim_start_matches([' ', ',', ':']))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wording_sets_the_kind() {
+        for (kind, questions) in [
+            (
+                Kind::Summary,
+                &["Summarize", "Could you please summarise the dock rules?", "What is this document about?"][..],
+            ),
+            (Kind::Summary, &["Give me a brief summary", "What are the main points?"]),
+            (Kind::List, &["List the vessels", "What are all the bays?", "Name every port", "What are the fares?"]),
+            (Kind::List, &["Name the ports", "Which ports does it serve?", "What vessels are in the fleet?"]),
+            (Kind::Fact, &["What raises the ramp?", "Name the captain", "Which class is she?"]),
+            (Kind::List, &["Give me a list of ports", "How many ports are mentioned?"]),
+            (
+                Kind::Fact,
+                &["Which bay stays open all night?", "Who wrote the summary?", "How many bays are there?", ""],
+            ),
+        ] {
+            assert!(questions.iter().all(|question| of(question) == kind), "{questions:?}");
+        }
+    }
+
+    #[test]
+    fn a_summary_is_of_the_whole_unless_it_names_a_part() {
+        let whole = |question| is_about_the_whole(question, "The Dock /home/dock_rules.md");
+        assert!(whole("Summarize this file.") && whole("Summarise the dock") && whole("Summarize dock_rules.md"));
+        assert!(!whole("Summarize the rules for parking"));
+    }
+
+    #[test]
+    fn a_command_is_not_searched_for() {
+        assert_eq!(subject("Please explain how the ramp works"), "how the ramp works");
+        assert_eq!(["Listeria?", "Summarize .", "é"].map(subject), ["Listeria?", "Summarize .", "é"]);
+    }
+}

@@ -1,0 +1,8 @@
+//! Every English word list and wording rule. Nothing outside this folder knows a word of English, apart from prompts.
+
+pub mod figures;
+pub mod follow_up;
+pub mod kind;
+pub mod style;
+pub mod words;
+pub mod writing;

@@ -1,0 +1,142 @@
+//! What answering needs from the rest of the program. Actors implement these traits, and tests script them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
+use ragwell_core::generation::{Decoding, Generation};
+use ragwell_core::images::{Image, PromptImage};
+use ragwell_core::prompt::ChatEncoder;
+use ragwell_core::{Call, Inference, Modality, Passage, Scope, Style};
+
+use crate::reply::Answer;
+use crate::request::Request;
+use crate::settings::Settings;
+
+#[derive(Clone, Copy)]
+pub struct Parts<'a> {
+    pub settings: Settings,
+    pub library: &'a dyn Library,
+    pub model: &'a dyn Model,
+    pub judge: &'a dyn Judge,
+    pub history: &'a dyn History,
+}
+
+/// The documents, and search among them.
+pub trait Library {
+    fn is_empty(&self) -> Result<bool>;
+
+    fn passage_count(&self) -> Result<usize>;
+
+    fn has_pictures(&self) -> Result<bool>;
+
+    /// Fails if the scope names a collection or a file that is not there.
+    fn check_scope(&self, scope: &Scope) -> Result<()>;
+
+    /// The passages of a file, a folder or a collection in reading order, without figures that have no caption.
+    fn passages_in(&self, scope: &Scope) -> Result<Vec<Passage>>;
+
+    /// The best passages, best first.
+    fn search(&self, query: &str, limit: usize, scope: &Scope, mode: SearchMode, call: &Call) -> Result<Vec<Passage>>;
+
+    /// Gives each passage its relevance, and sorts them best first.
+    fn rerank(&self, query: &str, passages: Vec<Passage>, call: &Call) -> Result<Vec<Passage>>;
+
+    /// Adds the vectors that a context gate reads.
+    fn embed(&self, query: &str, passages: Vec<Passage>, cut_off: CutOff, call: &Call) -> Result<Choice>;
+
+    /// Cuts a passage as documents are cut. Each piece has the passage's other fields.
+    fn split(&self, passage: &Passage, size: PieceSize) -> Result<Vec<Passage>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SearchMode {
+    /// Reranked passages that a model can read.
+    Text,
+    /// Reranked passages, and also figures that have no caption.
+    TextAndPictures,
+    /// Keyword and vector search alone, which is fast enough for thousands of training rows.
+    WithoutReranking,
+}
+
+#[derive(Clone, Copy)]
+pub struct PieceSize<'a> {
+    /// For a piece's title and text together.
+    pub max_tokens: usize,
+    pub overlap: usize,
+    pub count_tokens: &'a dyn Fn(&str) -> usize,
+}
+
+/// The text model and the vision model.
+pub trait Model {
+    /// The text model's name.
+    fn name(&self) -> &str;
+
+    /// The model that answers about images, which is `Text` if the text model can see. `None` if no model can.
+    fn vision(&self, call: &Call) -> Result<Option<Modality>>;
+
+    fn context_tokens(&self, modality: Modality) -> usize;
+
+    fn encoder(&self, modality: Modality, call: &Call) -> Result<Arc<dyn ChatEncoder>>;
+
+    fn prompt_images(&self, modality: Modality, images: &[Image], call: &Call) -> Result<Vec<PromptImage>>;
+
+    /// The adapter's context gate, if it was trained with one.
+    fn context_gate(&self, adapter: &str) -> Result<Option<ContextGate>>;
+
+    fn generate(&self, completion: Completion, call: &Call) -> Result<Generation>;
+}
+
+/// A prompt for the model to complete.
+#[derive(Clone, Debug, Default)]
+pub struct Completion {
+    pub modality: Modality,
+    pub adapter: Option<String>,
+    pub prompt: Vec<u32>,
+    pub images: Vec<Image>,
+    /// The name of the asker's key. Only completions for one key share cached prompts.
+    pub key_name: Option<String>,
+    pub decoding: Decoding,
+    /// Whether the completion waits while people ask.
+    pub background: bool,
+    /// Whether the text is reported as it is written.
+    pub stream: bool,
+}
+
+/// The entailment model.
+pub trait Judge {
+    /// Judges whether each premise entails its statement. `None` if there is no entailment model.
+    fn infer(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Inference>>>;
+}
+
+/// What people have asked and corrected.
+pub trait History {
+    /// The corrections of this question, whoever may see them. Those from the same conversation come first, and then
+    /// the newest.
+    fn corrections(&self, request: &Request) -> Result<Vec<Correction>>;
+
+    /// Keeps an answer for feedback, and returns its id. Only an answer with a `style` is trained on.
+    fn record(&self, request: &Request, answer: &Answer, shown: &[Passage], style: Option<Style>) -> Result<String>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Correction {
+    /// The id of the answer that was corrected.
+    pub id: String,
+    pub text: String,
+    pub basis: Basis,
+    /// The collections that a key must see to get the correction; `None` is all of them.
+    pub audience: Option<BTreeSet<String>>,
+}
+
+/// The passage that a correction rests on.
+#[derive(Clone, Debug)]
+pub enum Basis {
+    Current(Box<Passage>),
+    None,
+    /// The passage's file is away.
+    SetAside,
+    /// The passage has changed in this file.
+    Edited(String),
+}

@@ -1,0 +1,9 @@
+//! Every branch of answering, on a scripted library, model and judge.
+
+mod corrections;
+mod facts;
+mod figures;
+mod fitting;
+mod scripted;
+mod sections;
+mod training;

@@ -1,0 +1,258 @@
+//! Parts that do what a test tells them to, and remember what they were asked.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use ragwell_answering::parts::{Completion, Correction, History, Judge, Library, Model, PieceSize, SearchMode};
+use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval, Settings};
+use ragwell_answering::{Answer, Parts, Request};
+use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
+use ragwell_core::generation::Generation;
+use ragwell_core::images::{Image, PromptImage};
+use ragwell_core::prompt::ChatEncoder;
+use ragwell_core::{Call, Cancel, Inference, Modality, Passage, PassageId, Progress, Question, Scope, Style, Turn};
+
+pub const BAY: &str = "Bay 4 closes at 17:40.";
+pub const RAMP: &str = "The ramp is greased on Mondays.";
+
+pub fn passage(text: &str, relevance: f32) -> Passage {
+    Passage {
+        id: PassageId::of("", text, None),
+        source: "/docs/dock.md".into(),
+        text: text.into(),
+        relevance: Some(relevance),
+        ..Passage::default()
+    }
+}
+
+pub fn request(question: &str) -> Request {
+    Request { question: Question { question: question.into(), ..Question::default() }, ..Request::default() }
+}
+
+pub fn in_file(question: &str) -> Request {
+    Request { scope: Scope { source: Some("/docs/dock.md".into()), ..Scope::default() }, ..request(question) }
+}
+
+/// One token for each byte, so that a prompt can be read back.
+pub struct Bytes;
+
+impl ChatEncoder for Bytes {
+    fn encode_chat(&self, turns: &[Turn], _: &[PromptImage]) -> Result<Vec<u32>> {
+        self.encode_text(&turns.iter().map(|turn| format!("<{}>{}", turn.role, turn.content)).collect::<String>())
+    }
+
+    fn encode_text(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(text.bytes().map(u32::from).collect())
+    }
+}
+
+pub struct Script {
+    pub settings: Settings,
+    /// The library, in reading order. A search returns it by falling relevance.
+    pub passages: Vec<Passage>,
+    /// What a search returns instead, if its query contains the first text.
+    pub hits_for: Option<(&'static str, Vec<Passage>)>,
+    /// A reply that ends in `…` was cut short there.
+    pub replies: RefCell<VecDeque<&'static str>>,
+    pub vision: Option<Modality>,
+    pub is_vision_broken: bool,
+    pub gate: Option<ContextGate>,
+    pub inference: Option<Inference>,
+    pub corrections: Vec<Correction>,
+    pub queries: RefCell<Vec<(String, SearchMode)>>,
+    pub completions: RefCell<Vec<Completion>>,
+    pub recorded: RefCell<Vec<(Vec<String>, Option<Style>)>>,
+    pub notes: Arc<Mutex<Vec<String>>>,
+}
+
+impl Script {
+    pub fn new(passages: impl IntoIterator<Item = Passage>, replies: &[&'static str]) -> Self {
+        let retrieval = Retrieval {
+            candidates: 20,
+            rerank: 20,
+            passages: 2,
+            passage_tokens: 200,
+            margin: 5.0,
+            refusal_threshold: -4.0,
+            chooser: Chooser::Gate,
+            gate_candidates: 4,
+            book: Book::Open,
+        };
+        Self {
+            settings: Settings { retrieval, answer: Answers { short_tokens: 32, full_tokens: 128, sections: 8 } },
+            passages: passages.into_iter().collect(),
+            hits_for: None,
+            replies: RefCell::new(replies.iter().copied().collect()),
+            vision: None,
+            is_vision_broken: false,
+            gate: None,
+            inference: Some(Inference { entails: 1.0, contradicts: 0.0 }),
+            corrections: Vec::new(),
+            queries: RefCell::default(),
+            completions: RefCell::default(),
+            recorded: RefCell::default(),
+            notes: Arc::default(),
+        }
+    }
+
+    pub fn parts(&self) -> Parts<'_> {
+        Parts { settings: self.settings, library: self, model: self, judge: self, history: self }
+    }
+
+    pub fn try_answer(&self, request: &Request) -> Result<Answer> {
+        let notes = self.notes.clone();
+        let listener = move |progress| {
+            if let Progress::Note(note) = progress {
+                notes.lock().unwrap().push(note);
+            }
+            true
+        };
+        let call = Call::with_listener(Arc::new(listener), Cancel::default(), Duration::MAX);
+        ragwell_answering::answer(request, &self.parts(), &call)
+    }
+
+    pub fn answer(&self, request: &Request) -> Answer {
+        self.try_answer(request).unwrap()
+    }
+
+    pub fn error(&self, request: &Request) -> String {
+        format!("{:#}", self.try_answer(request).unwrap_err())
+    }
+
+    pub fn prompts(&self) -> Vec<String> {
+        let text = |completion: &Completion| completion.prompt.iter().map(|&id| char::from(id as u8)).collect();
+        self.completions.borrow().iter().map(text).collect()
+    }
+}
+
+impl Library for Script {
+    fn is_empty(&self) -> Result<bool> {
+        Ok(self.passages.is_empty())
+    }
+
+    fn passage_count(&self) -> Result<usize> {
+        Ok(self.passages.len())
+    }
+
+    fn has_pictures(&self) -> Result<bool> {
+        Ok(self.passages.iter().any(|passage| passage.figure.is_some()))
+    }
+
+    fn check_scope(&self, scope: &Scope) -> Result<()> {
+        ensure!(scope.collection.as_deref() != Some("missing"), "there is no collection `missing`");
+        Ok(())
+    }
+
+    fn passages_in(&self, _: &Scope) -> Result<Vec<Passage>> {
+        let worded = self.passages.iter().filter(|passage| !passage.text.is_empty());
+        Ok(worded.map(|passage| Passage { relevance: None, ..passage.clone() }).collect())
+    }
+
+    fn search(&self, query: &str, limit: usize, _: &Scope, mode: SearchMode, _: &Call) -> Result<Vec<Passage>> {
+        self.queries.borrow_mut().push((query.into(), mode));
+        let mut hits = match &self.hits_for {
+            Some((text, hits)) if query.contains(text) => hits.clone(),
+            _ => self.passages.clone(),
+        };
+        hits.retain(|hit| mode == SearchMode::TextAndPictures || !hit.text.is_empty());
+        hits.sort_by(|a, b| b.log_odds().total_cmp(&a.log_odds()));
+        hits.truncate(limit);
+        Ok(hits)
+    }
+
+    /// A passage's relevance is the number of the query's words in it.
+    fn rerank(&self, query: &str, mut passages: Vec<Passage>, _: &Call) -> Result<Vec<Passage>> {
+        let asked = ragwell_answering::text::stems(query);
+        for passage in &mut passages {
+            let shared = ragwell_answering::text::stems(&passage.text).intersection(&asked).count();
+            passage.relevance = Some(shared as f32);
+        }
+        passages.sort_by(|a, b| b.log_odds().total_cmp(&a.log_odds()));
+        Ok(passages)
+    }
+
+    /// A passage's vector says whether it speaks of the ramp.
+    fn embed(&self, _: &str, passages: Vec<Passage>, cut_off: CutOff, _: &Call) -> Result<Choice> {
+        let with_vector = |passage: Passage| {
+            let vector = vec![f32::from(passage.text.contains("ramp"))];
+            (passage, vector)
+        };
+        let passages = passages.into_iter().map(with_vector).collect();
+        Ok(Choice { embedder: "scripted".into(), query: vec![1.0], passages, cut_off })
+    }
+
+    /// Each sentence becomes a piece.
+    fn split(&self, passage: &Passage, _: PieceSize) -> Result<Vec<Passage>> {
+        let sentences = ragwell_answering::text::sentences(&passage.text);
+        Ok(sentences.into_iter().map(|text| Passage { text: text.into(), ..passage.clone() }).collect())
+    }
+}
+
+impl Model for Script {
+    fn name(&self) -> &str {
+        "scripted"
+    }
+
+    fn vision(&self, _: &Call) -> Result<Option<Modality>> {
+        Ok(self.vision)
+    }
+
+    fn context_tokens(&self, _: Modality) -> usize {
+        600
+    }
+
+    fn encoder(&self, _: Modality, _: &Call) -> Result<Arc<dyn ChatEncoder>> {
+        Ok(Arc::new(Bytes))
+    }
+
+    fn prompt_images(&self, _: Modality, images: &[Image], _: &Call) -> Result<Vec<PromptImage>> {
+        if self.is_vision_broken && !images.is_empty() {
+            bail!("the vision model cannot be downloaded");
+        }
+        let shown = |image: &Image| PromptImage {
+            image: image.clone(),
+            token: String::new(),
+            markup: String::new(),
+            features: Default::default(),
+        };
+        Ok(images.iter().map(shown).collect())
+    }
+
+    fn context_gate(&self, _: &str) -> Result<Option<ContextGate>> {
+        Ok(self.gate.clone())
+    }
+
+    /// Each reply takes ten tokens.
+    fn generate(&self, completion: Completion, _: &Call) -> Result<Generation> {
+        let reply = self.replies.borrow_mut().pop_front().expect("the model was asked more often than scripted");
+        let mut generation = Generation {
+            text: reply.trim_end_matches('…').into(),
+            truncated: reply.ends_with('…'),
+            adapter: completion.adapter.clone(),
+            ..Generation::default()
+        };
+        generation.usage.generated_tokens = 10;
+        self.completions.borrow_mut().push(completion);
+        Ok(generation)
+    }
+}
+
+impl Judge for Script {
+    fn infer(&self, pairs: Vec<(String, String)>, _: &Call) -> Result<Option<Vec<Inference>>> {
+        Ok(self.inference.map(|inference| vec![inference; pairs.len()]))
+    }
+}
+
+impl History for Script {
+    fn corrections(&self, _: &Request) -> Result<Vec<Correction>> {
+        Ok(self.corrections.clone())
+    }
+
+    fn record(&self, _: &Request, _: &Answer, shown: &[Passage], style: Option<Style>) -> Result<String> {
+        self.recorded.borrow_mut().push((shown.iter().map(|passage| passage.text.clone()).collect(), style));
+        Ok("recorded".into())
+    }
+}

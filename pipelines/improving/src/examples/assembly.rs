@@ -1,0 +1,175 @@
+//! Puts a run's data together from the written examples and the feedback.
+
+use anyhow::{Result, ensure};
+use ragwell_answering::settings::Book;
+use ragwell_core::example::Origin;
+use ragwell_core::prompt::REFUSAL;
+use ragwell_core::{Call, Modality, Question, Random};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::choices::choices;
+use super::dataset::{Curation, Dataset};
+use super::encoding::ExampleEncoder;
+use super::feedback::{self, Unlabelled};
+use super::lessons::{Fact, Lesson, Topic};
+use super::orders::Assemble;
+use super::parts::Parts;
+use super::split::Split;
+use crate::budget::{self, UNLABELLED_TOKENS};
+
+/// The share of lessons in which a number is changed.
+const CHANGED_NUMBERS: f64 = 0.5;
+/// Every third lesson is an old one, as long as there are both kinds.
+const REPLAY_EVERY: usize = 3;
+
+pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset> {
+    let encoder = ExampleEncoder::load(Modality::Text, parts, call)?;
+    let pool = parts.records.pool()?;
+    let split = Split::new(&pool, &order.excluded, parts)?;
+    let mut random = parts.random("lessons", order.newest_learned as u64);
+
+    let mut assembly = Assembly {
+        order,
+        parts,
+        encoder: &encoder,
+        split: &split,
+        dataset: Dataset::default(),
+        report: Curation { doubtful: pool.doubtful(), ..order.written.clone() },
+        tokens: 0,
+    };
+    assembly.add_rated()?;
+    assembly.add_unlabelled(call)?;
+    assembly.add_lessons(&mut random, call)?;
+    let Assembly { mut dataset, report, .. } = assembly;
+    ensure!(
+        !dataset.examples.is_empty(),
+        "there is nothing to train on: {} of {} questions passed the checks, and {} examples are over the token \
+         limits; add documents with more prose, accept some with `ragwell data review`, or raise `train.max_tokens` or \
+         --budget",
+        report.accepted,
+        report.written,
+        dataset.counts.too_long
+    );
+
+    let questions = shuffled_questions(&split.topics, &mut random);
+    dataset.choices = choices(questions, order.choosing_seconds, &encoder, parts, call)?;
+    dataset.counts.training = dataset.examples.len();
+    dataset.counts.overlapping = split.overlapping;
+    dataset.counts.held_out = split.gate.len() + split.validation.len();
+    dataset.gate = split.gate;
+    dataset.validation = split.validation;
+    dataset.curation = Some(report);
+    dataset.newest_example = pool.examples.last().map_or(0, |one| one.stored.id);
+    Ok(dataset)
+}
+
+struct Assembly<'a> {
+    order: &'a Assemble,
+    parts: &'a Parts<'a>,
+    encoder: &'a ExampleEncoder,
+    split: &'a Split,
+    dataset: Dataset,
+    report: Curation,
+    /// The tokens that the examples so far take to train on.
+    tokens: usize,
+}
+
+impl Assembly<'_> {
+    fn add_rated(&mut self) -> Result<()> {
+        for rated in &self.split.rated {
+            let Some(example) = rated.example(self.encoder)? else {
+                self.dataset.counts.too_long += 1;
+                continue;
+            };
+            if example.preferred {
+                self.dataset.examples.push(example.clone());
+            }
+            self.dataset.prompts.push(example);
+        }
+        self.report.rated = self.dataset.prompts.len();
+        self.tokens += self.parts.student.training_tokens(&self.dataset.examples);
+        Ok(())
+    }
+
+    fn add_unlabelled(&mut self, call: &Call) -> Result<()> {
+        let limit = budget::unlabelled_questions(self.order.tokens, self.parts.settings.cream_prompts);
+        let unlabelled = feedback::unlabelled(limit, &self.split.held_out, self.encoder, self.parts, call)?;
+        self.report.asked = unlabelled.len();
+        for Unlabelled { example, is_checkable } in unlabelled {
+            if is_checkable {
+                self.tokens += UNLABELLED_TOKENS;
+                self.dataset.examples.push(example.clone());
+            }
+            self.dataset.prompts.push(example);
+        }
+        Ok(())
+    }
+
+    fn add_lessons(&mut self, random: &mut Random, call: &Call) -> Result<()> {
+        let split = self.split;
+        let newest_learned = self.order.newest_learned;
+        let topics = in_learning_order(split, newest_learned, random);
+        for (done, topic) in topics.iter().enumerate() {
+            // However much feedback there is, it is not trained on alone.
+            if self.tokens > self.order.tokens && done >= self.report.rated {
+                self.dataset.counts.not_reached += topic.facts.len();
+                continue;
+            }
+            call.count("preparing examples", done, topics.len())?;
+            let mut lesson = split.lesson(topic, self.encoder, random, self.parts, call)?;
+            if random.random_bool(CHANGED_NUMBERS) {
+                lesson.change_a_number(random);
+            }
+            self.add_lesson(&lesson)?;
+            let new = topic.facts.iter().filter(|fact| fact.id > newest_learned).count();
+            self.report.new += new;
+            self.report.replayed += topic.facts.len() - new;
+        }
+        Ok(())
+    }
+
+    /// A row counts as too long unless its prompt holds all of the lesson's passages.
+    fn add_lesson(&mut self, lesson: &Lesson) -> Result<()> {
+        let is_closed_book = self.parts.answering.settings.retrieval.book == Book::Closed;
+        let first = self.dataset.examples.len();
+        for row in &lesson.rows {
+            let target = row.answers.first().map_or(REFUSAL, String::as_str);
+            match self.encoder.example(row, &lesson.passages, &[], Some(target))? {
+                Some(example) if is_closed_book || example.passages.len() == lesson.passages.len() => {
+                    self.dataset.examples.push(example);
+                }
+                _ => self.dataset.counts.too_long += 1,
+            }
+        }
+        self.tokens += self.parts.student.training_tokens(&self.dataset.examples[first..]);
+        Ok(())
+    }
+}
+
+/// New and reviewed topics, with old ones among them.
+fn in_learning_order<'a>(split: &'a Split, newest_learned: i64, random: &mut Random) -> Vec<&'a Topic> {
+    let mut shuffled: Vec<&Topic> = split.topics.iter().collect();
+    shuffled.shuffle(random);
+    let comes_first = |fact: &Fact| fact.id > newest_learned || split.reviewed.contains(&fact.id);
+    let (mut new, mut old): (Vec<&Topic>, Vec<&Topic>) =
+        shuffled.into_iter().partition(|topic| topic.facts.iter().any(comes_first));
+
+    let mut ordered: Vec<&Topic> = Vec::new();
+    for turn in 1..=split.topics.len() {
+        let replays = new.is_empty() || (turn.is_multiple_of(REPLAY_EVERY) && !old.is_empty());
+        ordered.extend(if replays { old.pop() } else { new.pop() });
+    }
+    ordered
+}
+
+/// Every fact as a labelled question.
+fn shuffled_questions(topics: &[Topic], random: &mut Random) -> Vec<(Origin, Question)> {
+    let mut questions = Vec::new();
+    for Fact { question, answer, .. } in topics.iter().flat_map(|topic| &topic.facts) {
+        let question = Question { question: question.clone(), answers: vec![answer.clone()], ..Question::default() };
+        questions.push((Origin::default(), question));
+    }
+    questions.shuffle(random);
+    questions
+}

@@ -1,0 +1,132 @@
+//! The Curator's messages, and their replies.
+
+use ragwell_core::{Modality, Question, Request};
+use serde::{Deserialize, Serialize};
+
+use super::dataset::{Curation, Dataset};
+use super::holdout::Side;
+
+/// One file's questions, with the file's part in the mix.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Rows {
+    pub questions: Vec<Question>,
+    pub weight: f64,
+    pub reward_threshold: Option<f64>,
+}
+
+/// Makes training examples and held-out questions from labelled rows.
+#[derive(Serialize, Deserialize)]
+pub struct Curate {
+    pub modality: Modality,
+    pub files: Vec<Rows>,
+    /// The marks of questions that no example may resemble.
+    pub excluded: Vec<String>,
+    /// Rows that are not reached in this time are left for another run.
+    pub seconds: f64,
+    /// Further time, for finding what the context gate would choose from.
+    pub choosing_seconds: f64,
+    /// The report's next stage will ask for the same rows.
+    pub is_trial: bool,
+}
+
+impl Request for Curate {
+    type Reply = Dataset;
+}
+
+/// Fails if the library is too small, or in a language that the reader does not know.
+#[derive(Serialize, Deserialize)]
+pub struct Survey;
+
+impl Request for Survey {
+    type Reply = Surveyed;
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Surveyed {
+    /// Questions that find passages, to time the answers with.
+    pub probes: Vec<Question>,
+    /// The number of people's questions, rated or not.
+    pub prompts: usize,
+}
+
+/// The library has too few sentences to train on and to judge by.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooLittleText(pub String);
+
+/// Writes questions until the new examples would take the rest of the time to learn.
+#[derive(Serialize, Deserialize)]
+pub struct Write {
+    /// The time for writing and training together.
+    pub seconds: f64,
+    pub seconds_to_learn_one: f64,
+    /// Examples with higher ids count as new.
+    pub newest_learned: i64,
+    pub least_gate_questions: usize,
+    pub gate_questions: usize,
+    pub validation_questions: usize,
+}
+
+impl Request for Write {
+    type Reply = Curation;
+}
+
+/// Puts a run's data together from the written examples and the feedback.
+#[derive(Serialize, Deserialize)]
+pub struct Assemble {
+    /// The tokens that there is time to train on.
+    pub tokens: usize,
+    /// Examples with higher ids come first, and the others are replayed.
+    pub newest_learned: i64,
+    /// The time for finding what the context gate would choose from.
+    pub choosing_seconds: f64,
+    /// The marks of questions that no example may resemble.
+    pub excluded: Vec<String>,
+    /// What this run has written.
+    pub written: Curation,
+}
+
+impl Request for Assemble {
+    type Reply = Dataset;
+}
+
+/// Writes about the figures that were asked about least, until the time is over.
+#[derive(Serialize, Deserialize)]
+pub struct WriteOnFigures {
+    pub seconds: f64,
+}
+
+impl Request for WriteOnFigures {
+    type Reply = Curation;
+}
+
+/// Makes the vision model's examples from the questions about figures.
+#[derive(Serialize, Deserialize)]
+pub struct AssembleFigures {
+    /// The marks of questions that no example may resemble.
+    pub excluded: Vec<String>,
+    /// Examples with higher ids are new.
+    pub newest_learned: i64,
+    pub seconds: f64,
+    /// What this run has written.
+    pub written: Curation,
+}
+
+impl Request for AssembleFigures {
+    type Reply = Dataset;
+}
+
+/// Replies with every usable example, as rows of a question file.
+#[derive(Serialize, Deserialize)]
+pub struct Export;
+
+impl Request for Export {
+    type Reply = Vec<Exported>;
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Exported {
+    #[serde(flatten)]
+    pub row: Question,
+    pub side: Side,
+}

@@ -1,0 +1,188 @@
+//! The written examples and the feedback on their sides, with nothing to train on that gives a held-out question away.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use ragwell_answering::gather::training;
+use ragwell_core::prompt::passage_tokens;
+use ragwell_core::text::holds_phrase;
+use ragwell_core::{Call, Passage, PassageId, Question, Random, Style};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::encoding::ExampleEncoder;
+use super::feedback::{self, Rated};
+use super::holdout::{HeldOutGrams, Side, side_of};
+use super::lessons::{self, Fact, Lesson, Topic};
+use super::parts::Parts;
+use super::pool::{Pool, StoredExample};
+
+/// The spare passages that are retrieved for a lesson, to choose its distractors from.
+const NEIGHBOURS: usize = 8;
+/// The facts that are drawn for a lesson, to choose its refusals from.
+const STRANGERS: usize = 16;
+
+#[derive(Default)]
+pub struct Split {
+    /// The training side's passages, with their questions.
+    pub topics: Vec<Topic>,
+    /// Each topic's index by its passage's text, so that copies under other headings are one topic.
+    places: HashMap<String, usize>,
+    pub rated: Vec<Rated>,
+    /// The ids of the examples that a person accepted.
+    pub reviewed: HashSet<i64>,
+    pub gate: Vec<Question>,
+    pub validation: Vec<Question>,
+    pub held_out: HeldOutGrams,
+    /// The number of training examples that were dropped for resembling a held-out one.
+    pub overlapping: usize,
+}
+
+impl Split {
+    /// `excluded` has the marks of questions that no example may resemble.
+    pub fn new(pool: &Pool, excluded: &[String], parts: &Parts) -> Result<Self> {
+        let mut held_out = HeldOutGrams::of(excluded);
+        let mut rated = feedback::rated(parts)?;
+        rated.retain(|one| !held_out.overlaps(&one.question.question));
+
+        // A person's example is always trained on, so here it is the held-out question that gives way.
+        let taught = Taught::by(&rated);
+        let gate = held_out_questions(pool, Side::Gate, &taught);
+        let validation = held_out_questions(pool, Side::Validation, &taught);
+        for one in gate.iter().chain(&validation) {
+            held_out.insert(&one.question);
+        }
+        for question in parts.feedback.pinned_questions()? {
+            held_out.insert(&question);
+        }
+
+        let mut split = Self { rated, gate, validation, held_out, ..Self::default() };
+        let judged: HashSet<&str> = pool.usable(Side::Gate).map(|one| one.example.sentence.as_str()).collect();
+        for one in pool.usable(Side::Training) {
+            if split.held_out.overlaps(&one.example.question) || judged.contains(one.example.sentence.as_str()) {
+                split.overlapping += 1;
+            } else {
+                split.add_fact(one);
+            }
+        }
+        Ok(split)
+    }
+
+    fn add_fact(&mut self, stored: &StoredExample) {
+        if stored.review.is_some() {
+            self.reviewed.insert(stored.id);
+        }
+        let place = *self.places.entry(stored.passage.text.clone()).or_insert(self.topics.len());
+        if place == self.topics.len() {
+            self.topics.push(Topic { passage: stored.passage.clone(), facts: Vec::new() });
+        }
+        self.topics[place].facts.push(Fact {
+            id: stored.id,
+            question: stored.example.question.clone(),
+            answer: stored.example.answer.clone(),
+            sentence: stored.example.sentence.clone(),
+        });
+    }
+
+    /// A lesson on one of the topics, with distractors and refusals from the training side.
+    pub fn lesson(
+        &self,
+        own: &Topic,
+        encoder: &ExampleEncoder,
+        random: &mut Random,
+        parts: &Parts,
+        call: &Call,
+    ) -> Result<Lesson> {
+        let mut topics = vec![own.clone()];
+        let wanted = random.random_range(1..=parts.answering.settings.retrieval.passages);
+        if wanted > 1 {
+            topics.extend(self.distractors(own, wanted, encoder, parts, call)?);
+        }
+        let mut strangers: Vec<&Fact> = Vec::new();
+        for _ in 0..STRANGERS {
+            if let Some(topic) = self.topics.choose(random) {
+                strangers.extend(topic.facts.choose(random));
+            }
+        }
+        Ok(lessons::lesson(&topics, &strangers, parts.mix(), random))
+    }
+
+    /// The topics that bring a lesson up to `wanted` passages, as far as the prompt has room.
+    fn distractors(
+        &self,
+        own: &Topic,
+        wanted: usize,
+        encoder: &ExampleEncoder,
+        parts: &Parts,
+        call: &Call,
+    ) -> Result<Vec<Topic>> {
+        let scope = parts.records.training_scope()?;
+        let query = &own.facts[0].question;
+        let mut neighbours = training::neighbours(query, NEIGHBOURS + wanted, &scope, parts.answering, call)?;
+        let gives_away = |passage: &Passage| own.facts.iter().any(|fact| passage.text.contains(&fact.sentence));
+        neighbours.retain(|passage| side_of(&passage.text) == Side::Training && !gives_away(passage));
+        // A passage with questions of its own teaches more for the same tokens.
+        neighbours.sort_by_key(|passage| !self.places.contains_key(&passage.text));
+
+        let room = parts.answering.settings.retrieval.passage_tokens;
+        let mut used = passage_tokens(encoder.chat_encoder(), &own.passage)?;
+        let mut distractors = Vec::new();
+        for passage in neighbours {
+            let tokens = passage_tokens(encoder.chat_encoder(), &passage)?;
+            if distractors.len() < wanted - 1 && used + tokens <= room {
+                used += tokens;
+                let facts = self.places.get(&passage.text).map(|&place| self.topics[place].facts.clone());
+                distractors.push(Topic { passage, facts: facts.unwrap_or_default() });
+            }
+        }
+        Ok(distractors)
+    }
+}
+
+/// What people's own examples teach.
+#[derive(Default)]
+struct Taught {
+    questions: HeldOutGrams,
+    /// The liked answers by the text of each passage that they were shown with, under whichever heading.
+    answers: HashMap<String, Vec<String>>,
+}
+
+impl Taught {
+    fn by(rated: &[Rated]) -> Self {
+        let mut taught = Self::default();
+        for one in rated {
+            taught.questions.insert(&one.question.question);
+            for passage in &one.passages {
+                taught.answers.entry(passage.text.clone()).or_default().extend(one.liked.clone());
+            }
+        }
+        taught
+    }
+
+    fn gives_away(&self, stored: &StoredExample) -> bool {
+        let holds_answer = |liked: &String| holds_phrase(liked, &stored.example.answer);
+        self.questions.overlaps(&stored.example.question)
+            || self.answers.get(&stored.passage.text).is_some_and(|answers| answers.iter().any(holds_answer))
+    }
+}
+
+/// One question from each passage comes first, since questions about one passage tend to go right or wrong together.
+fn held_out_questions(pool: &Pool, side: Side, taught: &Taught) -> Vec<Question> {
+    let mut counts: HashMap<&PassageId, usize> = HashMap::new();
+    let mut ranked = Vec::new();
+    for one in pool.usable(side).filter(|one| !taught.gives_away(one)) {
+        let count = counts.entry(&one.passage.id).or_default();
+        *count += 1;
+        let question = Question {
+            id: one.id.to_string(),
+            question: one.example.question.clone(),
+            answers: vec![one.example.answer.clone()],
+            style: Style::Short,
+            source: Some(one.passage.source.clone()),
+            ..Question::default()
+        };
+        ranked.push((*count, question));
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.into_iter().map(|(_, question)| question).collect()
+}

@@ -1,0 +1,99 @@
+//! Step 5: puts the candidate to the gate, and records the verdict.
+
+use anyhow::Result;
+use ragwell_core::Call;
+
+use super::state::{Run, State, Training};
+use crate::examples::dataset::Dataset;
+use crate::records::{AdapterRecord, FinishedRun, Standing};
+use crate::report::RunReport;
+use crate::scoring::{Judge, Judgement};
+use crate::verdict::{Decision, Verdict};
+
+pub(crate) fn judge(run: &Run, training: &Training, call: &Call) -> Result<State> {
+    let Run { id, setup, saved, parts } = run;
+    parts.runs.set_stage(id, "gate")?;
+    let revision = parts.library.revision()?;
+    let Judgement { verdict, before, after, samples } = judgement(run, training, call)?;
+    let has_live_changed = parts.adapters.live(&setup.base.hash)? != setup.live;
+    let verdict = verdict.after_changes(has_live_changed, parts.runs.lost_source(id)?.as_deref());
+
+    let dataset = &training.dataset;
+    let adapter = new_adapter(run, &verdict);
+    let judged_by = if saved.candidate.is_some() { written_gate_questions(dataset, after.count)? } else { Vec::new() };
+    let report = RunReport {
+        run: id.clone(),
+        adapter: saved.candidate.clone(),
+        promoted: adapter.as_ref().is_some_and(|record| record.standing == Standing::Promoted),
+        reason: verdict.reason().into(),
+        before,
+        after,
+        stages: saved.stages.clone(),
+        rows: dataset.counts.clone(),
+        examples: dataset.curation.clone(),
+    };
+    let finished = FinishedRun {
+        report_json: serde_json::to_string(&report)?,
+        adapter,
+        newest_example: dataset.newest_example,
+        judged_by,
+        samples_json: serde_json::to_string(&samples)?,
+        revision,
+    };
+    parts.runs.finish(id, finished)?;
+    Ok(State::Done(Box::new(report)))
+}
+
+fn judgement(run: &Run, training: &Training, call: &Call) -> Result<Judgement> {
+    let without_gate = |verdict| {
+        let scores = &training.baseline.scores;
+        Judgement { verdict, before: scores.clone(), after: scores.clone(), samples: Vec::new() }
+    };
+    let Some(candidate) = run.saved.candidate.clone() else {
+        return Ok(without_gate(Verdict::nothing_to_judge(&run.saved.stages)));
+    };
+    if run.setup.is_trial {
+        return Ok(without_gate(Verdict::of_trial()));
+    }
+    let order = Judge {
+        questions: training.dataset.gate.clone(),
+        pins: training.pins.clone(),
+        first_look: training.schedule.first_look,
+        modality: run.setup.modality,
+        live: run.setup.live.clone(),
+        candidate,
+        seconds: run.setup.time().left(),
+    };
+    run.parts.scorer.judge(order, call)
+}
+
+/// `None` if the run made no adapter, or only the one that it began with.
+fn new_adapter(run: &Run, verdict: &Verdict) -> Option<AdapterRecord> {
+    let setup = &run.setup;
+    let id = run.saved.candidate.clone().filter(|id| Some(id) != setup.parent.as_ref())?;
+    let standing = match verdict.decision() {
+        Decision::Promoted => Standing::Promoted,
+        Decision::Rejected => Standing::Rejected,
+        Decision::Inconclusive if setup.is_trial => Standing::Measured,
+        Decision::Inconclusive => Standing::Inconclusive,
+    };
+    Some(AdapterRecord {
+        id,
+        base: setup.base.clone(),
+        parent: setup.parent.clone(),
+        rival: setup.live.clone(),
+        standing,
+        reason: verdict.reason().into(),
+    })
+}
+
+/// The ids of the gate's first `count` questions; none if they are labelled rows.
+fn written_gate_questions(dataset: &Dataset, count: usize) -> Result<Vec<i64>> {
+    let mut ids = Vec::new();
+    if dataset.curation.is_some() {
+        for question in dataset.gate.iter().take(count) {
+            ids.push(question.id.parse()?);
+        }
+    }
+    Ok(ids)
+}

@@ -1,0 +1,45 @@
+//! Asks labelled questions through the serving path.
+
+use std::panic::resume_unwind;
+
+use anyhow::{Context, Result};
+use ragwell_answering::{Answer, Asker, Request};
+use ragwell_core::{AdapterSet, Call, Fault, Question};
+
+use super::parts::Serving;
+
+/// The labels are left out of the request, so that nothing on the way can use them.
+pub fn ask(
+    question: &Question,
+    adapter_set: &AdapterSet,
+    is_checked: bool,
+    serving: &dyn Serving,
+    call: &Call,
+) -> Result<Answer> {
+    let request = Request {
+        question: Question { answers: Vec::new(), source: None, rejected: None, ..question.clone() },
+        adapter_set: adapter_set.clone(),
+        asker: Asker::Evaluator,
+        is_checked,
+        ..Request::default()
+    };
+    match serving.answer(request, call) {
+        Err(error) if error.is::<Fault>() => Err(error),
+        other => other.with_context(|| format!("cannot answer question `{}`", question.id)),
+    }
+}
+
+/// Works on all the items at once, each on a thread of its own, and returns the results in their order.
+pub fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
+    if let [only] = items {
+        return Ok(vec![work(only)?]);
+    }
+    let work = &work;
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for item in items {
+            threads.push(scope.spawn(move || work(item)));
+        }
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
+}

@@ -1,0 +1,116 @@
+//! Answers a file of questions, and gives each metric with its confidence interval.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use ragwell_answering::Answer;
+use ragwell_answering::citations::{self, Citation};
+use ragwell_core::{AdapterSet, Call, Question, Request, prompt};
+use ragwell_datasets::estimate::{self, Estimate, Measures};
+use ragwell_datasets::metrics::{Outcome, Scores, summarise};
+use serde::{Deserialize, Serialize};
+
+use super::asking::{ask, in_parallel};
+use super::metrics::further_metrics;
+use super::parts::{MetricModels, Reader, Serving};
+
+#[derive(Serialize, Deserialize)]
+pub struct Evaluate {
+    pub questions: Vec<Question>,
+    pub adapter_set: AdapterSet,
+    /// Whether the metrics beyond SQuAD's are wanted too.
+    pub all_metrics: bool,
+}
+
+impl Request for Evaluate {
+    type Reply = Evaluation;
+}
+
+/// Scores the reader, which labels the examples that `improve` trains on, with the passages that `ask` would show.
+#[derive(Serialize, Deserialize)]
+pub struct EvaluateReader(pub Vec<Question>);
+
+impl Request for EvaluateReader {
+    type Reply = Evaluation;
+}
+
+/// The scores on a file of questions, and each reply.
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The means.
+    pub scores: Scores,
+    /// Each metric, by its name, over the replies that it applies to.
+    pub metrics: BTreeMap<String, Estimate>,
+    /// The replies, in the file's order.
+    pub predictions: Vec<Prediction>,
+}
+
+/// The reply to one question of a file.
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// The question's id.
+    pub id: String,
+    /// The reply.
+    pub answer: String,
+    /// Whether the reply is a refusal.
+    pub refused: bool,
+    /// The sentences that the reply matches.
+    pub citations: Vec<Citation>,
+    /// The reply's value of each metric that applies to it.
+    pub metrics: BTreeMap<String, f64>,
+}
+
+pub fn evaluate(order: &Evaluate, serving: &dyn Serving, models: &dyn MetricModels, call: &Call) -> Result<Evaluation> {
+    let Evaluate { questions, adapter_set, all_metrics } = order;
+    let predict = |question: &Question| -> Result<Prediction> {
+        let reply = ask(question, adapter_set, *all_metrics, serving, call)?;
+        let metrics = if *all_metrics { further_metrics(question, &reply, models, call)? } else { Measures::new() };
+        let Answer { answer, refused, citations, .. } = reply;
+        Ok(Prediction { id: question.id.clone(), answer, refused, citations, metrics })
+    };
+    let mut predictions = Vec::new();
+    while predictions.len() < questions.len() {
+        call.count("answering", predictions.len(), questions.len())?;
+        let rest = &questions[predictions.len()..];
+        let size = serving.batch_size(adapter_set.only.unwrap_or_default(), call)?;
+        predictions.extend(in_parallel(&rest[..size.min(rest.len())], predict)?);
+    }
+    Ok(summarise_predictions(questions, predictions))
+}
+
+pub fn evaluate_reader(questions: &[Question], reader: &dyn Reader, call: &Call) -> Result<Evaluation> {
+    let mut predictions = Vec::new();
+    for question in questions {
+        call.count("answering", predictions.len(), questions.len())?;
+        predictions.push(read(question, reader, call)?);
+    }
+    Ok(summarise_predictions(questions, predictions))
+}
+
+fn read(question: &Question, reader: &dyn Reader, call: &Call) -> Result<Prediction> {
+    let shown = reader.passages(question, call)?;
+    let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
+    let found = reader.read(&question.question, &text, call)?.of(&text);
+    let answer = if found.is_empty() { prompt::REFUSAL } else { found };
+    Ok(Prediction {
+        id: question.id.clone(),
+        answer: answer.into(),
+        refused: prompt::is_refusal(answer),
+        citations: citations::cite(&question.question, answer, &shown),
+        metrics: Measures::new(),
+    })
+}
+
+/// Adds SQuAD's metrics to each prediction, and estimates each metric's mean.
+fn summarise_predictions(questions: &[Question], mut predictions: Vec<Prediction>) -> Evaluation {
+    let mut outcomes = Vec::new();
+    for (question, prediction) in questions.iter().zip(&mut predictions) {
+        let outcome = Outcome::score(&prediction.answer, prediction.refused, &question.answers);
+        prediction.metrics.extend(outcome.measures());
+        outcomes.push(outcome);
+    }
+    let metrics = estimate::of_each(predictions.iter().map(|prediction| &prediction.metrics));
+    Evaluation { scores: summarise(&outcomes), metrics, predictions }
+}

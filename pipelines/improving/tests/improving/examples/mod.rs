@@ -1,0 +1,8 @@
+//! Making examples.
+
+mod harbour;
+mod holdout;
+mod privacy;
+mod ratings;
+mod script;
+mod writing;

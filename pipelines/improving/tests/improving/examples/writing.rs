@@ -1,0 +1,54 @@
+//! Whether questions are written, for how long, and which of them count as new.
+
+use std::time::Duration;
+
+use ragwell_improving::examples;
+use ragwell_improving::examples::holdout::Side;
+use ragwell_improving::examples::orders::TooLittleText;
+use ragwell_improving::examples::parts::Records;
+
+use super::harbour::{Harbour, TEXTS_AT_ONCE};
+use super::script::{StoredRating, asked};
+
+#[test]
+fn writing_stops_after_half_of_the_time() {
+    let harbour = Harbour { batch_time: Duration::from_secs(100), ..Harbour::with_bays(120) };
+    harbour.write_for(600.0, 0.0);
+    assert_eq!(harbour.batches.get(), 3);
+    assert!(harbour.is_released.get());
+}
+
+#[test]
+fn writing_stops_once_the_new_questions_take_the_rest_of_the_time_to_learn() {
+    let harbour = Harbour::with_bays(120);
+    harbour.write_for(3600.0, 360.0);
+    let to_learn = harbour.pool().unwrap().usable(Side::Training).count();
+    // Ten questions fill the time, and a batch has at most two questions for each text.
+    assert!((10..10 + 2 * TEXTS_AT_ONCE).contains(&to_learn), "{to_learn}");
+}
+
+#[test]
+fn the_survey_turns_down_a_small_library_and_takes_a_larger_one() {
+    let error = Harbour::with_bays(20).run(examples::survey).err().unwrap();
+    assert!(error.is::<TooLittleText>(), "{error}");
+    assert_eq!(Harbour::with_bays(160).run(examples::survey).unwrap().probes.len(), 4);
+}
+
+#[test]
+fn the_survey_counts_every_rating_and_as_many_unrated_questions_as_cream_takes() {
+    let mut harbour = Harbour::with_bays(160);
+    harbour.ratings = vec![StoredRating::new(asked("Who oils the hoist?"), "Ana", true)];
+    harbour.unrated = vec![asked("Who tests the winch?"); 20];
+    assert_eq!(harbour.run(examples::survey).unwrap().prompts, 1 + 8);
+}
+
+#[test]
+fn questions_that_the_starting_adapter_has_learned_are_replayed() {
+    let mut harbour = Harbour::with_questions();
+    let first = harbour.assemble(Vec::new());
+    harbour.newest_learned = first.newest_example;
+    let before = first.curation.unwrap();
+    let after = harbour.assemble(Vec::new()).curation.unwrap();
+    assert!(before.new > 0);
+    assert_eq!([before.replayed, after.new, after.replayed], [0, 0, before.new]);
+}

@@ -1,0 +1,126 @@
+//! Each verdict, and what it does to the live adapter.
+
+use ragwell_core::{AdapterSet, Call, Modality};
+use ragwell_improving::Stage;
+use ragwell_improving::parts::Scorer;
+use ragwell_improving::records::{Pin, Standing};
+use ragwell_improving::scoring::{Judge, Score};
+
+use super::script::{GATE, RIGHT, Skill, TRAINED, on_rows, questions};
+use super::world::World;
+
+fn candidate(skill: Skill) -> World {
+    World::new(&[Stage::Sft]).with_skill("sft", skill)
+}
+
+#[track_caller]
+fn assert_verdict(world: &World, standing: Standing, reason: &str) {
+    let report = world.run(on_rows()).unwrap();
+    assert!(report.reason.starts_with(reason), "{}", report.reason);
+    let script = world.script();
+    assert_eq!(script.adapters[0].standing, standing);
+    assert_eq!(report.promoted, standing == Standing::Promoted);
+    assert_eq!(report.promoted, script.live == report.adapter);
+}
+
+#[test]
+fn a_clear_gain_is_promoted_at_the_first_look() {
+    let reason = "promoted: F1 changed by +100.0 points (98 % interval +100.0 to +100.0, 50 questions)";
+    assert_verdict(&candidate(TRAINED), Standing::Promoted, reason);
+}
+
+#[test]
+fn a_clear_loss_is_rejected() {
+    let world = candidate(Skill { is_wordy: true, ..TRAINED }).with_skill("base", TRAINED);
+    assert_verdict(&world, Standing::Rejected, "rejected: F1 changed by -66.7 points");
+}
+
+#[test]
+fn a_small_gain_is_inconclusive_after_every_question_and_the_next_run_goes_on_from_it() {
+    let world = candidate(Skill { gate: 3, ..TRAINED });
+    world.script().dataset.gate = questions(GATE, 54);
+    assert_verdict(&world, Standing::Inconclusive, "inconclusive: F1 changed on only 3 of 54 questions");
+    world.run(on_rows()).unwrap();
+    assert!(world.notes().starts_with("going on from run-1/sft"), "{}", world.notes());
+    assert_eq!(world.script().starts[1].as_deref(), Some("run-1/sft"));
+}
+
+#[test]
+fn too_few_questions_prove_nothing() {
+    let world = candidate(TRAINED);
+    world.script().dataset.gate = questions(GATE, 9);
+    assert_verdict(&world, Standing::Inconclusive, "inconclusive: 9 held-out questions were answered");
+}
+
+#[test]
+fn each_guard_vetoes() {
+    let forgetful = candidate(Skill { knows_anchors: false, ..TRAINED });
+    assert_verdict(&forgetful, Standing::Rejected, "rejected: on built-in anchor questions, `contains` changed");
+    let credulous = candidate(Skill { can_refuse: false, ..TRAINED });
+    assert_verdict(&credulous, Standing::Rejected, "rejected: on built-in anchor questions, right refusals changed");
+    let worse = candidate(Skill { gate: 20, ..TRAINED }).with_skill("base", TRAINED);
+    assert_verdict(&worse, Standing::Rejected, "rejected: on held-out questions, `contains` changed by -60.0");
+}
+
+#[test]
+fn a_pin_vetoes_unless_its_passage_has_changed() {
+    let with_pin = |is_outdated| {
+        let world = candidate(Skill { knows_pins: false, ..TRAINED });
+        world.script().pins = vec![Pin { question: "Which metal?".into(), answer: Some(RIGHT.into()), is_outdated }];
+        world
+    };
+    assert_verdict(&with_pin(false), Standing::Rejected, "rejected: the pinned question \"Which metal?\" was right");
+    assert_verdict(&with_pin(true), Standing::Promoted, "promoted");
+}
+
+#[test]
+fn no_adapter_is_promoted_over_one_that_it_was_not_compared_with() {
+    let world = candidate(TRAINED).with_incident("judge", |script| {
+        script.live = Some("imported".into());
+        Ok(())
+    });
+    assert_verdict(&world, Standing::Inconclusive, "inconclusive: another adapter was made live during the run");
+}
+
+#[test]
+fn no_adapter_is_promoted_whose_document_has_left() {
+    let world = candidate(TRAINED);
+    world.script().lost_source = Some("/notes/a.md".into());
+    assert_verdict(&world, Standing::Inconclusive, "inconclusive: it learned from /notes/a.md, which left");
+}
+
+#[test]
+fn no_adapter_is_promoted_before_the_anchors_are_answered() {
+    let world = candidate(TRAINED);
+    let call = Call::detached();
+    let held_out = questions(GATE, 20);
+    for adapter in [None, Some("sft".to_string())] {
+        let adapter_set = AdapterSet::only(Modality::Text, adapter);
+        let order = Score { questions: held_out.clone(), adapter_set, seconds: 100.0, task: "caching".into() };
+        world.score(order, &call).unwrap();
+    }
+    let order = Judge {
+        questions: held_out,
+        pins: Vec::new(),
+        first_look: 20,
+        modality: Modality::Text,
+        live: None,
+        candidate: "sft".into(),
+        seconds: 10.0,
+    };
+    let judgement = world.judge(order, &call).unwrap();
+    assert!(judgement.verdict.reason().starts_with("inconclusive: the budget ran out"), "{:?}", judgement.verdict);
+    assert_eq!(judgement.samples.len(), 12);
+    assert_eq!(judgement.samples[0].before, "tin");
+    assert_eq!(judgement.samples[0].after, RIGHT);
+}
+
+#[test]
+fn a_run_whose_stages_took_no_step_has_nothing_to_judge() {
+    let world = World::new(&[Stage::Context, Stage::Cream]);
+    let report = world.run(on_rows()).unwrap();
+    assert_eq!(report.reason, "nothing to judge: `context` took no step, because no example suits it");
+    assert_eq!(report.stages[1].note.as_deref(), Some("no stage before it made an adapter"));
+    assert_eq!(report.before, report.after);
+    assert!(world.script().adapters.is_empty());
+}
