@@ -37,6 +37,8 @@ function presented(answer) {
     answer.corrected && paragraph("quiet", "A person corrected this answer."),
     ...warnings(answer).map((warning) => paragraph("callout warning", warning)),
     ...answer.citations.map(citationButton),
+    answer.closest.length > 0 && element("h3", { class: "quiet" }, "Closest passages, which are not an answer"),
+    ...answer.closest.map(citationButton),
     answer.id && feedback(answer.id, null),
   ];
 }

@@ -208,6 +208,7 @@ def test_a_correction_is_given_only_to_those_who_may_see_its_source(office: Daem
     assert (allowed["answer"], allowed["citations"][0]["quote"][:11]) == ("91,000 pounds", "The captain")
     hidden = office.ask(question, key=readers.deckhand)
     assert (hidden["corrected"], hidden["refused"], secrets_in(hidden)) == (False, True, [])
+    assert [Path(one["source"]).name for one in hidden["closest"]] == ["dock.md"]
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,8 @@ def test_stdio_needs_no_daemon_and_a_scoped_key_sees_only_its_collection(new_dae
             assert file_names(found.structured_content["hits"]) == {"dock.md"}
             asked = await client.call_tool("ask", {"question": question})
             assert asked.structured_content["refused"] is True
+            assert file_names(asked.structured_content["closest"]) == {"dock.md"}
+            assert "Bay 4 closes at 17:40." in asked.content[0].text and "91,000" not in asked.content[0].text
             for tool, argument in [("search", "query"), ("ask", "question")]:
                 named = await client.call_tool(tool, {argument: question, "collection": "payroll"})
                 assert named.is_error and "91,000" not in json.dumps(named.model_dump(mode="json"))

@@ -40,7 +40,7 @@ def last_with_a_choice(chunks: list[Any]) -> Any:
 
 
 def test_models_are_listed_and_retrieved(client: Any) -> None:
-    names = {"ragwell", "ragwell-chat", "ragwell-base", "ragwell-embed", "ragwell-rerank"}
+    names = {"ragwell", "ragwell-sources", "ragwell-chat", "ragwell-base", "ragwell-embed", "ragwell-rerank"}
     assert {model.id for model in client.models.list()} == names
     assert client.models.retrieve("ragwell-chat").id == "ragwell-chat"
     with pytest.raises(openai.NotFoundError) as raised:
@@ -126,7 +126,7 @@ def test_a_seed_repeats_a_sampled_reply(client: Any) -> None:
 
 def test_the_retrieving_model_cites_and_refuses(client: Any, daemon: Daemon) -> None:
     plain = complete(client, BAY_4, model="ragwell", max_tokens=openai.omit)
-    assert "17:40" in text_of(plain) and plain.refused is False and plain.support > 0.5
+    assert "17:40" in text_of(plain) and plain.refused is False and plain.support > 0.5 and plain.closest == []
     citation = next(one for one in plain.citations if one["quote"] == "Bay 4 closes at 17:40.")
     assert citation["source"] == str(SAMPLE_DOCS / "dock.md") and citation["quote"] in citation["passage"]
     assert daemon.get("/api/history?limit=1")["answers"][0]["id"] == plain.answer_id
@@ -136,9 +136,40 @@ def test_the_retrieving_model_cites_and_refuses(client: Any, daemon: Daemon) -> 
 
     elsewhere = complete(client, BAY_4, model="ragwell", extra_body={"source": str(SAMPLE_DOCS / "history.txt")})
     assert (elsewhere.refused, elsewhere.citations, text_of(elsewhere)) == (True, [], "The documents do not say.")
+    assert {one["source"] for one in elsewhere.closest} == {str(SAMPLE_DOCS / "history.txt")}
     off_topic = list(complete(client, "Who painted the Mona Lisa?", model="ragwell", stream=True))
     assert streamed_text(off_topic) == "The documents do not say." and last_with_a_choice(off_topic).refused is True
     assert "17:40" not in text_of(complete(client, BAY_4))
+
+
+def test_the_sources_model_ends_with_its_sources_which_come_off_in_the_history(client: Any) -> None:
+    plain = complete(client, BAY_4, model="ragwell-sources")
+    answer, ending = text_of(plain).split("\n\n---\n\n")
+    assert "17:40" in answer and ending.startswith("**Sources**\n\n1. `dock.md`: ")
+    assert "`Bay 4 closes at 17:40.`" in ending and str(SAMPLE_DOCS) not in ending
+    chunks = list(complete(client, BAY_4, model="ragwell-sources", stream=True))
+    assert (streamed_text(chunks), last_with_a_choice(chunks).citations) == (text_of(plain), plain.citations)
+
+    def follow_up(model: str, earlier: str) -> Any:
+        turns = [("user", BAY_4), ("assistant", earlier), ("user", "Which bay stays open all night?")]
+        messages = [{"role": role, "content": content} for role, content in turns]
+        return complete(client, "", model=model, messages=messages, max_tokens=1)
+
+    bare, ended = follow_up("ragwell", answer), follow_up("ragwell-sources", text_of(plain))
+    assert ended.usage.prompt_tokens == bare.usage.prompt_tokens > 0 and ended.turns_left_out == 0
+    assert ("- cut short at the length limit" in text_of(ended)) == (ended.choices[0].finish_reason == "length")
+
+
+def test_the_sources_model_ends_a_refusal_with_the_closest_passages_and_a_title_with_nothing(client: Any) -> None:
+    elsewhere = {"model": "ragwell-sources", "extra_body": {"source": str(SAMPLE_DOCS / "history.txt")}}
+    plain = complete(client, BAY_4, **elsewhere)
+    opening = "The documents do not say.\n\n---\n\n**Closest passages, which are not an answer**\n\n1. `history.txt`: "
+    assert plain.refused is True and text_of(plain).startswith(opening)
+    chunks = list(complete(client, BAY_4, stream=True, **elsewhere))
+    assert (streamed_text(chunks), last_with_a_choice(chunks).closest) == (text_of(plain), plain.closest)
+
+    title = complete(client, "### Task:\nName this chat.", model="ragwell-sources", max_tokens=2)
+    assert title.answer_id is None and "\n---\n" not in text_of(title)
 
 
 def test_the_retrieving_model_honours_the_token_limit_and_stop(client: Any) -> None:

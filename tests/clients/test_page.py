@@ -131,6 +131,9 @@ def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: 
     questions = [f"What is the capital of {land}?" for land in ("Peru", "Chad", "Laos", "Fiji")]
     for question in questions:
         ask(page, question)
+    refusal = page.get_by_role("article").first
+    expect(refusal.get_by_role("heading", name="Closest passages, which are not an answer")).to_be_visible()
+    expect(refusal.locator(".citation").first).to_be_visible()
     with page.expect_request("/api/ask") as sent:
         ask(page, BAY_4)
     body: Any = sent.value.post_data_json

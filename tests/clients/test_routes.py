@@ -70,7 +70,7 @@ def test_the_page_s_assets_are_served(toy: Daemon) -> None:
 
 def test_the_openai_routes_are_as_described(toy: Daemon) -> None:
     assert toy.get("/v1/models/ragwell") in toy.get("/v1/models")["data"]
-    for model in ["ragwell", "ragwell-chat"]:
+    for model in ["ragwell", "ragwell-sources", "ragwell-chat"]:
         request = {"model": model, "messages": [{"role": "user", "content": BAY_4}], "max_tokens": 4}
         usage = toy.post("/v1/chat/completions", request)["usage"]
         streamed = request | {"stream": True, "stream_options": {"include_usage": True}}
@@ -94,6 +94,16 @@ def test_an_answer_is_the_same_whole_or_streamed_and_quotes_its_passage(daemon: 
     assert len(pieces) > 1 and "".join(piece["text"] for piece in pieces).strip() == whole["answer"]
     assert (last["answer"]["answer"], last["answer"]["citations"]) == (whole["answer"], whole["citations"])
     assert daemon.get("/api/history?limit=1")["answers"][0]["citations"] == whole["citations"]
+
+
+def test_a_refusal_shows_the_closest_passages_in_the_reply_and_the_terminal(toy: Daemon) -> None:
+    question = "Who painted the Mona Lisa?"
+    reply = toy.ask(question)
+    assert (reply["answer"], reply["citations"]) == ("The documents do not say.", [])
+    best = reply["closest"][0]
+    heading = "Closest passages, which are not an answer:"
+    opening = f'The documents do not say.\n\n  {heading}\n\n  "{best["quote"]}"\n  {best["source"]}'
+    assert toy.run("ask", question).stdout.startswith(opening)
 
 
 def test_a_follow_up_is_searched_with_its_history(daemon: Daemon) -> None:

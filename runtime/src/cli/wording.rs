@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
+use crate::http::caveats;
 use crate::text::one_line;
 use crate::{
     AdapterInfo, Adapters, Answer, Checked, Citation, Curation, Estimate, RowCounts, RunReport, Scores, SetAsideJob,
@@ -31,8 +32,13 @@ pub fn origin(source: &str, place: &Option<String>, date: &Option<String>) -> St
 pub fn sources(answer: &Answer, has_source: bool) -> String {
     let is_same_place = |a: &Citation, b: &Citation| a.source == b.source && a.place == b.place && a.weight == b.weight;
     let mut words: String = answer.citations.chunk_by(is_same_place).map(quotes).collect();
+    if !answer.closest.is_empty() {
+        words += "\n  Closest passages, which are not an answer:\n";
+        words.extend(answer.closest.chunk_by(is_same_place).map(quotes));
+    }
     words += &unsupported(&answer.unsupported);
-    for caveat in caveats(answer, has_source) {
+    let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
+    for caveat in caveats(answer, remedy) {
         words += &format!("  ({caveat})\n");
     }
     words
@@ -47,31 +53,6 @@ fn quotes(cited: &[Citation]) -> String {
     let Citation { source, place, date, weight, .. } = &cited[0];
     let weight = weight.map(|weight| format!(" (weight {weight:.2})")).unwrap_or_default();
     format!("{words}  {}{weight}\n", origin(source, place, date))
-}
-
-fn caveats(answer: &Answer, has_source: bool) -> Vec<String> {
-    let mut caveats = Vec::new();
-    if answer.corrected {
-        caveats.push("a correction that was given for this question".into());
-    }
-    if answer.partial {
-        let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
-        let passages = count(answer.passages_read, "passage");
-        caveats.push(format!("drawn from only {passages}, so it may be incomplete{remedy}"));
-    }
-    if answer.images_read > 0 && !answer.refused {
-        caveats.push("read from an image, and not checked".into());
-    }
-    if answer.truncated {
-        caveats.push("cut short at the length limit".into());
-    }
-    if answer.passages_left_out > 0 {
-        caveats.push(format!("{} did not fit", count(answer.passages_left_out, "passage")));
-    }
-    if answer.turns_left_out > 0 {
-        caveats.push(format!("{} did not fit", count(answer.turns_left_out, "earlier turn")));
-    }
-    caveats
 }
 
 fn unsupported(sentences: &[String]) -> String {

@@ -3,6 +3,7 @@
 mod adapters;
 mod asking;
 mod caller;
+mod caveats;
 mod completions;
 mod documents;
 mod embeddings;
@@ -29,4 +30,5 @@ mod server;
 mod serving;
 mod uploads;
 
+pub use caveats::caveats;
 pub use serving::serve;

@@ -10,13 +10,16 @@ use super::json::JsonReply;
 
 /// Answers from the documents.
 pub const RETRIEVING: &str = "ragwell";
+/// Answers from the documents, and ends the text with its sources.
+pub const WITH_SOURCES: &str = "ragwell-sources";
 /// Chats with the live adapter.
 pub const TUNED: &str = "ragwell-chat";
 /// Chats with the base model.
 pub const BASE: &str = "ragwell-base";
 pub const EMBEDDER: &str = "ragwell-embed";
 pub const RERANKER: &str = "ragwell-rerank";
-const MODELS: [&str; 5] = [RETRIEVING, TUNED, BASE, EMBEDDER, RERANKER];
+pub const CHAT_MODELS: [&str; 4] = [RETRIEVING, WITH_SOURCES, TUNED, BASE];
+const MODELS: [&str; 6] = [RETRIEVING, WITH_SOURCES, TUNED, BASE, EMBEDDER, RERANKER];
 
 /// A model, as OpenAI describes one.
 #[derive(Serialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! OpenAI's chat completions.
 
+mod ending;
 mod housekeeping;
 mod request;
 mod response;

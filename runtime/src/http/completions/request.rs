@@ -9,18 +9,19 @@ use serde::Deserialize;
 use crate::Style;
 use crate::http::failure::{Failure, Reply};
 use crate::http::json::{Lenient, Object, Texts};
-use crate::http::models::{BASE, RETRIEVING, TUNED};
+use crate::http::models::CHAT_MODELS;
 use crate::http::parameters::{MAX_TURNS, check_turns, require};
 use crate::models::{Decoding, Sampling, Turn};
 
 const MAX_STOPS: usize = 4;
 const MAX_STOP_BYTES: usize = 1024;
 
-/// A conversation to continue. `collection`, `source` and `style` are for the model `ragwell`.
+/// A conversation to continue. `collection`, `source` and `style` are for `ragwell` and `ragwell-sources`.
 #[derive(Deserialize, JsonSchema)]
 pub struct ChatRequest {
-    /// `ragwell` retrieves and cites; `ragwell-chat` does not; `ragwell-base` also has no adapter.
-    #[schemars(extend("enum" = [RETRIEVING, TUNED, BASE]))]
+    /// `ragwell` retrieves and cites; `ragwell-sources` also ends the text with its sources; `ragwell-chat` does not
+    /// retrieve; `ragwell-base` also has no adapter.
+    #[schemars(extend("enum" = CHAT_MODELS))]
     pub model: String,
     /// The conversation, oldest first.
     #[schemars(length(min = 1, max = MAX_TURNS))]

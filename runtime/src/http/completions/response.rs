@@ -8,6 +8,8 @@ use crate::{Citation, Usage};
 /// What the library made of a request.
 pub struct Completed {
     pub text: String,
+    /// What follows the text in `content`. Only `ragwell-sources` has any.
+    pub ending: String,
     pub truncated: bool,
     pub usage: Usage,
     pub provenance: Provenance,
@@ -19,7 +21,7 @@ impl Completed {
     }
 }
 
-/// A reply that is not streamed. The optional fields come with the model `ragwell`.
+/// A reply that is not streamed. The optional fields come with `ragwell` and `ragwell-sources`.
 #[derive(Serialize, JsonSchema)]
 pub struct ChatCompletion {
     /// The fields that name the completion.
@@ -37,7 +39,8 @@ pub struct ChatCompletion {
 impl ChatCompletion {
     pub fn new(header: CompletionHeader, completed: Completed) -> Self {
         let finish_reason = completed.finish_reason();
-        let message = AssistantMessage { role: "assistant", content: completed.text, refusal: () };
+        let content = completed.text + &completed.ending;
+        let message = AssistantMessage { role: "assistant", content, refusal: () };
         Self {
             header,
             choices: vec![ChatChoice { index: 0, message, finish_reason, logprobs: () }],
@@ -143,7 +146,7 @@ impl ChatUsage {
 pub struct Provenance {
     /// The adapter that answered; null is the base model.
     pub adapter: Option<String>,
-    /// The fields that come only with the model `ragwell`.
+    /// The fields that come only with `ragwell` and `ragwell-sources`.
     #[serde(flatten)]
     pub grounding: Option<Grounding>,
 }
@@ -153,6 +156,8 @@ pub struct Provenance {
 pub struct Grounding {
     /// The sentences of the documents that the reply matches.
     pub citations: Vec<Citation>,
+    /// With a refusal, up to three passages that came closest to the question, best first. They are not an answer.
+    pub closest: Vec<Citation>,
     /// The id for feedback; null for a client's own prompt, such as for a title.
     pub answer_id: Option<String>,
     /// Whether the reply says that the documents do not hold the answer.

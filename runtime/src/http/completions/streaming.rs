@@ -82,6 +82,7 @@ impl ChunkWriter {
     fn last_events(&mut self, completed: Completed) -> Vec<String> {
         // A correction, a refusal or a summary comes whole.
         let mut events = if self.has_begun { Vec::new() } else { self.text_events(&completed.text) };
+        events.extend(self.text_events(&completed.ending));
         let choice = self.choice(None, Some(completed.finish_reason()));
         events.push(to_line(&ChatChunk { provenance: Some(completed.provenance), ..self.chunk(vec![choice]) }));
         if self.wants_usage {

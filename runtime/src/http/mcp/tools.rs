@@ -55,7 +55,8 @@ pub fn list() -> Value {
     );
     let ask = describe(
         "ask",
-        "Answers a question from the user's documents with quotes, or says that they do not hold the answer.",
+        "Answers a question from the user's documents with quotes, or says that they do not hold the answer. A refusal \
+         lists the nearest passages in `closest`; they are not an answer.",
         input_schema::<AskRequest>("question", &["style", "collection"]),
     );
     json!([search, ask])
