@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::images::Image;
 use crate::passage::{Passage, PassageId};
+use crate::scope::Scope;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Question {
@@ -28,12 +29,28 @@ pub struct Question {
     /// An answer that is worse than the first of `answers`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejected: Option<String>,
+    /// The group that an evaluation also counts the question in. It has no bearing on the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// Whether the question is asked of its `source` alone.
+    #[serde(default, rename = "scoped", skip_serializing_if = "std::ops::Not::not")]
+    pub is_scoped: bool,
 }
 
 impl Question {
     /// The conversation, with the question as its last turn.
     pub fn turns(&self) -> Vec<Turn> {
         self.history.iter().cloned().chain([Turn::new("user", &self.question)]).collect()
+    }
+
+    /// Narrows `library` to a scoped question's source. A question with contexts is answered from those instead.
+    pub fn scope_within(&self, library: Scope) -> Scope {
+        match &self.source {
+            Some(source) if self.is_scoped && self.contexts.is_empty() => {
+                Scope { source: Some(source.into()), ..library }
+            }
+            _ => library,
+        }
     }
 
     /// The contexts as passages. Each has its title as its source, or else its number.

@@ -1,5 +1,6 @@
 //! Files of labelled questions, and the metrics that score answers and rankings against them.
 
+pub mod correctness;
 pub mod estimate;
 pub mod metrics;
 pub mod questions;

@@ -1,6 +1,6 @@
 //! Question files as people save them.
 
-use ragwell_core::Question;
+use ragwell_core::{Question, Scope};
 use ragwell_datasets::questions;
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Vec<Question>, String> {
@@ -46,6 +46,9 @@ fn a_bad_line_is_named_by_its_number() {
         ("a.csv", "question,answer\na,\"b\nc,d\n".into(), "line 2: a quote opens"),
         ("a.csv", "question,answer\na,\"b\nc,\"d\ne,f".into(), "line 2: a quote opens"),
         ("a.csv", "question,answer\na,\"b\n\"\"c\"\" \"\nd\n".into(), "line 4: it ends before"),
+        ("a.csv", "question,answer,source,scoped\na,b,,true".into(), "line 2: the row is `scoped` and has no"),
+        ("a.csv", "question,answer,source,scoped\na,b,c,maybe".into(), "line 2: `scoped` should be true or false"),
+        ("a.jsonl", r#"{"question":"a","answers":[],"scoped":true}"#.into(), "line 1: the row is `scoped` and has no"),
         ("a.csv", "q,a\n1,2".into(), "no row names"),
         ("a.jsonl", "\n".into(), "no questions"),
     ] {
@@ -53,4 +56,22 @@ fn a_bad_line_is_named_by_its_number() {
         assert!(error.contains(expected), "{error}");
     }
     assert!(read("a.csv", b"question,answer\ncaf\xe9,b").unwrap_err().contains("line 2 is not UTF-8"));
+}
+
+#[test]
+fn a_row_may_have_a_kind_and_be_scoped_to_its_source() {
+    let json = r#"{"question":"a","answer":"b","source":"dock.md","Kind":"Time","Scoped":true}
+        {"question":"a","answer":"b","source":"dock.md","kind":"","scoped":false}"#;
+    let csv = "question,answer,source,KIND,Scoped\na,b,dock.md,TIME,TRUE\na,b,dock.md,,\n";
+    let library = Scope { allowed: Some(vec!["handbook".into()]), ..Scope::default() };
+    for (name, text) in [("a.jsonl", json), ("a.csv", csv)] {
+        let rows = read(name, text).unwrap();
+        assert_eq!(rows[0].kind.as_deref(), Some("time"));
+        assert_eq!(rows[0].scope_within(library.clone()), Scope { source: Some("dock.md".into()), ..library.clone() });
+        assert_eq!(rows[1].scope_within(library.clone()), library);
+
+        // Fingerprints hash this JSON, so a row without the two fields must not gain them.
+        let stored = serde_json::to_value(&rows[1]).unwrap();
+        assert!(stored.get("kind").is_none() && stored.get("scoped").is_none(), "{stored}");
+    }
 }

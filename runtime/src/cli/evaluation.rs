@@ -11,7 +11,7 @@ use serde_json::json;
 use super::arguments::Eval;
 use super::commands::Program;
 use super::wording;
-use crate::Exam;
+use crate::{Evaluation, Exam};
 
 impl Program<'_> {
     pub fn check(&self, file: &Path) -> Result<()> {
@@ -55,8 +55,28 @@ impl Program<'_> {
         write_predictions(eval, &evaluation.predictions)?;
         let mut value = json!(evaluation.scores);
         value["metrics"] = json!(evaluation.metrics);
-        self.output.result(value, &wording::estimates(&evaluation.metrics, 1))
+        value["outcomes"] = json!(evaluation.outcomes);
+        value["outcomes_by_kind"] = json!(evaluation.outcomes_by_kind);
+        let words = format!("{}\n{}", outcome_table(&evaluation), wording::estimates(&evaluation.metrics, 1));
+        self.output.result(value, &words)
     }
+}
+
+/// A line for all the questions, and under it one for each kind.
+fn outcome_table(evaluation: &Evaluation) -> String {
+    let mut rows = vec![("all".to_owned(), &evaluation.outcomes)];
+    for (kind, shares) in &evaluation.outcomes_by_kind {
+        rows.push((format!("  {kind}"), shares));
+    }
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    let mut words = format!("{:width$}  % right  % refused  % wrong  questions\n", "");
+    for (name, shares) in rows {
+        words += &format!(
+            "{name:width$} {:8.1} {:10.1} {:8.1} {:10}\n",
+            shares.right, shares.refused, shares.wrong, shares.count
+        );
+    }
+    words
 }
 
 /// A path that cannot be written is reported before the work, and an old file is kept until the work is done.

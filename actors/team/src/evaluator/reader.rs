@@ -12,7 +12,8 @@ pub struct CheckerReader<'a>(pub &'a Connected);
 
 impl Reader for CheckerReader<'_> {
     fn passages(&self, question: &Question, call: &Call) -> Result<Vec<Passage>> {
-        self.0.with_parts(|parts| training::shown(question, &Scope::default(), parts, call))
+        let scope = question.scope_within(Scope::default());
+        self.0.with_parts(|parts| training::shown(question, &scope, parts, call))
     }
 
     fn read(&self, question: &str, text: &str, call: &Call) -> Result<Span> {

@@ -23,11 +23,15 @@ pub fn from_row(mut row: Row, number: usize) -> Result<Question> {
     let answers = distinct_answers(&mut row)?;
     let style = row.text(&["style"])?;
     let (contexts, supporting) = contexts::of_row(&mut row)?;
+    // A `source` or a `kind` that is not text is no name, and is ignored.
+    let source = row.text(&["source"]).unwrap_or_default();
+    let kind = row.text(&["kind"]).unwrap_or_default();
     Ok(Question {
         id: row.id(number)?,
         style: values::style(style)?,
-        // A `source` that is not text is no file's name, and is ignored.
-        source: row.text(&["source"]).unwrap_or_default(),
+        kind: values::kind(kind),
+        is_scoped: values::is_scoped(row.flag("scoped")?, source.as_deref())?,
+        source,
         images: images::of_row(&mut row)?,
         contexts,
         supporting,

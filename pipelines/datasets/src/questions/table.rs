@@ -78,6 +78,7 @@ impl Header {
     fn question(&self, record: &StringRecord, number: usize) -> Result<Question> {
         self.check_width(record)?;
         let question = cell(record, self.question_column);
+        let source = self.named_cell(record, "source");
         Ok(Question {
             id: self.named_cell(record, "id").unwrap_or_else(|| number.to_string()),
             question: question.context("the question is empty; fill it in or delete the row")?,
@@ -85,7 +86,9 @@ impl Header {
             contexts: self.contexts(record),
             style: values::style(self.named_cell(record, "style"))?,
             images: self.images(record),
-            source: self.named_cell(record, "source"),
+            kind: values::kind(self.named_cell(record, "kind")),
+            is_scoped: values::is_scoped(self.named_cell(record, "scoped"), source.as_deref())?,
+            source,
             ..Question::default()
         })
     }

@@ -1,7 +1,8 @@
 //! JSON values, taken as loosely as people and programs write them.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use ragwell_core::Style;
+use ragwell_core::text::one_line;
 use serde_json::{Map, Value};
 
 const ID_FIELDS: [&str; 4] = ["id", "_id", "question_id", "questionid"];
@@ -37,6 +38,15 @@ impl Row {
         Ok(Some(scalar(value, names[0])?))
     }
 
+    /// Takes a field that is true or false, as text.
+    pub fn flag(&mut self, name: &str) -> Result<Option<String>> {
+        match self.take(&[name]) {
+            Some(Value::Bool(flag)) => Ok(Some(flag.to_string())),
+            Some(other) => scalar(other, name).map(Some),
+            None => Ok(None),
+        }
+    }
+
     /// Takes the row's id. A row without one is known by its `number`.
     pub fn id(&mut self, number: usize) -> Result<String> {
         Ok(self.text(&ID_FIELDS)?.unwrap_or_else(|| number.to_string()))
@@ -65,6 +75,25 @@ pub fn scalar(value: Value, field: &str) -> Result<String> {
 pub fn style(name: Option<String>) -> Result<Style> {
     let Some(name) = name else { return Ok(Style::default()) };
     name.parse::<Style>().map_err(|error| anyhow!(error))
+}
+
+/// A row's kind, in one spelling for any letter case.
+pub fn kind(name: Option<String>) -> Option<String> {
+    name.filter(|name| !name.is_empty()).map(|name| one_line(&name).to_lowercase())
+}
+
+/// Whether a row with this `scoped` field is asked of its `source` alone. Fails if it is, and has none.
+pub fn is_scoped(written: Option<String>, source: Option<&str>) -> Result<bool> {
+    let is_scoped = match written.unwrap_or_default().to_lowercase().as_str() {
+        "true" | "yes" | "1" => true,
+        "false" | "no" | "0" | "" => false,
+        other => bail!("`scoped` should be true or false, not `{other}`"),
+    };
+    ensure!(
+        !is_scoped || source.is_some_and(|name| !name.is_empty()),
+        "the row is `scoped` and has no `source`; name the file to ask, or leave out `scoped`"
+    );
+    Ok(is_scoped)
 }
 
 /// Two columns of a table as pairs. Hugging Face's exports turn a list of objects into an object of lists.

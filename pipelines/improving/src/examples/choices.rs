@@ -21,7 +21,7 @@ pub fn choices(
     parts: &Parts,
     call: &Call,
 ) -> Result<Vec<Example>> {
-    let scope = parts.records.training_scope()?;
+    let training_scope = parts.records.training_scope()?;
     let stopwatch = Stopwatch::start(parts.clock);
     let steps = parts.settings.max_steps.unwrap_or(usize::MAX);
     let wanted = steps.saturating_mul(parts.settings.context_batch).min(questions.len());
@@ -33,6 +33,7 @@ pub fn choices(
             break;
         }
         call.count("ranking passages for the context gate", examples.len(), wanted)?;
+        let scope = question.scope_within(training_scope.clone());
         let Some(mut choice) = training_choice(&question, &scope, parts, call)? else { continue };
         let draft = draft_for_gate(&question, &mut choice, parts.mix(), &mut parts.random("choice", row as u64));
         let supporting = question.contexts.iter().take(question.supporting.unwrap_or(0));

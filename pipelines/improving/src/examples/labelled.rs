@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use ragwell_answering::gather::training;
 use ragwell_core::example::{Example, Origin};
 use ragwell_core::images::Image;
-use ragwell_core::{Call, Passage, Question, Style, digest};
+use ragwell_core::{Call, Fault, Passage, Question, Style, digest};
 use rand::seq::SliceRandom;
 
 use super::choices::choices;
@@ -88,9 +88,14 @@ fn candidates(
     if question.is_chat {
         return Ok(encoder.chat(question, &[])?.map(|_| Vec::new()));
     }
-    let scope = parts.records.training_scope()?;
+    let scope = question.scope_within(parts.records.training_scope()?);
     if question.images.is_empty() {
-        return training::candidates(question, &scope, encoder.chat_encoder(), parts.answering, call);
+        let found = training::candidates(question, &scope, encoder.chat_encoder(), parts.answering, call);
+        if question.is_scoped && found.as_ref().is_err_and(|error| !error.is::<Fault>()) {
+            let id = &question.id;
+            return found.with_context(|| format!("cannot search the documents for training on question `{id}`"));
+        }
+        return found;
     }
     let shown = training::shown(question, &scope, parts.answering, call);
     shown.map(Some).with_context(|| format!("cannot use question `{}`", question.id))

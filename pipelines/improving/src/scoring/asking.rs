@@ -4,11 +4,12 @@ use std::panic::resume_unwind;
 
 use anyhow::{Context, Result};
 use ragwell_answering::{Answer, Asker, Request};
-use ragwell_core::{AdapterSet, Call, Fault, Question};
+use ragwell_core::{AdapterSet, Call, Fault, Question, Scope};
 
 use super::parts::Serving;
 
-/// The labels are left out of the request, so that nothing on the way can use them.
+/// The labels are left out of the request, so that nothing on the way can use them. A scoped question's source
+/// becomes the request's scope.
 pub fn ask(
     question: &Question,
     adapter_set: &AdapterSet,
@@ -16,14 +17,28 @@ pub fn ask(
     serving: &dyn Serving,
     call: &Call,
 ) -> Result<Answer> {
+    let unlabelled = Question {
+        answers: Vec::new(),
+        source: None,
+        rejected: None,
+        kind: None,
+        is_scoped: false,
+        ..question.clone()
+    };
     let request = Request {
-        question: Question { answers: Vec::new(), source: None, rejected: None, ..question.clone() },
+        question: unlabelled,
+        scope: question.scope_within(Scope::default()),
         adapter_set: adapter_set.clone(),
         asker: Asker::Evaluator,
         is_checked,
         ..Request::default()
     };
-    match serving.answer(request, call) {
+    naming_question(question, serving.answer(request, call))
+}
+
+/// Adds the question's id to an error that the question may have caused.
+pub fn naming_question<T>(question: &Question, result: Result<T>) -> Result<T> {
+    match result {
         Err(error) if error.is::<Fault>() => Err(error),
         other => other.with_context(|| format!("cannot answer question `{}`", question.id)),
     }

@@ -1,4 +1,4 @@
-//! Answers a file of questions, and gives each metric with its confidence interval.
+//! Answers a file of questions, counts the replies that are right, refused and wrong, and estimates each metric.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,12 @@ use anyhow::Result;
 use ragwell_answering::Answer;
 use ragwell_answering::citations::{self, Citation};
 use ragwell_core::{AdapterSet, Call, Question, Request, prompt};
+use ragwell_datasets::correctness::{Correctness, OutcomeShares};
 use ragwell_datasets::estimate::{self, Estimate, Measures};
 use ragwell_datasets::metrics::{Outcome, Scores, summarise};
 use serde::{Deserialize, Serialize};
 
-use super::asking::{ask, in_parallel};
+use super::asking::{ask, in_parallel, naming_question};
 use super::metrics::further_metrics;
 use super::parts::{MetricModels, Reader, Serving};
 
@@ -38,6 +39,10 @@ impl Request for EvaluateReader {
 #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Evaluation {
+    /// The shares of replies that are right, refused and wrong.
+    pub outcomes: OutcomeShares,
+    /// The same shares for each `kind` that the file's rows give.
+    pub outcomes_by_kind: BTreeMap<String, OutcomeShares>,
     /// The means.
     pub scores: Scores,
     /// Each metric, by its name, over the replies that it applies to.
@@ -56,6 +61,8 @@ pub struct Prediction {
     pub answer: String,
     /// Whether the reply is a refusal.
     pub refused: bool,
+    /// Whether the reply is right, refused or wrong.
+    pub outcome: Correctness,
     /// The sentences that the reply matches.
     pub citations: Vec<Citation>,
     /// The reply's value of each metric that applies to it.
@@ -68,7 +75,8 @@ pub fn evaluate(order: &Evaluate, serving: &dyn Serving, models: &dyn MetricMode
         let reply = ask(question, adapter_set, *all_metrics, serving, call)?;
         let metrics = if *all_metrics { further_metrics(question, &reply, models, call)? } else { Measures::new() };
         let Answer { answer, refused, citations, .. } = reply;
-        Ok(Prediction { id: question.id.clone(), answer, refused, citations, metrics })
+        let outcome = Correctness::of(question, &answer, refused);
+        Ok(Prediction { id: question.id.clone(), answer, refused, outcome, citations, metrics })
     };
     let mut predictions = Vec::new();
     while predictions.len() < questions.len() {
@@ -90,14 +98,16 @@ pub fn evaluate_reader(questions: &[Question], reader: &dyn Reader, call: &Call)
 }
 
 fn read(question: &Question, reader: &dyn Reader, call: &Call) -> Result<Prediction> {
-    let shown = reader.passages(question, call)?;
+    let shown = naming_question(question, reader.passages(question, call))?;
     let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
     let found = reader.read(&question.question, &text, call)?.of(&text);
     let answer = if found.is_empty() { prompt::REFUSAL } else { found };
+    let refused = prompt::is_refusal(answer);
     Ok(Prediction {
         id: question.id.clone(),
         answer: answer.into(),
-        refused: prompt::is_refusal(answer),
+        refused,
+        outcome: Correctness::of(question, answer, refused),
         citations: citations::cite(&question.question, answer, &shown),
         metrics: Measures::new(),
     })
@@ -105,12 +115,29 @@ fn read(question: &Question, reader: &dyn Reader, call: &Call) -> Result<Predict
 
 /// Adds SQuAD's metrics to each prediction, and estimates each metric's mean.
 fn summarise_predictions(questions: &[Question], mut predictions: Vec<Prediction>) -> Evaluation {
-    let mut outcomes = Vec::new();
+    let mut scores = Vec::new();
     for (question, prediction) in questions.iter().zip(&mut predictions) {
-        let outcome = Outcome::score(&prediction.answer, prediction.refused, &question.answers);
-        prediction.metrics.extend(outcome.measures());
-        outcomes.push(outcome);
+        let score = Outcome::score(&prediction.answer, prediction.refused, &question.answers);
+        prediction.metrics.extend(score.measures());
+        scores.push(score);
     }
     let metrics = estimate::of_each(predictions.iter().map(|prediction| &prediction.metrics));
-    Evaluation { scores: summarise(&outcomes), metrics, predictions }
+    let outcomes: Vec<Correctness> = predictions.iter().map(|prediction| prediction.outcome).collect();
+    Evaluation {
+        outcomes: OutcomeShares::of(&outcomes),
+        outcomes_by_kind: shares_by_kind(questions, &outcomes),
+        scores: summarise(&scores),
+        metrics,
+        predictions,
+    }
+}
+
+fn shares_by_kind(questions: &[Question], outcomes: &[Correctness]) -> BTreeMap<String, OutcomeShares> {
+    let mut groups = BTreeMap::<String, Vec<Correctness>>::new();
+    for (question, outcome) in questions.iter().zip(outcomes) {
+        if let Some(kind) = &question.kind {
+            groups.entry(kind.clone()).or_default().push(*outcome);
+        }
+    }
+    groups.into_iter().map(|(kind, group)| (kind, OutcomeShares::of(&group))).collect()
 }

@@ -1,10 +1,11 @@
 //! Scoring with the cache, and evaluating a file of questions.
 
 use anyhow::Result;
+use ragwell_answering::{Answer, Request};
 use ragwell_core::{AdapterSet, Call, Inference, Modality, Passage, Question, Span};
 use ragwell_improving::Stage;
 use ragwell_improving::parts::Scorer;
-use ragwell_improving::scoring::{Evaluate, MetricModels, Reader, Score, evaluate, evaluate_reader};
+use ragwell_improving::scoring::{Evaluate, MetricModels, Reader, Score, Serving, evaluate, evaluate_reader};
 
 use super::script::{GATE, RIGHT, Skill, TRAINED, questions};
 use super::world::World;
@@ -81,4 +82,41 @@ fn a_reader_that_finds_nothing_refuses() {
     assert_eq!(evaluation.predictions[0].answer, RIGHT);
     assert!(evaluation.predictions[1].refused);
     assert_eq!(evaluation.scores.f1, 50.0);
+    assert_eq!([evaluation.outcomes.right, evaluation.outcomes.refused], [50.0, 50.0]);
+}
+
+/// Replies with the source that it is asked of.
+struct NamesItsScope;
+
+impl Serving for NamesItsScope {
+    fn answer(&self, request: Request, _: &Call) -> Result<Answer> {
+        assert!(request.question.source.is_none() && request.question.kind.is_none(), "the labels reached the model");
+        let mut answer = Answer::default();
+        answer.answer = request.scope.source.map_or("everything".into(), |path| path.display().to_string());
+        Ok(answer)
+    }
+
+    fn batch_size(&self, _: Modality, _: &Call) -> Result<usize> {
+        Ok(1)
+    }
+}
+
+#[test]
+fn a_scoped_row_is_asked_of_its_source_and_outcomes_are_counted_by_kind() {
+    let row = |kind: Option<&str>, is_scoped: bool| Question {
+        question: "What was searched?".into(),
+        answers: vec!["dock.md".into()],
+        source: Some("dock.md".into()),
+        kind: kind.map(String::from),
+        is_scoped,
+        ..Question::default()
+    };
+    let rows = vec![row(Some("mixed"), true), row(Some("mixed"), false), row(Some("scoped"), true), row(None, true)];
+    let order = Evaluate { questions: rows, adapter_set: AdapterSet::default(), all_metrics: false };
+    let evaluation = evaluate(&order, &NamesItsScope, &Encoders, &Call::detached()).unwrap();
+    assert_eq!(evaluation.predictions[1].answer, "everything");
+    assert_eq!([evaluation.outcomes.right, evaluation.outcomes.wrong], [75.0, 25.0]);
+    let kinds = evaluation.outcomes_by_kind.iter();
+    let kinds: Vec<_> = kinds.map(|(kind, shares)| (kind.as_str(), shares.count, shares.right)).collect();
+    assert_eq!(kinds, [("mixed", 2, 50.0), ("scoped", 1, 100.0)]);
 }
