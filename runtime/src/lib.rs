@@ -38,6 +38,7 @@ pub use ragwell_answering::support::Checked;
 pub use ragwell_cluster::{SetAsideJob, WorkerStatus};
 pub use ragwell_core::generation::Usage;
 pub use ragwell_core::{Cancel, Progress, Style};
+pub use ragwell_datasets::correctness::{Correctness, OutcomeShares};
 pub use ragwell_datasets::estimate::Estimate;
 pub use ragwell_datasets::metrics::Scores;
 pub use ragwell_improving::examples::dataset::{Curation, RowCounts};

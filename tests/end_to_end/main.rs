@@ -16,6 +16,8 @@ mod honesty;
 mod improving;
 mod layout;
 mod library;
+mod naming;
+mod outcomes;
 mod processes;
 mod recipe;
 mod released;

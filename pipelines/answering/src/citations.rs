@@ -7,7 +7,7 @@ use ragwell_core::text::holds_phrase;
 use serde::{Deserialize, Serialize};
 
 use crate::english::words::is_yes_or_no;
-use crate::text::{content_words, sentences, share};
+use crate::text::{content_words, sentences, share, stems};
 
 /// A sentence is cited only if it has this share of the claim's words.
 const MIN_SHARE: f64 = 0.3;
@@ -51,6 +51,14 @@ pub fn of_figure(figure: &Passage) -> Citation {
         .take(2)
         .fold(0, |end, sentence| end + figure.text[end..].find(sentence).unwrap_or(0) + sentence.len());
     quoting(figure, figure.text[..opening].trim())
+}
+
+/// Cites the sentence of the passage that has most of the query's words, and the first among equals.
+pub fn closest(query: &str, passage: &Passage) -> Citation {
+    let asked = stems(query);
+    let best =
+        sentences(&passage.text).into_iter().rev().max_by_key(|sentence| stems(sentence).intersection(&asked).count());
+    quoting(passage, best.unwrap_or_default())
 }
 
 /// The share of the answer's content words that the passages hold.

@@ -2,11 +2,16 @@
 
 use ragwell_core::Passage;
 
+use crate::citations::Citation;
 use crate::view::View;
 
 pub enum Evidence {
     /// A person's correction, which answers in place of the model.
     Correction { id: String, text: String, passages: Vec<Passage> },
+    /// A reply that the program made itself, with a passage of each document that it names.
+    Exact { text: String, citations: Vec<Citation>, passages: Vec<Passage> },
+    /// The library does not have what the question names.
+    Nothing,
     /// Nothing but the conversation itself.
     Conversation(View),
     /// The best passages, for one prompt.

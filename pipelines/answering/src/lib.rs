@@ -17,6 +17,7 @@ pub mod text;
 
 mod draft;
 mod evidence;
+mod naming;
 mod record;
 mod reply;
 mod request;
@@ -34,7 +35,7 @@ pub use request::{Asker, Request};
 /// Answers a question from the documents, or refuses. Serving, evaluation and the gate all come through here.
 pub fn answer(request: &Request, parts: &Parts, call: &Call) -> Result<Answer> {
     request.check()?;
-    let plan = plan::plan(&request.question, &request.scope);
+    let plan = plan::in_library(&request.question, &request.scope, parts.library)?;
     let evidence = gather::gather(request, &plan, parts, call)?;
     let draft = write::write(request, &plan, &evidence, parts, call)?;
     let answer = verify::verify(request, &plan, &evidence, &draft, parts, call)?;

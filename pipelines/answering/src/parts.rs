@@ -37,6 +37,15 @@ pub trait Library {
     /// The passages of a file, a folder or a collection in reading order, without figures that have no caption.
     fn passages_in(&self, scope: &Scope) -> Result<Vec<Passage>>;
 
+    /// The paths of the scope's documents, in order.
+    fn documents(&self, scope: &Scope) -> Result<Vec<String>>;
+
+    /// `None` if the document has just left the library.
+    fn first_passage(&self, document: &str) -> Result<Option<Passage>>;
+
+    /// The documents that have all of these words in one passage, whatever their endings.
+    fn mentions(&self, words: &str, scope: &Scope, limit: usize) -> Result<Mentions>;
+
     /// The best passages, best first.
     fn search(&self, query: &str, limit: usize, scope: &Scope, mode: SearchMode, call: &Call) -> Result<Vec<Passage>>;
 
@@ -48,6 +57,13 @@ pub trait Library {
 
     /// Cuts a passage as documents are cut. Each piece has the passage's other fields.
     fn split(&self, passage: &Passage, size: PieceSize) -> Result<Vec<Passage>>;
+}
+
+pub struct Mentions {
+    /// The number of documents.
+    pub count: usize,
+    /// The first such passage of each document, up to the limit.
+    pub passages: Vec<Passage>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

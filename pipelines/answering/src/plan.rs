@@ -3,15 +3,20 @@
 //! To add a kind of question, add it to [`Kind`] in `english/kind.rs`, with the wording that asks for it. The compiler
 //! then points to `Kind::wants_everything`, and to the `match` in `gather/evidence.rs` that picks each kind's evidence.
 
+use anyhow::Result;
 use ragwell_core::prompt::{self, Limits};
 use ragwell_core::{Question, Scope, Style};
 
 pub use crate::english::kind::Kind;
-use crate::english::{follow_up, kind, style};
+use crate::english::{about_library, follow_up, kind, style};
+use crate::naming;
+use crate::parts::Library;
 
 pub struct Plan<'a> {
     pub question: &'a Question,
-    pub scope: &'a Scope,
+    /// Where to look: the asker's scope, or the one document in it that the question names.
+    pub scope: Scope,
+    pub named: Named,
     pub kind: Kind,
     /// Never `Auto`.
     pub style: Style,
@@ -21,12 +26,29 @@ pub struct Plan<'a> {
     pub query_in_context: Option<String>,
 }
 
-pub fn plan<'a>(question: &'a Question, scope: &'a Scope) -> Plan<'a> {
-    let kind = if question.is_chat { Kind::Chat } else { kind::of(&question.question) };
+/// The documents that a question names.
+#[derive(Debug, PartialEq)]
+pub enum Named {
+    /// None, or several that are all meant.
+    NoSingleOne,
+    /// The plan's scope is that document, and the question asks for nothing but its contents.
+    Whole,
+    /// The plan's scope is that document, and the question asks about something in it.
+    Part,
+    /// The name fits all of these.
+    Ambiguous(Vec<String>),
+    /// A file that the scope does not have.
+    Missing,
+}
+
+/// The plan that the wording alone gives.
+pub fn plan<'a>(question: &'a Question, scope: &Scope) -> Plan<'a> {
+    let kind = kind_of(question);
     let query = follow_up::search_query(question);
     Plan {
         question,
-        scope,
+        scope: scope.clone(),
+        named: Named::NoSingleOne,
         kind,
         style: style::for_kind(question.style, kind, &question.question),
         query_in_context: follow_up::in_context(question).filter(|longer| *longer != query),
@@ -34,7 +56,73 @@ pub fn plan<'a>(question: &'a Question, scope: &'a Scope) -> Plan<'a> {
     }
 }
 
+/// The plan, with the document that the question names in this library.
+pub fn in_library<'a>(question: &'a Question, scope: &Scope, library: &dyn Library) -> Result<Plan<'a>> {
+    let mut plan = plan(question, scope);
+    let text = &question.question;
+    match plan.kind {
+        // Asked of one file, "How many documents are there?" is about what that file says.
+        Kind::Catalogue if scope.source.is_some() && library.documents(scope)?.len() == 1 => plan.kind = kind::of(text),
+        Kind::Fact | Kind::List | Kind::Summary if plan.retrieves() && question.images.is_empty() => {
+            if naming::has_file_name(text) {
+                plan.narrow_to_file_name(&library.documents(scope)?);
+            } else if plan.kind == Kind::Summary && scope.source.is_none() {
+                plan.narrow_to_description(&library.documents(scope)?);
+            }
+        }
+        _ => {}
+    }
+    plan.style = style::for_kind(question.style, plan.kind, text);
+    Ok(plan)
+}
+
+fn kind_of(question: &Question) -> Kind {
+    if question.is_chat {
+        return Kind::Chat;
+    }
+    let is_in_conversation = question.history.iter().any(|turn| turn.role == "user");
+    let brings_nothing = question.contexts.is_empty() && question.images.is_empty();
+    let about_library = about_library::kind_of(&question.question, is_in_conversation).filter(|_| brings_nothing);
+    about_library.unwrap_or_else(|| kind::of(&question.question))
+}
+
 impl Plan<'_> {
+    fn narrow_to_file_name(&mut self, documents: &[String]) {
+        let spelled = naming::spelled_out(&self.question.question, documents);
+        let wants_contents = kind::asks_only_for_contents(&spelled.rest);
+        match spelled.documents[..] {
+            [] if naming::names_only_a_file(&self.question.question) => self.named = Named::Missing,
+            [] => {}
+            [document] => {
+                self.scope.source = Some(document.into());
+                self.named = if wants_contents { Named::Whole } else { Named::Part };
+                if wants_contents {
+                    self.kind = Kind::Summary;
+                } else {
+                    // A file's name is not in its passages, and would only lower their relevance.
+                    self.query = kind::subject(&spelled.rest).into();
+                }
+            }
+            _ if wants_contents => {
+                self.kind = Kind::Summary;
+                self.named = Named::Ambiguous(spelled.documents.into_iter().map(String::from).collect());
+            }
+            _ => {}
+        }
+    }
+
+    fn narrow_to_description(&mut self, documents: &[String]) {
+        let described = naming::described(&self.question.question, documents);
+        match described[..] {
+            [] => {}
+            [document] => {
+                self.scope.source = Some(document.into());
+                self.named = Named::Whole;
+            }
+            _ => self.named = Named::Ambiguous(described.into_iter().map(String::from).collect()),
+        }
+    }
+
     /// Whether the passages are the library's to find, rather than given with the question.
     pub fn retrieves(&self) -> bool {
         self.question.contexts.is_empty()

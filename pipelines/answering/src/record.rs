@@ -22,12 +22,14 @@ pub fn record(
     let style = match evidence {
         Evidence::Correction { .. } | Evidence::Conversation(_) => return Ok(answer),
         Evidence::Passages(passages) if passages.view.images.is_empty() => Some(plan.style),
-        Evidence::Passages(_) | Evidence::Sections(_) => None,
+        Evidence::Passages(_) | Evidence::Sections(_) | Evidence::Exact { .. } | Evidence::Nothing => None,
     };
     if request.is_from_person() {
         // Feedback is filed under the first passage, so the cited one goes first.
         let quote = answer.citations.first().map(|citation| citation.quote.as_str());
-        let mut shown = draft.shown.clone();
+        // An answer is erased with the documents of its passages, so a list of documents has one of each.
+        let mut shown =
+            if let Evidence::Exact { passages, .. } = evidence { passages.clone() } else { draft.shown.clone() };
         shown.sort_by_key(|passage| !quote.is_some_and(|quote| passage.text.contains(quote)));
         answer.id = history.record(request, &answer, &shown, style)?;
     }

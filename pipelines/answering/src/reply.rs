@@ -17,6 +17,8 @@ pub struct Answer {
     pub refused: bool,
     /// The sentences of the documents that the answer matches.
     pub citations: Vec<Citation>,
+    /// For a refusal, the passages that came nearest to answering, best first.
+    pub closest: Vec<Citation>,
     /// How well the passages support every sentence of the answer, from 0 to 1. A refusal has 0, and so has an answer from an
     /// image, which cannot be checked.
     #[schemars(range(min = 0, max = 1))]

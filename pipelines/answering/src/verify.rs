@@ -4,13 +4,16 @@ use anyhow::Result;
 use ragwell_core::prompt::REFUSAL;
 use ragwell_core::{Call, Passage, Style, mean};
 
+use crate::citations::Citation;
 use crate::draft::{Draft, Reply};
 use crate::evidence::{Evidence, Passages, Sections};
-use crate::parts::Parts;
+use crate::parts::{Parts, SearchMode};
 use crate::plan::Plan;
 use crate::reply::Answer;
 use crate::request::Request;
 use crate::{citations, refusal, support};
+
+const MOST_CLOSEST: usize = 3;
 
 pub fn verify(
     request: &Request,
@@ -29,15 +32,23 @@ pub fn verify(
             truncated: draft.truncated,
             ..Answer::default()
         },
-        _ if accepted.is_empty() => Answer { answer: REFUSAL.into(), refused: true, ..Answer::default() },
+        Evidence::Nothing => refused(),
+        _ if accepted.is_empty() => refused(),
+        Evidence::Exact { text, citations, .. } => {
+            Answer { answer: text.clone(), citations: citations.clone(), support: 1.0, ..Answer::default() }
+        }
         Evidence::Correction { .. } => checked(&plan.question.question, accepted[0], parts, call)?,
         Evidence::Passages(passages) => from_passages(request, plan, passages, draft, accepted[0], parts, call)?,
         Evidence::Sections(sections) => from_sections(sections, draft, &accepted, parts, call)?,
     };
+    if answer.refused && request.is_from_person() {
+        answer.closest = closest(plan, evidence, draft, parts, call)?;
+    }
     answer.passages_read = draft.shown.len();
     answer.turns_left_out = draft.turns_left_out;
     answer.usage = draft.usage;
     match evidence {
+        Evidence::Exact { .. } | Evidence::Nothing => answer.adapter = request.adapter_set.text.clone(),
         Evidence::Correction { id, .. } => {
             answer.id = id.clone();
             answer.corrected = true;
@@ -53,6 +64,27 @@ pub fn verify(
         }
     }
     Ok(answer)
+}
+
+fn refused() -> Answer {
+    Answer { answer: REFUSAL.into(), refused: true, ..Answer::default() }
+}
+
+/// The passages that came nearest to answering, best first.
+fn closest(plan: &Plan, evidence: &Evidence, draft: &Draft, parts: &Parts, call: &Call) -> Result<Vec<Citation>> {
+    let passages = match evidence {
+        Evidence::Correction { .. } | Evidence::Conversation(_) | Evidence::Exact { .. } => Vec::new(),
+        Evidence::Passages(passages) if !draft.shown.is_empty() || !passages.view.images.is_empty() => {
+            draft.shown.clone()
+        }
+        Evidence::Passages(_) | Evidence::Sections(_) | Evidence::Nothing => {
+            // The Retriever remembers a search of this size from the gathering.
+            let limit = parts.settings.retrieval.passages;
+            parts.library.search(&plan.query, limit, &plan.scope, SearchMode::Text, call)?
+        }
+    };
+    let worded = passages.iter().filter(|passage| !passage.text.is_empty());
+    Ok(worded.take(MOST_CLOSEST).map(|passage| citations::closest(&plan.query, passage)).collect())
 }
 
 /// The reply with its citations.

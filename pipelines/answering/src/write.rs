@@ -22,7 +22,8 @@ const SUMMARY_SENTENCES: usize = 3;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
     match evidence {
-        Evidence::Correction { text, passages, .. } => {
+        Evidence::Nothing => Ok(Draft::default()),
+        Evidence::Correction { text, passages, .. } | Evidence::Exact { text, passages, .. } => {
             let reply = Reply { raw: text.clone(), text: text.clone(), passages: passages.clone() };
             Ok(Draft { replies: vec![reply], ..Draft::default() })
         }

@@ -40,7 +40,11 @@ impl DataFile {
 
     pub(crate) fn read(&self) -> Result<Rows> {
         self.check().map_err(Error::new)?;
-        let questions = questions::read(&self.path).map_err(Error::new)?;
+        let mut questions = questions::read(&self.path).map_err(Error::new)?;
+        // Training ignores a row's kind, so it must not decide whether a paused run resumes.
+        for question in &mut questions {
+            question.kind = None;
+        }
         Ok(Rows { questions, weight: self.weight, reward_threshold: self.reward_threshold })
     }
 

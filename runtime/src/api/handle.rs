@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ragwell_core::{Cancel, Progress, Request, Scope};
+use ragwell_search::scope::is_name;
 use ragwell_supervision::{Address, Handle, Link};
 use ragwell_team::clerk::{Key, Role};
 use ragwell_team::wiring::Actors;
@@ -76,7 +77,7 @@ impl Ragwell {
     /// The scope that was asked for, narrowed to the key's collections.
     pub(super) fn scope(&self, asked: &Scope) -> Scope {
         Scope {
-            source: asked.source.clone().map(|path| self.located(path)),
+            source: asked.source.clone().map(|path| if is_name(&path) { path } else { self.located(path) }),
             collection: asked.collection.clone(),
             allowed: self.allowed_collections().cloned(),
         }

@@ -1,17 +1,20 @@
 //! What a [`Scope`] holds in a given library.
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use ragwell_core::text::canonical;
 use ragwell_core::{NoDocuments, Scope, collection_name, require};
 use ragwell_documents::spellings;
 use ragwell_store::Store;
 
+const NAMESAKES_SHOWN: usize = 5;
+
 /// The scope's chunks in reading order, or `None` for the whole library. Fails if the scope has none.
 pub fn chunks(scope: &Scope, store: &Store) -> Result<Option<Vec<i64>>> {
     let in_collections = chunks_in_collections(scope, store)?;
-    let Some(path) = &scope.source else { return Ok(in_collections) };
+    let Some(path) = &source(scope, store)? else { return Ok(in_collections) };
     let mut ids = chunks_under(path, store)?;
     if let Some(in_collections) = in_collections {
         let allowed: HashSet<i64> = in_collections.into_iter().collect();
@@ -26,6 +29,58 @@ pub fn chunks(scope: &Scope, store: &Store) -> Result<Option<Vec<i64>>> {
         NoDocuments(format!("`{}` is not in {place}; `ragwell docs` lists what is", path.display()))
     );
     Ok(Some(ids))
+}
+
+/// The paths of the scope's documents, in name order. Fails as [`chunks`] does.
+pub fn documents(scope: &Scope, store: &Store) -> Result<Vec<String>> {
+    let mut documents = documents_in_collections(scope, store)?;
+    if let Some(path) = source(scope, store)? {
+        let spellings = spellings(&path);
+        documents.retain(|document| spellings.iter().any(|spelling| Path::new(document).starts_with(spelling)));
+    }
+    if documents.is_empty() {
+        chunks(scope, store)?;
+    }
+    Ok(documents)
+}
+
+/// The scope's file or folder. A relative path that is not on the disk is the end of a path in the library, in any
+/// letter case. Fails if it is the end of several that the asker may see.
+pub fn source(scope: &Scope, store: &Store) -> Result<Option<PathBuf>> {
+    let Some(typed) = scope.source.as_deref().filter(|path| is_name(path)) else { return Ok(scope.source.clone()) };
+    let ending = folded(typed);
+    let documents = documents_in_collections(scope, store)?;
+    let paths: BTreeSet<&Path> = documents.iter().flat_map(|document| Path::new(document).ancestors()).collect();
+    let mut found: Vec<&Path> = paths.into_iter().filter(|path| folded(path).ends_with(&ending)).collect();
+    if found.iter().any(|path| path.ends_with(typed)) {
+        found.retain(|path| path.ends_with(typed));
+    }
+    let examples: Vec<_> = found.iter().take(NAMESAKES_SHOWN).map(|path| path.to_string_lossy()).collect();
+    require!(
+        found.len() <= 1,
+        "{} files or folders are called `{}`, such as {}; give more of the path",
+        found.len(),
+        typed.display(),
+        examples.join(", ")
+    );
+    Ok(Some(found.first().copied().unwrap_or(typed).into()))
+}
+
+/// Whether a source is looked up in the library, rather than taken as a path from the working folder.
+pub fn is_name(path: &Path) -> bool {
+    let is_plain = path.components().all(|part| matches!(part, Component::Normal(_)));
+    is_plain && !path.as_os_str().is_empty() && !path.exists()
+}
+
+fn folded(path: &Path) -> PathBuf {
+    canonical(&path.to_string_lossy()).to_lowercase().into()
+}
+
+fn documents_in_collections(scope: &Scope, store: &Store) -> Result<Vec<String>> {
+    let names = collections(scope, store)?;
+    let mut documents = store.documents_with_collections()?;
+    documents.retain(|(_, collection)| names.as_ref().is_none_or(|names| names.contains(collection)));
+    Ok(documents.into_iter().map(|(source, _)| source).collect())
 }
 
 /// Whether the asker may see this document.

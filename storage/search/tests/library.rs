@@ -149,6 +149,21 @@ fn a_scope_keeps_a_search_to_its_file() -> Result<()> {
 }
 
 #[test]
+fn a_name_finds_only_files_that_the_asker_may_see() -> Result<()> {
+    let library = Library::with_two_files()?;
+    std::fs::create_dir(library.path("hr"))?;
+    std::fs::write(library.path("hr/crane.txt"), "The crane driver earns 40,000.")?;
+    let order = Add { paths: vec![library.path("hr")], collection: Some("hr".into()), ..Add::default() };
+    ingest::add(order, &Mounts::parse(""), &library.parts(), &Call::detached())?;
+    let named = |allowed: Option<Vec<String>>| Scope { source: Some("Crane.txt".into()), collection: None, allowed };
+    let error = scope::documents(&named(None), &library.store).unwrap_err().to_string();
+    assert!(error.starts_with("2 files or folders are called `Crane.txt`"), "{error}");
+    let seen = scope::documents(&named(Some(vec!["default".into()])), &library.store)?;
+    assert_eq!(seen, [library.path("crane.txt").canonicalize()?.to_string_lossy()]);
+    Ok(())
+}
+
+#[test]
 fn a_changed_file_is_updated_and_a_deleted_one_is_set_aside() -> Result<()> {
     let library = Library::with_two_files()?;
     std::fs::write(library.path("boiler.txt"), "The boiler is serviced in April.")?;

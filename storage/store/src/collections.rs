@@ -70,6 +70,12 @@ impl Store {
         self.rows(sql, [collection], |row| row.get(0))
     }
 
+    /// Each document's source and collection, in name order.
+    pub fn documents_with_collections(&self) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT source, collection FROM documents JOIN files USING (source) ORDER BY source";
+        self.rows(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn collection_of(&self, source: &str) -> Result<Option<String>> {
         self.value("SELECT collection FROM files WHERE source = ?", [source])
     }

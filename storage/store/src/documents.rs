@@ -95,6 +95,13 @@ impl Store {
         Ok(self.sources_under(path)?.iter().map(of_source).collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// The id of the document's first chunk.
+    pub fn first_chunk(&self, source: &str) -> Result<Option<i64>> {
+        let sql = "SELECT chunks.id FROM chunks JOIN documents ON documents.id = chunks.document WHERE source = ?
+                   ORDER BY chunks.id LIMIT 1";
+        self.value(sql, [source])
+    }
+
     pub fn document_hash(&self, source: &str) -> Result<Option<String>> {
         self.value("SELECT hash FROM documents WHERE source = ?", [source])
     }

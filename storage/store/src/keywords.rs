@@ -136,6 +136,17 @@ impl Store {
         self.matches(&terms(query).join(" OR "), None, self.chunk_count()? as f64, limit)
     }
 
+    /// Each source that has all of these words in one chunk, with its first such chunk, in name order.
+    pub fn sources_with_all(&self, words: &str) -> Result<Vec<(String, i64)>> {
+        let expression = terms(words).join(" AND ");
+        if expression.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT source, min(chunks.id) FROM chunk_words JOIN chunks ON chunks.id = chunk_words.rowid
+                   JOIN documents ON documents.id = chunks.document WHERE chunk_words MATCH ? GROUP BY source ORDER BY source";
+        self.rows(sql, [expression], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     /// A common word's share is estimated from how far into the library its first matches reach.
     fn term(&self, quoted: String, library: f64) -> Result<Term> {
         let sql = "SELECT count(*), max(rowid) FROM (SELECT rowid FROM chunk_words WHERE chunk_words MATCH ? LIMIT ?)";

@@ -19,7 +19,9 @@ impl Answerer {
 }
 
 impl Handle<answering::Request> for Answerer {
-    fn handle(&mut self, request: answering::Request, call: &Call) -> Result<Answer> {
+    fn handle(&mut self, mut request: answering::Request, call: &Call) -> Result<Answer> {
+        // A correction is kept under its file's path, however the file was named.
+        request.scope.source = ragwell_search::scope::source(&request.scope, &self.0.store)?;
         self.0.with_parts(|parts| answering::answer(&request, parts, call))
     }
 }

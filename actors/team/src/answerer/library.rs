@@ -1,7 +1,9 @@
 //! Answering's library: the database for plain reads, and the Retriever for whatever needs a model.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
-use ragwell_answering::parts::{Library, PieceSize, SearchMode};
+use ragwell_answering::parts::{Library, Mentions, PieceSize, SearchMode};
 use ragwell_core::context_gate::{Choice, CutOff};
 use ragwell_core::{Call, Passage, Scope};
 use ragwell_documents::{Chunker, Section};
@@ -37,6 +39,23 @@ impl Library for StoredLibrary<'_> {
         let ids = scope::chunks(scope, self.store)?.unwrap_or_default();
         let chunks = self.store.chunks(&ids)?;
         Ok(chunks.into_iter().filter(|stored| !stored.chunk.is_wordless()).map(passage_of).collect())
+    }
+
+    fn documents(&self, scope: &Scope) -> Result<Vec<String>> {
+        scope::documents(scope, self.store)
+    }
+
+    fn first_passage(&self, document: &str) -> Result<Option<Passage>> {
+        let first = self.store.first_chunk(document)?;
+        Ok(self.store.chunks(first.as_slice())?.pop().map(passage_of))
+    }
+
+    fn mentions(&self, words: &str, scope: &Scope, limit: usize) -> Result<Mentions> {
+        let in_scope: HashSet<String> = self.documents(scope)?.into_iter().collect();
+        let mut found = self.store.sources_with_all(words)?;
+        found.retain(|(source, _)| in_scope.contains(source));
+        let ids: Vec<i64> = found.iter().take(limit).map(|(_, id)| *id).collect();
+        Ok(Mentions { count: found.len(), passages: self.store.chunks(&ids)?.into_iter().map(passage_of).collect() })
     }
 
     fn search(&self, query: &str, limit: usize, scope: &Scope, mode: SearchMode, call: &Call) -> Result<Vec<Passage>> {

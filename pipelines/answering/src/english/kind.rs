@@ -26,6 +26,8 @@ const SUMMARY: &str = "summarize summarise summary overview gist recap";
 /// Words for the document itself, or for the form of its summary.
 const GENERIC: &str = "document documents file files text article page folder paper report whole entire main key \
     points ideas brief briefly short give me write about please can could would you it everything contents content";
+/// Words that ask what a file says.
+const CONTENTS: &str = "say says contain contains cover covers tell describe explain show";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -35,6 +37,12 @@ pub enum Kind {
     List,
     /// A summary of a document, or of a subject in it.
     Summary,
+    /// A greeting, thanks, or a call for help.
+    Greeting,
+    /// Which documents there are, or how many.
+    Catalogue,
+    /// Which documents mention something.
+    Mentions,
     /// A turn of a conversation with the model alone. A file's row says so; no wording does.
     Chat,
 }
@@ -44,7 +52,7 @@ impl Kind {
     pub fn wants_everything(self) -> bool {
         match self {
             Self::List | Self::Summary => true,
-            Self::Fact | Self::Chat => false,
+            Self::Fact | Self::Greeting | Self::Catalogue | Self::Mentions | Self::Chat => false,
         }
     }
 }
@@ -53,6 +61,7 @@ fn is_among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 
+/// The kind of a question about what the documents say.
 pub fn of(question: &str) -> Kind {
     let words = words(without_courtesy(question));
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
@@ -87,6 +96,21 @@ pub fn is_about_the_whole(question: &str, names: &str) -> bool {
     asked.all(|word| {
         is_function_word(&word) || is_among(&word, GENERIC) || is_among(&word, SUMMARY) || names.contains(&word)
     })
+}
+
+/// The words that say what is to be summarized.
+pub fn without_summary_words(question: &str) -> String {
+    let mut words = words(question);
+    words.retain(|word| !is_among(word, GENERIC) && !is_among(word, SUMMARY));
+    words.join(" ")
+}
+
+/// Whether a question that names a file asks for nothing but its contents. `rest` is the question without the name.
+pub fn asks_only_for_contents(rest: &str) -> bool {
+    let is_empty_word = |word: &String| [GENERIC, SUMMARY, CONTENTS].iter().any(|list| is_among(word, list));
+    words(rest)
+        .iter()
+        .all(|word| is_empty_word(word) || ["what", "is", "s", "in", "does", "the", "of", "a"].contains(&word.as_str()))
 }
 
 pub(super) fn without_courtesy(question: &str) -> &str {

@@ -32,7 +32,7 @@ pub fn find(
     let Some(modality) = parts.model.vision(call)?.filter(|&modality| may_answer(modality, adapter_set)) else {
         return Ok(None);
     };
-    let found = parts.library.search(&plan.query, SEARCHED, plan.scope, SearchMode::TextAndPictures, call)?;
+    let found = parts.library.search(&plan.query, SEARCHED, &plan.scope, SearchMode::TextAndPictures, call)?;
     let figure = match &found[..] {
         [alone] if alone.figure.is_some() && alone.text.is_empty() && !plan.scope.is_whole() => Some(alone),
         _ if reads_sections => None,

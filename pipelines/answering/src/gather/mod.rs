@@ -2,6 +2,7 @@
 
 pub mod training;
 
+mod catalogue;
 mod corrections;
 mod evidence;
 mod figures;

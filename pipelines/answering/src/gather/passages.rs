@@ -86,7 +86,7 @@ fn ranked(plan: &Plan, view: &View, cut_off: CutOff, parts: &Parts, call: &Call)
 /// A question in a conversation that finds little may mean more than it says, so it is tried with the earlier ones.
 fn retrieve(plan: &Plan, cut_off: CutOff, parts: &Parts, call: &Call) -> Result<Vec<Passage>> {
     let search = |query: &str| {
-        let found = parts.library.search(query, cut_off.passages, plan.scope, SearchMode::Text, call)?;
+        let found = parts.library.search(query, cut_off.passages, &plan.scope, SearchMode::Text, call)?;
         let is_relevant = found.first().is_some_and(|best| refusal::is_relevant(best, &parts.settings));
         anyhow::Ok(if is_relevant { cut_off.apply(found) } else { Vec::new() })
     };

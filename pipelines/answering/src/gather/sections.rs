@@ -11,7 +11,7 @@ use crate::english::kind::{self, SUMMARIZE};
 use crate::english::words::LIST_WORDS;
 use crate::evidence::Sections;
 use crate::parts::{Parts, SearchMode};
-use crate::plan::{Kind, Plan};
+use crate::plan::{Kind, Named, Plan};
 use crate::refusal;
 use crate::text::stems;
 use crate::view::View;
@@ -24,11 +24,12 @@ const SUMMARY_TOKENS: usize = 96;
 pub fn find(plan: &Plan, view: View, parts: &Parts, call: &Call) -> Result<Sections> {
     let encoder = parts.model.encoder(view.modality, call)?;
     let asked = plan.question.question.as_str();
-    let mut passages = parts.library.passages_in(plan.scope)?;
+    let mut passages = parts.library.passages_in(&plan.scope)?;
     let total = passages.len();
     let top_heading = passages.first().and_then(|first| first.title.split(" > ").next()).unwrap_or_default();
     let names = format!("{top_heading} {}", plan.scope.key());
-    let is_about_the_whole = plan.kind == Kind::Summary && kind::is_about_the_whole(asked, &names);
+    let is_about_the_whole =
+        plan.named == Named::Whole || (plan.kind == Kind::Summary && kind::is_about_the_whole(asked, &names));
     let question = if is_about_the_whole { SUMMARIZE } else { asked };
 
     let system = prompt::kept_turns(&plan.question.history, usize::MAX);
@@ -63,8 +64,8 @@ pub fn section_request<'a>(
 
 /// Keeps the passages that the reranker finds about as fitting as the best, or that have all of the question's words.
 fn keep_relevant(passages: &mut Vec<Passage>, plan: &Plan, parts: &Parts, call: &Call) -> Result<()> {
-    let subject = kind::subject(&plan.question.question);
-    let found = parts.library.search(subject, passages.len().min(SEARCHED), plan.scope, SearchMode::Text, call)?;
+    let subject = if plan.named == Named::Part { &plan.query } else { kind::subject(&plan.question.question) };
+    let found = parts.library.search(subject, passages.len().min(SEARCHED), &plan.scope, SearchMode::Text, call)?;
     let relevant: HashSet<PassageId> =
         refusal::relevant_for_list(&found, &parts.settings).map(without_picture).collect();
     let asked = &stems(subject) - &stems(LIST_WORDS);

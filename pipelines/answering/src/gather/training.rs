@@ -8,19 +8,19 @@ use ragwell_core::{AdapterSet, Call, Modality, Passage, Question, Scope, Style};
 use super::fitting::Fitter;
 use super::passages;
 use crate::parts::{Parts, SearchMode};
-use crate::plan::plan;
+use crate::plan::in_library;
 use crate::view::View;
 
 /// The passages that the base model would answer the question from, best first.
 pub fn shown(question: &Question, scope: &Scope, parts: &Parts, call: &Call) -> Result<Vec<Passage>> {
     let view = View::of(&question.images, &AdapterSet::default(), parts.model, call)?;
-    passages::choose(&plan(question, scope), &view, parts, call)
+    passages::choose(&in_library(question, scope, parts.library)?, &view, parts, call)
 }
 
 /// The passages that a context gate would choose from; `None` if there is nothing for it to choose.
 pub fn gate_candidates(question: &Question, scope: &Scope, parts: &Parts, call: &Call) -> Result<Option<Choice>> {
     let view = View::of(&question.images, &AdapterSet::default(), parts.model, call)?;
-    let plan = plan(question, scope);
+    let plan = in_library(question, scope, parts.library)?;
     if plan.summarizes_its_contexts() {
         return Ok(None);
     }
@@ -37,13 +37,13 @@ pub fn candidates(
     parts: &Parts,
     call: &Call,
 ) -> Result<Option<Vec<Passage>>> {
-    let plan = plan(question, scope);
+    let plan = in_library(question, scope, parts.library)?;
     // The example's style is not settled yet, and a full answer leaves the least room.
     let limits = parts.settings.limits(Style::Full, parts.model.context_tokens(Modality::Text));
     let request = prompt::Request { style: Style::Full, ..plan.prompt_request(limits) };
     let Ok(room) = prompt::room_for_passages(encoder, request) else { return Ok(None) };
     let mut found = if plan.retrieves() {
-        neighbours(&plan.query, parts.settings.retrieval.candidates, scope, parts, call)?
+        neighbours(&plan.query, parts.settings.retrieval.candidates, &plan.scope, parts, call)?
     } else {
         question.given_passages()
     };

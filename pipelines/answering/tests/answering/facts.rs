@@ -49,6 +49,17 @@ fn a_model_that_declines_or_says_nothing_is_a_refusal() {
 }
 
 #[test]
+fn a_person_s_refusal_shows_the_closest_sentences_whoever_refused() {
+    let text = format!("{RAMP} {BAY}");
+    for (relevance, replies) in [(-9.0, &[][..]), (1.0, &[REFUSAL])] {
+        let answer = Script::new([passage(&text, relevance)], replies).answer(&request("When does bay 9 close?"));
+        assert_eq!(Vec::from_iter(answer.closest.iter().map(|near| near.quote.as_str())), [BAY]);
+        assert!(answer.refused && answer.citations.is_empty());
+    }
+    assert_eq!(Script::new([passage(BAY, 1.0)], &["17:40"]).answer(&request("When?")).closest, []);
+}
+
+#[test]
 fn a_sentence_that_the_passages_contradict_is_marked() {
     let mut script = Script::new([passage(BAY, 3.0)], &["Bay 4 closes at 18:10.…"]);
     script.inference = Some(Inference { entails: 0.0, contradicts: 1.0 });
@@ -109,7 +120,7 @@ fn a_weak_search_is_tried_again_in_context_and_counts_only_if_it_is_about_the_ne
         let mut script = Script::new([passage(BAY, -9.0)], &["Mondays"]);
         script.hits_for = Some(("ramp", vec![passage(RAMP, 4.0)]));
         assert_eq!(!script.answer(&after_the_ramp(question)).refused, is_answered, "{question}");
-        assert_eq!(script.queries.borrow().len(), 2);
+        assert!(script.queries.borrow()[1].0.starts_with("How long is the ramp?"));
     }
 }
 

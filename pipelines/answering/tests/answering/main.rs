@@ -4,6 +4,7 @@ mod corrections;
 mod facts;
 mod figures;
 mod fitting;
+mod library;
 mod scripted;
 mod sections;
 mod training;

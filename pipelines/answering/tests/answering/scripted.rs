@@ -1,12 +1,15 @@
 //! Parts that do what a test tells them to, and remember what they were asked.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use ragwell_answering::parts::{Completion, Correction, History, Judge, Library, Model, PieceSize, SearchMode};
+use ragwell_answering::parts::{
+    Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode,
+};
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval, Settings};
 use ragwell_answering::{Answer, Parts, Request};
 use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
@@ -128,6 +131,10 @@ impl Script {
     }
 }
 
+fn is_in(passage: &Passage, scope: &Scope) -> bool {
+    scope.source.as_ref().is_none_or(|source| Path::new(&passage.source).starts_with(source))
+}
+
 impl Library for Script {
     fn is_empty(&self) -> Result<bool> {
         Ok(self.passages.is_empty())
@@ -146,18 +153,34 @@ impl Library for Script {
         Ok(())
     }
 
-    fn passages_in(&self, _: &Scope) -> Result<Vec<Passage>> {
-        let worded = self.passages.iter().filter(|passage| !passage.text.is_empty());
+    fn documents(&self, scope: &Scope) -> Result<Vec<String>> {
+        let sources =
+            self.passages.iter().filter(|passage| is_in(passage, scope)).map(|passage| passage.source.clone());
+        Ok(BTreeSet::from_iter(sources).into_iter().collect())
+    }
+
+    fn first_passage(&self, document: &str) -> Result<Option<Passage>> {
+        Ok(self.passages.iter().find(|passage| passage.source == document).cloned())
+    }
+
+    fn mentions(&self, words: &str, _: &Scope, _: usize) -> Result<Mentions> {
+        let passages = Vec::from_iter(self.passages.iter().filter(|passage| passage.text.contains(words)).cloned());
+        Ok(Mentions { count: passages.len(), passages })
+    }
+
+    fn passages_in(&self, scope: &Scope) -> Result<Vec<Passage>> {
+        let worded = self.passages.iter().filter(|passage| !passage.text.is_empty() && is_in(passage, scope));
         Ok(worded.map(|passage| Passage { relevance: None, ..passage.clone() }).collect())
     }
 
-    fn search(&self, query: &str, limit: usize, _: &Scope, mode: SearchMode, _: &Call) -> Result<Vec<Passage>> {
+    fn search(&self, query: &str, limit: usize, scope: &Scope, mode: SearchMode, _: &Call) -> Result<Vec<Passage>> {
         self.queries.borrow_mut().push((query.into(), mode));
         let mut hits = match &self.hits_for {
             Some((text, hits)) if query.contains(text) => hits.clone(),
             _ => self.passages.clone(),
         };
         hits.retain(|hit| mode == SearchMode::TextAndPictures || !hit.text.is_empty());
+        hits.retain(|hit| is_in(hit, scope));
         hits.sort_by(|a, b| b.log_odds().total_cmp(&a.log_odds()));
         hits.truncate(limit);
         Ok(hits)
