@@ -53,14 +53,14 @@ fn a_run_that_is_interrupted_or_killed_resumes_to_the_same_adapter() {
 
 #[test]
 fn examples_over_the_token_limit_are_counted_and_a_file_of_them_fails() {
-    let desk = Desk::new();
+    let desk = Desk::with_toy_model();
     let row = |n: usize, padding: usize| {
         let question = format!("{} Where is locker {n}?", format!("item{n} ").repeat(padding));
         json!({ "question": question, "answers": ["aft"], "contexts": [{ "text": "Every locker is aft." }] })
     };
-    let train = ["train", "--data=rows.jsonl", "--set=train.max_tokens=128", "--set=train.max_steps=1", "--budget=40s"];
+    let train = ["train", "--data=rows.jsonl", "--set=train.max_tokens=400", "--set=train.max_steps=1", "--budget=40s"];
     desk.write_rows("rows.jsonl", (0..3).map(|n| row(n, 100)));
-    desk.assert_fails(&train, 1, &["3 are longer than the limit of 128 tokens"]);
+    desk.assert_fails(&train, 1, &["3 are longer than the limit of 400 tokens"]);
     assert!(!desk.path("data/adapters").exists());
 
     desk.write_rows("rows.jsonl", (0..11).map(|n| row(n, if n == 5 { 100 } else { 0 })));

@@ -18,18 +18,23 @@ pub fn has_file_name(question: &str) -> bool {
     FILE_NAME.is_match(question)
 }
 
-/// Whether the question is like "Summarize notes.txt". A subject such as Node.js has no document's extension.
-pub fn names_only_a_file(question: &str) -> bool {
+/// Whether the question asks for the contents of a file, whether or not the library has it. A subject such as Node.js
+/// has no document's extension.
+pub fn relies_on_a_file(question: &str) -> bool {
     static DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)\S+\.(pdf|docx?|odt|rtf|txt|md|html?|epub|xlsx?|ods|csv|tsv|pptx?|eml)\b")
             .expect("it is a valid pattern")
     });
-    DOCUMENT.is_match(question) && kind::asks_only_for_contents(&DOCUMENT.replace(question, ""))
+    let Some(name) = DOCUMENT.find(question) else { return false };
+    kind::cites_what_follows(&question[..name.start()]) || kind::asks_only_for_contents(&DOCUMENT.replace(question, ""))
 }
 
-/// The documents whose file names stand in a question, and the question without those names.
+/// The documents whose file names stand in a question.
 pub struct Spelled<'a> {
     pub documents: Vec<&'a str>,
+    /// The text before the name; `None` unless the question has exactly one name, which several documents may share.
+    pub before: Option<String>,
+    /// The question without the names.
     pub rest: String,
 }
 
@@ -51,7 +56,13 @@ pub fn spelled_out<'a>(question: &str, documents: &'a [String]) -> Spelled<'a> {
     found.retain(|(_, span)| !spans.iter().any(|other| other.end == span.end && other.start < span.start));
     let is_named = |at: usize| found.iter().any(|(_, span)| span.contains(&at));
     let rest: String = asked.char_indices().filter(|&(at, _)| !is_named(at)).map(|(_, c)| c).collect();
-    Spelled { documents: found.iter().map(|(document, _)| *document).collect(), rest: one_line(&rest) }
+    let first = found.first().map(|(_, span)| span);
+    let only = first.filter(|&first| found.iter().all(|(_, span)| span == first));
+    Spelled {
+        before: only.map(|span| asked[..span.start].into()),
+        documents: found.iter().map(|(document, _)| *document).collect(),
+        rest: one_line(&rest),
+    }
 }
 
 /// Where `name` stands in `text`, other than as a part of a longer name.

@@ -12,6 +12,9 @@ use crate::english::{about_library, follow_up, kind, style};
 use crate::naming;
 use crate::parts::Library;
 
+/// A longer text is not searched for names, which takes time for each document.
+const MAX_RECOGNISED_BYTES: usize = 1024;
+
 pub struct Plan<'a> {
     pub question: &'a Question,
     /// Where to look: the asker's scope, or the one document in it that the question names.
@@ -61,11 +64,14 @@ pub fn in_library<'a>(question: &'a Question, scope: &Scope, library: &dyn Libra
     let mut plan = plan(question, scope);
     let text = &question.question;
     match plan.kind {
+        _ if plan.query.len().max(text.len()) > MAX_RECOGNISED_BYTES => {}
         // Asked of one file, "How many documents are there?" is about what that file says.
         Kind::Catalogue if scope.source.is_some() && library.documents(scope)?.len() == 1 => plan.kind = kind::of(text),
         Kind::Fact | Kind::List | Kind::Summary if plan.retrieves() && question.images.is_empty() => {
             if naming::has_file_name(text) {
                 plan.narrow_to_file_name(&library.documents(scope)?);
+            } else if naming::has_file_name(&plan.query) {
+                plan.narrow_to_earlier_file(&library.documents(scope)?);
             } else if plan.kind == Kind::Summary && scope.source.is_none() {
                 plan.narrow_to_description(&library.documents(scope)?);
             }
@@ -82,33 +88,53 @@ fn kind_of(question: &Question) -> Kind {
     }
     let is_in_conversation = question.history.iter().any(|turn| turn.role == "user");
     let brings_nothing = question.contexts.is_empty() && question.images.is_empty();
-    let about_library = about_library::kind_of(&question.question, is_in_conversation).filter(|_| brings_nothing);
-    about_library.unwrap_or_else(|| kind::of(&question.question))
+    if brings_nothing
+        && question.question.len() <= MAX_RECOGNISED_BYTES
+        && let Some(kind) = about_library::kind_of(&question.question, is_in_conversation)
+    {
+        return kind;
+    }
+    kind::of(&question.question)
 }
 
 impl Plan<'_> {
     fn narrow_to_file_name(&mut self, documents: &[String]) {
-        let spelled = naming::spelled_out(&self.question.question, documents);
+        let text = &self.question.question;
+        let spelled = naming::spelled_out(text, documents);
+        if spelled.documents.is_empty() && naming::relies_on_a_file(text) {
+            self.named = Named::Missing;
+        }
+        let Some(before) = &spelled.before else { return };
         let wants_contents = kind::asks_only_for_contents(&spelled.rest);
         match spelled.documents[..] {
-            [] if naming::names_only_a_file(&self.question.question) => self.named = Named::Missing,
-            [] => {}
-            [document] => {
-                self.scope.source = Some(document.into());
-                self.named = if wants_contents { Named::Whole } else { Named::Part };
-                if wants_contents {
-                    self.kind = Kind::Summary;
-                } else {
-                    // A file's name is not in its passages, and would only lower their relevance.
-                    self.query = kind::subject(&spelled.rest).into();
-                }
-            }
-            _ if wants_contents => {
+            [document] if wants_contents => {
                 self.kind = Kind::Summary;
+                self.scope.source = Some(document.into());
+                self.named = Named::Whole;
+            }
+            [document] if kind::looks_in_what_follows(before) => self.look_in(document),
+            [_, _, ..] if wants_contents => {
                 self.named = Named::Ambiguous(spelled.documents.into_iter().map(String::from).collect());
             }
             _ => {}
         }
+    }
+
+    /// A follow-up's query has the questions that it leans on, and so the file that they looked in.
+    fn narrow_to_earlier_file(&mut self, documents: &[String]) {
+        let spelled = naming::spelled_out(&self.query, documents);
+        if let ([document], Some(before)) = (&spelled.documents[..], &spelled.before)
+            && kind::looks_in_what_follows(before)
+        {
+            self.look_in(document);
+        }
+    }
+
+    fn look_in(&mut self, document: &str) {
+        self.scope.source = Some(document.into());
+        self.named = Named::Part;
+        // A file's name is not in its passages, and would only lower their relevance.
+        self.query = naming::spelled_out(&self.query, &[document.into()]).rest;
     }
 
     fn narrow_to_description(&mut self, documents: &[String]) {

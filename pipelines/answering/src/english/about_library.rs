@@ -3,7 +3,7 @@
 use ragwell_core::text::words;
 
 use super::kind::{Kind, without_courtesy};
-use super::words::is_function_word;
+use super::words::{QUESTION_WORDS, is_function_word};
 
 const GREETINGS: &str = "hi hello hey morning afternoon evening greetings help";
 const THANKS: &str = "thanks thank thx cheers bye goodbye";
@@ -44,7 +44,8 @@ pub fn kind_of(message: &str, is_in_conversation: bool) -> Option<Kind> {
         words.iter().all(|word| [DOCUMENTS, OWNERS, CATALOGUE_WORDS].iter().any(|list| is_among(word, list)));
     // "What are the documents about?" wants a summary.
     let wants_contents = has("about") && !has("know") || has("contain contains hold holds") && !has(OWNERS);
-    (has(DOCUMENTS) && has_no_other && !wants_contents && (has(OWNERS) || !is_in_conversation))
+    let wants_a_rule = has("can") && !has("you");
+    (has(DOCUMENTS) && has_no_other && !wants_contents && !wants_a_rule && (has(OWNERS) || !is_in_conversation))
         .then_some(Kind::Catalogue)
 }
 
@@ -79,8 +80,10 @@ pub fn mentioned(question: &str) -> Option<Vec<String>> {
     let rest = &words[noun + 1..];
     let rest = rest.strip_prefix(&["that"]).or(rest.strip_prefix(&["which"])).unwrap_or(rest);
     let subject = MENTIONS.iter().find_map(|verb| rest.strip_prefix(*verb))?;
-    // Every word is required, which would be the wrong reading of these.
-    if subject.iter().any(|word| is_among(word, "or not no without")) {
+    // Every word is required but for function words, which would misread alternatives, a whole question, and "IT".
+    let is_misread =
+        |word: &&str| is_among(word, "or not no without whether if it anything") || QUESTION_WORDS.contains(word);
+    if subject.iter().any(is_misread) {
         return None;
     }
     let subject: Vec<String> = subject.iter().filter(|word| !is_function_word(word)).map(|&word| word.into()).collect();
@@ -129,7 +132,9 @@ mod tests {
             "How many files are in the archive?",
             "Which documents contain proof of age?",
             "Which documents mention cats or dogs?",
-            "Which documents mention it?",
+            "Which documents mention IT policy?",
+            "Do the documents mention how long the notice is?",
+            "How many files can I have?",
             "",
         ];
         let kinds = [Some(Kind::Greeting), Some(Kind::Catalogue), Some(Kind::Mentions), None];

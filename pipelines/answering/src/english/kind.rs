@@ -113,6 +113,28 @@ pub fn asks_only_for_contents(rest: &str) -> bool {
         .all(|word| is_empty_word(word) || ["what", "is", "s", "in", "does", "the", "of", "a"].contains(&word.as_str()))
 }
 
+/// Whether a file whose name follows these words is where the answer is to be found, as after "According to". In "Who
+/// approves changes to budget.xlsx?" it is only spoken of.
+pub fn looks_in_what_follows(before: &str) -> bool {
+    let words = words_before_a_name(before);
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [.., "apart" | "aside" | "not" | "except" | "than", "from" | "in"] => false,
+        [] | [.., "in" | "from" | "does" | "per"] => true,
+        [.., last] => is_among(last, SUMMARY) || cites_what_follows(before),
+    }
+}
+
+/// Whether these words end with "according to".
+pub fn cites_what_follows(before: &str) -> bool {
+    matches!(&words_before_a_name(before)[..], [.., according, to] if according == "according" && to == "to")
+}
+
+fn words_before_a_name(before: &str) -> Vec<String> {
+    let mut words = words(before);
+    while words.pop_if(|word| is_among(word, "the my our file document")).is_some() {}
+    words
+}
+
 pub(super) fn without_courtesy(question: &str) -> &str {
     let once = |text| after(text, &COURTESIES).unwrap_or(text);
     once(once(question.trim()))

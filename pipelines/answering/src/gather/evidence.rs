@@ -22,6 +22,12 @@ pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Res
     {
         return Ok(correction);
     }
+    match &plan.named {
+        // An answer from some other document would be a wrong one.
+        Named::Missing => return Ok(Evidence::Nothing),
+        Named::Ambiguous(documents) => return catalogue::namesakes(documents, parts.library),
+        Named::NoSingleOne | Named::Whole | Named::Part => {}
+    }
     match plan.kind {
         Kind::Chat => Ok(Evidence::Conversation(View::of(attached, &request.adapter_set, parts.model, call)?)),
         Kind::Greeting => {
@@ -31,13 +37,10 @@ pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Res
         Kind::Catalogue => catalogue::documents(plan, parts.library),
         Kind::Mentions => catalogue::mentions(plan, parts.library),
         Kind::Fact => for_model(request, plan, false, parts, call),
-        Kind::List | Kind::Summary => match &plan.named {
-            // A summary of some other document would be a wrong answer.
-            Named::Missing if plan.kind == Kind::Summary => Ok(Evidence::Nothing),
-            Named::Ambiguous(documents) if plan.kind == Kind::Summary => catalogue::namesakes(documents, parts.library),
-            // The whole library would take too long, so there the best passages stand in for it.
-            _ => for_model(request, plan, !plan.scope.is_whole() && attached.is_empty(), parts, call),
-        },
+        // The whole library would take too long, so there the best passages stand in for it.
+        Kind::List | Kind::Summary => {
+            for_model(request, plan, !plan.scope.is_whole() && attached.is_empty(), parts, call)
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Greetings, questions about the library itself, and documents that a question names.
 
-use ragwell_core::{Passage, Scope};
+use ragwell_core::{Passage, Scope, Turn};
 
 use crate::scripted::{BAY, RAMP, Script, in_file, passage, request};
 
@@ -61,6 +61,31 @@ fn a_named_file_is_the_only_one_searched_and_its_name_is_not() {
 }
 
 #[test]
+fn a_file_that_is_only_spoken_of_does_not_narrow_the_search() {
+    for question in
+        ["Who approves changes to a/notes.md?", "Apart from a/notes.md, what closes?", "Summarize a/notes.md, dock.md"]
+    {
+        let script = office(&["Ana"]);
+        script.answer(&request(question));
+        assert_eq!(script.recorded.borrow()[0].0, [BAY, RAMP], "{question}");
+    }
+}
+
+#[test]
+fn a_follow_up_stays_in_the_file_that_was_named_or_moves_to_the_one_that_it_names() {
+    for (earlier, question) in
+        [("According to a/notes.md, who greases?", "And when?"), ("Who greases?", "And in a/notes.md?")]
+    {
+        let script = office(&["Mondays"]);
+        let mut request = request(question);
+        request.question.history = vec![Turn::new("user", earlier), Turn::new("assistant", "Ana")];
+        script.answer(&request);
+        assert_eq!(script.recorded.borrow()[0].0, [RAMP], "{question}");
+        assert!(script.queries.borrow()[0].0.contains("who greases? ana and"), "{:?}", script.queries);
+    }
+}
+
+#[test]
 fn a_named_file_is_summarized_whole() {
     for question in ["Summarize dock.md", "What's in dock.md?", "What does dock.md say?", "Summarize the dock file"] {
         let script = office(&[BAY]);
@@ -74,7 +99,10 @@ fn a_named_file_is_summarized_whole() {
 fn a_name_that_fits_two_files_is_asked_back_and_one_that_fits_none_is_refused() {
     let answer = office(&[]).answer(&request("Summarize notes.md"));
     assert_eq!(answer.answer, "2 documents have that name; ask again with one of these:\n- a/notes.md\n- b/notes.md");
-    assert!(office(&[]).answer(&request("Summarize budget.xlsx")).refused);
+    for question in ["Summarize budget.xlsx", "What is in lease.pdf?", "According to lease.pdf, when does bay 4 close?"]
+    {
+        assert!(office(&[]).answer(&request(question)).refused, "{question}");
+    }
     assert!(!office(&["It runs scripts."]).answer(&request("Summarize Node.js")).refused);
 }
 

@@ -37,9 +37,12 @@ pub fn ending_of(answer: &Answer) -> String {
 pub fn without_ending(reply: &str) -> &str {
     for (start, _) in reply.rmatch_indices(RULE) {
         let before = &reply[..start];
+        if !before.ends_with('\n') {
+            continue;
+        }
         let after = &reply[start + RULE.len()..];
         let next_line = after.trim_start().lines().next().unwrap_or_default();
-        if before.ends_with('\n') && [SOURCES, CLOSEST, NOTES].contains(&next_line.trim_end()) {
+        if [SOURCES, CLOSEST, NOTES].contains(&next_line.trim_end()) {
             return before.trim_end();
         }
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use ragwell_answering::parts::{Completion, Correction, History, Judge, Library, Model, PieceSize, SearchMode};
+use ragwell_answering::parts::{
+    Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode,
+};
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval};
 use ragwell_answering::{Answer, Request};
 use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
@@ -339,6 +341,18 @@ impl Library for Harbour {
 
     fn check_scope(&self, _: &Scope) -> Result<()> {
         Ok(())
+    }
+
+    fn documents(&self, _: &Scope) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn first_passage(&self, _: &str) -> Result<Option<Passage>> {
+        Ok(None)
+    }
+
+    fn mentions(&self, _: &str, _: &Scope, _: usize) -> Result<Mentions> {
+        Ok(Mentions { count: 0, passages: Vec::new() })
     }
 
     fn passages_in(&self, _: &Scope) -> Result<Vec<Passage>> {
