@@ -69,6 +69,8 @@ export interface components {
             answer: string;
             /** @description The sentences of the documents that the answer matches. */
             citations: components["schemas"]["Citation"][];
+            /** @description For a refusal, the passages that came nearest to answering, best first. */
+            closest: components["schemas"]["Citation"][];
             /** @description Whether the answer is a person's correction of an earlier answer, and not the model's. */
             corrected: boolean;
             /** @description The id that the answer is recorded under, for feedback. */
@@ -168,6 +170,8 @@ export interface components {
             choices: components["schemas"]["ChunkChoice"][];
             /** @description The sentences of the documents that the reply matches. */
             citations?: components["schemas"]["Citation"][];
+            /** @description With a refusal, up to three passages that came closest to the question, best first. They are not an answer. */
+            closest?: components["schemas"]["Citation"][];
             /**
              * Format: int64
              * @description When the request arrived, in Unix seconds.
@@ -196,7 +200,7 @@ export interface components {
             /** @description The tokens that the reply took, in the last chunk if `stream_options` asks for them. */
             usage?: components["schemas"]["ChatUsage"] | null;
         };
-        /** @description A reply that is not streamed. The optional fields come with the model `ragwell`. */
+        /** @description A reply that is not streamed. The optional fields come with `ragwell` and `ragwell-sources`. */
         ChatCompletion: {
             /** @description The adapter that answered; null is the base model. */
             adapter: string | null;
@@ -206,6 +210,8 @@ export interface components {
             choices: components["schemas"]["ChatChoice"][];
             /** @description The sentences of the documents that the reply matches. */
             citations?: components["schemas"]["Citation"][];
+            /** @description With a refusal, up to three passages that came closest to the question, best first. They are not an answer. */
+            closest?: components["schemas"]["Citation"][];
             /**
              * Format: int64
              * @description When the request arrived, in Unix seconds.
@@ -244,7 +250,7 @@ export interface components {
              */
             role: "system" | "developer" | "user" | "assistant";
         };
-        /** @description A conversation to continue. `collection`, `source` and `style` are for the model `ragwell`. */
+        /** @description A conversation to continue. `collection`, `source` and `style` are for `ragwell` and `ragwell-sources`. */
         ChatRequest: {
             /** @description Looks only in this collection. */
             collection?: string | null;
@@ -263,10 +269,10 @@ export interface components {
             /** @description The conversation, oldest first. */
             messages: components["schemas"]["ChatMessage"][];
             /**
-             * @description `ragwell` retrieves and cites; `ragwell-chat` does not; `ragwell-base` also has no adapter.
+             * @description `ragwell` retrieves and cites; `ragwell-sources` also ends the text with its sources; `ragwell-chat` does not retrieve; `ragwell-base` also has no adapter.
              * @enum {string}
              */
-            model: "ragwell" | "ragwell-chat" | "ragwell-base";
+            model: "ragwell" | "ragwell-sources" | "ragwell-chat" | "ragwell-base";
             /**
              * Format: int64
              * @description The number of replies, which can only be 1.
@@ -759,7 +765,7 @@ export interface components {
              * @description The name to send as `model`.
              * @enum {string}
              */
-            id: "ragwell" | "ragwell-chat" | "ragwell-base" | "ragwell-embed" | "ragwell-rerank";
+            id: "ragwell" | "ragwell-sources" | "ragwell-chat" | "ragwell-base" | "ragwell-embed" | "ragwell-rerank";
             /**
              * @description Always `model`.
              * @constant
