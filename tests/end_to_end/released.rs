@@ -95,3 +95,11 @@ fn format_1_s_paused_run_resumes_and_its_folders_are_followed() {
     let moved = list(&documents["documents"]).iter().filter(|one| text(&one["source"]).contains("/people/"));
     assert_eq!(Vec::from_iter(moved.map(|one| text(&one["collection"]))), ["hr", "hr"]);
 }
+
+#[test]
+fn a_folder_of_format_1_keeps_the_default_model_of_its_time() {
+    let desk = desk_of_format_1();
+    desk.write("bare.toml", "");
+    let settings = desk.json(&["settings", "--config=bare.toml"]);
+    assert_eq!(settings["model"], "HuggingFaceTB/SmolLM2-360M-Instruct", "{settings}");
+}

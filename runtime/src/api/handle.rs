@@ -26,7 +26,8 @@ pub struct Ragwell {
 impl Ragwell {
     /// Opens the data folder, and creates it if it is new.
     pub fn open(data_dir: impl Into<PathBuf>, config: &Config) -> Result<Self> {
-        let resources = config.resources(&data_dir.into(), false)?;
+        let data_dir = data_dir.into();
+        let resources = config.for_data_dir(&data_dir)?.resources(&data_dir, false)?;
         let actors = Actors::start(resources).map_err(Error::new)?;
         Ok(Self::around(Client::new(actors), None))
     }

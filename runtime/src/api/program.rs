@@ -36,7 +36,7 @@ pub fn work(
     stopping: &Cancel,
     on_joining: impl FnOnce(&str, &str),
 ) -> Result<()> {
-    let resources = config.resources(data_dir.as_ref(), false)?;
+    let resources = config.for_this_machine()?.resources(data_dir.as_ref(), false)?;
     let url = resources.settings.cluster.url.clone();
     if url.is_empty() {
         return Err(Error::config(anyhow!(

@@ -41,7 +41,7 @@ pub struct Options {
     /// The folder for the library and its adapters [default: ~/.local/share/ragwell]
     #[arg(long, global = true, value_name = "DIR", env = "RAGWELL_DATA_DIR")]
     pub data_dir: Option<PathBuf>,
-    /// tiny, edge, desktop, gpu, cluster or a TOML file [default: ragwell.toml in the data folder, or else edge]
+    /// tiny, edge, standard, desktop, gpu, cluster or a TOML file [default: ragwell.toml in the data folder, if any]
     #[arg(long, global = true, value_name = "NAME|FILE", env = "RAGWELL_CONFIG")]
     pub config: Option<PathBuf>,
     /// Change one setting; `ragwell settings` lists them

@@ -72,7 +72,7 @@ impl Options {
 /// Returns the library, and the settings in force.
 pub fn open(options: &Options, command: &Command) -> Result<(Ragwell, Config)> {
     let data_dir = options.data_dir()?;
-    let own = options.configure(&data_dir)?;
+    let own = options.configure(&data_dir)?.for_data_dir(&data_dir)?;
     let connection = if is_about_this_machine(command) { None } else { Connection::open(&data_dir)? };
     let Some(connection) = connection else {
         let ragwell = Ragwell::open(data_dir, &with_own_parser(&own)?)?;

@@ -27,6 +27,7 @@ pub struct Startup {
 impl Startup {
     /// Fails if another daemon runs on the data folder.
     pub fn new(data_dir: impl AsRef<Path>, config: &Config) -> Result<Self> {
+        let config = &config.for_data_dir(data_dir.as_ref())?;
         let resources = config.resources(data_dir.as_ref(), true)?;
         let (folder_lock, socket) = daemon_socket::open(resources.data.path()).map_err(Error::new)?;
         Ok(Self { resources, config: config.clone(), socket, folder_lock })

@@ -3,25 +3,28 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use ragwell_platform::memory::attainable_bytes;
 use ragwell_team::settings::Settings;
 use ragwell_team::wiring::Resources;
 use toml::{Table, Value};
 
 use super::hours::Hours;
-use super::{language, ranges};
+use super::{default_model, language, ranges};
 use crate::{Error, Result};
 
 const DEFAULTS: &str = include_str!("../../../configs/defaults.toml");
-const PROFILES: [(&str, &str); 5] = [
+const PROFILES: [(&str, &str); 6] = [
     ("tiny", include_str!("../../../configs/tiny.toml")),
     ("edge", include_str!("../../../configs/edge.toml")),
+    ("standard", include_str!("../../../configs/standard.toml")),
     ("desktop", include_str!("../../../configs/desktop.toml")),
     ("gpu", include_str!("../../../configs/gpu.toml")),
     ("cluster", include_str!("../../../configs/cluster.toml")),
 ];
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-/// The settings of a [`Ragwell`](crate::Ragwell). The default is the `edge` profile.
+/// The settings of a [`Ragwell`](crate::Ragwell). The default is the `standard` profile, or `edge` where memory is
+/// short.
 #[derive(Clone, Debug)]
 pub struct Config {
     values: Table,
@@ -35,8 +38,8 @@ impl Default for Config {
 }
 
 impl Config {
-    /// A profile (`tiny`, `edge`, `desktop`, `gpu` or `cluster`), or a TOML file. A file may start from a profile
-    /// with `profile = "NAME"`.
+    /// A profile (`tiny`, `edge`, `standard`, `desktop`, `gpu` or `cluster`), or a TOML file. A file may start from a
+    /// profile with `profile = "NAME"`.
     pub fn load(name_or_file: impl AsRef<Path>) -> Result<Self> {
         let path = name_or_file.as_ref();
         let loaded = match profile(&path.to_string_lossy()) {
@@ -57,6 +60,28 @@ impl Config {
     /// user's cache folder.
     pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { cache_dir: Some(folder.into()), ..self }
+    }
+
+    /// The same settings, with `model = "auto"` replaced by the data folder's model. A new folder is created, and gets
+    /// the model that suits the free memory.
+    pub fn for_data_dir(&self, data_dir: impl AsRef<Path>) -> Result<Self> {
+        if !self.has_automatic_model()? {
+            return Ok(self.clone());
+        }
+        let model = default_model::for_data_dir(data_dir.as_ref(), attainable_bytes()).map_err(Error::new)?;
+        self.clone().set("model", model)
+    }
+
+    /// Like [`for_data_dir`](Self::for_data_dir), for a cluster's worker, which has no library.
+    pub(crate) fn for_this_machine(&self) -> Result<Self> {
+        if !self.has_automatic_model()? {
+            return Ok(self.clone());
+        }
+        self.clone().set("model", default_model::for_memory(attainable_bytes()))
+    }
+
+    fn has_automatic_model(&self) -> Result<bool> {
+        Ok(self.model()?.eq_ignore_ascii_case("auto"))
     }
 
     /// Every setting, as the table that a settings file holds.
@@ -219,7 +244,7 @@ mod tests {
     #[test]
     fn every_profile_is_complete_and_in_range() {
         let models = PROFILES.map(|(name, _)| Config::load(name).unwrap().settings().unwrap().model);
-        for (model, size) in models.iter().zip(["135M", "360M", "1.5B", "7B", "7B"]) {
+        for (model, size) in models.iter().zip(["135M", "360M", "1.7B", "1.5B", "7B", "7B"]) {
             assert!(model.contains(size), "{model}");
         }
     }

@@ -1,6 +1,7 @@
 //! Settings: their layers, their ranges, and the values that follow from the language or the machine.
 
 mod config;
+mod default_model;
 mod hours;
 mod language;
 mod ranges;

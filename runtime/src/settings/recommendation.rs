@@ -31,6 +31,7 @@ fn profile_for(cores: usize, memory_mb: usize, card_mb: usize) -> &'static str {
     match (cores, memory_mb, card_mb) {
         (_, _, 22_000..) => "gpu",
         (8.., 12_000.., _) => "desktop",
+        (2.., 9_000.., _) => "standard",
         (2.., 3_500.., _) => "edge",
         _ => "tiny",
     }
@@ -40,9 +41,16 @@ fn profile_for(cores: usize, memory_mb: usize, card_mb: usize) -> &'static str {
 mod tests {
     #[test]
     fn the_scarcest_resource_decides() {
-        let machines =
-            [(1, 64_000, 0), (16, 2_000, 8_000), (2, 4_000, 0), (8, 8_000, 0), (8, 16_000, 0), (4, 16_000, 24_000)];
+        let machines = [
+            (1, 64_000, 0),
+            (16, 2_000, 8_000),
+            (2, 4_000, 0),
+            (8, 8_000, 0),
+            (2, 16_000, 0),
+            (8, 16_000, 0),
+            (4, 16_000, 24_000),
+        ];
         let profiles = machines.map(|(cores, memory, card)| super::profile_for(cores, memory, card));
-        assert_eq!(profiles, ["tiny", "tiny", "edge", "edge", "desktop", "gpu"]);
+        assert_eq!(profiles, ["tiny", "tiny", "edge", "edge", "standard", "desktop", "gpu"]);
     }
 }

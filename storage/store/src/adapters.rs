@@ -45,6 +45,17 @@ pub struct AdapterRecord {
 }
 
 impl Store {
+    /// The model that this folder uses unless the settings name one; `None` until that is first needed.
+    pub fn default_model(&self) -> Result<Option<String>> {
+        self.value("SELECT name FROM default_model", [])
+    }
+
+    /// Returns the default model, which is another than `name` if another process chose first.
+    pub fn keep_default_model(&self, name: &str) -> Result<String> {
+        self.connection.execute("INSERT OR IGNORE INTO default_model VALUES (1, ?)", [name])?;
+        Ok(self.default_model()?.unwrap_or_else(|| name.into()))
+    }
+
     /// Oldest first, for every base.
     pub fn adapters(&self) -> Result<Vec<AdapterRecord>> {
         let sql = "SELECT id, base_hash, base_name, parent, rival, run, verdict, reason FROM adapters ORDER BY rowid";

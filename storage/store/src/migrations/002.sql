@@ -90,3 +90,9 @@ UPDATE feedback SET collections = (SELECT collections FROM answers WHERE id = fe
 DELETE FROM answers
 WHERE question GLOB '### Task:*<chat_history>*'
     AND id NOT IN (SELECT answer FROM feedback UNION ALL SELECT answer FROM proposals);
+
+-- What `model = "auto"` stands for in this folder. A folder that is in use keeps the default of format 1.
+CREATE TABLE default_model (id INTEGER PRIMARY KEY CHECK (id = 1), name TEXT NOT NULL) STRICT;
+INSERT INTO default_model
+SELECT 1, 'HuggingFaceTB/SmolLM2-360M-Instruct'
+WHERE EXISTS (SELECT 1 FROM files) OR EXISTS (SELECT 1 FROM adapters) OR EXISTS (SELECT 1 FROM runs);
