@@ -143,11 +143,11 @@ def test_the_retrieving_model_cites_and_refuses(client: Any, daemon: Daemon) -> 
 
 
 def test_the_sources_model_ends_with_its_sources_which_come_off_in_the_history(client: Any) -> None:
-    plain = complete(client, BAY_4, model="ragwell-sources")
+    plain = complete(client, BAY_4, model="ragwell-sources", max_tokens=openai.omit)
     answer, ending = text_of(plain).split("\n\n---\n\n")
     assert "17:40" in answer and ending.startswith("**Sources**\n\n1. `dock.md`: ")
     assert "`Bay 4 closes at 17:40.`" in ending and str(SAMPLE_DOCS) not in ending
-    chunks = list(complete(client, BAY_4, model="ragwell-sources", stream=True))
+    chunks = list(complete(client, BAY_4, model="ragwell-sources", max_tokens=openai.omit, stream=True))
     assert (streamed_text(chunks), last_with_a_choice(chunks).citations) == (text_of(plain), plain.citations)
 
     def follow_up(model: str, earlier: str) -> Any:
