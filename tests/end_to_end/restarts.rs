@@ -42,7 +42,8 @@ fn ask(actors: &Actors) -> String {
 fn the_next_question_is_answered_after_the_generator_panics() {
     let desk = Desk::new();
     let defaults = include_str!("../../configs/defaults.toml");
-    let settings: Settings = toml::from_str(&defaults.replace("360M", "135M")).unwrap();
+    let settings =
+        Settings { model: "HuggingFaceTB/SmolLM2-135M-Instruct".into(), ..toml::from_str(defaults).unwrap() };
     let cache = std::env::home_dir().unwrap().join(".cache/ragwell");
     let actors = Actors::start(Resources::new(settings, desk.folder.path().into(), cache, false)).unwrap();
 
