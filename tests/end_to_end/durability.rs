@@ -37,7 +37,8 @@ fn stored(desk: &Desk) -> BTreeMap<String, i64> {
 
 #[test]
 fn a_hundred_kills_lose_no_document_and_leave_none_half_indexed() {
-    let (desk, mut random) = (desk(), ragwell_core::random(1, "kills", 0));
+    let desk = desk();
+    let mut random = ragwell_core::random(1, "kills", 0);
     let edit = |round: usize| (0..6).for_each(|n| write_document(&desk, round / 10 + n, 20 + round));
     edit(0);
     desk.json(&["add", "docs"]);

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ragwell_core::example::Example;
 use ragwell_core::{Call, Modality};
+use serde::{Deserialize, Serialize};
 
 use crate::budget::Schedule;
 use crate::clock::Clock;
@@ -133,6 +134,7 @@ pub struct FitCheck {
     pub examples: Vec<Example>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct StageOrder {
     pub run: String,
     pub modality: Modality,

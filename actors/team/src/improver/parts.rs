@@ -75,9 +75,7 @@ impl improving::Trainer for ImproverParts {
     }
 
     fn train(&self, order: StageOrder, call: &Call) -> Result<Trained> {
-        let StageOrder { run, modality, position, stage, start, examples, validation, seconds, is_total } = order;
-        let order = Train { run, modality, position, stage, start, examples, validation, seconds, is_total };
-        let StageResult { adapter, summary } = self.trainer.call(order, call)?;
+        let StageResult { adapter, summary } = self.trainer.call(Train(order), call)?;
         Ok(Trained {
             adapter,
             steps: summary.steps,

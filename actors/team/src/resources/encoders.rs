@@ -1,6 +1,6 @@
 //! Loads the small models: the embedder, the reranker, the reader, the entailment model and the image encoder.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use ragwell_core::Call;
 use ragwell_inference::{Embedder, EncoderOptions, Entailment, ImageEncoder, Reader, Reranker};
 use ragwell_weights::device::Device;
@@ -43,14 +43,13 @@ impl Encoders {
 
     /// Returns the reader's name.
     pub fn require_reader(&self) -> Result<&str> {
-        let name = self.reader.as_deref().unwrap_or_default();
-        ensure!(
-            self.reader.is_some(),
-            "there is no reader to check questions in {0}; set `reader` to a model that knows {0}, or give labelled \
-             questions to `ragwell train --data FILE`",
-            self.language
-        );
-        Ok(name)
+        self.reader.as_deref().with_context(|| {
+            format!(
+                "there is no reader to check questions in {0}; set `reader` to a model that knows {0}, or give labelled \
+                 questions to `ragwell train --data FILE`",
+                self.language
+            )
+        })
     }
 
     /// The reader stays on the CPU, so that a GPU's memory goes to the generator and the trainer.

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use ragwell_core::{Call, Modality, lock};
+use ragwell_improving::parts::StageOrder;
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_supervision::Handle;
 use ragwell_training::bench::Workload;
@@ -39,7 +40,7 @@ impl Trainer {
     }
 
     /// Gives each of the examples' images the file with its vectors.
-    fn encode_images(&self, request: &mut Train, call: &Call) -> Result<()> {
+    fn encode_images(&self, request: &mut StageOrder, call: &Call) -> Result<()> {
         for example in request.examples.iter_mut().chain(&mut request.validation) {
             for image in &mut example.images {
                 image.features = self.parts.generator.call(Study(image.image.clone()), call)?;
@@ -76,7 +77,7 @@ impl Handle<CheckFit> for Trainer {
 }
 
 impl Handle<Train> for Trainer {
-    fn handle(&mut self, mut request: Train, call: &Call) -> Result<StageResult> {
+    fn handle(&mut self, Train(mut request): Train, call: &Call) -> Result<StageResult> {
         let checkpoint = RunFiles::of(&self.parts.data).checkpoint_path(&request.run, request.position);
         // With no time left but a checkpoint, the steps so far are the result.
         if request.seconds <= 0.0 && !checkpoint.exists() {

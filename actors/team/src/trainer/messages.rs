@@ -2,6 +2,7 @@
 
 use ragwell_core::example::Example;
 use ragwell_core::{Modality, Request};
+use ragwell_improving::parts::StageOrder;
 use ragwell_improving::stage::Stage;
 use ragwell_training::step_loop::Summary;
 use serde::{Deserialize, Serialize};
@@ -22,20 +23,7 @@ impl Request for CheckFit {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Train {
-    pub run: String,
-    pub modality: Modality,
-    /// The stage's place in the run.
-    pub position: usize,
-    pub stage: Stage,
-    /// The adapter to go on from.
-    pub start: Option<String>,
-    pub examples: Vec<Example>,
-    pub validation: Vec<Example>,
-    pub seconds: f64,
-    /// Whether the time before a resumption counts against `seconds`.
-    pub is_total: bool,
-}
+pub struct Train(pub StageOrder);
 
 #[derive(Serialize, Deserialize)]
 pub struct StageResult {

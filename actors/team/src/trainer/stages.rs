@@ -5,6 +5,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use ragwell_core::Call;
 use ragwell_improving::grader::WordGrader;
+use ragwell_improving::parts::StageOrder;
 use ragwell_improving::stage::Stage;
 use ragwell_training::stages::Data;
 use ragwell_training::stages::context::{self, Tools};
@@ -16,14 +17,13 @@ use ragwell_weights::adapter::Adapter;
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::BaseModel;
 
-use super::messages::Train;
 use super::setup::Setup;
 use super::size::Size;
 use super::step_log::StepLog;
 use crate::resources::data_dir::DataDir;
 use crate::resources::run_files::RunFiles;
 
-pub fn run(setup: &Setup, request: &Train, base: &BaseModel, call: &Call) -> Result<Trained> {
+pub fn run(setup: &Setup, request: &StageOrder, base: &BaseModel, call: &Call) -> Result<Trained> {
     let began = Instant::now();
     let Setup { parts, model, settings } = setup;
     // The embedder, the log and the tokenizer are loaded before the memory is planned, so that they count.

@@ -5,30 +5,30 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use ragwell_improving::parts::StageOrder;
 use ragwell_store::Store;
 use ragwell_training::step_loop::{Facts, Summary};
 use ragwell_weights::files;
 use serde_json::json;
 
-use super::messages::Train;
 use crate::resources::data_dir::DataDir;
 
 pub struct StepLog<'a> {
     store: Store,
-    request: &'a Train,
+    request: &'a StageOrder,
     path: PathBuf,
     /// Until the file has been written anew, it may hold steps that a kill lost.
     is_file_current: bool,
 }
 
 impl<'a> StepLog<'a> {
-    pub fn new(data: &DataDir, request: &'a Train) -> Result<Self> {
+    pub fn new(data: &DataDir, request: &'a StageOrder) -> Result<Self> {
         let path = data.path().join("runs").join(format!("{}.jsonl", request.run));
         Ok(Self { store: data.store()?, request, path, is_file_current: false })
     }
 
     pub fn add(&mut self, summary: &Summary, facts: Facts) -> Result<()> {
-        let Train { run, position, stage, .. } = self.request;
+        let StageOrder { run, position, stage, .. } = self.request;
         let Summary { steps, tokens, seconds, last_loss, .. } = summary;
         let mut record =
             json!({ "stage": stage, "step": steps, "seconds": seconds, "tokens": tokens, "loss": last_loss });

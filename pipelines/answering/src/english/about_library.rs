@@ -3,7 +3,7 @@
 use ragwell_core::text::words;
 
 use super::kind::{Kind, without_courtesy};
-use super::words::{QUESTION_WORDS, is_function_word};
+use super::words::{QUESTION_WORDS, is_among, is_function_word};
 
 const GREETINGS: &str = "hi hello hey morning afternoon evening greetings help";
 const THANKS: &str = "thanks thank thx cheers bye goodbye";
@@ -24,10 +24,6 @@ const MENTIONS: &[&[&str]] = &[&["mention"], &["mentioning"], &["refer", "to"], 
 pub const WELCOME: &str = "Ask me about your documents: a fact, a list, or a summary of a file. I quote where each \
     answer comes from, and say so when the documents do not tell. \"Which documents do you have?\" lists them.";
 pub const FAREWELL: &str = "You are welcome.";
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
-}
 
 /// `None` for a question about what the documents say. In a conversation, "List the documents" may mean those that the
 /// last answer spoke of, so there the library's must be asked for as such.

@@ -2,7 +2,7 @@
 
 use ragwell_core::text::words;
 
-use super::words::is_function_word;
+use super::words::{is_among, is_function_word};
 
 /// What the model is asked about each section, for a summary of a whole document.
 pub const SUMMARIZE: &str = "Summarize the text.";
@@ -55,10 +55,6 @@ impl Kind {
             Self::Fact | Self::Greeting | Self::Catalogue | Self::Mentions | Self::Chat => false,
         }
     }
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
 }
 
 /// The kind of a question about what the documents say.

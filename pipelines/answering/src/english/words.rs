@@ -19,8 +19,13 @@ pub const NUMBERED_PARTS: &[&str] = &["passage", "step"];
 /// Words that ask for a whole list, and say nothing of its items.
 pub const LIST_WORDS: &str = "all every mentioned listed";
 
+/// Whether `word` is in a list of words with spaces between them.
+pub(super) fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
 pub fn is_function_word(word: &str) -> bool {
-    FUNCTION_WORDS.split(' ').any(|common| common == word)
+    is_among(word, FUNCTION_WORDS)
 }
 
 pub fn is_yes_or_no(word: &str) -> bool {
