@@ -45,4 +45,10 @@ pub struct Generation {
     pub usage: Usage,
     /// The adapter that wrote the text.
     pub adapter: Option<String>,
+    /// The model's log-probability of each token that it wrote, and of the end.
+    #[doc(hidden)]
+    pub log_probabilities: Vec<f32>,
+    /// For each token that the order watches, its log-probability of opening the reply.
+    #[doc(hidden)]
+    pub openings: Vec<f32>,
 }

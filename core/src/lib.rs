@@ -29,4 +29,4 @@ pub use ragwell_call::{
     Broken, Call, Cancel, Failure, Fault, Invalid, Progress, Request, get_or_load, get_or_load_shared, lock, require,
 };
 pub use scope::{Scope, collection_name};
-pub use signals::{Inference, Span, TokenVectors, mean};
+pub use signals::{Inference, Reading, Span, TokenVectors, mean};

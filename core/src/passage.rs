@@ -18,6 +18,10 @@ pub struct Passage {
     pub page: Option<u32>,
     pub place: Option<String>,
     pub date: Option<String>,
+    /// What the question calls the passage's document, where the passage does not say so itself: the names of its file
+    /// and folders, and its parties. Empty if there is nothing to add.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub label: String,
     pub title: String,
     pub text: String,
     /// The id of a figure's picture. A figure's text is its caption, and may be empty.
@@ -69,11 +73,17 @@ pub enum Priority {
 }
 
 impl Passage {
-    /// The passage under its headings, which is what every model reads.
+    /// The passage under its label and headings, which is what every model reads.
     pub fn titled(&self) -> String {
-        let title = self.title.trim();
-        let text = self.text.trim();
-        if title.is_empty() { text.into() } else { format!("{title}: {text}") }
+        self.under_headings(&self.text)
+    }
+
+    /// A part of the passage under its label and headings.
+    pub fn under_headings(&self, text: &str) -> String {
+        let mut headings = vec![self.label.trim(), self.title.trim()];
+        headings.retain(|heading| !heading.is_empty());
+        let text = text.trim();
+        if headings.is_empty() { text.into() } else { format!("{}: {text}", headings.join(" > ")) }
     }
 
     /// The relevance, with even odds for a passage that was never ranked.

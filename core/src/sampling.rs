@@ -19,6 +19,14 @@ pub fn greedy(logits: &[f32]) -> u32 {
     logits.iter().position(|&logit| logit == top).unwrap_or(0) as u32
 }
 
+/// What turns logits into log-probabilities, when it is subtracted from them.
+pub fn log_sum_exp(logits: &[f32]) -> f32 {
+    let top = logits[greedy(logits) as usize];
+    // Tokens this unlikely have no weight in f32.
+    let weights = logits.iter().filter(|&&logit| logit > top - 20.0).map(|logit| (logit - top).exp());
+    top + weights.sum::<f32>().ln()
+}
+
 impl Sampling {
     pub fn draw(&self, logits: &[f32], random: &mut Random) -> u32 {
         let top = logits[greedy(logits) as usize];

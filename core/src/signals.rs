@@ -18,6 +18,20 @@ impl Span {
     }
 }
 
+/// What the reader makes of a text: its likeliest answer, and the chance that it has none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub best: Span,
+    pub no_answer: f64,
+}
+
+impl Reading {
+    /// "No answer" is an empty span with no confidence.
+    pub fn answer(self) -> Span {
+        if self.no_answer > self.best.confidence { Span::default() } else { self.best }
+    }
+}
+
 /// The entailment model's probabilities.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inference {

@@ -21,9 +21,10 @@ let conversation = [];
 let asking = null;
 
 /** @param {Answer} answer */
-function warnings({ unsupported, partial, truncated, images_read }) {
+function warnings({ unsupported, withheld, partial, truncated, images_read }) {
   return [
     unsupported.length > 0 && "The documents may not support the underlined text. Check it against the sources.",
+    withheld > 0 && "Some of what the model wrote is left out, because the documents did not bear it out.",
     images_read > 0 && "This was read from an image, and cannot be checked. Look at the image yourself.",
     partial && "Only some of the passages were read, so this may be incomplete.",
     truncated && "The answer reached its length limit and was cut short.",
@@ -34,6 +35,8 @@ function warnings({ unsupported, partial, truncated, images_read }) {
 function presented(answer) {
   return [
     paragraph(answer.refused ? "answer refused" : "answer", ...marked(answer.answer, answer.unsupported)),
+    answer.read_as !== null && paragraph("quiet", `Read as: ${answer.read_as}`),
+    answer.quoted && paragraph("quiet", "Quoted from the document."),
     answer.corrected && paragraph("quiet", "A person corrected this answer."),
     ...warnings(answer).map((warning) => paragraph("callout warning", warning)),
     ...answer.citations.map(citationButton),

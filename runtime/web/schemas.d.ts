@@ -67,7 +67,7 @@ export interface components {
             adapter: string | null;
             /** @description The text, without citation marks. */
             answer: string;
-            /** @description The sentences of the documents that the answer matches. */
+            /** @description The sentences and table rows of the documents that the answer rests on. */
             citations: components["schemas"]["Citation"][];
             /** @description For a refusal, the passages that came nearest to answering, best first. */
             closest: components["schemas"]["Citation"][];
@@ -83,21 +83,27 @@ export interface components {
             passages_left_out: number;
             /** @description The passages that the model read. */
             passages_read: number;
+            /** @description Whether the answer is a passage of the documents, word for word, and not the model's wording. */
+            quoted: boolean;
+            /** @description The question as it was understood, if its spelling was mended. */
+            read_as: string | null;
             /** @description Whether the answer says that the documents do not hold the answer. */
             refused: boolean;
             /**
              * Format: double
-             * @description How well the passages support every sentence of the answer, from 0 to 1. A refusal has 0, and so has an answer from an image, which cannot be checked.
+             * @description The confidence that the passages bear the answer out and that it answers the question, from 0 to 1. A refusal has 0, and so has an answer from an image, which cannot be checked.
              */
             support: number;
             /** @description Whether the token limit cut the answer short. */
             truncated: boolean;
             /** @description Earlier turns of the conversation that did not fit into the prompt. */
             turns_left_out: number;
-            /** @description The answer's sentences that the passages probably do not support. */
+            /** @description The answer's sentences that the passages probably do not support. Only a correction has any, unless `answer.min_confidence` is 0. */
             unsupported: string[];
             /** @description The tokens that the answer took. */
             usage: components["schemas"]["Usage"];
+            /** @description The sentences that the model wrote and that are left out, because the passages do not support them. */
+            withheld: number;
         };
         /** @description An event of a streamed answer. */
         AskEvent: {
@@ -188,17 +194,23 @@ export interface components {
             object: "chat.completion" | "chat.completion.chunk";
             /** @description Passages that did not fit into the prompt. */
             passages_left_out?: number;
+            /** @description Whether the reply is a passage of the documents, word for word. */
+            quoted?: boolean;
+            /** @description The question as it was understood, if its spelling was mended. */
+            read_as?: string | null;
             /** @description Whether the reply says that the documents do not hold the answer. */
             refused?: boolean;
             /**
              * Format: double
-             * @description How well the passages support the reply, from 0 to 1.
+             * @description The confidence that the passages bear the reply out and that it answers the question, from 0 to 1.
              */
             support?: number;
             /** @description Earlier messages that did not fit into the prompt. */
             turns_left_out?: number;
             /** @description The tokens that the reply took, in the last chunk if `stream_options` asks for them. */
             usage?: components["schemas"]["ChatUsage"] | null;
+            /** @description The sentences that are left out of the reply, because the passages do not support them. */
+            withheld?: number;
         };
         /** @description A reply that is not streamed. The optional fields come with `ragwell` and `ragwell-sources`. */
         ChatCompletion: {
@@ -228,17 +240,23 @@ export interface components {
             object: "chat.completion" | "chat.completion.chunk";
             /** @description Passages that did not fit into the prompt. */
             passages_left_out?: number;
+            /** @description Whether the reply is a passage of the documents, word for word. */
+            quoted?: boolean;
+            /** @description The question as it was understood, if its spelling was mended. */
+            read_as?: string | null;
             /** @description Whether the reply says that the documents do not hold the answer. */
             refused?: boolean;
             /**
              * Format: double
-             * @description How well the passages support the reply, from 0 to 1.
+             * @description The confidence that the passages bear the reply out and that it answers the question, from 0 to 1.
              */
             support?: number;
             /** @description Earlier messages that did not fit into the prompt. */
             turns_left_out?: number;
             /** @description The tokens that the reply took. */
             usage: components["schemas"]["ChatUsage"];
+            /** @description The sentences that are left out of the reply, because the passages do not support them. */
+            withheld?: number;
         };
         /** @description One message of the conversation. */
         ChatMessage: {
@@ -348,6 +366,11 @@ export interface components {
             quote: string;
             /** @description The file's path. */
             source: string;
+            /**
+             * @description The answer's sentences that rest on the quote.
+             * @default []
+             */
+            supports: string[];
             /** @description The headings above the quote. */
             title: string;
             /**

@@ -21,7 +21,14 @@ from urllib.parse import urlencode, urlsplit
 TESTS = Path(__file__).resolve().parents[1]
 SAMPLE_DOCS = TESTS / "sample/docs"
 TOY_MODEL = TESTS / "reference/llama"
-TOY_SETTINGS = {"sft.learning_rate": 0.005, "sft.epochs": 6, "answer.short_tokens": 12, "answer.full_tokens": 12}
+# The toy model's replies are given unverified, since none would pass.
+TOY_SETTINGS = {
+    "sft.learning_rate": 0.005,
+    "sft.epochs": 6,
+    "answer.short_tokens": 12,
+    "answer.full_tokens": 12,
+    "answer.min_confidence": 0,
+}
 # Long enough for a busy machine, since no test is about speed.
 PATIENCE_SECONDS = 180.0
 

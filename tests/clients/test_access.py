@@ -212,7 +212,7 @@ def test_a_correction_is_given_only_to_those_who_may_see_its_source(office: Daem
 
 
 @pytest.mark.parametrize(
-    ("verdict", "question"), [("approve", "When is the ramp greased?"), ("reject", "On which day is the ramp greased?")]
+    ("verdict", "question"), [("approve", "When is the ramp greased?"), ("reject", "How often is the ramp greased?")]
 )
 def test_a_reader_s_correction_waits_for_an_admin(
     office: Daemon, readers: Readers, verdict: str, question: str

@@ -73,7 +73,8 @@ def test_an_upload_that_a_kill_cut_off_is_added_or_listed_at_the_next_start(new_
     unknown = daemon.write("data/uploads/hr/archive.xyz", "no reader knows this")
     daemon.start()
     assert wait_for("the upload", lambda: daemon.documents().get("pay.txt"))["collection"] == "hr"
-    assert [one["path"] for one in daemon.get("/api/documents")["failed"]] == [str(broken)]
+    failed = wait_for("the broken upload", lambda: daemon.get("/api/documents")["failed"])
+    assert [one["path"] for one in failed] == [str(broken)]
     daemon.cli("remove", broken)
     assert not broken.exists() and not unknown.exists()
 

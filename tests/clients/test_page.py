@@ -98,8 +98,10 @@ def assert_fits(page: Page) -> None:
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
 
 
-def test_an_answer_grows_in_pieces_and_can_be_stopped(daemon: Daemon, open_page: Opener) -> None:
-    page = open_page(daemon)
+def test_an_unverified_answer_grows_in_pieces_and_can_be_stopped(new_daemon: DaemonFactory, open_page: Opener) -> None:
+    daemon = new_daemon({"answer.min_confidence": 0})
+    daemon.cli("add", SAMPLE_DOCS / "dock.md")
+    page = open_page(daemon.start())
     # The page presses Stop itself at the first piece, since an answer may end before a click from here arrives.
     watcher = page.evaluate_handle(
         """() => {

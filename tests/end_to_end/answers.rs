@@ -4,7 +4,7 @@ use crate::*;
 
 #[test]
 fn an_answer_quotes_its_source_and_an_off_topic_question_is_refused() {
-    let desk = Desk::new();
+    let desk = Desk::verifying();
     desk.add_handbook();
     let reply = desk.json(&["ask", BAY_4]);
     assert!(text(&reply["answer"]).contains("17:40") && !text(&reply["id"]).is_empty(), "{reply}");
@@ -25,7 +25,7 @@ fn an_answer_quotes_its_source_and_an_off_topic_question_is_refused() {
 
 #[test]
 fn chat_answers_each_line_and_goes_on_after_an_error() {
-    let desk = Desk::new();
+    let desk = Desk::verifying();
     desk.add_handbook();
     let input = format!("{BAY_4}\n\n{}\n/new\nWhen is the boiler serviced?\n/quit\n{BAY_4}\n", "word ".repeat(2000));
     let (replies, status) = desk.chat(&input);
@@ -39,7 +39,7 @@ fn chat_answers_each_line_and_goes_on_after_an_error() {
 
 #[test]
 fn a_follow_up_is_searched_with_the_conversation_in_view() {
-    let desk = Desk::new();
+    let desk = Desk::verifying();
     desk.write("docs/boiler.txt", "The boiler burns wood pellets. The boiler is serviced every March.");
     desk.write("docs/crane.txt", "The crane lifts nine tonnes. The crane is serviced every October.");
     desk.json(&["add", "docs"]);
@@ -71,7 +71,7 @@ fn passages_that_do_not_fit_are_counted_and_an_oversized_question_is_refused() {
 
 #[test]
 fn eval_scores_replies_and_writes_them() {
-    let desk = Desk::new();
+    let desk = Desk::verifying();
     desk.add_handbook();
     desk.write("exam.csv", format!("ID;Question;Answer\na;{BAY_4};17:40\nb;Who painted the Mona Lisa?;\nc;Why?;No\n"));
     let scores = desk.json(&["eval", "exam.csv", "--limit", "2", "--predictions", "out.jsonl"]);

@@ -30,7 +30,7 @@ fn one_changed_number_name_or_negation_is_marked() {
 
 #[test]
 fn a_file_is_summarised_section_by_section_and_a_part_never_poses_as_the_whole() {
-    let desk = Desk::new();
+    let desk = Desk::verifying();
     let sections =
         "# Bays\n\nBay 4 closes at 17:40.\n\n# Boiler\n\nThe boiler burns pellets.\n\n# Crane\n\nThe crane is red.\n";
     desk.write("yard.md", sections);

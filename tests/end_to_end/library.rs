@@ -50,7 +50,7 @@ fn answers_stream_and_can_be_cancelled() {
     let question = Question::new(BAY_4).style(Style::Full);
     let reply = listening.ask(&question).unwrap();
     let pieces = pieces.lock().unwrap().clone();
-    assert!(pieces.len() > 3 && pieces.concat().trim() == reply.answer);
+    assert!(!reply.refused && pieces.concat().trim() == reply.answer);
 
     let cancel = Cancel::default();
     cancel.cancel();

@@ -37,6 +37,7 @@ use tempfile::TempDir;
 
 const DOCK: &str = "# Dock\n\nThe ramp is greased on Mondays. Bay 4 closes at 17:40.\n";
 const BOILER: &str = "The boiler is serviced every March.\n";
+const UNVERIFIED: &str = "--set=answer.min_confidence=0";
 const BAY_4: &str = "When does bay 4 close?";
 
 /// Each test uses every core, and llama.cpp's threads spin while they wait for one.
@@ -55,8 +56,15 @@ struct Desk {
 }
 
 impl Desk {
-    /// With the `tiny` profile.
+    /// With the `tiny` profile. The model's replies are given unverified, which spares each command loading the reader.
     fn new() -> Self {
+        let mut desk = Self::verifying();
+        desk.options.push(UNVERIFIED.into());
+        desk
+    }
+
+    /// With the `tiny` profile as it is.
+    fn verifying() -> Self {
         let _cores = CORES.lock().unwrap_or_else(PoisonError::into_inner);
         Self { folder: TempDir::new().unwrap(), data: "data", options: vec!["--config=tiny".into()], _cores }
     }

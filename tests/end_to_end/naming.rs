@@ -32,3 +32,18 @@ fn a_file_is_found_by_its_name_and_the_library_lists_itself() {
     desk.json(&["remove", "docs/old"]);
     desk.assert_fails(&["feedback", text(&listed["id"]), "up"], 1, &["there is no answer"]);
 }
+
+#[test]
+fn a_folder_s_name_picks_among_passages_that_read_alike_also_after_a_rename() {
+    let desk = Desk::verifying();
+    for (folder, day) in [("Heron", "Monday"), ("Plover", "Thursday"), ("Curlew", "Saturday")] {
+        desk.write(&format!("docs/{folder}/notes.txt"), format!("The crew meets on {day}."));
+    }
+    desk.json(&["add", "docs"]);
+    let ask = |vessel: &str| desk.json(&["ask", &format!("When does the {vessel} crew meet?")]);
+    assert!(text(&ask("Plover")["answer"]).contains("Thursday"));
+    std::fs::rename(desk.path("docs/Plover"), desk.path("docs/Dunlin")).unwrap();
+    desk.json(&["add", "docs"]);
+    assert!(text(&ask("Dunlin")["answer"]).contains("Thursday"));
+    assert_eq!(ask("Plover")["refused"], true);
+}

@@ -8,7 +8,7 @@ const MADE_IN: &str = "/srv/office";
 /// With the documents' paths pointed at the desk, as if the folder had been made there.
 fn desk_of_format_1() -> Desk {
     let mut desk = Desk::new();
-    desk.options.clear();
+    desk.options = vec![UNVERIFIED.into()];
     let copied = Command::new("cp").arg("-r").arg(fixture("released/format-1/.")).arg(desk.path("")).status();
     assert!(copied.unwrap().success());
     copy_model(&fixture("reference/llama"), &desk.path("model"), |_| {});
@@ -41,6 +41,8 @@ fn format_1_keeps_its_documents_corrections_pin_keys_and_adapters() {
         ["cafe.txt handbook", "boiler.txt handbook", "dock.md handbook", "grades.txt hr", "leave.txt handbook"]
     );
     assert_eq!(desk.json(&["search", BAY_4])["hits"][0]["source"], json!(desk.path("docs/dock.md")));
+    // Only a folder's name has this word.
+    assert_eq!(desk.json(&["search", "hr"])["hits"][0]["source"], json!(desk.path("docs/hr/grades.txt")));
     let keys = json!([
         { "name": "office", "role": "admin", "collections": null },
         { "name": "personnel", "role": "reader", "collections": ["hr"] },

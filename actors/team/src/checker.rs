@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use anyhow::Result;
 use ragwell_answering::parts::Judge;
 use ragwell_answering::support::{self, Checked};
-use ragwell_core::{Call, Inference, Question, Request, Span, get_or_load};
+use ragwell_core::{Call, Inference, Question, Reading, Request, get_or_load};
 use ragwell_inference::{Entailment, Reader};
 use ragwell_supervision::{Address, Handle};
 use serde::{Deserialize, Serialize};
@@ -15,12 +15,20 @@ use crate::resources::encoders::Encoders;
 
 const PAIRS_AT_ONCE: usize = 32;
 
-/// Questions, each with a text to find its answer in. "No answer" is an empty span with no confidence.
+/// Questions, each with a text to find its answer in. It fails if there is no reader.
 #[derive(Serialize, Deserialize)]
 pub struct Read(pub Vec<(String, String)>);
 
 impl Request for Read {
-    type Reply = Vec<Span>;
+    type Reply = Vec<Reading>;
+}
+
+/// The same, but the reply is `None` if there is no reader.
+#[derive(Serialize, Deserialize)]
+pub struct TryRead(pub Vec<(String, String)>);
+
+impl Request for TryRead {
+    type Reply = Option<Vec<Reading>>;
 }
 
 /// Premises, each with a statement that it may entail. The reply is `None` if there is no entailment model.
@@ -59,8 +67,15 @@ impl Checker {
 }
 
 impl Handle<Read> for Checker {
-    fn handle(&mut self, Read(pairs): Read, call: &Call) -> Result<Vec<Span>> {
-        get_or_load(&mut self.reader, || self.encoders.load_reader(call))?.read(&pairs)
+    fn handle(&mut self, Read(pairs): Read, call: &Call) -> Result<Vec<Reading>> {
+        get_or_load(&mut self.reader, || self.encoders.load_reader(call))?.readings(&pairs)
+    }
+}
+
+impl Handle<TryRead> for Checker {
+    fn handle(&mut self, TryRead(pairs): TryRead, call: &Call) -> Result<Option<Vec<Reading>>> {
+        let has_reader = self.encoders.reader.is_some();
+        has_reader.then(|| self.handle(Read(pairs), call)).transpose()
     }
 }
 
@@ -88,7 +103,8 @@ impl Handle<CheckRows> for Checker {
 
 impl Handle<Load> for Checker {
     fn handle(&mut self, _: Load, call: &Call) -> Result<()> {
-        self.entailment(call).map(drop)
+        self.entailment(call)?;
+        self.handle(TryRead(Vec::new()), call).map(drop)
     }
 }
 
@@ -107,6 +123,10 @@ impl Judge for OwnJudge<'_> {
     fn infer(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Inference>>> {
         self.0.borrow_mut().handle(Infer(pairs), call)
     }
+
+    fn read(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Reading>>> {
+        self.0.borrow_mut().handle(TryRead(pairs), call)
+    }
 }
 
 /// The Checker as a judge for other actors.
@@ -115,5 +135,9 @@ pub struct CheckerJudge<'a>(pub &'a Address<Checker>);
 impl Judge for CheckerJudge<'_> {
     fn infer(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Inference>>> {
         self.0.call(Infer(pairs), call)
+    }
+
+    fn read(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Reading>>> {
+        self.0.call(TryRead(pairs), call)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use ragwell_answering::english::follow_up;
+use ragwell_answering::rewording;
 use ragwell_core::{Question, Turn, require};
 use ragwell_store::{Asked, Basis, Rating, Store};
 
@@ -59,6 +60,16 @@ pub fn of(asked: &Asked, store: &Store) -> Result<Vec<Rating>> {
     }
     found.sort_by_key(|(rank, _)| *rank);
     Ok(found.into_iter().map(|(_, rating)| rating).collect())
+}
+
+/// The corrections of other questions that may be rewordings of this one, newest first.
+pub fn of_similar(asked: &Asked, store: &Store) -> Result<Vec<Rating>> {
+    let plain = follow_up::plain_key(&asked.question);
+    let is_similar =
+        |other: &str| follow_up::plain_key(other) != plain && rewording::may_be_the_same(&asked.question, other);
+    let mut found = store.corrections_where(is_similar)?;
+    found.retain(|rating| rating.asked.within == asked.within && rating.asked.images == asked.images);
+    Ok(found)
 }
 
 /// The collections that a key must see to get the correction; `None` is all of them.

@@ -109,6 +109,13 @@ pub struct Training {
     pub kernels: String,
 }
 
+pub const DEFAULT_READER: &str = "deepset/roberta-base-squad2";
+pub const DEFAULT_ENTAILMENT: &str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
+pub const SMALL_READER: &str = "distilbert/distilbert-base-cased-distilled-squad";
+pub const SMALL_ENTAILMENT: &str = "cross-encoder/nli-MiniLM2-L6-H768";
+/// What "auto" stands for in English, and what it stood for in format 1.
+const DEFAULT_JUDGES: [(&str, &str); 2] = [(DEFAULT_READER, SMALL_READER), (DEFAULT_ENTAILMENT, SMALL_ENTAILMENT)];
+
 impl Settings {
     /// The settings that decide a run's result: those that change only its speed are reset.
     pub fn deciding(&self) -> Self {
@@ -123,6 +130,19 @@ impl Settings {
             train: Training { checkpoint_seconds: 0, memory_limit_mb: 0, ..self.train.clone() },
             ..self.clone()
         }
+    }
+
+    /// The same as text. A paused run has stored a hash of it, so it keeps the form that it had in format 1.
+    pub fn deciding_json(&self) -> serde_json::Result<String> {
+        let as_stored = |name: &String| {
+            let renamed = DEFAULT_JUDGES.iter().find(|(current, _)| current == name);
+            renamed.map_or(name.clone(), |(_, in_format_1)| in_format_1.to_string())
+        };
+        let deciding =
+            Self { reader: as_stored(&self.reader), entailment: as_stored(&self.entailment), ..self.deciding() };
+        // A run compares the model's own replies, and withholds none.
+        let unused = format!(",\"min_confidence\":{}", serde_json::to_string(&self.answer.min_confidence)?);
+        Ok(serde_json::to_string(&deciding)?.replace(&unused, ""))
     }
 
     /// How long a request may go without progress.

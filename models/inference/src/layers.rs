@@ -91,25 +91,32 @@ impl Memory {
 
     /// Each head's result takes the place of its queries.
     pub fn attend(&self, isa: Isa, heads: usize, queries: &mut [f32]) {
+        let scale = ((self.width / heads) as f32).sqrt().recip();
+        self.attend_with(isa, heads, scale, queries, |_, _, _| {});
+    }
+
+    /// `adjust` gets each head's number and queries, and may change its scores before they are scaled.
+    pub fn attend_with(
+        &self,
+        isa: Isa,
+        heads: usize,
+        scale: f32,
+        queries: &mut [f32],
+        mut adjust: impl FnMut(usize, Matrix, &mut [f32]),
+    ) {
         let width = self.width;
-        let (size, count) = (width / heads, self.keys.len() / width);
+        let size = width / heads;
+        let count = self.keys.len() / width;
         let mut weights = vec![0.0; queries.len() / width * count];
-        for (start, keys) in (0..width).step_by(size).zip(self.keys.chunks_exact(size * count)) {
-            let (head, scores) = (start..start + size, MatrixMut::new(&mut weights, count));
-            isa.multiply(
-                Matrix::new(queries, width).columns(head.clone()),
-                Matrix::new(keys, count),
-                Write::Replace,
-                scores,
-            );
-            isa.softmax(&mut weights, count, (size as f32).sqrt().recip());
-            let (values, target) = (Matrix::new(&self.values, width), MatrixMut::new(queries, width));
-            isa.multiply(
-                Matrix::new(&weights, count),
-                values.columns(head.clone()),
-                Write::Replace,
-                target.columns(head),
-            );
+        for (head, keys) in self.keys.chunks_exact(size * count).enumerate() {
+            let columns = head * size..(head + 1) * size;
+            let own_queries = Matrix::new(queries, width).columns(columns.clone());
+            isa.multiply(own_queries, Matrix::new(keys, count), Write::Replace, MatrixMut::new(&mut weights, count));
+            adjust(head, own_queries, &mut weights);
+            isa.softmax(&mut weights, count, scale);
+            let values = Matrix::new(&self.values, width).columns(columns.clone());
+            let target = MatrixMut::new(queries, width).columns(columns);
+            isa.multiply(Matrix::new(&weights, count), values, Write::Replace, target);
         }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use candle_core::Tensor;
 use candle_nn::{Linear, Module};
-use ragwell_core::Span;
+use ragwell_core::{Reading, Span};
 use ragwell_weights::hub::{Hub, OnDownload};
 use tokenizers::Encoding;
 
@@ -18,12 +18,6 @@ pub struct Reader {
     head: Linear,
     /// Whether it was trained to point at the first token for "no answer", as on SQuAD 2.0.
     can_abstain: bool,
-}
-
-/// What the reader makes of one window of a passage.
-struct Reading {
-    best: Span,
-    no_answer: f64,
 }
 
 impl Reader {
@@ -44,10 +38,15 @@ impl Reader {
 
     /// The likeliest answer to each question in its passage. "No answer" is an empty span with no confidence.
     pub fn read(&self, pairs: &[(String, String)]) -> Result<Vec<Span>> {
-        self.bert.map(pairs, |(question, passage)| self.answer(question, passage))
+        Ok(self.readings(pairs)?.into_iter().map(Reading::answer).collect())
     }
 
-    fn answer(&self, question: &str, passage: &str) -> Result<Span> {
+    /// Like [`Self::read`], but keeps the best span even where "no answer" is likelier.
+    pub fn readings(&self, pairs: &[(String, String)]) -> Result<Vec<Reading>> {
+        self.bert.map(pairs, |(question, passage)| self.reading(question, passage))
+    }
+
+    fn reading(&self, question: &str, passage: &str) -> Result<Reading> {
         let mut best = Span::default();
         // Most windows of a long passage lack the answer, so the one that is least sure of that counts.
         let mut no_answer = f64::INFINITY;
@@ -58,7 +57,7 @@ impl Reader {
                 best = reading.best;
             }
         }
-        Ok(if no_answer > best.confidence { Span::default() } else { best })
+        Ok(Reading { best, no_answer })
     }
 
     fn read_window(&self, encoding: &Encoding) -> Result<Reading> {

@@ -98,6 +98,24 @@ fn the_entailment_model_s_chances_agree() {
 }
 
 #[test]
+fn deberta_on_the_kernels_agrees_with_candle_s_also_where_distances_share_a_bucket() {
+    let load = |options| {
+        Entailment::load("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", &hub(), options, &|_, _, _| Ok(())).unwrap()
+    };
+    let premise = "Bay 4 closes at 17:40, and Ana locks the gate after the last van has left.";
+    let far = format!("{premise} {}", "The ramp is greased and swept. ".repeat(18));
+    let pairs =
+        [(premise, "Ana locks the gate."), (premise, "The gate locks Ana."), (&far, "Bay 4 is open all night.")]
+            .map(|(premise, statement)| (premise.to_string(), statement.to_string()));
+    let [exact, rounded] = [EXACT, ROUNDED].map(|options| {
+        let inferences = load(options).infer(&pairs).unwrap().into_iter();
+        Vec::from_iter(inferences.flat_map(|one| [one.entails as f32, one.contradicts as f32]))
+    });
+    assert_near(&rounded, &exact, 0.08);
+    assert!(rounded[0] > 0.9 && rounded[5] > 0.5, "{rounded:?}");
+}
+
+#[test]
 fn the_chat_template_gives_the_ids_that_transformers_gives() {
     let base = BaseModel::locate("HuggingFaceTB/SmolLM2-135M-Instruct", &hub(), &|_, _, _| Ok(())).unwrap();
     let tokenizer = ChatTokenizer::load(&base.trainable().unwrap().path).unwrap();

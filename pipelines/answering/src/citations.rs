@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use ragwell_core::Passage;
-use ragwell_core::text::holds_phrase;
+use ragwell_core::text::{holds_phrase, words};
 use serde::{Deserialize, Serialize};
 
 use crate::english::words::is_yes_or_no;
-use crate::text::{content_words, sentences, share, stems};
+use crate::text::{content_words, has_digit, keys, sentences, share, stems};
 
 /// A sentence is cited only if it has this share of the claim's words.
 const MIN_SHARE: f64 = 0.3;
@@ -27,6 +27,9 @@ pub struct Citation {
     pub date: Option<String>,
     /// A sentence or table row, verbatim. It is empty for a figure without a caption.
     pub quote: String,
+    /// The answer's sentences that rest on the quote.
+    #[serde(default)]
+    pub supports: Vec<String>,
     /// The headings above the quote.
     pub title: String,
     /// The passage that the quote stands in.
@@ -38,9 +41,20 @@ pub struct Citation {
     pub figure: Option<String>,
 }
 
-fn quoting(passage: &Passage, quote: &str) -> Citation {
+pub(crate) fn quoting(passage: &Passage, quote: &str) -> Citation {
     let Passage { source, page, place, date, title, text, weight, figure, .. } = passage.clone();
-    Citation { source, page, place, date, quote: quote.into(), title, passage: text, weight, figure }
+    Citation {
+        source,
+        page,
+        place,
+        date,
+        quote: quote.into(),
+        supports: Vec::new(),
+        title,
+        passage: text,
+        weight,
+        figure,
+    }
 }
 
 /// Cites a figure that the model looked at, by the opening of its caption.
@@ -55,10 +69,13 @@ pub fn of_figure(figure: &Passage) -> Citation {
 
 /// Cites the sentence of the passage that has most of the query's words, and the first among equals.
 pub fn closest(query: &str, passage: &Passage) -> Citation {
+    quoting(passage, closest_sentence(query, passage))
+}
+
+pub(crate) fn closest_sentence<'a>(query: &str, passage: &'a Passage) -> &'a str {
     let asked = stems(query);
-    let best =
-        sentences(&passage.text).into_iter().rev().max_by_key(|sentence| stems(sentence).intersection(&asked).count());
-    quoting(passage, best.unwrap_or_default())
+    let all = sentences(&passage.text).into_iter().rev();
+    all.max_by_key(|sentence| stems(sentence).intersection(&asked).count()).unwrap_or_default()
 }
 
 /// The share of the answer's content words that the passages hold.
@@ -74,38 +91,64 @@ fn claimed_words(question: &str, claim: &str) -> HashSet<String> {
     if is_bare { content_words(question) } else { words }
 }
 
-/// The best-matching sentence for each sentence of the answer. The question breaks ties, since a short answer
-/// such as a year can stand in several places.
-pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation> {
-    let asked = content_words(question);
-    let candidates: Vec<_> = passages
-        .iter()
-        .flat_map(|passage| {
-            sentences(&passage.text).into_iter().map(move |quote| (passage, quote, content_words(quote)))
-        })
-        .collect();
-    let mut citations: Vec<Citation> = Vec::new();
-    for claim in sentences(answer) {
-        let claimed = claimed_words(question, claim);
-        let rank = |quote: &str, words: &HashSet<String>| {
-            share(&claimed, words) + 0.5 * f64::from(holds_phrase(quote, claim)) + 0.25 * share(&asked, words)
-        };
-        // Reversed, so that among equals the first passage wins.
-        let matching = candidates.iter().rev().filter(|(_, _, words)| share(&claimed, words) >= MIN_SHARE);
-        // A caption also stands in its page's text.
-        let best = matching.max_by(|a, b| {
-            rank(a.1, &a.2).total_cmp(&rank(b.1, &b.2)).then(a.0.figure.is_some().cmp(&b.0.figure.is_some()))
-        });
-        if let Some((passage, quote, _)) = best {
-            let citation = quoting(passage, quote);
-            if !citations.iter().any(|cited| {
-                (&cited.source, cited.page, &cited.quote) == (&citation.source, citation.page, &citation.quote)
-            }) {
-                citations.push(citation);
+/// A sentence or a table row of a passage.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub passage: &'a Passage,
+    pub quote: &'a str,
+}
+
+/// The sentence or row that a claim most likely came from. It has the claim's numbers if any has. The question breaks
+/// ties, since a short answer such as a year can stand in several places.
+pub(crate) fn source_of<'a>(question: &str, claim: &str, passages: &'a [Passage]) -> Option<Place<'a>> {
+    let asked = keys(question);
+    let is_verdict = words(claim).iter().all(|word| is_yes_or_no(word));
+    let claimed = if is_verdict { asked.clone() } else { keys(claim) };
+    // What the claim adds to the question is what has to be found.
+    let news = Some(&claimed - &asked).filter(|news| !news.is_empty()).unwrap_or(claimed.clone());
+    let numbers: HashSet<String> = news.iter().filter(|key| has_digit(key)).cloned().collect();
+    let mut best: Option<(f64, Place)> = None;
+    for passage in passages {
+        let headings = keys(&passage.under_headings(""));
+        for quote in sentences(&passage.text) {
+            let own = keys(quote);
+            let context = &own | &headings;
+            let is_verbatim = holds_phrase(quote, claim);
+            // A caption also stands in its page's text.
+            let rank = share(&news, &own)
+                + 0.3 * share(&news, &context)
+                + share(&numbers, &own)
+                + 0.2 * f64::from(is_verbatim)
+                + 0.4 * share(&asked, &own)
+                + 0.2 * share(&asked, &context)
+                + 1e-6 * f64::from(passage.figure.is_some());
+            let matches = is_verbatim || share(&claimed, &own).max(share(&news, &context)) >= MIN_SHARE;
+            if matches && best.is_none_or(|(highest, _)| rank > highest) {
+                best = Some((rank, Place { passage, quote }));
             }
         }
     }
+    best.map(|(_, place)| place)
+}
+
+/// A citation for each sentence of the answer that has a source. Sentences with the same source share one.
+pub fn cite(question: &str, answer: &str, passages: &[Passage]) -> Vec<Citation> {
+    let mut citations = Vec::new();
+    for claim in sentences(answer) {
+        if let Some(place) = source_of(question, claim, passages) {
+            add(&mut citations, place, claim);
+        }
+    }
     citations
+}
+
+pub(crate) fn add(citations: &mut Vec<Citation>, Place { passage, quote }: Place, claim: &str) {
+    let is_it = |cited: &Citation| cited.source == passage.source && cited.page == passage.page && cited.quote == quote;
+    let index = citations.iter().position(is_it).unwrap_or_else(|| {
+        citations.push(quoting(passage, quote));
+        citations.len() - 1
+    });
+    citations[index].supports.push(claim.into());
 }
 
 #[cfg(test)]

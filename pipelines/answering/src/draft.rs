@@ -13,6 +13,10 @@ pub struct Draft {
     pub turns_left_out: usize,
     pub truncated: bool,
     pub usage: Usage,
+    /// Of each token of a reply from one prompt.
+    pub log_probabilities: Vec<f32>,
+    /// For a question that a yes or a no answers, the model's log-odds of yes.
+    pub yes: Option<f64>,
 }
 
 /// The reply to one prompt.

@@ -1,6 +1,6 @@
 //! What an answer is made from.
 
-use ragwell_core::Passage;
+use ragwell_core::{Passage, Reading};
 
 use crate::citations::Citation;
 use crate::view::View;
@@ -12,12 +12,20 @@ pub enum Evidence {
     Exact { text: String, citations: Vec<Citation>, passages: Vec<Passage> },
     /// The library does not have what the question names.
     Nothing,
+    /// The answer would have to be worked out from a table's rows.
+    NotComputed,
     /// Nothing but the conversation itself.
     Conversation(View),
     /// The best passages, for one prompt.
-    Passages(Passages),
+    Passages(Box<Passages>),
     /// A file, a folder or a collection, for one prompt to each section.
     Sections(Sections),
+}
+
+impl Evidence {
+    pub fn is_correction(&self) -> bool {
+        matches!(self, Self::Correction { .. })
+    }
 }
 
 pub struct Passages {
@@ -26,6 +34,58 @@ pub struct Passages {
     pub passages: Vec<Passage>,
     /// Whether the first passage is the caption of a retrieved figure, which the model looks at.
     pub opens_with_figure: bool,
+    pub search: Findings,
+    /// The part of a section that a reply may quote. Only a question that calls for more than a phrase has one.
+    pub excerpt: Option<Excerpt>,
+    /// Only a phrase or a verdict is written from single sentences.
+    pub focus: Option<Focus>,
+    /// Whether the excerpt is the reply, so that the model is not asked.
+    pub is_only_quoted: bool,
+}
+
+/// What a search found, beyond the passages that the model reads.
+#[derive(Default)]
+pub struct Findings {
+    /// Best first, with those that the model reads.
+    pub ranked: Vec<Passage>,
+    /// A passage of an older version of the best one's document, which says something else.
+    pub outdated: Option<Passage>,
+    /// Whether the second passage was found by way of the first.
+    pub is_two_hops: bool,
+}
+
+/// The sentences that the model reads.
+pub struct Focus {
+    /// Whole, and best first.
+    pub passages: Vec<Passage>,
+    /// Those of them that have a sentence to show, with only those sentences.
+    pub narrowed: Vec<Passage>,
+    /// All of the passages' sentences and their likeliest rows, best first.
+    pub sentences: Vec<Sentence>,
+    /// What the reader made of the whole passages, and the words that it took for the answer.
+    pub reading: Option<Reading>,
+    pub span: String,
+}
+
+pub struct Sentence {
+    /// The index of its passage, and its own among that passage's sentences.
+    pub passage: usize,
+    pub position: usize,
+    pub text: String,
+    pub relevance: f32,
+}
+
+/// Neighbouring sentences of one section.
+pub struct Excerpt {
+    pub text: String,
+    /// The passages that the text runs through, in reading order.
+    pub passages: Vec<Passage>,
+    /// The passage that the search found, and the relevance of its best sentence.
+    pub found: Passage,
+    pub sentence_relevance: f32,
+    pub has_list: bool,
+    /// Whether a list is longer than a reply may be.
+    pub is_cut: bool,
 }
 
 pub struct Sections {

@@ -2,25 +2,31 @@
 //!
 //! The library, the model and the judge are the traits in [`parts`], so this crate decides and owns nothing else.
 
+pub mod candidate;
 pub mod chat;
 pub mod citations;
 pub mod english;
 pub mod gather;
+pub mod labels;
 pub mod parts;
 pub mod plan;
 pub mod ranking;
 pub mod refusal;
+pub mod rewording;
 pub mod settings;
 pub mod support;
 pub mod tables;
 pub mod text;
 
+mod cells;
+mod deliver;
 mod draft;
 mod evidence;
 mod naming;
-mod record;
 mod reply;
 mod request;
+mod spelling;
+mod understand;
 mod verify;
 mod view;
 mod write;
@@ -35,9 +41,16 @@ pub use request::{Asker, Request};
 /// Answers a question from the documents, or refuses. Serving, evaluation and the gate all come through here.
 pub fn answer(request: &Request, parts: &Parts, call: &Call) -> Result<Answer> {
     request.check()?;
-    let plan = plan::in_library(&request.question, &request.scope, parts.library)?;
-    let evidence = gather::gather(request, &plan, parts, call)?;
-    let draft = write::write(request, &plan, &evidence, parts, call)?;
-    let answer = verify::verify(request, &plan, &evidence, &draft, parts, call)?;
-    record::record(request, &plan, &evidence, &draft, answer, parts.history)
+    let understood = understand::understand(request, parts, call)?;
+    let mut verified = Vec::new();
+    for plan in &understood.plans {
+        let evidence = gather::gather(request, plan, parts, call)?;
+        let draft = write::write(request, plan, &evidence, parts, call)?;
+        verified.push(verify::verify(request, plan, &evidence, &draft, parts, call)?);
+        // A correction is for the whole question.
+        if evidence.is_correction() {
+            break;
+        }
+    }
+    deliver::deliver(request, &understood, verified, parts, call)
 }

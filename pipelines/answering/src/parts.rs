@@ -8,7 +8,7 @@ use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
 use ragwell_core::generation::{Decoding, Generation};
 use ragwell_core::images::{Image, PromptImage};
 use ragwell_core::prompt::ChatEncoder;
-use ragwell_core::{Call, Inference, Modality, Passage, Scope, Style};
+use ragwell_core::{Call, Inference, Modality, Passage, Reading, Scope, Style};
 
 use crate::reply::Answer;
 use crate::request::Request;
@@ -42,6 +42,18 @@ pub trait Library {
 
     /// `None` if the document has just left the library.
     fn first_passage(&self, document: &str) -> Result<Option<Passage>>;
+
+    /// A document's first lines, with its title.
+    fn opening(&self, document: &str) -> Result<String>;
+
+    /// The passage and up to `reach` on each side of it, in reading order. Empty if it is not in the library.
+    fn around(&self, passage: &Passage, reach: u32) -> Result<Vec<Passage>>;
+
+    /// For each word, a passage that has it with any ending, or else one whose document has it in its path.
+    fn first_uses(&self, words: &[String], scope: &Scope) -> Result<Vec<Option<Passage>>>;
+
+    /// As YYYY-MM-DD. It tells which version of a document is in force.
+    fn today(&self) -> Result<String>;
 
     /// The documents that have all of these words in one passage, whatever their endings.
     fn mentions(&self, words: &str, scope: &Scope, limit: usize) -> Result<Mentions>;
@@ -114,22 +126,27 @@ pub struct Completion {
     /// The name of the asker's key. Only completions for one key share cached prompts.
     pub key_name: Option<String>,
     pub decoding: Decoding,
+    /// Tokens whose chances of opening the reply are wanted.
+    pub watched: Vec<u32>,
     /// Whether the completion waits while people ask.
     pub background: bool,
     /// Whether the text is reported as it is written.
     pub stream: bool,
 }
 
-/// The entailment model.
+/// The entailment model and the reader.
 pub trait Judge {
     /// Judges whether each premise entails its statement. `None` if there is no entailment model.
     fn infer(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Inference>>>;
+
+    /// Looks for each question's answer in its text. `None` if there is no reader.
+    fn read(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Option<Vec<Reading>>>;
 }
 
 /// What people have asked and corrected.
 pub trait History {
-    /// The corrections of this question, whoever may see them. Those from the same conversation come first, and then
-    /// the newest.
+    /// The corrections of this question, whoever may see them. Those from the same conversation come first, then the
+    /// newest, and last those of questions that `rewording::may_be_the_same` lets through.
     fn corrections(&self, request: &Request) -> Result<Vec<Correction>>;
 
     /// Keeps an answer for feedback, and returns its id. Only an answer with a `style` is trained on.
@@ -141,6 +158,8 @@ pub struct Correction {
     /// The id of the answer that was corrected.
     pub id: String,
     pub text: String,
+    /// The question that was corrected, if it is worded otherwise.
+    pub other_wording: Option<String>,
     pub basis: Basis,
     /// The collections that a key must see to get the correction; `None` is all of them.
     pub audience: Option<BTreeSet<String>>,

@@ -1,22 +1,25 @@
-//! Step 1: a question is understood once, and every later step reads the plan.
+//! What one question, or one part of a question, asks for. Every later step reads the plan.
 //!
 //! To add a kind of question, add it to [`Kind`] in `english/kind.rs`, with the wording that asks for it. The compiler
 //! then points to `Kind::wants_everything`, and to the `match` in `gather/evidence.rs` that picks each kind's evidence.
+
+use std::borrow::Cow;
 
 use anyhow::Result;
 use ragwell_core::prompt::{self, Limits};
 use ragwell_core::{Question, Scope, Style};
 
 pub use crate::english::kind::Kind;
-use crate::english::{about_library, follow_up, kind, style};
+use crate::english::{about_library, follow_up, kind, style, wording};
 use crate::naming;
 use crate::parts::Library;
 
 /// A longer text is not searched for names, which takes time for each document.
-const MAX_RECOGNISED_BYTES: usize = 1024;
+pub(crate) const MAX_RECOGNISED_BYTES: usize = 1024;
 
 pub struct Plan<'a> {
-    pub question: &'a Question,
+    /// The asker's, or its standalone form if it only swaps a name in the question before it.
+    pub question: Cow<'a, Question>,
     /// Where to look: the asker's scope, or the one document in it that the question names.
     pub scope: Scope,
     pub named: Named,
@@ -27,6 +30,12 @@ pub struct Plan<'a> {
     pub query: String,
     /// The query with the earlier questions, for when `query` alone finds little.
     pub query_in_context: Option<String>,
+    /// Whether a reply that fails its checks is withheld or replaced.
+    pub is_guarded: bool,
+    /// Whether the reply is joined with others, and so cannot be streamed by itself.
+    pub is_a_part: bool,
+    /// For one side of a comparison, what that side is called.
+    pub side: Option<String>,
 }
 
 /// The documents that a question names.
@@ -46,28 +55,47 @@ pub enum Named {
 
 /// The plan that the wording alone gives.
 pub fn plan<'a>(question: &'a Question, scope: &Scope) -> Plan<'a> {
-    let kind = kind_of(question);
-    let query = follow_up::search_query(question);
+    from_wording(Cow::Borrowed(question), scope)
+}
+
+fn from_wording<'a>(mut question: Cow<'a, Question>, scope: &Scope) -> Plan<'a> {
+    if !question.is_chat
+        && question.question.len() <= MAX_RECOGNISED_BYTES
+        && let Some(standalone) = follow_up::spelled_out(&question)
+    {
+        // A small model that sees the earlier answer gives it again.
+        let history = prompt::kept_turns(&question.history, usize::MAX);
+        question = Cow::Owned(Question { question: standalone, history, ..question.into_owned() });
+    }
+    let kind = kind_of(&question);
+    let query = match kind {
+        Kind::Draft => wording::subject_of_draft(&question.question).unwrap_or_default().into(),
+        _ => follow_up::search_query(&question),
+    };
     Plan {
-        question,
         scope: scope.clone(),
         named: Named::NoSingleOne,
         kind,
         style: style::for_kind(question.style, kind, &question.question),
-        query_in_context: follow_up::in_context(question).filter(|longer| *longer != query),
+        query_in_context: follow_up::in_context(&question).filter(|longer| *longer != query),
         query,
+        is_guarded: false,
+        is_a_part: false,
+        side: None,
+        question,
     }
 }
 
 /// The plan, with the document that the question names in this library.
-pub fn in_library<'a>(question: &'a Question, scope: &Scope, library: &dyn Library) -> Result<Plan<'a>> {
-    let mut plan = plan(question, scope);
-    let text = &question.question;
+pub fn in_library<'a>(question: Cow<'a, Question>, scope: &Scope, library: &dyn Library) -> Result<Plan<'a>> {
+    let mut plan = from_wording(question, scope);
+    let text = &plan.question.question.clone();
     match plan.kind {
         _ if plan.query.len().max(text.len()) > MAX_RECOGNISED_BYTES => {}
         // Asked of one file, "How many documents are there?" is about what that file says.
         Kind::Catalogue if scope.source.is_some() && library.documents(scope)?.len() == 1 => plan.kind = kind::of(text),
-        Kind::Fact | Kind::List | Kind::Summary if plan.retrieves() && question.images.is_empty() => {
+        Kind::Greeting | Kind::Catalogue | Kind::Mentions | Kind::Chat => {}
+        _ if plan.retrieves() && plan.question.images.is_empty() => {
             if naming::has_file_name(text) {
                 plan.narrow_to_file_name(&library.documents(scope)?);
             } else if naming::has_file_name(&plan.query) {
@@ -78,7 +106,7 @@ pub fn in_library<'a>(question: &'a Question, scope: &Scope, library: &dyn Libra
         }
         _ => {}
     }
-    plan.style = style::for_kind(question.style, plan.kind, text);
+    plan.style = style::for_kind(plan.question.style, plan.kind, text);
     Ok(plan)
 }
 
@@ -99,7 +127,7 @@ fn kind_of(question: &Question) -> Kind {
 
 impl Plan<'_> {
     fn narrow_to_file_name(&mut self, documents: &[String]) {
-        let text = &self.question.question;
+        let text = &self.question.question.clone();
         let spelled = naming::spelled_out(text, documents);
         if spelled.documents.is_empty() && naming::relies_on_a_file(text) {
             self.named = Named::Missing;
@@ -152,6 +180,22 @@ impl Plan<'_> {
     /// Whether the passages are the library's to find, rather than given with the question.
     pub fn retrieves(&self) -> bool {
         self.question.contexts.is_empty()
+    }
+
+    /// The sentence that asks, without a file's name that only says where to look.
+    pub fn asking(&self) -> &str {
+        wording::asking_part(if self.named == Named::Part { &self.query } else { &self.question.question })
+    }
+
+    /// Whether the asker is in the middle of a conversation or speaks of their own case, so that a bare phrase or a
+    /// bare yes would leave out what they need to know.
+    pub fn wants_context(&self) -> bool {
+        self.question.style == Style::Auto
+            && (self.is_in_conversation() || wording::is_personal(&self.question.question))
+    }
+
+    pub fn is_in_conversation(&self) -> bool {
+        self.question.history.iter().any(|turn| turn.role == "user")
     }
 
     /// Whether the question brings a text and asks for its summary.

@@ -13,12 +13,28 @@ use crate::text::{content_words, share, stems};
 const FUSED_WEIGHT: f32 = 10.0;
 const FUSED_WEIGHT_FOR_A_STATEMENT: f32 = 40.0;
 const WORDS_IN_A_SHORT_QUERY: usize = 5;
+/// What a label adds to the fused score, which was computed without it.
+const LABEL_BONUS: f32 = 0.15;
 
 fn is_statement(query: &str) -> bool {
     let words = words(query);
     words.len() > WORDS_IN_A_SHORT_QUERY
         && !query.contains(['?', '？'])
         && !words[..2].iter().any(|word| QUESTION_WORDS.contains(&word.as_str()))
+}
+
+/// One list by fused score. A passage that only its document's name found stays if it has a label, and then takes the
+/// place of any copy of it in another document.
+pub fn with_named(mut hits: Vec<Passage>, by_name: Vec<Passage>) -> Vec<Passage> {
+    for named in by_name.into_iter().filter(|passage| !passage.label.is_empty()) {
+        hits.retain(|hit| hit.id != named.id);
+        hits.push(named);
+    }
+    for hit in hits.iter_mut().filter(|hit| !hit.label.is_empty()) {
+        hit.fused_score = hit.fused_score.map(|score| score + LABEL_BONUS);
+    }
+    hits.sort_by(|a, b| b.fused_score.unwrap_or_default().total_cmp(&a.fused_score.unwrap_or_default()));
+    hits
 }
 
 /// The passages' indices in the order of the weighted sum of logit and fused score. Each comes with the best logit

@@ -1,10 +1,7 @@
-//! Where a refusal is decided. There are three reasons for one.
+//! The refusals that come before any reply is weighed; `verify/confidence.rs` decides the rest.
 //!
 //! 1. No passage is relevant enough ([`is_relevant`], `relevant_for_list`), so the model is not asked at all.
 //! 2. The model, or the person who corrected it, says that the documents do not tell ([`declines`]).
-//! 3. The library lacks the file or the words that the question names, so the evidence is `Evidence::Nothing`.
-//!
-//! In each case no reply is left to show, so `accepted` returns none and `verify` refuses.
 
 use ragwell_core::{Passage, prompt};
 

@@ -3,6 +3,7 @@
 use ragwell_core::generation::Usage;
 use serde::{Deserialize, Serialize};
 
+use crate::candidate::Candidate;
 use crate::citations::Citation;
 
 /// A reply, and where it came from.
@@ -15,16 +16,23 @@ pub struct Answer {
     pub answer: String,
     /// Whether the answer says that the documents do not hold the answer.
     pub refused: bool,
-    /// The sentences of the documents that the answer matches.
+    /// Whether the answer is a passage of the documents, word for word, and not the model's wording.
+    pub quoted: bool,
+    /// The question as it was understood, if its spelling was mended.
+    pub read_as: Option<String>,
+    /// The sentences and table rows of the documents that the answer rests on.
     pub citations: Vec<Citation>,
     /// For a refusal, the passages that came nearest to answering, best first.
     pub closest: Vec<Citation>,
-    /// How well the passages support every sentence of the answer, from 0 to 1. A refusal has 0, and so has an answer from an
-    /// image, which cannot be checked.
+    /// The confidence that the passages bear the answer out and that it answers the question, from 0 to 1. A refusal has 0,
+    /// and so has an answer from an image, which cannot be checked.
     #[schemars(range(min = 0, max = 1))]
     pub support: f64,
-    /// The answer's sentences that the passages probably do not support.
+    /// The answer's sentences that the passages probably do not support. Only a correction has any, unless
+    /// `answer.min_confidence` is 0.
     pub unsupported: Vec<String>,
+    /// The sentences that the model wrote and that are left out, because the passages do not support them.
+    pub withheld: usize,
     /// Whether the answer is a person's correction of an earlier answer, and not the model's.
     pub corrected: bool,
     /// Whether a summary or a whole list was asked for, and only some of the passages were read.
@@ -43,4 +51,9 @@ pub struct Answer {
     pub adapter: Option<String>,
     /// The tokens that the answer took.
     pub usage: Usage,
+    /// For an evaluation, the replies that were weighed.
+    #[doc(hidden)]
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Candidate>,
 }

@@ -16,7 +16,7 @@ pub struct Request {
     pub adapter_set: AdapterSet,
     pub scope: Scope,
     pub asker: Asker,
-    /// Whether even a short phrase is checked for support, as a person's answer always is.
+    /// Whether the reply is verified, as a person's always is. Otherwise it is the model's own, which the gate compares.
     pub is_checked: bool,
     /// The name of the asker's key.
     pub name: Option<String>,
@@ -26,7 +26,7 @@ pub struct Request {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Asker {
-    /// The answer is streamed and recorded, and a correction takes its place.
+    /// The answer is reported as progress and recorded, and a correction takes its place.
     #[default]
     Person,
     /// A person who named an adapter, and wants that adapter's own answer rather than a correction.
@@ -49,6 +49,10 @@ impl Request {
             "the question has {bytes} bytes with its conversation, and the limit is {MAX_QUESTION_BYTES}; shorten it"
         );
         Ok(())
+    }
+
+    pub(crate) fn wants_check(&self) -> bool {
+        self.is_checked || self.is_from_person()
     }
 
     pub(crate) fn is_from_person(&self) -> bool {

@@ -45,6 +45,7 @@ pub struct Answers {
     pub short_tokens: usize,
     pub full_tokens: usize,
     pub sections: usize,
+    pub min_confidence: f64,
 }
 
 impl Settings {

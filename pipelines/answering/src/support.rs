@@ -1,6 +1,6 @@
 //! How well the passages support an answer, sentence by sentence, by entailment and by overlap.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, ensure};
 use ragwell_core::grader::SUPPORTED;
@@ -9,10 +9,12 @@ use ragwell_core::text::{one_line, words};
 use ragwell_core::{Call, Inference, Passage, Question, Style};
 use serde::{Deserialize, Serialize};
 
-use crate::english::style;
-use crate::english::words::{FRAMING, NEGATIONS, NUMBERED_PARTS, is_yes_or_no};
+use crate::cells;
+use crate::english::words::{FRAMING, NUMBERED_PARTS, clauses, is_negated, is_yes_or_no, points_back};
+use crate::english::{statement, style};
 use crate::parts::Judge;
-use crate::text::{content_words, sentences, share, stems};
+use crate::tables::{is_row, spelled_rows};
+use crate::text::{content_words, has_digit, keys, sentences, share, stems};
 
 /// The most sentences of the passages that one claim is checked against.
 const EVIDENCE: usize = 3;
@@ -35,21 +37,23 @@ pub struct Checked {
 
 /// Checks several answers, each given as its [`claims`], with one request to the judge.
 pub fn check(answers: Vec<Vec<Claim>>, judge: &dyn Judge, call: &Call) -> Result<Vec<Checked>> {
-    let pairs = answers.iter().flatten().map(|claim| (claim.premise.clone(), claim.statement.clone())).collect();
-    let mut inferences = judge.infer(pairs, call)?.into_iter().flatten();
+    let all = of_each(answers.concat(), judge, call)?;
+    let mut rest = &all[..];
     let mut results = Vec::new();
     for claims in answers {
-        let mut checked = Checked { support: 1.0, ..Checked::default() };
-        for claim in claims {
-            let support = claim.support(inferences.next());
-            checked.support *= support;
-            if support < SUPPORTED {
-                checked.unsupported.push(claim.sentence);
-            }
-        }
-        results.push(checked);
+        let supports = rest.split_off(..claims.len()).unwrap_or_default();
+        let failed = claims.into_iter().zip(supports).filter(|(_, support)| **support < SUPPORTED);
+        let unsupported = failed.map(|(claim, _)| claim.sentence).collect();
+        results.push(Checked { support: supports.iter().product(), unsupported, ..Checked::default() });
     }
     Ok(results)
+}
+
+/// Each claim's support.
+pub(crate) fn of_each(claims: Vec<Claim>, judge: &dyn Judge, call: &Call) -> Result<Vec<f64>> {
+    let pairs = claims.iter().map(|claim| (claim.premise.clone(), claim.statement.clone())).collect();
+    let mut inferences = judge.infer(pairs, call)?.into_iter().flatten();
+    Ok(claims.iter().map(|claim| claim.support(inferences.next())).collect())
 }
 
 /// Checks answers from elsewhere, each given as a row with one answer and its contexts.
@@ -89,12 +93,16 @@ pub struct Claim {
     scattered: f64,
     /// Whether it has a number or a name that the premise lacks.
     stray_detail: bool,
+    /// Whether it takes a number from another row or column of a table than its words point to.
+    misplaced: bool,
     /// Whether it is negated and its closest sentence is not, or the reverse.
     flipped: bool,
 }
 
 struct Source {
     text: String,
+    /// Whether it needs the sentence before it to be understood.
+    leans_back: bool,
     stems: HashSet<String>,
 }
 
@@ -123,16 +131,17 @@ pub fn claims(question: &str, answer: &str, passages: &[Passage]) -> Vec<Claim> 
         let excused = |word: &&String| !is_phrase && asked.contains(*word);
         let lacking = |among: &HashSet<String>| said.difference(among).filter(|word| !excused(word)).count();
         let closest = evidence.first().map(|&index| &sources[index]).filter(|one| share(&said, &one.stems) >= 0.7);
-        let mut in_order = evidence.clone();
-        in_order.sort_unstable();
+        let leaned_on = evidence.iter().filter(|&&index| sources[index].leans_back).map(|index| index - 1);
+        let in_order: BTreeSet<usize> = evidence.iter().copied().chain(leaned_on).collect();
         Some(Claim {
             sentence: sentence.into(),
             premise: in_order.iter().map(|&index| sources[index].text.as_str()).collect::<Vec<_>>().join(" "),
-            statement: if is_phrase { format!("{} {bare}", question.trim()) } else { one_line(bare) },
+            statement: if is_phrase { of_phrase(question, bare) } else { one_line(bare) },
             missing: if said.is_empty() { 1.0 } else { lacking(&known) as f64 / said.len() as f64 },
             missing_count: lacking(&known),
             scattered: lacking(&near) as f64 / said.len().max(1) as f64,
             stray_detail: details(bare).difference(&near).any(|word| said.contains(word) && !excused(&word)),
+            misplaced: has_misplaced_number(question, bare, passages),
             flipped: !is_phrase && closest.is_some_and(|closest| is_negated(&closest.text) != is_negated(bare)),
         })
     };
@@ -140,11 +149,42 @@ pub fn claims(question: &str, answer: &str, passages: &[Passage]) -> Vec<Claim> 
 }
 
 fn sources_in(passage: &Passage) -> Vec<Source> {
-    let source = |sentence: &str| {
-        let text = one_line(sentence);
-        Source { stems: stems(&format!("{} {text}", passage.title)), text }
+    let rows = spelled_rows(&passage.text);
+    let source = |(index, sentence): (usize, &str)| {
+        let text = rows.get(sentence).cloned().unwrap_or_else(|| one_line(sentence));
+        Source { stems: stems(&passage.under_headings(&text)), leans_back: index > 0 && points_back(sentence), text }
     };
-    sentences(&passage.text).into_iter().map(source).collect()
+    sentences(&passage.text).into_iter().enumerate().map(source).collect()
+}
+
+fn of_phrase(question: &str, phrase: &str) -> String {
+    match &words(phrase)[..] {
+        [yes] if yes == "yes" => statement::of_yes(question),
+        [no] if no == "no" => statement::of_no(question),
+        _ => statement::with_answer(question, phrase),
+    }
+}
+
+/// Whether a number that only a table has is put to the wrong row or column. Each clause has its own.
+fn has_misplaced_number(question: &str, sentence: &str, passages: &[Passage]) -> bool {
+    let tables: Vec<&Passage> = passages.iter().filter(|passage| passage.text.lines().any(is_row)).collect();
+    if tables.is_empty() {
+        return false;
+    }
+    let prose = passages.iter().flat_map(|passage| passage.text.lines().filter(|line| !is_row(line)));
+    let in_prose: HashSet<String> = prose.flat_map(keys).collect();
+    let clauses = clauses(sentence);
+    let is_misplaced = |clause: &str, number: &String| {
+        let others = words(clause).into_iter().filter(|word| word != number).collect::<Vec<_>>().join(" ");
+        let has_own_subject = clauses.len() > 1 || keys(&others).len() > 1;
+        let subject = if has_own_subject { others } else { format!("{question} {others}") };
+        let cell = cells::find(&subject, number, &tables);
+        cell.is_some_and(|cell| cell.is_misplaced() && cell.is_row_named)
+    };
+    let is_from_a_table = |number: &&String| {
+        has_digit(number) && keys(number).is_disjoint(&in_prose) && keys(number).is_disjoint(&keys(question))
+    };
+    clauses.iter().any(|clause| words(clause).iter().filter(is_from_a_table).any(|number| is_misplaced(clause, number)))
 }
 
 /// The sentence without a list's bullet or number, and without a pointer such as "(Passage 2)".
@@ -188,10 +228,6 @@ fn details(text: &str) -> HashSet<String> {
     tokens.iter().enumerate().filter(is_detail).flat_map(|(_, word)| stems(word)).collect()
 }
 
-fn is_negated(text: &str) -> bool {
-    words(text).iter().any(|word| NEGATIONS.contains(&word.as_str()))
-}
-
 impl Claim {
     /// How well the passages bear the claim out, from 0 to 1. Without an entailment model, the overlap stands in for it.
     pub fn support(&self, inference: Option<Inference>) -> f64 {
@@ -200,6 +236,7 @@ impl Claim {
         let doubt = 0.5 * self.missing
             + 0.9 * (self.missing_count as f64).ln_1p()
             + 1.8 * f64::from(self.stray_detail)
+            + 5.0 * f64::from(self.misplaced)
             + 0.8 * f64::from(self.flipped)
             + 1.6 * (1.0 - inference.entails + inference.contradicts);
         1.0 / (1.0 + (doubt - 3.5).exp())
@@ -222,6 +259,17 @@ mod tests {
         let premises: Vec<_> =
             claims_about_the_bay("What happens?", answer).into_iter().map(|one| one.premise).collect();
         assert_eq!(premises, ["Bay 5 closes at 19:00.", "The ramp is greased on Mondays."]);
+    }
+
+    #[test]
+    fn a_number_from_another_row_or_column_is_unsupported_however_sure_the_model_is() {
+        let text = "| Part | Stock | Weight |\n| --- | --- | --- |\n| Cleat | 40 | 3 |\n| Fender | 12 | 9 |".into();
+        let table = [Passage { text, ..Passage::default() }];
+        let sure = Some(Inference { entails: 1.0, contradicts: 0.0 });
+        let is_supported =
+            |answer| claims("What is the stock of Fender?", answer, &table)[0].support(sure) >= SUPPORTED;
+        assert!(["12", "The Fender stock is 12, and the Cleat stock is 40."].into_iter().all(is_supported));
+        assert!(!["40", "9", "The Fender stock is 40, and the Cleat stock is 12."].into_iter().any(is_supported));
     }
 
     #[test]

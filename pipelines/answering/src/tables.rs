@@ -1,5 +1,6 @@
 //! Tables in a passage, and the rows of a long one that bear on a question.
 
+use std::collections::HashMap;
 use std::iter::zip;
 
 use ragwell_core::text::words;
@@ -11,6 +12,28 @@ const NEIGHBOUR: f64 = 0.5;
 
 pub fn is_row(line: &str) -> bool {
     line.starts_with('|')
+}
+
+pub fn cells(row: &str) -> Vec<&str> {
+    let inner = row.trim().strip_prefix('|').unwrap_or(row);
+    inner.strip_suffix('|').unwrap_or(inner).split('|').map(str::trim).collect()
+}
+
+/// Each row of the text's tables, and how it reads with each cell after its column's name.
+pub fn spelled_rows(text: &str) -> HashMap<&str, String> {
+    let mut spelled = HashMap::new();
+    for table in Table::all_in(text) {
+        let columns = table.columns();
+        let named = |(index, cell): (usize, &str)| match columns.get(index).filter(|name| !name.is_empty()) {
+            Some(name) => format!("{name}: {cell}"),
+            None => cell.to_string(),
+        };
+        for &row in table.data_rows() {
+            let filled = cells(row).into_iter().enumerate().filter(|(_, cell)| !cell.is_empty());
+            spelled.insert(row, filled.map(named).collect::<Vec<_>>().join("; ") + ".");
+        }
+    }
+    spelled
 }
 
 pub struct Table<'a> {
@@ -33,6 +56,22 @@ impl<'a> Table<'a> {
     /// The table that is all of `text`, if there is one.
     pub fn whole(text: &'a str) -> Option<Self> {
         Self::all_in(text).pop().filter(|table| table.rows.len() + 2 == text.trim().lines().count())
+    }
+
+    /// Each column's name, from all of the header's rows.
+    pub fn columns(&self) -> Vec<String> {
+        let mut names: Vec<String> = cells(self.head[0]).into_iter().map(String::from).collect();
+        for row in &self.rows[..self.rows.len() - self.data_rows().len()] {
+            zip(&mut names, cells(row)).for_each(|(name, more)| *name = format!("{name} {more}").trim().into());
+        }
+        names
+    }
+
+    /// The rows after the header. Under a header without a first cell, rows without one go on with it.
+    pub fn data_rows(&self) -> &[&'a str] {
+        let lacks_first_cell = |row: &str| cells(row)[0].is_empty();
+        let continued = self.rows.iter().take_while(|row| lacks_first_cell(self.head[0]) && lacks_first_cell(row));
+        &self.rows[continued.count()..]
     }
 
     /// Two tables with its header and its order: the rows with the question's rarest words, as far as their `size`

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use ragwell_core::generation::Decoding;
+use ragwell_core::generation::{Decoding, Usage};
 use ragwell_core::text::{one_line, words};
-use ragwell_core::{Call, prompt};
+use ragwell_core::{Call, Passage, Question, Turn, prompt};
 
 use crate::chat;
 use crate::draft::{Draft, Reply};
+use crate::english::follow_up::leans_back;
+use crate::english::remarks::{VERDICT_TOKENS, for_verdict, without_preamble};
 use crate::evidence::{Evidence, Passages, Sections};
 use crate::gather::section_request;
 use crate::parts::{Completion, Parts};
@@ -19,15 +21,17 @@ use crate::view::View;
 
 /// The most sentences that a summary keeps for one section.
 const SUMMARY_SENTENCES: usize = 3;
+const RECENT_TURNS: usize = 4;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
     match evidence {
-        Evidence::Nothing => Ok(Draft::default()),
+        Evidence::Nothing | Evidence::NotComputed => Ok(Draft::default()),
         Evidence::Correction { text, passages, .. } | Evidence::Exact { text, passages, .. } => {
             let reply = Reply { raw: text.clone(), text: text.clone(), passages: passages.clone() };
             Ok(Draft { replies: vec![reply], ..Draft::default() })
         }
         Evidence::Conversation(view) => from_conversation(request, view, parts, call),
+        Evidence::Passages(passages) if passages.is_only_quoted => Ok(Draft::default()),
         Evidence::Passages(passages) => from_passages(request, plan, passages, parts, call),
         Evidence::Sections(sections) => from_sections(request, plan, sections, parts, call),
     }
@@ -48,25 +52,85 @@ fn from_conversation(request: &Request, view: &View, parts: &Parts, call: &Call)
 fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Parts, call: &Call) -> Result<Draft> {
     let view = &evidence.view;
     let encoder = parts.model.encoder(view.modality, call)?;
-    let prompt_request = view.prompt_request(plan, parts);
-    let prompt = prompt::build(&*encoder, prompt_request, &evidence.passages)?;
-    let mut draft = Draft {
-        shown: prompt.passages,
-        passages_left_out: prompt.passages_left_out,
-        turns_left_out: prompt.turns_left_out,
-        ..Draft::default()
-    };
+    let mut prompt_request = view.prompt_request(plan, parts);
+    let needed_turns = needed_turns(&plan.question);
+    if evidence.focus.is_some() {
+        prompt_request.history = &needed_turns;
+    }
+    let mut passages = evidence.focus.as_ref().map_or(&evidence.passages, |focus| &focus.narrowed).clone();
+    // Where passages differ, a small model goes by the one that is nearest to the question.
+    if plan.retrieves() && !evidence.opens_with_figure {
+        passages.reverse();
+    }
+    let prompt = prompt::build(&*encoder, prompt_request, &passages)?;
+    let mut shown = prompt.passages.clone();
+    if let Some(focus) = &evidence.focus {
+        let is_read = |whole: &&Passage| shown.iter().any(|part| part.id == whole.id && part.source == whole.source);
+        shown = focus.passages.iter().filter(is_read).cloned().collect();
+    } else if plan.retrieves() && !evidence.opens_with_figure {
+        shown.reverse();
+    }
+    let unread =
+        evidence.focus.as_ref().map_or(0, |focus| evidence.passages.len().saturating_sub(focus.passages.len()));
+    let mut draft = Draft { shown, passages_left_out: prompt.passages_left_out + unread, ..Draft::default() };
     // With nothing to read, the model could only make an answer up.
     if draft.shown.is_empty() && view.images.is_empty() {
         return Ok(draft);
     }
+    if plan.kind == Kind::YesOrNo && evidence.focus.is_some() {
+        let (yes, usage) = verdict(request, &for_verdict(plan.asking()), &prompt.passages, view, parts, call)?;
+        return Ok(Draft { yes: Some(yes), usage, ..draft });
+    }
     let mut completion = completion(request, view, prompt.ids, prompt_request.limits.answer);
-    completion.stream = request.is_from_person();
+    // What an image shows cannot be checked, so there is nothing to wait for.
+    let will_be_verified = plan.is_guarded && view.images.is_empty();
+    completion.stream = request.is_from_person() && !will_be_verified && !plan.is_a_part;
+    if will_be_verified {
+        // Half a reply cannot be verified, so the caller's limits are applied afterwards.
+        completion.decoding.max_tokens = Some(prompt_request.limits.answer);
+        completion.decoding.stop.clear();
+    }
     let generation = parts.model.generate(completion, call)?;
-    draft.replies.push(Reply::whole(generation.text, draft.shown.clone()));
+    let mut reply = Reply::whole(generation.text, draft.shown.clone());
+    if will_be_verified {
+        reply.text = without_preamble(&reply.text, &prompt.passages);
+    }
+    draft.replies.push(reply);
+    draft.turns_left_out = prompt.turns_left_out;
+    draft.log_probabilities = generation.log_probabilities;
     draft.truncated = generation.truncated;
     draft.usage = generation.usage;
     Ok(draft)
+}
+
+/// The system messages, and the last exchanges if the question leans on them. Earlier turns take long to read, and a
+/// short answer comes from the passages alone.
+fn needed_turns(question: &Question) -> Vec<Turn> {
+    let spoken = question.history.iter().filter(|turn| turn.role != "system").count();
+    let needed = if leans_back(&question.question) { RECENT_TURNS } else { 0 };
+    prompt::kept_turns(&question.history, spoken.saturating_sub(needed))
+}
+
+/// The model's log-odds that the answer is yes. They are read from the reply's first token, and nothing is written.
+fn verdict(
+    request: &Request,
+    question: &str,
+    passages: &[Passage],
+    view: &View,
+    parts: &Parts,
+    call: &Call,
+) -> Result<(f64, Usage)> {
+    let encoder = parts.model.encoder(view.modality, call)?;
+    let text: String = passages.iter().map(|passage| format!("{}\n\n", passage.titled())).collect();
+    let prompt = encoder.encode_chat(&[Turn::new("user", text + question)], &[])?;
+    let mut completion = completion(request, view, prompt, 0);
+    for spelling in VERDICT_TOKENS.as_flattened() {
+        completion.watched.extend(encoder.encode_text(spelling)?.first());
+    }
+    let generation = parts.model.generate(completion, call)?;
+    let chance = |spellings: &[f32]| spellings.iter().map(|&log| f64::from(log).exp()).sum::<f64>();
+    let (yes, no) = generation.openings.split_at(generation.openings.len() / 2);
+    Ok(((chance(yes) / chance(no)).ln(), generation.usage))
 }
 
 /// Where there are more sections than `answer.sections`, those that are read are evenly spread.
@@ -91,7 +155,8 @@ fn from_sections(request: &Request, plan: &Plan, evidence: &Sections, parts: &Pa
         draft.usage += generation.usage;
         draft.truncated |= generation.truncated && plan.kind == Kind::List;
 
-        let mut kept = sentences(&generation.text);
+        let written = without_preamble(generation.text.trim(), &prompt.passages);
+        let mut kept = sentences(if plan.is_guarded { &written } else { &generation.text });
         if generation.truncated && kept.len() > 1 {
             kept.pop();
         }

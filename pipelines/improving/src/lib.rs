@@ -26,7 +26,7 @@ pub use order::{Improve, Material, Trial};
 pub use parts::Parts;
 pub use report::{RunReport, StageReport};
 pub use run::{adapters_made, why_given_up};
-pub use scoring::{Evaluation, Prediction, Sample};
+pub use scoring::{Evaluation, Prediction, Sample, Weighed};
 pub use stage::Stage;
 
 use run::{Run, State};

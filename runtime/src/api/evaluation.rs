@@ -68,7 +68,10 @@ impl Ragwell {
     pub fn evaluate(&self, exam: &Exam) -> Result<Evaluation> {
         let questions = exam.questions()?;
         let adapter_set = self.send(&self.actors().registry, Resolve(exam.adapter.clone()))?;
-        self.send(&self.actors().evaluator, Evaluate { questions, adapter_set, all_metrics: exam.all_metrics })
+        self.send(
+            &self.actors().evaluator,
+            Evaluate { questions, adapter_set, is_checked: true, all_metrics: exam.all_metrics },
+        )
     }
 
     /// Scores the extractive reader that teaches [`improve`](Self::improve), in place of the model.

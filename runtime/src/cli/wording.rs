@@ -31,10 +31,11 @@ pub fn origin(source: &str, place: &Option<String>, date: &Option<String>) -> St
 /// What follows an answer's text.
 pub fn sources(answer: &Answer, has_source: bool) -> String {
     let is_same_place = |a: &Citation, b: &Citation| a.source == b.source && a.place == b.place && a.weight == b.weight;
-    let mut words: String = answer.citations.chunk_by(is_same_place).map(quotes).collect();
+    let cited = |citations| quotes(citations, &answer.answer);
+    let mut words: String = answer.citations.chunk_by(is_same_place).map(cited).collect();
     if !answer.closest.is_empty() {
         words += "\n  Closest passages, which are not an answer:\n";
-        words.extend(answer.closest.chunk_by(is_same_place).map(quotes));
+        words.extend(answer.closest.chunk_by(is_same_place).map(cited));
     }
     words += &unsupported(&answer.unsupported);
     let remedy = if has_source { "" } else { "; with --source PATH, a whole file or folder is gone through" };
@@ -44,10 +45,12 @@ pub fn sources(answer: &Answer, has_source: bool) -> String {
     words
 }
 
-/// The quotes from one place, followed by that place.
-fn quotes(cited: &[Citation]) -> String {
+/// The quotes from one place, followed by that place. One that a longer reply already has is not repeated.
+fn quotes(cited: &[Citation], reply: &str) -> String {
+    let is_new =
+        |quote: &str| !quote.is_empty() && (reply.trim() == quote || !one_line(reply).contains(&one_line(quote)));
     let mut words = String::from("\n");
-    for citation in cited.iter().filter(|citation| !citation.quote.is_empty()) {
+    for citation in cited.iter().filter(|citation| is_new(&citation.quote)) {
         words += &format!("  \"{}\"\n", one_line(&citation.quote));
     }
     let Citation { source, place, date, weight, .. } = &cited[0];

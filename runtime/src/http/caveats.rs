@@ -8,6 +8,15 @@ pub fn caveats(answer: &Answer, remedy: &str) -> Vec<String> {
     if answer.corrected {
         caveats.push("a correction that was given for this question".into());
     }
+    if let Some(question) = &answer.read_as {
+        caveats.push(format!("read as \"{question}\""));
+    }
+    if answer.quoted {
+        caveats.push("quoted from the document".into());
+    }
+    if answer.withheld > 0 {
+        caveats.push(format!("{} left out, which the documents did not bear out", count(answer.withheld, "sentence")));
+    }
     if answer.partial {
         let passages = count(answer.passages_read, "passage");
         caveats.push(format!("drawn from only {passages}, so it may be incomplete{remedy}"));

@@ -140,6 +140,7 @@ impl Reporter<'_> {
         let request = Evaluate {
             questions: set.questions.clone(),
             adapter_set: AdapterSet::only(self.modality, adapter.clone()),
+            is_checked: false,
             all_metrics: true,
         };
         let mut evaluation = self.client.send(&self.client.actors.evaluator, request)?;

@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result};
 use isolang::Language;
-use ragwell_team::settings::Settings;
+use ragwell_team::settings::{DEFAULT_ENTAILMENT, DEFAULT_READER, SMALL_ENTAILMENT, SMALL_READER, Settings};
+
+/// Like "auto", with judges of half the size.
+const AUTO_SMALL: &str = "auto-small";
 
 const AUTO: &str = "auto";
 
@@ -43,6 +46,11 @@ pub fn apply(settings: &mut Settings) -> Result<()> {
         format!("`language` is `{typed}`, and must be one language's name or code, like German or de")
     })?;
     let ocr = ocr_languages(language, typed);
+    for (setting, small) in [(&mut settings.reader, SMALL_READER), (&mut settings.entailment, SMALL_ENTAILMENT)] {
+        if setting.eq_ignore_ascii_case(AUTO_SMALL) {
+            *setting = if language == Language::Eng { small.into() } else { String::new() };
+        }
+    }
     let choose = |setting: &mut String, for_english: &str, for_others: &str| {
         if setting.eq_ignore_ascii_case(AUTO) {
             let chosen = if language == Language::Eng { for_english } else { for_others };
@@ -55,9 +63,9 @@ pub fn apply(settings: &mut Settings) -> Result<()> {
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     );
     choose(&mut settings.reranker, "cross-encoder/ms-marco-MiniLM-L6-v2", "");
-    choose(&mut settings.reader, "distilbert/distilbert-base-cased-distilled-squad", "");
+    choose(&mut settings.reader, DEFAULT_READER, "");
     choose(&mut settings.reader_language, "English", "");
-    choose(&mut settings.entailment, "cross-encoder/nli-MiniLM2-L6-H768", "");
+    choose(&mut settings.entailment, DEFAULT_ENTAILMENT, "");
     choose(&mut settings.parsing.ocr_languages, &ocr, &ocr);
     Ok(())
 }

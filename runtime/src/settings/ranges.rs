@@ -47,6 +47,7 @@ pub fn check(settings: &Settings) -> Result<()> {
         answer.short_tokens in 1, context - 1;
         answer.full_tokens in 1, context - 1;
         answer.sections in 1, 10_000;
+        answer.min_confidence in 0.0, 1.0;
         train.rank in 1, 1024;
         train.alpha in 0.001, 1e6;
         train.weight_decay in 0.0, 1.0;

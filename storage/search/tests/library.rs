@@ -122,7 +122,7 @@ impl Library {
         let among = scope::chunks(scope, &self.store)?;
         let indexes = Indexes { store: &self.store, keyword_store: &mut keyword_store, vectors: &mut vectors };
         let query = TextQuery { text, among: among.as_deref(), candidates: 10, limit: 10 };
-        search_text(indexes, &query, |text| Ok(vector_of(text)))
+        search_text(indexes, &query, |text| Ok(vector_of(text))).map(|hits| hits.by_content)
     }
 }
 

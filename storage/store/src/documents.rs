@@ -5,7 +5,7 @@ use ragwell_core::PassageId;
 use rusqlite::params;
 
 use crate::files::UNDER;
-use crate::{Contents, Store, keywords, now};
+use crate::{Contents, Store, keywords, names, now};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chunk {
@@ -102,6 +102,21 @@ impl Store {
         self.value(sql, [source])
     }
 
+    /// The document's chunk with this digest, and up to `reach` chunks on each side of it, in reading order.
+    pub fn chunks_around(&self, source: &str, digest: &str, reach: u32) -> Result<Vec<StoredChunk>> {
+        let sql = "SELECT chunks.id FROM chunks JOIN documents ON documents.id = chunks.document
+                   WHERE digest = ? AND source = ? ORDER BY chunks.id LIMIT 1";
+        let Some(id) = self.value::<i64>(sql, [digest, source])? else { return Ok(Vec::new()) };
+        let sql =
+            format!("{SELECT_CHUNKS} WHERE source = ?1 AND chunks.id BETWEEN ?2 - ?3 AND ?2 + ?3 ORDER BY chunks.id");
+        self.rows(&sql, params![source, id, reach], stored_chunk)
+    }
+
+    /// The local date, as YYYY-MM-DD.
+    pub fn today(&self) -> Result<String> {
+        Ok(self.value("SELECT date('now', 'localtime')", [])?.unwrap_or_default())
+    }
+
     pub fn document_hash(&self, source: &str) -> Result<Option<String>> {
         self.value("SELECT hash FROM documents WHERE source = ?", [source])
     }
@@ -152,6 +167,7 @@ impl Store {
         }
         let sql = "INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id >= ?";
         self.connection.prepare_cached(sql)?.execute([ids.first()])?;
+        names::index(&self.connection, document)?;
         self.count_in_segments(ids, 1)?;
         let new: Vec<&Chunk> = chunks.iter().map(|(chunk, _)| chunk).collect();
         self.follow_recut(source, &replaced, &new)?;

@@ -30,7 +30,7 @@ pub(crate) fn spaced(text: &str) -> Option<String> {
 }
 
 /// The query's words in FTS5's syntax, each once.
-fn terms(query: &str) -> Vec<String> {
+pub(crate) fn terms(query: &str) -> Vec<String> {
     let spaced = spaced(query);
     // An accent that is typed apart from its letter belongs to the word, as it does in the index.
     let words: Vec<&str> = (spaced.as_deref().unwrap_or(query))
@@ -40,6 +40,25 @@ fn terms(query: &str) -> Vec<String> {
     // Most words of those scripts have two characters, so neighbours count again as a phrase.
     let pairs = words.windows(2).filter(|pair| pair.iter().all(|word| word.starts_with(is_unspaced)));
     let mut terms: Vec<String> = words.chunks(1).chain(pairs).map(|term| format!("\"{}\"", term.join(" "))).collect();
+    terms.sort_by_key(|term| term.to_lowercase());
+    terms.dedup_by_key(|term| term.to_lowercase());
+    terms
+}
+
+/// The query's words, and the other ways to write its identifiers: `AB12` is also `AB 12`, and the reverse.
+pub(crate) fn search_terms(query: &str) -> Vec<String> {
+    let mut terms = terms(query);
+    for written in query.split_whitespace() {
+        let pieces: Vec<&str> =
+            written.split(|c: char| !c.is_ascii_alphanumeric()).filter(|piece| !piece.is_empty()).collect();
+        let joined = pieces.concat();
+        if !joined.contains(|c: char| c.is_ascii_digit()) || !joined.contains(|c: char| c.is_ascii_alphabetic()) {
+            continue;
+        }
+        let runs = joined.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        let apart = runs.map(String::from_utf8_lossy).collect::<Vec<_>>().join(" ");
+        terms.extend([apart, joined].map(|spelling| format!("\"{spelling}\"")));
+    }
     terms.sort_by_key(|term| term.to_lowercase());
     terms.dedup_by_key(|term| term.to_lowercase());
     terms
@@ -66,13 +85,13 @@ fn joined(terms: &[Term], by: &str) -> String {
 }
 
 /// A set of chunks in a form that SQL can test at once: a byte for each id from the first to the last.
-struct Admitted {
-    first: i64,
-    flags: Vec<u8>,
+pub(crate) struct Admitted {
+    pub first: i64,
+    pub flags: Vec<u8>,
 }
 
 impl Admitted {
-    fn new(sorted: &[i64]) -> Self {
+    pub fn new(sorted: &[i64]) -> Self {
         let first = sorted.first().copied().unwrap_or(0);
         let mut flags = vec![0; sorted.last().map_or(0, |last| last - first + 1) as usize];
         sorted.iter().for_each(|id| flags[(id - first) as usize] = 1);
@@ -107,10 +126,10 @@ impl Store {
     pub fn search_keywords(&self, query: &str, among: Option<&[i64]>, limit: usize) -> Result<Vec<Scored>> {
         let (library, admitted) = (self.chunk_count()? as f64, among.map(Admitted::new));
         if library <= SCORED {
-            return self.matches(&terms(query).join(" OR "), admitted.as_ref(), library, limit);
+            return self.matches(&search_terms(query).join(" OR "), admitted.as_ref(), library, limit);
         }
         let mut terms =
-            terms(query).into_iter().map(|quoted| self.term(quoted, library)).collect::<Result<Vec<_>>>()?;
+            search_terms(query).into_iter().map(|quoted| self.term(quoted, library)).collect::<Result<Vec<_>>>()?;
         terms.retain(|term| term.share > 0.0);
         terms.sort_by(|a, b| a.share.total_cmp(&b.share));
         terms.truncate(fitting(&terms, library, READ).max(1));
@@ -133,7 +152,7 @@ impl Store {
 
     /// The same with every match scored, however long that takes.
     pub fn search_keywords_exactly(&self, query: &str, limit: usize) -> Result<Vec<Scored>> {
-        self.matches(&terms(query).join(" OR "), None, self.chunk_count()? as f64, limit)
+        self.matches(&search_terms(query).join(" OR "), None, self.chunk_count()? as f64, limit)
     }
 
     /// Each source that has all of these words in one chunk, with its first such chunk, in name order.

@@ -17,6 +17,7 @@ mod keys;
 mod keywords;
 mod lineage;
 mod migrations;
+mod names;
 mod opening;
 mod pictures;
 mod quotes;

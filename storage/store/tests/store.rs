@@ -294,3 +294,29 @@ fn figures_without_captions_take_no_place_in_the_search_of_text() {
     assert_eq!(Vec::from_iter(store.chunks(&found).unwrap().into_iter().map(|one| one.chunk)), [chunks[0].0.clone()]);
     assert_eq!((store.chunk_count().unwrap(), store.pictures_without_vectors().unwrap().len()), (1, 10));
 }
+
+#[test]
+fn a_document_is_found_by_its_path_and_its_opening_and_an_identifier_by_any_spelling() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    put(&store, "/d/Orme/terms.md", "fuel takes valve KX-12", [1.0, 0.0]);
+    put(&store, "/d/b.md", "Agreed with Skua Ltd for rope RP400", [0.0, 1.0]);
+    put(&store, "/d/c.md", "tea", [0.0, 1.0]);
+    let named = |query| store.chunks_of_named(query, None).unwrap();
+    assert_eq!([named("Orme's fuel"), named("the skua agreement"), named("rope")], [vec![1], vec![2], vec![]]);
+    assert!(store.chunks_of_named("Orme", Some(&[2, 3])).unwrap().is_empty());
+    let uses = |among| {
+        store
+            .first_uses(&["orme".into(), "ropes".into()], among)
+            .unwrap()
+            .into_iter()
+            .map(|used| used.map(|chunk| chunk.id))
+    };
+    assert!(uses(None).eq([Some(1), Some(2)]) && uses(Some(&[3])).eq([None, None]));
+    for (query, id) in [("kx12", 1), ("RP-400", 2)] {
+        assert_eq!(store.search_keywords(query, None, 1).unwrap()[0].id, id, "{query}");
+    }
+    store.remove_documents(&["/d/b.md".into()]).unwrap();
+    let bytes = std::fs::read(folder.path().join("ragwell.db")).unwrap().to_ascii_lowercase();
+    assert!(named("skua").is_empty() && !bytes.windows(4).any(|window| window == b"skua"));
+}

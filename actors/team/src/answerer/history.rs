@@ -18,7 +18,11 @@ pub struct StoredHistory<'a>(pub &'a Store);
 impl History for StoredHistory<'_> {
     fn corrections(&self, request: &Request) -> Result<Vec<Correction>> {
         let mut found = Vec::new();
-        for rating in corrections::of(&as_asked(request)?, self.0)? {
+        let asked = as_asked(request)?;
+        let exact = corrections::of(&asked, self.0)?;
+        let exact_count = exact.len();
+        for rating in exact.into_iter().chain(corrections::of_similar(&asked, self.0)?) {
+            let other_wording = (found.len() >= exact_count).then(|| rating.asked.question.clone());
             let audience = corrections::audience(&rating, self.0)?;
             let basis = match rating.basis {
                 ragwell_store::Basis::Current(chunk) => Basis::Current(Box::new(passage_of(chunk))),
@@ -26,7 +30,13 @@ impl History for StoredHistory<'_> {
                 ragwell_store::Basis::SetAside(_) => Basis::SetAside,
                 ragwell_store::Basis::Edited(source) => Basis::Edited(source),
             };
-            found.push(Correction { id: rating.id, text: rating.correction.unwrap_or_default(), basis, audience });
+            found.push(Correction {
+                id: rating.id,
+                text: rating.correction.unwrap_or_default(),
+                other_wording,
+                basis,
+                audience,
+            });
         }
         Ok(found)
     }

@@ -50,6 +50,26 @@ impl Library for StoredLibrary<'_> {
         Ok(self.store.chunks(first.as_slice())?.pop().map(passage_of))
     }
 
+    fn opening(&self, document: &str) -> Result<String> {
+        self.store.opening(document)
+    }
+
+    fn around(&self, passage: &Passage, reach: u32) -> Result<Vec<Passage>> {
+        let chunks = self.store.chunks_around(&passage.source, passage.id.as_str(), reach)?;
+        Ok(chunks.into_iter().map(passage_of).collect())
+    }
+
+    fn first_uses(&self, words: &[String], scope: &Scope) -> Result<Vec<Option<Passage>>> {
+        let mut among = scope::chunks(scope, self.store)?;
+        among.iter_mut().for_each(|ids| ids.sort_unstable());
+        let uses = self.store.first_uses(words, among.as_deref())?;
+        Ok(uses.into_iter().map(|chunk| chunk.map(passage_of)).collect())
+    }
+
+    fn today(&self) -> Result<String> {
+        self.store.today()
+    }
+
     fn mentions(&self, words: &str, scope: &Scope, limit: usize) -> Result<Mentions> {
         let in_scope: HashSet<String> = self.documents(scope)?.into_iter().collect();
         let mut found = self.store.sources_with_all(words)?;

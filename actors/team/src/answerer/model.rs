@@ -52,9 +52,10 @@ impl Model for GeneratorModel<'_> {
     }
 
     fn generate(&self, completion: Completion, call: &Call) -> Result<Generation> {
-        let Completion { modality, adapter, prompt, images, key_name, decoding, background, stream } = completion;
+        let Completion { modality, adapter, prompt, images, key_name, decoding, watched, background, stream } =
+            completion;
         let audience = key_name.unwrap_or_default();
-        let order = Order { prompt, images: Vec::new(), adapter, audience, decoding, background };
+        let order = Order { prompt, images: Vec::new(), adapter, audience, decoding, watched, background };
         self.generator.call(Generate { order, modality, images, stream }, call)
     }
 }

@@ -61,7 +61,7 @@ impl Scorers for ActorScorers<'_> {
     }
 
     fn read(&self, pairs: Vec<(String, String)>, call: &Call) -> Result<Vec<Span>> {
-        self.checker.call(Read(pairs), call)
+        Ok(self.checker.call(Read(pairs), call)?.into_iter().map(|reading| reading.answer()).collect())
     }
 
     fn relevance(&self, pairs: Vec<(String, Passage)>, call: &Call) -> Result<Vec<f32>> {

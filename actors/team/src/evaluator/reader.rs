@@ -17,7 +17,7 @@ impl Reader for CheckerReader<'_> {
     }
 
     fn read(&self, question: &str, text: &str, call: &Call) -> Result<Span> {
-        let mut spans = self.0.actors.checker.call(Read(vec![(question.into(), text.into())]), call)?;
-        Ok(spans.pop().unwrap_or_default())
+        let mut readings = self.0.actors.checker.call(Read(vec![(question.into(), text.into())]), call)?;
+        Ok(readings.pop().unwrap_or_default().answer())
     }
 }

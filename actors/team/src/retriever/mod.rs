@@ -6,6 +6,7 @@ mod cache;
 mod embedder;
 mod figures;
 mod image_encoder;
+mod labelling;
 mod messages;
 mod reranking;
 mod search;

@@ -10,6 +10,7 @@ use ragwell_search::retrieve::{Indexes, TextQuery, search_text};
 use ragwell_supervision::Handle;
 
 use super::actor::Retriever;
+use super::labelling::labelled;
 use super::messages::Search;
 use crate::embedding::query_vector;
 
@@ -22,7 +23,9 @@ impl Handle<Search> for Retriever {
             return Ok(passages);
         }
         if !search.rerank {
-            return self.candidates(&search, search.limit, call);
+            let mut found = self.candidates(&search, search.limit, call)?;
+            found.truncate(search.limit);
+            return Ok(found);
         }
         let by_words = if search.has_words() { self.reranked(&search, call)? } else { Vec::new() };
         let by_pictures = self.figures(&search, call)?;
@@ -41,7 +44,7 @@ impl Handle<Search> for Retriever {
 }
 
 impl Retriever {
-    /// The best `limit` passages by their `fused_score`.
+    /// The best `limit` passages by their `fused_score`, and a few more from the documents that the query names.
     fn candidates(&mut self, search: &Search, limit: usize, call: &Call) -> Result<Vec<Passage>> {
         let store = &self.store;
         loop {
@@ -55,7 +58,8 @@ impl Retriever {
             let among = self.scopes.chunks(&search.scope, store)?;
             let query = TextQuery { text: &search.query, among, candidates: self.parts.retrieval.candidates, limit };
             let indexes = Indexes { store, keyword_store: &mut self.keyword_store, vectors };
-            return search_text(indexes, &query, |text| query_vector(embedder, text));
+            let hits = search_text(indexes, &query, |text| query_vector(embedder, text))?;
+            return labelled(hits, search, store);
         }
     }
 

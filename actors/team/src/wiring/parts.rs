@@ -127,6 +127,6 @@ pub(super) fn improving(settings: &Settings) -> serde_json::Result<ragwell_impro
         passage_tokens: settings.retrieval.passage_tokens,
         chunk_tokens: settings.chunks.tokens,
         example_tokens: settings.train.max_tokens.min(settings.context_tokens),
-        deciding_json: serde_json::to_string(&settings.deciding())?,
+        deciding_json: settings.deciding_json()?,
     })
 }

@@ -1,5 +1,6 @@
 //! One reply: what was ordered, and what has been written.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use llama_cpp_2::model::LlamaModel;
@@ -7,12 +8,15 @@ use llama_cpp_2::token::LlamaToken;
 use ragwell_core::Random;
 use ragwell_core::generation::{Decoding, Generation, Usage};
 use ragwell_core::images::IMAGE_ROW;
-use ragwell_core::sampling::{Sampling, greedy};
+use ragwell_core::sampling::{Sampling, greedy, log_sum_exp};
 use ragwell_weights::features::{Features, ImageRow};
 use serde::{Deserialize, Serialize};
 
 use super::sequences::Lineage;
 use super::text::Text;
+
+/// The lowest log-probability that is reported, since JSON has no infinity.
+const LEAST: f32 = -100.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Order {
@@ -25,6 +29,8 @@ pub struct Order {
     /// Only orders of one audience share cached prompts.
     pub audience: String,
     pub decoding: Decoding,
+    /// Tokens whose chances of opening the reply are wanted.
+    pub watched: Vec<u32>,
     /// It waits while there are others.
     pub background: bool,
 }
@@ -51,13 +57,16 @@ pub(super) struct Reply {
     pub has_ended: bool,
     sampling: Option<(Sampling, Random)>,
     text: Text,
+    watched: Vec<u32>,
+    openings: Vec<f32>,
+    log_probabilities: Vec<f32>,
     images: Vec<Arc<Features>>,
 }
 
 impl Reply {
     /// `limit` counts the prompt's tokens too.
     pub fn new(
-        Order { prompt, images, adapter, audience, decoding, background }: Order,
+        Order { prompt, images, adapter, audience, decoding, watched, background }: Order,
         limit: usize,
         listener: Listener,
     ) -> Self {
@@ -76,6 +85,9 @@ impl Reply {
             has_ended: false,
             sampling: decoding.sampling.map(|(sampling, seed)| (sampling, ragwell_core::random(seed, "reply", 0))),
             text: Text::new(decoding.stop),
+            watched,
+            openings: Vec::new(),
+            log_probabilities: Vec::new(),
         }
     }
 
@@ -102,6 +114,7 @@ impl Reply {
                 Some((sampling, random)) => sampling.draw(logits, random),
                 None => greedy(logits),
             };
+            self.note_probabilities(logits, next);
             let (token, vocabulary) = (LlamaToken(next as i32), model.vocab());
             if vocabulary.is_eog(token) || self.tokens.len() == self.limit {
                 (self.has_ended, truncated) = (true, !vocabulary.is_eog(token));
@@ -121,8 +134,24 @@ impl Reply {
             (self.listener)(Some(Event::Text(news)));
         }
         if self.has_ended {
-            let (text, adapter) = (std::mem::take(&mut self.text.whole), self.lineage.adapter.clone());
-            (self.listener)(Some(Event::Done(Generation { text, truncated, usage: self.usage, adapter })));
+            let generation = Generation {
+                text: take(&mut self.text.whole),
+                truncated,
+                usage: self.usage,
+                adapter: self.lineage.adapter.clone(),
+                log_probabilities: take(&mut self.log_probabilities),
+                openings: take(&mut self.openings),
+            };
+            (self.listener)(Some(Event::Done(generation)));
         }
+    }
+
+    fn note_probabilities(&mut self, logits: &[f32], chosen: u32) {
+        let total = log_sum_exp(logits);
+        let of = |token: u32| logits.get(token as usize).map_or(LEAST, |logit| (logit - total).max(LEAST));
+        if self.log_probabilities.is_empty() {
+            self.openings = self.watched.iter().copied().map(of).collect();
+        }
+        self.log_probabilities.push(of(chosen));
     }
 }

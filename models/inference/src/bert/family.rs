@@ -1,4 +1,4 @@
-//! RoBERTa and DistilBERT compute what BERT does, under other names. Here they get BERT's.
+//! RoBERTa and DistilBERT compute what BERT does under other names, and DeBERTa nearly so. Here they get BERT's.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,6 +9,8 @@ use candle_nn::var_builder::SimpleBackend;
 use candle_transformers::models::bert::Config;
 use ragwell_weights::tensors::Checkpoint;
 use serde_json::{Value, json};
+
+use super::relative::Buckets;
 
 const POSITIONS: &str = "embeddings.position_embeddings.weight";
 const SEGMENTS: &str = "embeddings.token_type_embeddings.weight";
@@ -23,12 +25,15 @@ const DISTILLED_NAMES: [(&str, &str); 9] = [
     ("output.dense", "ffn.lin2"),
     ("output.LayerNorm", "output_layer_norm"),
 ];
+const DEBERTA_NAMES: [(&str, &str); 3] =
+    [("self.query.", "self.query_proj."), ("self.key.", "self.key_proj."), ("self.value.", "self.value_proj.")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
     Bert,
     Roberta,
     Distilbert,
+    Deberta,
 }
 
 impl Family {
@@ -37,7 +42,10 @@ impl Family {
             "bert" => Self::Bert,
             "roberta" => Self::Roberta,
             "distilbert" => Self::Distilbert,
-            kind => bail!("its architecture `{kind}` is not supported; use a bert, roberta or distilbert model"),
+            "deberta-v2" => Self::Deberta,
+            kind => {
+                bail!("its architecture `{kind}` is not supported; use a bert, roberta, distilbert or deberta-v3 model")
+            }
         };
         let as_bert = match family {
             Self::Distilbert => json!({
@@ -49,7 +57,13 @@ impl Family {
             }),
             _ => config.clone(),
         };
+        if family == Self::Deberta {
+            Buckets::of(&serde_json::from_value(config.clone())?)?;
+        }
         let mut config: Config = serde_json::from_value(as_bert)?;
+        if family == Self::Deberta {
+            config.type_vocab_size = 1;
+        }
         config.max_position_embeddings = config.max_position_embeddings.saturating_sub(family.first_position(&config));
         ensure!(
             config.type_vocab_size > 0 && config.hidden_size.checked_rem(config.num_attention_heads) == Some(0),
@@ -63,10 +77,10 @@ impl Family {
         if self == Self::Roberta { config.pad_token_id + 1 } else { 0 }
     }
 
-    /// The layers before and after the tanh.
+    /// The layers before and after the activation.
     pub fn classifier_names(self) -> Option<[&'static str; 2]> {
         match self {
-            Self::Bert => Some(["pooler.dense", "classifier"]),
+            Self::Bert | Self::Deberta => Some(["pooler.dense", "classifier"]),
             Self::Roberta => Some(["classifier.dense", "classifier.out_proj"]),
             Self::Distilbert => None,
         }
@@ -87,14 +101,23 @@ impl Renamed {
     }
 
     fn stored_name(&self, name: &str) -> String {
-        let renames = if self.family == Family::Distilbert { &DISTILLED_NAMES[..] } else { &[] };
+        let renames = match self.family {
+            Family::Distilbert => &DISTILLED_NAMES[..],
+            Family::Deberta => &DEBERTA_NAMES[..],
+            Family::Bert | Family::Roberta => &[],
+        };
         let bare = renames.iter().fold(name.to_string(), |name, (bert, own)| name.replace(bert, own));
-        let under_a_head = format!("{}.{bare}", ["bert", "roberta", "distilbert"][self.family as usize]);
+        let under_a_head = format!("{}.{bare}", ["bert", "roberta", "distilbert", "deberta"][self.family as usize]);
         if self.checkpoint.has(&under_a_head) { under_a_head } else { bare }
     }
 
     fn read(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        if name == SEGMENTS && self.family == Family::Distilbert {
+        let is_absent = match self.family {
+            Family::Distilbert => name == SEGMENTS,
+            Family::Deberta => name == SEGMENTS || name == POSITIONS,
+            Family::Bert | Family::Roberta => false,
+        };
+        if is_absent {
             return Ok(Tensor::zeros(shape, DType::F32, &Device::Cpu)?);
         }
         let skipped = if name == POSITIONS { self.first_position } else { 0 };

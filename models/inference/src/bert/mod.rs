@@ -1,6 +1,7 @@
 //! What the embedder, the reranker, the reader and the entailment model share: a BERT encoder and its tokenizer.
 
 mod family;
+mod relative;
 mod rounded;
 mod vocabulary;
 
@@ -11,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Tensor};
 use candle_nn::{Linear, Module, VarBuilder, linear};
 use candle_transformers::models::bert::{BertModel, Config, HiddenAct};
+use candle_transformers::models::debertav2::{self, DebertaV2Model};
 use ragwell_kernels::Isa;
 use ragwell_weights::device::Device;
 use ragwell_weights::hub::{Hub, OnDownload};
@@ -31,6 +33,7 @@ pub struct EncoderOptions {
 
 enum Layers {
     Exact(BertModel),
+    ExactDeberta(Box<DebertaV2Model>),
     Rounded(RoundedBert),
 }
 
@@ -48,7 +51,10 @@ impl Bert {
     pub fn load(name: &str, hub: &Hub, options: EncoderOptions, progress: OnDownload) -> Result<Self> {
         let device = options.device.open()?;
         let folder = hub.folder(name, |config| Family::of(config).map(drop), progress)?;
-        let (family, config) = Family::of(&files::read_json(&folder.join("config.json"))?)?;
+        let described = files::read_json(&folder.join("config.json"))?;
+        let (family, config) = Family::of(&described)?;
+        let deberta: Option<debertav2::Config> =
+            (family == Family::Deberta).then(|| serde_json::from_value(described)).transpose()?;
         let renamed = Renamed::open(&folder, family, &config)?;
         let weights = VarBuilder::from_backend(Box::new(renamed.clone()), DType::F32, device.clone());
         let mut tokenizer = if folder.join("tokenizer.json").exists() {
@@ -62,9 +68,12 @@ impl Bert {
         let threads = if device.is_cpu() { options.threads } else { 1 };
         let threads = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         let can_round = options.rounded && device.is_cpu() && config.hidden_act == HiddenAct::Gelu;
-        let layers = match Isa::available().first().filter(|_| can_round) {
-            Some(&isa) => Layers::Rounded(threads.install(|| RoundedBert::load(isa, renamed, &weights, &config))?),
-            None => Layers::Exact(BertModel::load(weights.clone(), &config)?),
+        let layers = match (Isa::available().first().filter(|_| can_round), deberta.as_ref()) {
+            (Some(&isa), deberta) => {
+                Layers::Rounded(threads.install(|| RoundedBert::load(isa, renamed, &weights, &config, deberta))?)
+            }
+            (None, Some(deberta)) => Layers::ExactDeberta(DebertaV2Model::load(weights.clone(), deberta)?.into()),
+            (None, None) => Layers::Exact(BertModel::load(weights.clone(), &config)?),
         };
         device.synchronize()?;
         Ok(Self { layers, family, tokenizer, threads, weights, folder, config })
@@ -79,7 +88,7 @@ impl Bert {
 
     /// The head of a cross-encoder with this many classes.
     pub fn classifier(&self, classes: usize) -> Result<Classifier> {
-        let [pooler, output] = self.family.classifier_names().context("use a bert or roberta model")?;
+        let [pooler, output] = self.family.classifier_names().context("use a bert, roberta or deberta-v3 model")?;
         let head = |name, outputs| self.head(name, outputs).context("it is not a cross-encoder of the right kind");
         Ok(Classifier { pooler: head(pooler, self.config.hidden_size)?, output: head(output, classes)? })
     }
@@ -142,6 +151,10 @@ impl Bert {
                     .squeeze(0)?
                     .narrow(0, 0, outputs)?)
             }
+            Layers::ExactDeberta(model) => {
+                let ids = Tensor::new(encoding.get_ids(), &model.device)?.unsqueeze(0)?;
+                Ok(model.forward(&ids, None, None)?.squeeze(0)?.narrow(0, 0, outputs)?)
+            }
             Layers::Rounded(model) => {
                 let hidden = model.forward(encoding.get_ids(), &segments, outputs)?;
                 Ok(Tensor::from_vec(hidden, (outputs, self.config.hidden_size), self.weights.device())?)
@@ -162,7 +175,8 @@ pub struct Classifier {
 
 impl Classifier {
     pub fn logits(&self, bert: &Bert, encoding: &Encoding) -> Result<Vec<f32>> {
-        let pooled = self.pooler.forward(&bert.encode(encoding, 1)?)?.tanh()?;
+        let pooled = self.pooler.forward(&bert.encode(encoding, 1)?)?;
+        let pooled = if bert.family == Family::Deberta { pooled.gelu_erf()? } else { pooled.tanh()? };
         Ok(self.output.forward(&pooled)?.squeeze(0)?.to_vec1()?)
     }
 }

@@ -3,10 +3,12 @@
 use anyhow::Result;
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::Config;
+use candle_transformers::models::debertav2;
 use ragwell_kernels::{Isa, Quantized};
 use rayon::prelude::*;
 
 use super::family::Renamed;
+use super::relative::RelativePositions;
 use crate::layers::{Dense, Memory, Norm, tile_length, values};
 
 pub struct RoundedBert {
@@ -28,10 +30,18 @@ struct Layer {
     up: Dense,
     down: Dense,
     last_norm: Norm,
+    /// Only DeBERTa has these.
+    relative: Option<RelativePositions>,
 }
 
 impl RoundedBert {
-    pub fn load(isa: Isa, checkpoint: Renamed, weights: &VarBuilder, config: &Config) -> Result<Self> {
+    pub fn load(
+        isa: Isa,
+        checkpoint: Renamed,
+        weights: &VarBuilder,
+        config: &Config,
+        deberta: Option<&debertav2::Config>,
+    ) -> Result<Self> {
         let (width, wide) = (config.hidden_size, config.intermediate_size);
         let layer = |index| {
             let from = weights.pp(format!("encoder.layer.{index}"));
@@ -45,6 +55,9 @@ impl RoundedBert {
                 up: dense("intermediate.dense", [wide, width])?,
                 down: dense("output.dense", [width, wide])?,
                 last_norm: Norm::load(width, from.pp("output.LayerNorm"))?,
+                relative: deberta
+                    .map(|config| RelativePositions::load(config, &weights.pp("encoder"), index))
+                    .transpose()?,
             })
         };
         let table = |rows, name| values(&weights.get((rows, width), &format!("embeddings.{name}_embeddings.weight"))?);
@@ -88,16 +101,23 @@ impl RoundedBert {
         });
         let memory = Memory::new(&keys, values, width);
         hidden.truncate(rows * width);
-        hidden.par_chunks_mut(tile).for_each(|hidden| self.finish_tile(layer, hidden, &memory));
+        let heads = self.config.num_attention_heads;
+        let relative = layer.relative.as_ref().map(|positions| positions.beside(isa, heads, &keys));
+        hidden.par_chunks_mut(tile).enumerate().for_each(|(index, hidden)| {
+            self.finish_tile(layer, hidden, |queries| match &relative {
+                Some(relative) => relative.attend(isa, &memory, index * tile / width, queries),
+                None => memory.attend(isa, heads, queries),
+            });
+        });
     }
 
-    fn finish_tile(&self, layer: &Layer, hidden: &mut [f32], memory: &Memory) {
+    fn finish_tile(&self, layer: &Layer, hidden: &mut [f32], attend: impl FnOnce(&mut [f32])) {
         let (isa, width, wide_width) = (self.isa, self.config.hidden_size, self.config.intermediate_size);
         let (mut input, mut narrow) = (Quantized::default(), vec![0.0; hidden.len()]);
         let mut wide = vec![0.0; hidden.len() / width * wide_width];
         input.fill(isa, hidden, width);
         layer.query.apply(&input, &mut narrow);
-        memory.attend(isa, self.config.num_attention_heads, &mut narrow);
+        attend(&mut narrow);
         input.fill(isa, &narrow, width);
         layer.attended.apply(&input, &mut narrow);
         self.add_and_norm(&narrow, hidden, &layer.middle_norm);

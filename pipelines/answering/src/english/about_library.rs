@@ -2,7 +2,8 @@
 
 use ragwell_core::text::words;
 
-use super::kind::{Kind, without_courtesy};
+use super::kind::Kind;
+use super::wording::without_courtesy;
 use super::words::{QUESTION_WORDS, is_among, is_function_word};
 
 const GREETINGS: &str = "hi hello hey morning afternoon evening greetings help";

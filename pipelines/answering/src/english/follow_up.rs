@@ -7,12 +7,15 @@ use ragwell_core::prompt::is_refusal;
 use ragwell_core::text::{canonical, one_line, words};
 
 use super::kind::subject;
+use super::names::names;
+use super::wording::{opens_a_question, without_interjections};
 use super::words::is_function_word;
 
 const PRONOUNS: &[&str] = &["it", "its", "they", "them", "their", "he", "him", "his", "she", "her"];
 /// Words that point back. They also stand in long questions that need nothing before them.
 const POINTERS: &[&str] = &["that", "this", "these", "those", "then", "there", "one", "ones", "else", "more"];
 const EARLIER_WORDS: usize = 30;
+const EXCHANGE_TURNS: usize = 4;
 /// A longer answer would drown the question.
 const ANSWER_WORDS: usize = 6;
 
@@ -62,7 +65,58 @@ pub fn in_context(question: &Question) -> Option<String> {
 pub fn search_query(question: &Question) -> String {
     in_context(question)
         .filter(|_| leans_back(&question.question))
-        .unwrap_or_else(|| subject(&question.question).into())
+        .unwrap_or_else(|| subject(without_interjections(&question.question)).into())
+}
+
+/// "And the Skua one?" after "What is the fare of the Tern route?" is "What is the fare of the Skua route?". `None`
+/// unless the question only gives another name or number for one in the question before it.
+pub fn spelled_out(question: &Question) -> Option<String> {
+    let asked = question.history.iter().filter(|turn| turn.role == "user").map(|turn| turn.content.as_str());
+    let mut chain: Vec<&str> = asked.chain([question.question.as_str()]).collect();
+    let base = chain.iter().rposition(|text| replacement(text).is_none())?;
+    let follow_ups = chain.split_off(base + 1);
+    let replaced = |earlier: String, follow_up: &&str| {
+        let new = replacement(follow_up)?;
+        let old = if new.starts_with(|c: char| c.is_ascii_digit()) {
+            let same_length = |number: &String| (number.len() == 4) == (new.len() == 4);
+            numbers(&earlier).into_iter().rfind(same_length)
+        } else {
+            let mut found = names(&earlier);
+            found.pop().filter(|_| found.is_empty())
+        }?;
+        let at = earlier.rfind(&old)?;
+        Some(format!("{}{new}{}", &earlier[..at], &earlier[at + old.len()..]))
+    };
+    follow_ups.iter().try_fold(chain[base].to_string(), replaced).filter(|_| !follow_ups.is_empty())
+}
+
+/// The one name or number of a question such as "What about Skua?" or "And in 2025?".
+fn replacement(question: &str) -> Option<String> {
+    let asked = words(question);
+    let is_elliptic = matches!(
+        Vec::from_iter(asked.iter().map(String::as_str))[..],
+        ["and" | "for" | "in", ..] | ["what" | "how", "about", ..]
+    );
+    let mut found = [names(question), numbers(question)].concat();
+    let new = found.pop().filter(|_| is_elliptic && found.is_empty())?;
+    let others = asked.iter().filter(|word| !words(&new).contains(word) && !is_function_word(word));
+    (others.filter(|word| !["about", "one", "ones"].contains(&word.as_str())).count() <= 1
+        && !opens_a_question(question.split_once(' ')?.1))
+    .then_some(new)
+}
+
+fn numbers(text: &str) -> Vec<String> {
+    words(text).into_iter().filter(|word| word.starts_with(|c: char| c.is_ascii_digit())).collect()
+}
+
+/// The last exchange, which tells what document a conversation is about.
+pub fn last_exchange(question: &Question) -> Option<String> {
+    let spoken = question.history.iter().rev().filter(|turn| turn.role != "system" && !is_refusal(&turn.content));
+    let turns: Vec<String> = spoken
+        .take(EXCHANGE_TURNS)
+        .map(|turn| turn.content.split_whitespace().take(EARLIER_WORDS).collect::<Vec<_>>().join(" "))
+        .collect();
+    (!turns.is_empty()).then(|| turns.join(" "))
 }
 
 /// Keys that are equal for two askings of one question, whatever their case, spacing and last mark. For a follow-up,
@@ -102,6 +156,14 @@ mod tests {
         ] {
             assert_eq!(search_query(&after(&chain, alone)), alone);
         }
+    }
+
+    #[test]
+    fn a_follow_up_with_another_name_or_number_is_the_earlier_question_with_that() {
+        let chain = [("What was the fare of the Tern route in 2024?", "9"), ("And the Skua one?", "7")];
+        let spelled = |question| spelled_out(&after(&chain, question));
+        assert_eq!(spelled("What about 2025?").unwrap(), "What was the fare of the Skua route in 2025?");
+        assert_eq!([spelled("And who owns Skua?"), spelled("What about dogs?"), spelled("Why?")], [None, None, None]);
     }
 
     #[test]

@@ -2,12 +2,13 @@
 
 use ragwell_core::text::words;
 
+use super::comparing;
+use super::wording::{self, after, without_courtesy};
 use super::words::{is_among, is_function_word};
 
 /// What the model is asked about each section, for a summary of a whole document.
 pub const SUMMARIZE: &str = "Summarize the text.";
 
-const COURTESIES: [&str; 4] = ["please", "can you", "could you", "would you"];
 const COMMANDS: [&str; 12] = [
     "give me a summary of",
     "give me an overview of",
@@ -31,8 +32,15 @@ const CONTENTS: &str = "say says contain contains cover covers tell describe exp
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// A fact or an explanation, which one or two passages can give.
+    /// A fact, which one or two passages can give.
     Fact,
+    YesOrNo,
+    /// One of two options that the question offers.
+    Choice,
+    /// Steps, a reason, a consequence, or what something is.
+    Explanation,
+    /// A text to be written, such as an email.
+    Draft,
     /// Every item of some kind.
     List,
     /// A summary of a document, or of a subject in it.
@@ -52,7 +60,8 @@ impl Kind {
     pub fn wants_everything(self) -> bool {
         match self {
             Self::List | Self::Summary => true,
-            Self::Fact | Self::Greeting | Self::Catalogue | Self::Mentions | Self::Chat => false,
+            Self::Fact | Self::YesOrNo | Self::Choice | Self::Explanation | Self::Draft => false,
+            Self::Greeting | Self::Catalogue | Self::Mentions | Self::Chat => false,
         }
     }
 }
@@ -69,6 +78,15 @@ pub fn of(question: &str) -> Kind {
         }
         _ => {}
     }
+    if wording::subject_of_draft(question).is_some() {
+        return Kind::Draft;
+    }
+    if comparing::options(question).is_some() {
+        return Kind::Choice;
+    }
+    if wording::yes_or_no_clause(question).is_some() {
+        return Kind::YesOrNo;
+    }
     let asks_for_all = |pair: &[&str]| {
         matches!(pair, ["are" | "were" | "name" | "find" | "show" | "give" | "me", "all" | "every"])
             || matches!(pair, ["complete" | "full" | "a", "list"] | ["are", "mentioned" | "listed"])
@@ -82,7 +100,13 @@ pub fn of(question: &str) -> Kind {
         ["what", kind, "are" | "were" | "do" | "does" | "did" | "can" | "have", ..] => is_plural(kind),
         _ => false,
     };
-    if opens || names_a_kind || words.windows(2).any(asks_for_all) { Kind::List } else { Kind::Fact }
+    if opens || names_a_kind || words.windows(2).any(asks_for_all) {
+        Kind::List
+    } else if !words.is_empty() && wording::wants_explanation(question) {
+        Kind::Explanation
+    } else {
+        Kind::Fact
+    }
 }
 
 /// Whether a summary is wanted of a document as a whole, and not of something in it. `names` are its title and path.
@@ -131,22 +155,9 @@ fn words_before_a_name(before: &str) -> Vec<String> {
     words
 }
 
-pub(super) fn without_courtesy(question: &str) -> &str {
-    let once = |text| after(text, &COURTESIES).unwrap_or(text);
-    once(once(question.trim()))
-}
-
 /// The question without an opening such as "Explain", which no passage would match.
 pub fn subject(question: &str) -> &str {
     after(without_courtesy(question), &COMMANDS).filter(|rest| !words(rest).is_empty()).unwrap_or(question)
-}
-
-fn after<'a>(text: &'a str, openings: &[&str]) -> Option<&'a str> {
-    openings.iter().find_map(|opening| {
-        let (start, rest) = text.split_at_checked(opening.len())?;
-        let ends_there = rest.starts_with([' ', ',', ':']);
-        (start.eq_ignore_ascii_case(opening) && ends_there).then(|| rest.trim_start_matches([' ', ',', ':']))
-    })
 }
 
 #[cfg(test)]
@@ -164,6 +175,10 @@ mod tests {
             (Kind::List, &["List the vessels", "What are all the bays?", "Name every port", "What are the fares?"]),
             (Kind::List, &["Name the ports", "Which ports does it serve?", "What vessels are in the fleet?"]),
             (Kind::Fact, &["What raises the ramp?", "Name the captain", "Which class is she?"]),
+            (Kind::YesOrNo, &["Are all the bays open?", "Thanks. Can I park there?"]),
+            (Kind::Choice, &["Which is longer, the Tern or the Skua?"]),
+            (Kind::Explanation, &["How do I book?", "Tell me about the ramp"]),
+            (Kind::Draft, &["Write an email about the fares"]),
             (Kind::List, &["Give me a list of ports", "How many ports are mentioned?"]),
             (
                 Kind::Fact,

@@ -5,6 +5,7 @@ use ragwell_core::text::words;
 
 use super::figures::asks_what_is_shown;
 use super::kind::{self, Kind};
+use super::wording::without_courtesy;
 
 const ASKS_FOR_PROSE: &[&str] = &["why", "explain", "describe", "compare", "tell", "list"];
 const AFTER_HOW: &[&str] = &["do", "does", "can", "could", "should", "would", "to"];
@@ -19,10 +20,10 @@ pub fn for_kind(style: Style, kind: Kind, question: &str) -> Style {
     if style != Style::Auto {
         return style;
     }
-    if kind == Kind::Summary || asks_what_is_shown(question) {
+    if matches!(kind, Kind::Summary | Kind::Draft) || asks_what_is_shown(question) {
         return Style::Full;
     }
-    let words = words(kind::without_courtesy(question));
+    let words = words(without_courtesy(question));
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     match words[..] {
         [first, ..] if ASKS_FOR_PROSE.contains(&first) => Style::Full,

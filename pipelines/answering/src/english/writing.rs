@@ -2,6 +2,7 @@
 
 use ragwell_core::text::{holds_phrase, words};
 
+use super::scoring::number_of;
 use super::words::is_function_word;
 
 /// Small models follow examples far better than instructions, and begin a question as they are told to.
@@ -103,6 +104,19 @@ pub fn is_of_the_kind_asked(question: &str, answer: &str) -> bool {
         ["who" | "where", ..] => !answer.starts_with(|c: char| c.is_ascii_digit()),
         _ => true,
     }
+}
+
+/// Whether the text could answer "How many" or "When".
+pub fn has_amount_or_time(text: &str) -> bool {
+    let others = "one no none zero several few many most all once until since upon within today tomorrow free long \
+        forever indefinitely day week month year hour minute annually monthly immediately";
+    text.contains(|c: char| c.is_ascii_digit())
+        || [NUMBERS, TIMES, TIME_WORDS, others].iter().any(|list| has_any(text, list))
+}
+
+/// Whether the text has this small number as a word.
+pub fn is_spelled_in(number: &str, text: &str) -> bool {
+    words(text).iter().filter_map(|word| number_of(word)).any(|value| value.to_string() == number)
 }
 
 /// Two questions as one.

@@ -6,6 +6,7 @@ use ragwell_core::{Call, collection_name};
 use crate::evidence::Evidence;
 use crate::parts::{Basis, Correction, Parts};
 use crate::request::Request;
+use crate::rewording;
 
 /// A correction in the collection that the asker picked comes before any other.
 pub fn find(request: &Request, parts: &Parts, call: &Call) -> Result<Option<Evidence>> {
@@ -17,9 +18,14 @@ pub fn find(request: &Request, parts: &Parts, call: &Call) -> Result<Option<Evid
     };
     let mut corrections = parts.history.corrections(request)?;
     corrections.retain(|correction| scope.sees_all_of(correction.audience.as_ref()));
-    corrections.sort_by_key(|correction| !is_in_picked(correction));
+    corrections.sort_by_key(|correction| (correction.other_wording.is_some(), !is_in_picked(correction)));
 
-    for Correction { id, text, basis, .. } in corrections {
+    for Correction { id, text, other_wording, basis, .. } in corrections {
+        if let Some(other) = other_wording
+            && !rewording::is_the_same(&request.question.question, &other, &text, parts.judge, call)?
+        {
+            continue;
+        }
         let passages = match basis {
             Basis::Current(passage) => vec![*passage],
             Basis::None => Vec::new(),

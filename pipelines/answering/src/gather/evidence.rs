@@ -1,14 +1,20 @@
 //! Picks the evidence for each kind of question.
 
-use anyhow::{Result, ensure};
-use ragwell_core::{Call, NoDocuments};
+use std::collections::HashSet;
 
-use super::{catalogue, corrections, figures, passages, sections};
+use anyhow::{Result, ensure};
+use ragwell_core::text::words;
+use ragwell_core::{Call, NoDocuments, Passage, Style};
+
+use super::{catalogue, corrections, excerpt, figures, focus, passages, sections};
 use crate::english::about_library::{WELCOME, reply_to_pleasantry};
+use crate::english::{computing, wording};
 use crate::evidence::{Evidence, Passages};
 use crate::parts::Parts;
 use crate::plan::{Kind, Named, Plan};
 use crate::request::{Asker, Request};
+use crate::tables::is_row;
+use crate::text::keys;
 use crate::view::View;
 
 pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Result<Evidence> {
@@ -36,7 +42,9 @@ pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Res
         }
         Kind::Catalogue => catalogue::documents(plan, parts.library),
         Kind::Mentions => catalogue::mentions(plan, parts.library),
-        Kind::Fact => for_model(request, plan, false, parts, call),
+        Kind::Fact | Kind::YesOrNo | Kind::Choice | Kind::Explanation | Kind::Draft => {
+            for_model(request, plan, false, parts, call)
+        }
         // The whole library would take too long, so there the best passages stand in for it.
         Kind::List | Kind::Summary => {
             for_model(request, plan, !plan.scope.is_whole() && attached.is_empty(), parts, call)
@@ -46,12 +54,47 @@ pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Res
 
 fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts, call: &Call) -> Result<Evidence> {
     if let Some(figure) = figures::find(plan, &request.adapter_set, reads_sections, parts, call)? {
-        return Ok(Evidence::Passages(figure));
+        return Ok(Evidence::Passages(figure.into()));
     }
     let view = View::of(&plan.question.images, &request.adapter_set, parts.model, call)?;
     if reads_sections {
         return Ok(Evidence::Sections(sections::find(plan, view, parts, call)?));
     }
-    let passages = passages::choose(plan, &view, parts, call)?;
-    Ok(Evidence::Passages(Passages { view, passages, opens_with_figure: false }))
+    let passages::Chosen { passages, search } = passages::choose(plan, &view, parts, call)?;
+    if plan.is_guarded && needs_computing(plan, &passages) {
+        return Ok(Evidence::NotComputed);
+    }
+    let wants_excerpt = match plan.kind {
+        Kind::Summary | Kind::Draft => false,
+        Kind::Explanation | Kind::List => true,
+        _ => plan.style == Style::Full || plan.wants_context(),
+    };
+    let excerpt =
+        if plan.is_guarded && wants_excerpt { excerpt::find(plan, &search.ranked, parts, call)? } else { None };
+    let wants_phrases = plan.kind == Kind::List && plan.style == Style::Short && !plan.wants_context();
+    let excerpt = excerpt.filter(|excerpt| excerpt.has_list || !wants_phrases);
+    let is_quotable = match plan.kind {
+        Kind::Explanation => !wording::wants_own_words(&plan.question.question),
+        kind => kind == Kind::List,
+    };
+    let is_only_quoted = is_quotable && excerpt.is_some() && plan.question.style == Style::Auto;
+    let is_brief = plan.style == Style::Short || plan.kind == Kind::YesOrNo;
+    let wants_focus = plan.is_guarded && is_brief && !is_only_quoted && !passages.is_empty();
+    let focus = wants_focus.then(|| focus::find(plan, &passages, &search, parts, call)).transpose()?;
+    Ok(Evidence::Passages(
+        Passages { view, passages, opens_with_figure: false, search, excerpt, focus, is_only_quoted }.into(),
+    ))
+}
+
+/// Whether the question asks a table for a total, an average or an order that the passages do not speak of.
+fn needs_computing(plan: &Plan, passages: &[Passage]) -> bool {
+    let has_table = |passage: &Passage| passage.text.lines().any(is_row);
+    let Some(best) = passages.first().filter(|_| plan.kind != Kind::Summary) else { return false };
+    let stated: HashSet<String> = passages.iter().flat_map(|passage| words(&passage.titled())).collect();
+    let stated_keys: HashSet<String> = passages.iter().flat_map(|passage| keys(&passage.titled())).collect();
+    let is_stated = |operation: &String| stated.contains(operation) || !keys(operation).is_disjoint(&stated_keys);
+    let reads_table = |operation: &String| {
+        if computing::is_arithmetic(operation) { passages.iter().any(has_table) } else { has_table(best) }
+    };
+    computing::operations(plan.asking()).iter().any(|operation| reads_table(operation) && !is_stated(operation))
 }

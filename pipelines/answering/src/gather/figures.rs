@@ -7,7 +7,7 @@ use ragwell_core::{AdapterSet, Call, Fault, Modality, Passage, Priority, prompt}
 
 use super::fitting::Fitter;
 use crate::english::figures::{label, speaks_of_a_picture};
-use crate::evidence::Passages;
+use crate::evidence::{Findings, Passages};
 use crate::parts::{Parts, SearchMode};
 use crate::plan::Plan;
 use crate::settings::Retrieval;
@@ -92,7 +92,15 @@ fn show(
     let encoder = parts.model.encoder(modality, call)?;
     let room = prompt::room_for_passages(&*encoder, view.prompt_request(plan, parts))?;
     let passages = Fitter { encoder: &*encoder, library: parts.library, room }.split_oversized(passages)?;
-    Ok(Passages { view, passages, opens_with_figure: true })
+    Ok(Passages {
+        view,
+        passages,
+        opens_with_figure: true,
+        search: Findings::default(),
+        excerpt: None,
+        focus: None,
+        is_only_quoted: false,
+    })
 }
 
 #[cfg(test)]

@@ -5,10 +5,16 @@ pub mod training;
 mod catalogue;
 mod corrections;
 mod evidence;
+mod excerpt;
 mod figures;
 mod fitting;
+mod focus;
+mod hops;
 mod passages;
+mod search;
 mod sections;
+mod versions;
+mod voices;
 
 pub(crate) use evidence::gather;
 pub(crate) use sections::section_request;

@@ -1,5 +1,7 @@
 //! The passages for training examples, found and fitted by the code that answers.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use ragwell_core::context_gate::Choice;
 use ragwell_core::prompt::{self, ChatEncoder};
@@ -14,17 +16,18 @@ use crate::view::View;
 /// The passages that the base model would answer the question from, best first.
 pub fn shown(question: &Question, scope: &Scope, parts: &Parts, call: &Call) -> Result<Vec<Passage>> {
     let view = View::of(&question.images, &AdapterSet::default(), parts.model, call)?;
-    passages::choose(&in_library(question, scope, parts.library)?, &view, parts, call)
+    passages::choose(&in_library(Cow::Borrowed(question), scope, parts.library)?, &view, parts, call)
+        .map(|found| found.passages)
 }
 
 /// The passages that a context gate would choose from; `None` if there is nothing for it to choose.
 pub fn gate_candidates(question: &Question, scope: &Scope, parts: &Parts, call: &Call) -> Result<Option<Choice>> {
     let view = View::of(&question.images, &AdapterSet::default(), parts.model, call)?;
-    let plan = in_library(question, scope, parts.library)?;
+    let plan = in_library(Cow::Borrowed(question), scope, parts.library)?;
     if plan.summarizes_its_contexts() {
         return Ok(None);
     }
-    let choice = passages::gate_candidates(&plan, &view, parts, call)?;
+    let (choice, _) = passages::gate_candidates(&plan, &view, parts, call)?;
     Ok(Some(choice).filter(|choice| !choice.passages.is_empty()))
 }
 
@@ -37,7 +40,7 @@ pub fn candidates(
     parts: &Parts,
     call: &Call,
 ) -> Result<Option<Vec<Passage>>> {
-    let plan = in_library(question, scope, parts.library)?;
+    let plan = in_library(Cow::Borrowed(question), scope, parts.library)?;
     // The example's style is not settled yet, and a full answer leaves the least room.
     let limits = parts.settings.limits(Style::Full, parts.model.context_tokens(Modality::Text));
     let request = prompt::Request { style: Style::Full, ..plan.prompt_request(limits) };

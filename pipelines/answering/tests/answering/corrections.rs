@@ -8,7 +8,13 @@ use ragwell_core::prompt::REFUSAL;
 use crate::scripted::{BAY, Script, passage, request};
 
 fn correction(text: &str, collection: &str, basis: Basis) -> Correction {
-    Correction { id: format!("of {collection}"), text: text.into(), basis, audience: Some([collection.into()].into()) }
+    Correction {
+        id: format!("of {collection}"),
+        text: text.into(),
+        other_wording: None,
+        basis,
+        audience: Some([collection.into()].into()),
+    }
 }
 
 fn with(corrections: Vec<Correction>) -> Script {
@@ -64,4 +70,13 @@ fn whoever_names_an_adapter_or_evaluates_gets_the_model_s_own_answer() {
 fn a_correction_does_not_hide_a_mistyped_collection() {
     let scope = Scope { collection: Some("missing".into()), ..Scope::default() };
     assert!(with(vec![correction("noon", "dock", Basis::None)]).error(&asked(scope)).contains("no collection"));
+}
+
+#[test]
+fn a_correction_answers_a_rewording_and_not_a_question_that_only_looks_alike() {
+    let other_wording = Some("When does bay 4 close?".to_string());
+    for (question, expected) in [("What time does bay 4 close?", "noon"), ("When does bay 4 open?", "the model's")] {
+        let reworded = Correction { other_wording: other_wording.clone(), ..correction("noon", "dock", Basis::None) };
+        assert_eq!(Script { inference: None, ..with(vec![reworded]) }.ask(question).answer, expected);
+    }
 }

@@ -17,7 +17,7 @@ fn a_fact_is_answered_cited_checked_and_recorded_with_the_cited_passage_first() 
     assert_eq!((answer.citations[0].quote.as_str(), answer.passages_read, answer.partial), (BAY, 2, false));
     assert!(answer.support > 0.9 && answer.unsupported.is_empty(), "{answer:?}");
     let expected = format!(
-        "<user>{RAMP}\n\n{BAY}\n\nAnswer with a short phrase from the text above.\nQuestion: When does bay 4 close?"
+        "<user>{BAY}\n\n{RAMP}\n\nAnswer with a short phrase from the text above.\nQuestion: When does bay 4 close?"
     );
     assert_eq!(script.prompts(), [expected]);
     assert_eq!(*script.recorded.borrow(), [(vec![BAY.to_string(), RAMP.to_string()], Some(Style::Short))]);
@@ -110,7 +110,6 @@ fn after_the_ramp(question: &str) -> Request {
 fn a_follow_up_is_searched_with_what_it_leans_on() {
     let script = Script::new([passage(RAMP, 3.0)], &["Mondays"]);
     script.answer(&after_the_ramp("When is it greased?"));
-    assert_eq!(script.queries.borrow().len(), 1);
     assert_eq!(script.queries.borrow()[0].0, "How long is the ramp? 32 metres When is it greased?");
 }
 

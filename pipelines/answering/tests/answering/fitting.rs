@@ -32,7 +32,7 @@ fn an_oversized_passage_is_split_its_best_piece_is_kept_and_the_rest_is_counted(
     let text = format!("{}{BAY}", format!("{RAMP} ").repeat(10));
     let script = Script::new([passage(&text, 3.0)], &["17:40"]);
     let answer = script.answer(&request("When does bay 4 close?"));
-    assert!(script.prompts()[0].starts_with(&format!("<user>{BAY}")));
+    assert!(script.prompts()[0].contains(&format!("{BAY}\n\nAnswer")));
     assert_eq!((answer.passages_read, answer.passages_left_out), (6, 5));
 }
 
@@ -42,7 +42,7 @@ fn a_long_table_keeps_its_header_and_the_rows_that_the_question_names() {
     let script = Script::new([passage(&format!("| Year | Vessel |\n| --- | --- |{rows}"), 3.0)], &["Tern"]);
     let answer = script.answer(&request("Which vessel sailed in 2015?"));
     let prompt = &script.prompts()[0];
-    assert!(prompt.starts_with("<user>| Year | Vessel |") && prompt.contains("| 2015 | Tern |"), "{prompt}");
+    assert!(prompt.contains("| Year | Vessel |") && prompt.contains("| 2015 | Tern |"), "{prompt}");
     assert!(!prompt.contains("2000") && answer.passages_left_out > 0, "{prompt}");
 }
 

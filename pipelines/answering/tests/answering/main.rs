@@ -1,6 +1,8 @@
 //! Every branch of answering, on a scripted library, model and judge.
 
+mod choosing;
 mod corrections;
+mod explaining;
 mod facts;
 mod figures;
 mod fitting;
@@ -8,3 +10,4 @@ mod library;
 mod scripted;
 mod sections;
 mod training;
+mod verifying;

@@ -11,12 +11,15 @@ use ragwell_answering::parts::{
     Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode,
 };
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval, Settings};
+use ragwell_answering::text::{keys, share, stems};
 use ragwell_answering::{Answer, Parts, Request};
 use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
 use ragwell_core::generation::Generation;
 use ragwell_core::images::{Image, PromptImage};
 use ragwell_core::prompt::ChatEncoder;
-use ragwell_core::{Call, Cancel, Inference, Modality, Passage, PassageId, Progress, Question, Scope, Style, Turn};
+use ragwell_core::{
+    Call, Cancel, Inference, Modality, Passage, PassageId, Progress, Question, Reading, Scope, Span, Style, Turn,
+};
 
 pub const BAY: &str = "Bay 4 closes at 17:40.";
 pub const RAMP: &str = "The ramp is greased on Mondays.";
@@ -29,6 +32,11 @@ pub fn passage(text: &str, relevance: f32) -> Passage {
         relevance: Some(relevance),
         ..Passage::default()
     }
+}
+
+pub fn in_document(source: &str, title: &str, text: &str, relevance: f32) -> Passage {
+    let id = PassageId::of(title, text, None);
+    Passage { id, source: format!("/docs/{source}"), title: title.into(), ..passage(text, relevance) }
 }
 
 pub fn request(question: &str) -> Request {
@@ -63,15 +71,20 @@ pub struct Script {
     pub vision: Option<Modality>,
     pub is_vision_broken: bool,
     pub gate: Option<ContextGate>,
+    /// What the entailment model says of every pair. With `None`, a premise entails what has no other words.
     pub inference: Option<Inference>,
+    /// The words that the reader points at, in any text that has them.
+    pub spans: Vec<&'static str>,
     pub corrections: Vec<Correction>,
     pub queries: RefCell<Vec<(String, SearchMode)>>,
     pub completions: RefCell<Vec<Completion>>,
     pub recorded: RefCell<Vec<(Vec<String>, Option<Style>)>>,
     pub notes: Arc<Mutex<Vec<String>>>,
+    pub streamed: Arc<Mutex<String>>,
 }
 
 impl Script {
+    /// The model's replies are given as they are.
     pub fn new(passages: impl IntoIterator<Item = Passage>, replies: &[&'static str]) -> Self {
         let retrieval = Retrieval {
             candidates: 20,
@@ -85,7 +98,10 @@ impl Script {
             book: Book::Open,
         };
         Self {
-            settings: Settings { retrieval, answer: Answers { short_tokens: 32, full_tokens: 128, sections: 8 } },
+            settings: Settings {
+                retrieval,
+                answer: Answers { short_tokens: 32, full_tokens: 128, sections: 8, min_confidence: 0.0 },
+            },
             passages: passages.into_iter().collect(),
             hits_for: None,
             replies: RefCell::new(replies.iter().copied().collect()),
@@ -93,12 +109,30 @@ impl Script {
             is_vision_broken: false,
             gate: None,
             inference: Some(Inference { entails: 1.0, contradicts: 0.0 }),
+            spans: Vec::new(),
             corrections: Vec::new(),
             queries: RefCell::default(),
             completions: RefCell::default(),
             recorded: RefCell::default(),
             notes: Arc::default(),
+            streamed: Arc::default(),
         }
+    }
+
+    /// Replies are verified, as they are by default.
+    pub fn guarded(
+        passages: impl IntoIterator<Item = Passage>,
+        replies: &[&'static str],
+        spans: &[&'static str],
+    ) -> Self {
+        let mut script = Self { inference: None, spans: spans.into(), ..Self::new(passages, replies) };
+        script.settings.answer.min_confidence = 0.4;
+        script.settings.retrieval.passage_tokens = 380;
+        script
+    }
+
+    pub fn ask(&self, question: &str) -> Answer {
+        self.answer(&request(question))
     }
 
     pub fn parts(&self) -> Parts<'_> {
@@ -107,9 +141,12 @@ impl Script {
 
     pub fn try_answer(&self, request: &Request) -> Result<Answer> {
         let notes = self.notes.clone();
+        let streamed = self.streamed.clone();
         let listener = move |progress| {
-            if let Progress::Note(note) = progress {
-                notes.lock().unwrap().push(note);
+            match progress {
+                Progress::Note(note) => notes.lock().unwrap().push(note),
+                Progress::Text(text) => *streamed.lock().unwrap() += &text,
+                _ => {}
             }
             true
         };
@@ -163,6 +200,26 @@ impl Library for Script {
         Ok(self.passages.iter().find(|passage| passage.source == document).cloned())
     }
 
+    fn opening(&self, document: &str) -> Result<String> {
+        Ok(self.first_passage(document)?.map(|first| first.titled()).unwrap_or_default())
+    }
+
+    fn around(&self, passage: &Passage, _: u32) -> Result<Vec<Passage>> {
+        Ok(self.passages.iter().filter(|other| other.source == passage.source).cloned().collect())
+    }
+
+    fn first_uses(&self, words: &[String], scope: &Scope) -> Result<Vec<Option<Passage>>> {
+        let first_use = |word: &String| {
+            let has_it = |passage: &&Passage| !stems(word).is_disjoint(&stems(&passage.titled()));
+            self.passages.iter().filter(|passage| is_in(passage, scope)).find(has_it).cloned()
+        };
+        Ok(words.iter().map(first_use).collect())
+    }
+
+    fn today(&self) -> Result<String> {
+        Ok("2026-06-15".into())
+    }
+
     fn mentions(&self, words: &str, _: &Scope, _: usize) -> Result<Mentions> {
         let passages = Vec::from_iter(self.passages.iter().filter(|passage| passage.text.contains(words)).cloned());
         Ok(Mentions { count: passages.len(), passages })
@@ -186,12 +243,12 @@ impl Library for Script {
         Ok(hits)
     }
 
-    /// A passage's relevance is the number of the query's words in it.
+    /// A passage's relevance is twice the number of the query's words in it.
     fn rerank(&self, query: &str, mut passages: Vec<Passage>, _: &Call) -> Result<Vec<Passage>> {
-        let asked = ragwell_answering::text::stems(query);
+        let asked = stems(query);
         for passage in &mut passages {
-            let shared = ragwell_answering::text::stems(&passage.text).intersection(&asked).count();
-            passage.relevance = Some(shared as f32);
+            let shared = stems(&passage.text).intersection(&asked).count();
+            passage.relevance = Some(2.0 * shared as f32);
         }
         passages.sort_by(|a, b| b.log_odds().total_cmp(&a.log_odds()));
         Ok(passages)
@@ -257,6 +314,10 @@ impl Model for Script {
             adapter: completion.adapter.clone(),
             ..Generation::default()
         };
+        if !completion.watched.is_empty() {
+            let is_yes = std::mem::take(&mut generation.text) == "Yes";
+            generation.openings = if is_yes { vec![-0.1, -9.0, -3.0, -9.0] } else { vec![-3.0, -9.0, -0.1, -9.0] };
+        }
         generation.usage.generated_tokens = 10;
         self.completions.borrow_mut().push(completion);
         Ok(generation)
@@ -265,7 +326,22 @@ impl Model for Script {
 
 impl Judge for Script {
     fn infer(&self, pairs: Vec<(String, String)>, _: &Call) -> Result<Option<Vec<Inference>>> {
-        Ok(self.inference.map(|inference| vec![inference; pairs.len()]))
+        let by_words = |(premise, statement): &(String, String)| {
+            let negation = keys("not");
+            let is_covered = share(&(&keys(statement) - &negation), &keys(premise)) == 1.0;
+            let agrees = premise.contains(" not ") == statement.contains(" not ");
+            Inference { entails: f64::from(is_covered && agrees), contradicts: f64::from(is_covered && !agrees) }
+        };
+        Ok(Some(pairs.iter().map(|pair| self.inference.unwrap_or_else(|| by_words(pair))).collect()))
+    }
+
+    fn read(&self, pairs: Vec<(String, String)>, _: &Call) -> Result<Option<Vec<Reading>>> {
+        let read = |(_, text): &(String, String)| {
+            let found = self.spans.iter().find_map(|span| text.find(span).map(|start| start..start + span.len()));
+            let reading = |bytes| Reading { best: Span { bytes, confidence: 0.95 }, no_answer: 0.001 };
+            found.map_or(Reading { best: Span::default(), no_answer: 1.0 }, reading)
+        };
+        Ok(Some(pairs.iter().map(read).collect()))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use ragwell_answering::Answer;
+use ragwell_answering::candidate::Candidate;
 use ragwell_answering::citations::{self, Citation};
 use ragwell_core::{AdapterSet, Call, Question, Request, prompt};
 use ragwell_datasets::correctness::{Correctness, OutcomeShares};
@@ -19,6 +20,8 @@ use super::parts::{MetricModels, Reader, Serving};
 pub struct Evaluate {
     pub questions: Vec<Question>,
     pub adapter_set: AdapterSet,
+    /// Whether the replies are verified as a person's are. Otherwise they are the model's own.
+    pub is_checked: bool,
     /// Whether the metrics beyond SQuAD's are wanted too.
     pub all_metrics: bool,
 }
@@ -61,22 +64,52 @@ pub struct Prediction {
     pub answer: String,
     /// Whether the reply is a refusal.
     pub refused: bool,
+    /// Whether the reply is a passage of the documents, word for word.
+    pub quoted: bool,
+    /// The confidence in the reply, from 0 to 1.
+    pub support: f64,
     /// Whether the reply is right, refused or wrong.
     pub outcome: Correctness,
     /// The sentences that the reply matches.
     pub citations: Vec<Citation>,
     /// The reply's value of each metric that applies to it.
     pub metrics: BTreeMap<String, f64>,
+    /// The replies that were weighed, each with the outcome that it would have had.
+    pub candidates: Vec<Weighed>,
+}
+
+/// A reply that was weighed for a question of a file.
+#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Weighed {
+    /// The reply and its signals.
+    #[serde(flatten)]
+    pub candidate: Candidate,
+    /// Whether it is right or wrong.
+    pub outcome: Correctness,
 }
 
 pub fn evaluate(order: &Evaluate, serving: &dyn Serving, models: &dyn MetricModels, call: &Call) -> Result<Evaluation> {
-    let Evaluate { questions, adapter_set, all_metrics } = order;
+    let Evaluate { questions, adapter_set, is_checked, all_metrics } = order;
     let predict = |question: &Question| -> Result<Prediction> {
-        let reply = ask(question, adapter_set, *all_metrics, serving, call)?;
+        let reply = ask(question, adapter_set, *is_checked, serving, call)?;
         let metrics = if *all_metrics { further_metrics(question, &reply, models, call)? } else { Measures::new() };
-        let Answer { answer, refused, citations, .. } = reply;
+        let Answer { answer, refused, quoted, support, citations, candidates, .. } = reply;
+        let weighed =
+            |candidate: Candidate| Weighed { outcome: Correctness::of(question, &candidate.text, false), candidate };
+        let candidates = candidates.into_iter().map(weighed).collect();
         let outcome = Correctness::of(question, &answer, refused);
-        Ok(Prediction { id: question.id.clone(), answer, refused, outcome, citations, metrics })
+        Ok(Prediction {
+            id: question.id.clone(),
+            answer,
+            refused,
+            quoted,
+            support,
+            outcome,
+            citations,
+            metrics,
+            candidates,
+        })
     };
     let mut predictions = Vec::new();
     while predictions.len() < questions.len() {
@@ -100,13 +133,17 @@ pub fn evaluate_reader(questions: &[Question], reader: &dyn Reader, call: &Call)
 fn read(question: &Question, reader: &dyn Reader, call: &Call) -> Result<Prediction> {
     let shown = naming_question(question, reader.passages(question, call))?;
     let text = shown.iter().map(|passage| passage.text.as_str()).collect::<Vec<_>>().join("\n\n");
-    let found = reader.read(&question.question, &text, call)?.of(&text);
+    let span = reader.read(&question.question, &text, call)?;
+    let found = span.of(&text);
     let answer = if found.is_empty() { prompt::REFUSAL } else { found };
     let refused = prompt::is_refusal(answer);
     Ok(Prediction {
         id: question.id.clone(),
         answer: answer.into(),
         refused,
+        quoted: !refused,
+        support: span.confidence,
+        candidates: Vec::new(),
         outcome: Correctness::of(question, answer, refused),
         citations: citations::cite(&question.question, answer, &shown),
         metrics: Measures::new(),

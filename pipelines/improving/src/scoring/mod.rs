@@ -8,6 +8,6 @@ mod metrics;
 mod parts;
 
 pub use cached::{Score, Scored, score};
-pub use evaluation::{Evaluate, EvaluateReader, Evaluation, Prediction, evaluate, evaluate_reader};
+pub use evaluation::{Evaluate, EvaluateReader, Evaluation, Prediction, Weighed, evaluate, evaluate_reader};
 pub use looks::{Judge, Judgement, Sample, judge};
 pub use parts::{Cache, MetricModels, Parts, Reader, Serving};

@@ -162,9 +162,15 @@ pub struct Grounding {
     pub answer_id: Option<String>,
     /// Whether the reply says that the documents do not hold the answer.
     pub refused: bool,
-    /// How well the passages support the reply, from 0 to 1.
+    /// Whether the reply is a passage of the documents, word for word.
+    pub quoted: bool,
+    /// The question as it was understood, if its spelling was mended.
+    pub read_as: Option<String>,
+    /// The confidence that the passages bear the reply out and that it answers the question, from 0 to 1.
     #[schemars(range(min = 0, max = 1))]
     pub support: f64,
+    /// The sentences that are left out of the reply, because the passages do not support them.
+    pub withheld: usize,
     /// Passages that did not fit into the prompt.
     pub passages_left_out: usize,
     /// Earlier messages that did not fit into the prompt.

@@ -73,7 +73,10 @@ fn answered(answer: Answer, shows_sources: bool) -> Completed {
         closest: answer.closest,
         answer_id: Some(answer.id),
         refused: answer.refused,
+        quoted: answer.quoted,
+        read_as: answer.read_as,
         support: answer.support,
+        withheld: answer.withheld,
         passages_left_out: answer.passages_left_out,
         turns_left_out: answer.turns_left_out,
     };

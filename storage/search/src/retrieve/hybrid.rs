@@ -12,6 +12,9 @@ use super::fusion::{Hit, fuse};
 /// The most passages that one search may ask for.
 pub const MAX_HITS: usize = 10_000;
 
+/// The passages that are taken from the documents that a query names.
+const FROM_NAMED: usize = 4;
+
 pub struct Indexes<'a> {
     pub store: &'a Store,
     /// A second connection, which keyword search takes to a thread of its own.
@@ -28,23 +31,32 @@ pub struct TextQuery<'a> {
     pub limit: usize,
 }
 
-/// The best passages first, each with its `fused_score`. `embed` gives the query's vector while keyword search runs.
-pub fn search_text(
-    indexes: Indexes,
-    query: &TextQuery,
-    embed: impl FnOnce(&str) -> Result<Vec<f32>>,
-) -> Result<Vec<Passage>> {
+/// Each passage has its `fused_score`, and the best come first.
+pub struct Hits {
+    pub by_content: Vec<Passage>,
+    /// From the documents whose paths or openings have the query's rarest words. Some may be in both lists.
+    pub by_name: Vec<Passage>,
+}
+
+/// `embed` gives the query's vector while keyword search runs.
+pub fn search_text(indexes: Indexes, query: &TextQuery, embed: impl FnOnce(&str) -> Result<Vec<f32>>) -> Result<Hits> {
     let Indexes { store, keyword_store, vectors } = indexes;
     let depth = query.limit.max(query.candidates);
-    let scores = std::thread::scope(|scope| {
+    let (scores, named) = std::thread::scope(|scope| {
         let keyword_search = scope.spawn(move || search_keywords(keyword_store, query, depth));
         let vector = embed(query.text)?;
         let by_meaning = distinct(store, depth, |limit| vectors.search(store, &vector, query.among, limit))?;
+        let of_named = store.chunks_of_named(query.text, query.among)?;
+        let named = vectors.search(store, &vector, Some(&of_named), FROM_NAMED)?;
         let by_words = keyword_search.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        fuse(store, &vector, by_words, by_meaning)
+        anyhow::Ok((fuse(store, &vector, by_words, by_meaning)?, named))
     })?;
-    let best = best_passages(store, &scores, query.limit)?;
-    Ok(best.into_iter().map(|(passage, score)| Passage { fused_score: Some(score), ..passage }).collect())
+    let named_scores = named.iter().map(|hit| (hit.id, scores.get(&hit.id).copied().unwrap_or(hit.score))).collect();
+    let best = |scores, limit| {
+        let best = best_passages(store, scores, limit)?.into_iter();
+        anyhow::Ok(best.map(|(passage, score)| Passage { fused_score: Some(score), ..passage }).collect())
+    };
+    Ok(Hits { by_content: best(&scores, query.limit)?, by_name: best(&named_scores, FROM_NAMED)? })
 }
 
 fn search_keywords(store: &Store, query: &TextQuery, wanted: usize) -> Result<Vec<Hit>> {

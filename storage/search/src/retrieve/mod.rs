@@ -6,6 +6,6 @@ mod hybrid;
 mod pictures;
 mod scope_cache;
 
-pub use hybrid::{Indexes, MAX_HITS, TextQuery, search_text};
+pub use hybrid::{Hits, Indexes, MAX_HITS, TextQuery, search_text};
 pub use pictures::{PictureQuery, search_pictures};
 pub use scope_cache::ScopeCache;

@@ -96,3 +96,13 @@ CREATE TABLE default_model (id INTEGER PRIMARY KEY CHECK (id = 1), name TEXT NOT
 INSERT INTO default_model
 SELECT 1, 'HuggingFaceTB/SmolLM2-360M-Instruct'
 WHERE EXISTS (SELECT 1 FROM files) OR EXISTS (SELECT 1 FROM adapters) OR EXISTS (SELECT 1 FROM runs);
+
+-- Each document's path, and the names and numbers in its opening, under the document's id.
+CREATE VIRTUAL TABLE document_words USING fts5 (path, opening, tokenize = 'porter unicode61 remove_diacritics 2');
+INSERT INTO document_words (document_words, rank) VALUES ('secure-delete', 1);
+CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
+    DELETE FROM document_words WHERE rowid = old.id;
+END;
+CREATE TRIGGER document_renamed AFTER UPDATE OF source ON documents BEGIN
+    UPDATE document_words SET path = new.source WHERE rowid = new.id;
+END;

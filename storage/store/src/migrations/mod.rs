@@ -17,5 +17,6 @@ fn to_format_1(connection: &Connection) -> Result<()> {
 fn to_format_2(connection: &Connection) -> Result<()> {
     connection.execute_batch(include_str!("002.sql"))?;
     split_keys::run(connection)?;
+    crate::names::index_all(connection)?;
     Ok(connection.execute_batch(include_str!("002_corrections.sql"))?)
 }

@@ -78,7 +78,7 @@ impl Harbour {
             gate_candidates: 8,
             book: Book::Open,
         };
-        let answer = Answers { short_tokens: 32, full_tokens: 128, sections: 1 };
+        let answer = Answers { short_tokens: 32, full_tokens: 128, sections: 1, min_confidence: 0.4 };
         let answering = ragwell_answering::Parts {
             settings: ragwell_answering::settings::Settings { retrieval, answer },
             library: self,
@@ -351,6 +351,22 @@ impl Library for Harbour {
         Ok(None)
     }
 
+    fn opening(&self, _: &str) -> Result<String> {
+        Ok(String::new())
+    }
+
+    fn around(&self, _: &Passage, _: u32) -> Result<Vec<Passage>> {
+        unreachable!("no question is answered")
+    }
+
+    fn first_uses(&self, _: &[String], _: &Scope) -> Result<Vec<Option<Passage>>> {
+        unreachable!("no question is answered")
+    }
+
+    fn today(&self) -> Result<String> {
+        Ok("2026-06-15".into())
+    }
+
     fn mentions(&self, _: &str, _: &Scope, _: usize) -> Result<Mentions> {
         Ok(Mentions { count: 0, passages: Vec::new() })
     }
@@ -414,6 +430,10 @@ impl Model for Harbour {
 
 impl Judge for Harbour {
     fn infer(&self, _: Vec<(String, String)>, _: &Call) -> Result<Option<Vec<Inference>>> {
+        Ok(None)
+    }
+
+    fn read(&self, _: Vec<(String, String)>, _: &Call) -> Result<Option<Vec<ragwell_core::Reading>>> {
         Ok(None)
     }
 }

@@ -64,7 +64,12 @@ fn an_evaluation_keeps_the_order_of_its_file_and_gives_further_metrics_on_reques
     let mut world = World::new(&[Stage::Sft]).with_skill("base", Skill { gate: 1, ..TRAINED });
     world.batch_size = 3;
     for all_metrics in [false, true] {
-        let order = Evaluate { questions: questions(GATE, 4), adapter_set: AdapterSet::default(), all_metrics };
+        let order = Evaluate {
+            questions: questions(GATE, 4),
+            adapter_set: AdapterSet::default(),
+            is_checked: all_metrics,
+            all_metrics,
+        };
         let evaluation = evaluate(&order, &world, &Encoders, &Call::detached()).unwrap();
         let ids: Vec<&str> = evaluation.predictions.iter().map(|prediction| prediction.id.as_str()).collect();
         assert_eq!(ids, ["1000", "1001", "1002", "1003"]);
@@ -112,7 +117,7 @@ fn a_scoped_row_is_asked_of_its_source_and_outcomes_are_counted_by_kind() {
         ..Question::default()
     };
     let rows = vec![row(Some("mixed"), true), row(Some("mixed"), false), row(Some("scoped"), true), row(None, true)];
-    let order = Evaluate { questions: rows, adapter_set: AdapterSet::default(), all_metrics: false };
+    let order = Evaluate { questions: rows, adapter_set: AdapterSet::default(), is_checked: false, all_metrics: false };
     let evaluation = evaluate(&order, &NamesItsScope, &Encoders, &Call::detached()).unwrap();
     assert_eq!(evaluation.predictions[1].answer, "everything");
     assert_eq!([evaluation.outcomes.right, evaluation.outcomes.wrong], [75.0, 25.0]);

@@ -1,0 +1,13 @@
+//! Step 4: weighs the draft and whatever else could be said, and gives the best of it or a refusal.
+
+mod confidence;
+mod decision;
+mod offer;
+mod ordering;
+mod phrase;
+mod prose;
+mod quotation;
+mod selection;
+mod verdict;
+
+pub(crate) use decision::{Verified, verify};
