@@ -75,7 +75,8 @@ fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts
     let excerpt = excerpt.filter(|excerpt| excerpt.has_list || !wants_phrases);
     let is_quotable = match plan.kind {
         Kind::Explanation => !wording::wants_own_words(&plan.question.question),
-        kind => kind == Kind::List,
+        Kind::List => plan.wants_context() || excerpt.as_ref().is_some_and(|excerpt| excerpt.has_list),
+        _ => false,
     };
     let is_only_quoted = is_quotable && excerpt.is_some() && plan.question.style == Style::Auto;
     let is_brief = plan.style == Style::Short || plan.kind == Kind::YesOrNo;

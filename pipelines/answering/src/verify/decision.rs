@@ -192,7 +192,10 @@ fn from_sections(
         };
         answer.withheld += part.withheld;
         if part.answer.is_empty() && evidence.is_about_the_whole {
-            part = opening_of(&reply.passages[0]);
+            let is_prose = |sentence: &&str| !is_row(sentence) && !is_headline(sentence);
+            part = quotation(&reply.passages[0], sentences(&reply.passages[0].text).into_iter().find(is_prose));
+        } else if part.answer.is_empty() && plan.style == Style::Full {
+            part = quotation(&reply.passages[0], Some(citations::closest_sentence(question, &reply.passages[0])));
         }
         if part.answer.is_empty() {
             continue;
@@ -218,10 +221,9 @@ fn from_sections(
     Ok(answer)
 }
 
-/// A section's first sentence stands in for a summary of it that has failed.
-fn opening_of(passage: &Passage) -> Answer {
-    let is_prose = |sentence: &&str| !is_row(sentence) && !is_headline(sentence);
-    let Some(quote) = sentences(&passage.text).into_iter().find(is_prose) else { return Answer::default() };
+/// A sentence of a section stands in for what the model wrote about it, if all of that has failed.
+fn quotation(passage: &Passage, quote: Option<&str>) -> Answer {
+    let Some(quote) = quote.filter(|quote| !quote.is_empty()) else { return Answer::default() };
     let mut answer = Answer { answer: format!("\"{}\"", one_line(quote)), support: 1.0, ..Answer::default() };
     citations::add(&mut answer.citations, Place { passage, quote }, quote);
     answer
