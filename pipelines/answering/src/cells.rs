@@ -45,6 +45,7 @@ pub fn find<'a>(question: &str, value: &str, passages: &[&'a Passage]) -> Option
     let rows = rows_of(passages);
     let asked = keys(question);
     let said = keys(value);
+    let news = &said - &asked;
     let scores = row_scores(&rows, &asked);
     let best_row = scores.iter().copied().fold(0.0, f64::max);
     let mut best: Option<Cell> = None;
@@ -56,7 +57,6 @@ pub fn find<'a>(question: &str, value: &str, passages: &[&'a Passage]) -> Option
         };
         let best_column = (0..row.cells.len()).map(column_score).max().unwrap_or(0);
         for (at, cell) in row.cells.iter().enumerate() {
-            let news = &said - &asked;
             let is_named = cell.is_subset(&said) || (!news.is_empty() && news.is_subset(cell));
             if cell.is_empty() || cell.is_subset(&asked) || !is_named {
                 continue;

@@ -67,6 +67,13 @@ pub struct Focus {
     pub span: String,
 }
 
+impl Focus {
+    /// All that the model is shown, as one premise.
+    pub fn narrowed_text(&self) -> String {
+        self.narrowed.iter().map(Passage::titled).collect::<Vec<_>>().join(" ")
+    }
+}
+
 pub struct Sentence {
     /// The index of its passage, and its own among that passage's sentences.
     pub passage: usize,

@@ -13,7 +13,7 @@ use crate::cells;
 use crate::english::words::{FRAMING, NUMBERED_PARTS, clauses, is_negated, is_yes_or_no, points_back};
 use crate::english::{statement, style};
 use crate::parts::Judge;
-use crate::tables::{is_row, spelled_rows};
+use crate::tables::{has_rows, is_row, spelled_rows};
 use crate::text::{content_words, has_digit, keys, sentences, share, stems};
 
 /// The most sentences of the passages that one claim is checked against.
@@ -167,7 +167,7 @@ fn of_phrase(question: &str, phrase: &str) -> String {
 
 /// Whether a number that only a table has is put to the wrong row or column. Each clause has its own.
 fn has_misplaced_number(question: &str, sentence: &str, passages: &[Passage]) -> bool {
-    let tables: Vec<&Passage> = passages.iter().filter(|passage| passage.text.lines().any(is_row)).collect();
+    let tables: Vec<&Passage> = passages.iter().filter(|passage| has_rows(&passage.text)).collect();
     if tables.is_empty() {
         return false;
     }

@@ -14,6 +14,10 @@ pub fn is_row(line: &str) -> bool {
     line.starts_with('|')
 }
 
+pub fn has_rows(text: &str) -> bool {
+    text.lines().any(is_row)
+}
+
 pub fn cells(row: &str) -> Vec<&str> {
     let inner = row.trim().strip_prefix('|').unwrap_or(row);
     inner.strip_suffix('|').unwrap_or(inner).split('|').map(str::trim).collect()

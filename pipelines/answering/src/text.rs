@@ -71,6 +71,11 @@ pub fn share(words: &HashSet<String>, among: &HashSet<String>) -> f64 {
     words.intersection(among).count() as f64 / words.len().max(1) as f64
 }
 
+/// The share of the smaller set that is in the other.
+pub fn containment(one: &HashSet<String>, other: &HashSet<String>) -> f64 {
+    share(one, other).max(share(other, one))
+}
+
 /// The English name of the text's language, if that is clear.
 pub fn language(text: &str) -> Option<&'static str> {
     whatlang::detect(text).filter(whatlang::Info::is_reliable).map(|found| found.lang().eng_name())

@@ -59,7 +59,8 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     }
     let mut passages = evidence.focus.as_ref().map_or(&evidence.passages, |focus| &focus.narrowed).clone();
     // Where passages differ, a small model goes by the one that is nearest to the question.
-    if plan.retrieves() && !evidence.opens_with_figure {
+    let is_reversed = plan.retrieves() && !evidence.opens_with_figure;
+    if is_reversed {
         passages.reverse();
     }
     let prompt = prompt::build(&*encoder, prompt_request, &passages)?;
@@ -67,7 +68,7 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     if let Some(focus) = &evidence.focus {
         let is_read = |whole: &&Passage| shown.iter().any(|part| part.id == whole.id && part.source == whole.source);
         shown = focus.passages.iter().filter(is_read).cloned().collect();
-    } else if plan.retrieves() && !evidence.opens_with_figure {
+    } else if is_reversed {
         shown.reverse();
     }
     let unread =

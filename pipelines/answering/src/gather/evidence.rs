@@ -13,7 +13,7 @@ use crate::evidence::{Evidence, Passages};
 use crate::parts::Parts;
 use crate::plan::{Kind, Named, Plan};
 use crate::request::{Asker, Request};
-use crate::tables::is_row;
+use crate::tables::has_rows;
 use crate::text::keys;
 use crate::view::View;
 
@@ -89,7 +89,7 @@ fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts
 
 /// Whether the question asks a table for a total, an average or an order that the passages do not speak of.
 fn needs_computing(plan: &Plan, passages: &[Passage]) -> bool {
-    let has_table = |passage: &Passage| passage.text.lines().any(is_row);
+    let has_table = |passage: &Passage| has_rows(&passage.text);
     let Some(best) = passages.first().filter(|_| plan.kind != Kind::Summary) else { return false };
     let stated: HashSet<String> = passages.iter().flat_map(|passage| words(&passage.titled())).collect();
     let stated_keys: HashSet<String> = passages.iter().flat_map(|passage| keys(&passage.titled())).collect();

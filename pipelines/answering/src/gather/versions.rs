@@ -13,7 +13,7 @@ use crate::english::names::names;
 use crate::english::versions::{self as wording, Standing};
 use crate::parts::Parts;
 use crate::plan::Plan;
-use crate::text::{has_digit, keys, share};
+use crate::text::{containment, has_digit, keys};
 
 /// Two sentences are about the same thing if the shorter has this share of its words, numbers aside, in the other.
 const SAME_RULE: f64 = 0.6;
@@ -179,5 +179,5 @@ fn asked_for<'a>(question: &str, family: &'a [Edition]) -> Option<&'a Edition> {
 
 fn is_the_same_rule(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|text| keys(text).into_iter().filter(|key| !has_digit(key)).collect());
-    share(&one, &other).max(share(&other, &one)) >= SAME_RULE
+    containment(&one, &other) >= SAME_RULE
 }

@@ -49,9 +49,8 @@ impl Signals {
 
     /// How sure the reader is that the text has an answer at all, and of its best one.
     pub fn set_reading(&mut self, reading: &Reading) {
-        let found = reading.best.confidence;
-        self.set("reader_margin", confidence::logit(found / (found + reading.no_answer).max(1e-12)));
-        self.set("reader_confidence", found);
+        self.set("reader_margin", confidence::logit(chance_of_an_answer(reading)));
+        self.set("reader_confidence", reading.best.confidence);
     }
 
     fn get(&self, name: &str) -> f64 {
@@ -167,6 +166,11 @@ impl Case<'_> {
         }
         Ok(is_in_document && library.first_uses(&lacking, &self.plan.scope)?.iter().all(Option::is_some))
     }
+}
+
+/// The reader's best span against "no answer".
+pub fn chance_of_an_answer(reading: &Reading) -> f64 {
+    reading.best.confidence / (reading.best.confidence + reading.no_answer).max(1e-12)
 }
 
 /// The place's text as it reads alone: under its headings, after the sentence that it leans on, and for a row with its

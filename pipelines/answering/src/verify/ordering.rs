@@ -4,7 +4,7 @@
 use anyhow::Result;
 use ragwell_core::text::one_line;
 
-use super::offer::Case;
+use super::offer::{Case, chance_of_an_answer};
 use crate::citations::{self, Place};
 use crate::english::comparing::{self, Scale};
 use crate::english::computing::amount_in;
@@ -12,7 +12,7 @@ use crate::english::dates::{asks_about_a_year, first_date};
 use crate::english::remarks;
 use crate::plan::Kind;
 use crate::reply::Answer;
-use crate::text::{has_digit, keys, share};
+use crate::text::{containment, has_digit, keys};
 
 /// The reader's values are not always the ones that were meant, however sure it is that there are some.
 const MOST_CONFIDENCE: f64 = 0.85;
@@ -69,7 +69,7 @@ fn by_sameness(case: &Case) -> Result<Option<Answer>> {
     {
         return Ok(None);
     }
-    let is_same = share(&one, &other).max(share(&other, &one)) == 1.0;
+    let is_same = containment(&one, &other) == 1.0;
     let text = remarks::sameness(is_same, [0, 1].map(|at| (joint.sides[at].as_str(), values[at].text.as_str())));
     Ok(Some(answer(text.clone(), &text, values.each_ref())))
 }
@@ -84,8 +84,7 @@ fn read<'a>(case: &'a Case, sides: &[String; 2], questions: [String; 2]) -> Resu
         let reading = &readings[at];
         let text = reading.best.of(text);
         let place = citations::source_of(question, text, std::slice::from_ref(passage))?;
-        let confidence = reading.best.confidence / (reading.best.confidence + reading.no_answer).max(1e-12);
-        Some(Value { text: text.into(), place, confidence })
+        Some(Value { text: text.into(), place, confidence: chance_of_an_answer(reading) })
     };
     // One value twice means that the reader has not told the sides apart.
     let are_apart = |[one, other]: &[Value; 2]| first.id != second.id || one.text != other.text;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use ragwell_core::text::{one_line, words};
-use ragwell_core::{Passage, Reading, Style, mean};
+use ragwell_core::{Passage, Style, mean};
 
 use super::confidence::logit;
 use super::offer::{Case, Offer, Signals, standalone};
@@ -17,8 +17,8 @@ use crate::english::words::is_yes_or_no;
 use crate::english::{statement, writing};
 use crate::evidence::Focus;
 use crate::plan::Kind;
-use crate::tables::is_row;
-use crate::text::{has_digit, keys, share, stems, word_count};
+use crate::tables::{has_rows, is_row};
+use crate::text::{containment, has_digit, keys, share, stems, word_count};
 
 /// A longer sentence is quoted from the clause that has the answer.
 const QUOTED_WORDS: usize = 36;
@@ -34,14 +34,14 @@ pub fn offers(case: &Case, focus: &Focus, phrase: Option<&str>) -> Result<Vec<Of
     let agrees = |phrase: &str| {
         let [own, other] =
             [phrase, span].map(|text| Some(&keys(text) - &asked).filter(|news| !news.is_empty()).unwrap_or(keys(text)));
-        share(&own, &other).max(share(&other, &own)) >= 0.67
+        containment(&own, &other) >= 0.67
     };
 
     let mut offers = Vec::new();
     if let Some(phrase) = phrase {
         let option = better_option(case, focus, phrase)?;
         let phrase = option.as_deref().unwrap_or(phrase);
-        let (mut signals, flaw, place) = weigh(case, phrase, reading.as_ref())?;
+        let (mut signals, flaw, place) = weigh(case, focus, phrase)?;
         let log_probabilities: Vec<f64> = case.draft.log_probabilities.iter().copied().map(f64::from).collect();
         signals.set("model_mean", mean(&log_probabilities).max(-3.0));
         // A still less likely token is mostly a choice among wordings.
@@ -65,7 +65,7 @@ pub fn offers(case: &Case, focus: &Focus, phrase: Option<&str>) -> Result<Vec<Of
     }
     let is_covered = offers.first().is_some_and(|offer| offer.candidate.flaw.is_none()) && phrase.is_some_and(agrees);
     if !span.is_empty() && !is_covered && case.plan.kind != Kind::Choice {
-        let (signals, flaw, place) = weigh(case, span, reading.as_ref())?;
+        let (signals, flaw, place) = weigh(case, focus, span)?;
         if let Some(place) = place.filter(|place| !is_row(place.quote)) {
             let quote = clause_with(span, place.quote);
             let mut cited = Vec::new();
@@ -86,7 +86,7 @@ pub fn offers(case: &Case, focus: &Focus, phrase: Option<&str>) -> Result<Vec<Of
 fn better_option(case: &Case, focus: &Focus, phrase: &str) -> Result<Option<String>> {
     let Some(Options { sides, rest }) = comparing::options(case.plan.asking()) else { return Ok(None) };
     let Some(named) = comparing::chosen(&sides, phrase) else { return Ok(None) };
-    let premise = focus.narrowed.iter().map(Passage::titled).collect::<Vec<_>>().join(" ");
+    let premise = focus.narrowed_text();
     let pairs = sides.iter().map(|side| (premise.clone(), statement::with_answer(&rest, side))).collect();
     let inferences = case.parts.judge.infer(pairs, case.call)?;
     let is_overruled =
@@ -94,11 +94,7 @@ fn better_option(case: &Case, focus: &Focus, phrase: &str) -> Result<Option<Stri
     Ok(sides.into_iter().nth(if is_overruled { 1 - named } else { named }))
 }
 
-fn weigh<'a>(
-    case: &'a Case,
-    answer: &str,
-    reading: Option<&Reading>,
-) -> Result<(Signals, Option<Flaw>, Option<Place<'a>>)> {
+fn weigh<'a>(case: &'a Case, focus: &Focus, answer: &str) -> Result<(Signals, Option<Flaw>, Option<Place<'a>>)> {
     let question = case.plan.asking();
     let shown = &case.draft.shown;
     let options = comparing::options(question);
@@ -114,8 +110,7 @@ fn weigh<'a>(
     }
     let is_two_hops = case.evidence.search.is_two_hops;
     let cited = standalone(place);
-    let read =
-        case.evidence.focus.iter().flat_map(|focus| &focus.narrowed).map(Passage::titled).collect::<Vec<_>>().join(" ");
+    let read = focus.narrowed_text();
     let premise = if cell.is_some() { cited.clone() } else { read };
     let news = &keys(answer) - &keys(question);
     let mut signals = case.match_signals(shown, &cited)?;
@@ -123,16 +118,13 @@ fn weigh<'a>(
     signals.set("answer_length", (word_count(answer) as f64).ln_1p());
     signals.set("choice", case.plan.kind == Kind::Choice);
     signals.set("table", cell.is_some());
-    signals.set(
-        "computing",
-        !operations(question).is_empty() && shown.iter().any(|passage| passage.text.lines().any(is_row)),
-    );
+    signals.set("computing", !operations(question).is_empty() && shown.iter().any(|passage| has_rows(&passage.text)));
     if let Some(Some(cell)) = &cell {
         signals.set("row_fit", cell.row_fit);
         signals.set("column_fit", cell.column_fit);
         signals.set("ambiguous_row", cell.is_ambiguous);
     }
-    if let Some(reading) = reading {
+    if let Some(reading) = &focus.reading {
         signals.set_reading(reading);
     }
     let drawn_on: Vec<&Passage> = shown.iter().collect();

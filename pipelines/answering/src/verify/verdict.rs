@@ -31,7 +31,7 @@ pub fn offers(case: &Case, focus: &Focus, model_yes: f64) -> Result<Vec<Offer>> 
         .collect();
     let Some(&(closest, closest_relevance)) = places.first() else { return Ok(Vec::new()) };
     let is_two_hops = case.evidence.search.is_two_hops;
-    let whole = focus.narrowed.iter().map(Passage::titled).collect::<Vec<_>>().join(" ");
+    let whole = focus.narrowed_text();
     let statement = statement::of_yes(question);
     let premises = places.iter().map(|(place, _)| ranges::applied(question, &standalone(*place)));
     let mut pairs: Vec<(String, String)> = premises.map(|premise| (premise, statement.clone())).collect();
