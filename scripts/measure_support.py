@@ -1,6 +1,7 @@
-"""Measure `ragwell check` on RAGTruth's answers, and on pairs that differ in one number, name or negation.
+"""Measure `ragwell check` on RAGTruth's answers, or on summaries with and without one false number, name or negation.
 
-Usage: measure_support.py RAGTRUTH_QA.JSONL first|second. The weights were chosen on the first half.
+Usage: measure_support.py FILE first|second [STEP]. FILE is RAGTruth's, or a question file of articles with their
+summaries. STEP takes only one answer in so many. The weights were chosen on the first halves.
 """
 
 import json
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -39,36 +40,28 @@ def answers(sources: list[dict[str, Any]]) -> Iterator[tuple[Row, bool]]:
             yield row, not reply["labels"]
 
 
-def pairs(sound: list[Row]) -> Iterator[tuple[str, Row, Row]]:
-    """A sentence of a sound answer, and the same with one change. Half of the replacements come from its passages."""
+def summaries(articles: list[dict[str, Any]]) -> Iterator[tuple[Row, bool]]:
+    """Each article's summary, and the same with one change. A number or a name is swapped for another of the article's."""
     chance = random.Random(0)
-    everything = " ".join(" ".join(row.contexts) for row in sound)
-    for kind, pattern in PATTERNS.items():
-        strangers = sorted(set(re.findall(pattern, everything)))
-        for row in sound[:: 3 if kind == "negation" else 1]:
-            own = set(re.findall(pattern, " ".join(row.contexts)))
-            sentences = [one for one in re.split(r"(?<=[.!?])\s+|\n", row.answer) if "assage" not in one]
-            found = [
-                match
-                for sentence in sentences
-                for match in re.finditer(pattern, sentence)
-                if kind == "negation" or match[0] in own
-            ]
-            if not found:
-                continue
-            match = chance.choice(found)
-            if kind == "negation":
-                label, other = kind, match[0].removesuffix(" not") if " not" in match[0] else f"{match[0]} not"
-            elif (near := sorted(own - {match[0]})) and chance.random() < 0.5:
-                label, other = f"{kind} from the passages", chance.choice(near)
-            else:
-                label, other = f"{kind} from elsewhere", chance.choice([one for one in strangers if one not in own])
-            changed = match.string[: match.start()] + other + match.string[match.end() :]
-            yield (
-                label,
-                Row(f"{row.id}-{kind}", row.question, row.contexts, match.string),
-                Row(f"{row.id}-{kind}-changed", row.question, row.contexts, changed),
-            )
+    for article in articles:
+        contexts = [context["text"] for context in article["contexts"]]
+        summary = article["answers"][0].replace(" .", ".")
+        changes: dict[str, list[tuple[re.Match[str], str]]] = {}
+        for kind, pattern in PATTERNS.items():
+            own = set(re.findall(pattern, " ".join(contexts)))
+            others = sorted(word for word in own if word not in summary)
+            for match in re.finditer(pattern, summary):
+                if kind == "negation":
+                    opposite = match[0].removesuffix(" not") if " not" in match[0] else f"{match[0]} not"
+                    changes.setdefault(kind, []).append((match, opposite))
+                elif match[0] in own and others:
+                    changes.setdefault(kind, []).append((match, chance.choice(others)))
+        if changes:
+            match, other = chance.choice(changes[chance.choice(sorted(changes))])
+            row = Row(article["id"], article["question"], contexts, summary)
+            changed = summary[: match.start()] + other + summary[match.end() :]
+            yield row, True
+            yield replace(row, id=f"{row.id}-changed", answer=changed), False
 
 
 def supports(rows: list[Row]) -> dict[str, float]:
@@ -96,12 +89,12 @@ def auroc(groups: list[list[tuple[Row, bool]]], score: dict[str, float]) -> floa
     return sum((gap > 0) + 0.5 * (gap == 0) for gap in gaps) / len(gaps)
 
 
-def main(file: str, half: str) -> None:
+def main(file: str, half: str, step: str = "1") -> None:
     sources = [json.loads(line) for line in Path(file).read_text().splitlines()]
     middle = (len(sources) + 1) // 2
-    labelled = list(answers({"first": sources[:middle], "second": sources[middle:]}[half]))
-    changed = list(pairs([row for row, is_sound in labelled if is_sound]))
-    support = supports([row for row, _ in labelled] + [row for _, *pair in changed for row in pair])
+    chosen = {"first": sources[:middle], "second": sources[middle:]}[half]
+    labelled = list(answers(chosen))[:: int(step)] if "responses" in sources[0] else list(summaries(chosen[:: int(step)]))
+    support = supports([row for row, _ in labelled])
 
     labelled.sort(key=lambda one: len(one[0].answer.split()))
     quarters = [labelled[len(labelled) * n // 4 : len(labelled) * (n + 1) // 4] for n in range(4)]
@@ -109,9 +102,9 @@ def main(file: str, half: str) -> None:
     print(f"{len(labelled)} answers, {sum(not is_sound for _, is_sound in labelled)} hallucinated")
     for name, score in [("check", support), ("missing words", counting)]:
         print(f"{name}: AUROC {auroc([labelled], score):.3f}, within quarters by length {auroc(quarters, score):.3f}")
-    for kind in ["", *sorted({kind for kind, _, _ in changed})]:
-        right = [support[good.id] > support[bad.id] for label, good, bad in changed if kind in ("", label)]
-        print(f"{kind or 'all pairs'}: {sum(right) / len(right):.1%} of {len(right)} ranked right")
+    for label, is_sound in [("sound", True), ("hallucinated", False)]:
+        passed = [support[row.id] >= 0.5 for row, own in labelled if own == is_sound]
+        print(f"{sum(passed)} of {len(passed)} {label} answers reach 0.5")
 
 
 if __name__ == "__main__":

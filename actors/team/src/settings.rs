@@ -110,7 +110,7 @@ pub struct Training {
 }
 
 pub const DEFAULT_READER: &str = "deepset/roberta-base-squad2";
-pub const DEFAULT_ENTAILMENT: &str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
+pub const DEFAULT_ENTAILMENT: &str = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli";
 pub const SMALL_READER: &str = "distilbert/distilbert-base-cased-distilled-squad";
 pub const SMALL_ENTAILMENT: &str = "cross-encoder/nli-MiniLM2-L6-H768";
 /// What "auto" stands for in English, and what it stood for in format 1.

@@ -7,9 +7,12 @@ use ragwell_core::{Call, Modality, Progress};
 use crate::parts::Parts;
 use crate::reply::Answer;
 use crate::request::Request;
-use crate::text::sentence_spans;
+use crate::text::{sentence_spans, word_count};
 use crate::understand::Understood;
 use crate::verify::Verified;
+
+/// Two parts of a question may well have the same short answer.
+const REPEATABLE_WORDS: usize = 8;
 
 pub fn deliver(
     request: &Request,
@@ -72,16 +75,20 @@ fn joined(understood: &Understood, parts: Vec<Verified>) -> Verified {
         support: given().map(|answer| answer.support).reduce(f64::min).unwrap_or(0.0),
         ..Answer::default()
     };
-    let mut lines = Vec::new();
+    let mut lines: Vec<String> = Vec::new();
     let mut basis = Vec::new();
     for (plan, part) in understood.plans.iter().zip(parts) {
         let own = part.answer;
-        lines.push(match &plan.side {
+        let line = match &plan.side {
             _ if answer.refused => own.answer,
             Some(side) => format!("{side}: {}", own.answer),
             None if own.refused => format!("{} {}", plan.question.question, own.answer),
             None => own.answer,
-        });
+        };
+        // One passage often answers two parts.
+        if !lines.iter().any(|earlier| earlier.contains(&line) && word_count(&line) > REPEATABLE_WORDS) {
+            lines.push(line);
+        }
         answer.citations.extend(own.citations);
         answer.closest.extend(own.closest.into_iter().take(usize::from(answer.refused)));
         answer.withheld += own.withheld;

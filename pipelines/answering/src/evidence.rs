@@ -50,6 +50,8 @@ pub struct Findings {
     pub ranked: Vec<Passage>,
     /// A passage of an older version of the best one's document, which says something else.
     pub outdated: Option<Passage>,
+    /// The document that the conversation has been about.
+    pub continued: Option<String>,
     /// Whether the second passage was found by way of the first.
     pub is_two_hops: bool,
 }

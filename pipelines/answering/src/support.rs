@@ -10,14 +10,16 @@ use ragwell_core::{Call, Inference, Passage, Question, Style};
 use serde::{Deserialize, Serialize};
 
 use crate::cells;
-use crate::english::words::{FRAMING, NUMBERED_PARTS, clauses, is_negated, is_yes_or_no, points_back};
+use crate::english::words::{FRAMING, NUMBERED_PARTS, clauses, is_negated, is_yes_or_no};
 use crate::english::{statement, style};
 use crate::parts::Judge;
 use crate::tables::{has_rows, is_row, spelled_rows};
-use crate::text::{content_words, has_digit, keys, sentences, share, stems};
+use crate::text::{content_words, has_digit, keys, leaned_on, sentences, share, stems};
 
 /// The most sentences of the passages that one claim is checked against.
-const EVIDENCE: usize = 3;
+const EVIDENCE: usize = 4;
+/// How many sentences decide the support of a whole answer.
+const WEAKEST: usize = 3;
 const ROWS_AT_ONCE: usize = 16;
 /// The limits on one row of a file. Each sentence of its answer is compared with each sentence of its contexts.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -44,9 +46,16 @@ pub fn check(answers: Vec<Vec<Claim>>, judge: &dyn Judge, call: &Call) -> Result
         let supports = rest.split_off(..claims.len()).unwrap_or_default();
         let failed = claims.into_iter().zip(supports).filter(|(_, support)| **support < SUPPORTED);
         let unsupported = failed.map(|(claim, _)| claim.sentence).collect();
-        results.push(Checked { support: supports.iter().product(), unsupported, ..Checked::default() });
+        results.push(Checked { support: of_whole(supports), unsupported, ..Checked::default() });
     }
     Ok(results)
+}
+
+/// The product over the weakest sentences. Over all of them, any text would fail that is long enough.
+fn of_whole(supports: &[f64]) -> f64 {
+    let mut supports = supports.to_vec();
+    supports.sort_by(f64::total_cmp);
+    supports.iter().take(WEAKEST).product()
 }
 
 /// Each claim's support.
@@ -101,8 +110,8 @@ pub struct Claim {
 
 struct Source {
     text: String,
-    /// Whether it needs the sentence before it to be understood.
-    leans_back: bool,
+    /// How many sentences back the one stands that it needs in order to be understood.
+    leans_back: Option<usize>,
     stems: HashSet<String>,
 }
 
@@ -131,7 +140,7 @@ pub fn claims(question: &str, answer: &str, passages: &[Passage]) -> Vec<Claim> 
         let excused = |word: &&String| !is_phrase && asked.contains(*word);
         let lacking = |among: &HashSet<String>| said.difference(among).filter(|word| !excused(word)).count();
         let closest = evidence.first().map(|&index| &sources[index]).filter(|one| share(&said, &one.stems) >= 0.7);
-        let leaned_on = evidence.iter().filter(|&&index| sources[index].leans_back).map(|index| index - 1);
+        let leaned_on = evidence.iter().filter_map(|&index| sources[index].leans_back.map(|back| index - back));
         let in_order: BTreeSet<usize> = evidence.iter().copied().chain(leaned_on).collect();
         Some(Claim {
             sentence: sentence.into(),
@@ -150,11 +159,13 @@ pub fn claims(question: &str, answer: &str, passages: &[Passage]) -> Vec<Claim> 
 
 fn sources_in(passage: &Passage) -> Vec<Source> {
     let rows = spelled_rows(&passage.text);
+    let all = sentences(&passage.text);
     let source = |(index, sentence): (usize, &str)| {
         let text = rows.get(sentence).cloned().unwrap_or_else(|| one_line(sentence));
-        Source { stems: stems(&passage.under_headings(&text)), leans_back: index > 0 && points_back(sentence), text }
+        let leans_back = leaned_on(&all, index).map(|earlier| index - earlier);
+        Source { stems: stems(&passage.under_headings(&text)), leans_back, text }
     };
-    sentences(&passage.text).into_iter().enumerate().map(source).collect()
+    all.iter().copied().enumerate().map(source).collect()
 }
 
 fn of_phrase(question: &str, phrase: &str) -> String {
@@ -232,14 +243,15 @@ impl Claim {
     /// How well the passages bear the claim out, from 0 to 1. Without an entailment model, the overlap stands in for it.
     pub fn support(&self, inference: Option<Inference>) -> f64 {
         let inference = inference.unwrap_or(Inference { entails: 1.0 - self.scattered, contradicts: 0.0 });
-        // Chosen on the first half of the data that docs/figures.md names, starting from a logistic regression.
+        // Chosen on the first halves of the data that docs/figures.md names, starting from a logistic regression.
         let doubt = 0.5 * self.missing
-            + 0.9 * (self.missing_count as f64).ln_1p()
-            + 1.8 * f64::from(self.stray_detail)
+            + 0.7 * (self.missing_count as f64).ln_1p()
+            + 1.4 * f64::from(self.stray_detail)
             + 5.0 * f64::from(self.misplaced)
-            + 0.8 * f64::from(self.flipped)
-            + 1.6 * (1.0 - inference.entails + inference.contradicts);
-        1.0 / (1.0 + (doubt - 3.5).exp())
+            + f64::from(self.flipped)
+            + 2.3 * (1.0 - inference.entails)
+            + 1.8 * inference.contradicts;
+        1.0 / (1.0 + (doubt - 3.8).exp())
     }
 }
 
@@ -270,6 +282,18 @@ mod tests {
             |answer| claims("What is the stock of Fender?", answer, &table)[0].support(sure) >= SUPPORTED;
         assert!(["12", "The Fender stock is 12, and the Cleat stock is 40."].into_iter().all(is_supported));
         assert!(!["40", "9", "The Fender stock is 40, and the Cleat stock is 12."].into_iter().any(is_supported));
+    }
+
+    #[test]
+    fn a_long_text_is_as_good_as_its_weakest_sentences_and_a_contradicted_one_fails() {
+        assert_eq!(of_whole(&[0.9; 40]), of_whole(&[0.9; 3]));
+        assert!(of_whole(&[&[0.9; 40][..], &[0.3]].concat()) < 0.3);
+        let contradicted = Some(Inference { entails: 0.0, contradicts: 1.0 });
+        assert!(
+            claims_about_the_bay("What happens?", "The ramp closes on Mondays, and bay 4 is greased.")[0]
+                .support(contradicted)
+                < SUPPORTED
+        );
     }
 
     #[test]

@@ -8,7 +8,9 @@ use ragwell_core::text::words;
 use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::english::words::{ABBREVIATIONS, NUMBER_ABBREVIATION, is_function_word, is_light_word, stemmer};
+use crate::english::words::{
+    ABBREVIATIONS, NUMBER_ABBREVIATION, american, is_function_word, is_light_word, points_back, stemmer,
+};
 
 /// Words count as the same if their stems agree this far, as "Mongols" and "Mongolian" do.
 const KEY_LETTERS: usize = 6;
@@ -29,7 +31,11 @@ pub fn stems(text: &str) -> HashSet<String> {
 pub fn keys(text: &str) -> HashSet<String> {
     let stemmer = stemmer();
     let key = |word: &String| {
-        if has_digit(word) { word.replace(',', "") } else { stemmer.stem(word).chars().take(KEY_LETTERS).collect() }
+        if has_digit(word) {
+            word.replace(',', "")
+        } else {
+            stemmer.stem(&american(word)).chars().take(KEY_LETTERS).collect()
+        }
     };
     words(&text.replace('_', " ")).iter().filter(|word| !is_light_word(word)).map(key).collect()
 }
@@ -84,6 +90,19 @@ pub fn language(text: &str) -> Option<&'static str> {
 /// The sentences, list items and table rows of `text`, each a verbatim slice of it.
 pub fn sentences(text: &str) -> Vec<&str> {
     sentence_spans(text).into_iter().map(|span| &text[span]).collect()
+}
+
+/// Of these sentences, the one without which the one at `at` cannot be understood: what its pronoun points to, or the
+/// line that introduces its list.
+pub fn leaned_on(all: &[&str], at: usize) -> Option<usize> {
+    let before = at.checked_sub(1).filter(|&before| !all[before].starts_with('|'))?;
+    if all[before].ends_with(':') || (points_back(all[at]) && list_item(all[at]).is_none()) {
+        return Some(before);
+    }
+    list_item(all[at])?;
+    (0..at)
+        .rfind(|&earlier| all[earlier].ends_with(':') || list_item(all[earlier]).is_none())
+        .filter(|&earlier| !all[earlier].ends_with('.'))
 }
 
 /// Where each of the [`sentences`] stands.

@@ -15,7 +15,9 @@ use super::messages::Search;
 /// One list, with the best `fused_score` first.
 pub fn labelled(Hits { by_content, by_name }: Hits, search: &Search, store: &Store) -> Result<Vec<Passage>> {
     let mut hits = [by_content, by_name];
+    // The folder that holds everything may be a client's or a project's, so its own name stays.
     let common_folder = store.common_folder()?;
+    let above = common_folder.trim_end_matches('/').rfind('/').map_or("", |slash| &common_folder[..=slash]);
     let only_file = search.scope.real_source();
     let mut openings = HashMap::new();
     for passage in hits.iter_mut().flatten() {
@@ -27,7 +29,7 @@ pub fn labelled(Hits { by_content, by_name }: Hits, search: &Search, store: &Sto
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => unknown.insert(store.opening(&passage.source)?),
         };
-        let path = passage.source.strip_prefix(&common_folder).unwrap_or(&passage.source);
+        let path = passage.source.strip_prefix(above).unwrap_or(&passage.source);
         passage.label = label(&search.query, passage, path, opening);
     }
     let [by_content, by_name] = hits;

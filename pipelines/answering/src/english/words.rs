@@ -1,5 +1,7 @@
 //! Lists of single words, and the stemmer.
 
+use std::borrow::Cow;
+
 use ragwell_core::text::words;
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -52,6 +54,28 @@ pub fn is_light_word(word: &str) -> bool {
 
 pub fn is_auxiliary(word: &str) -> bool {
     is_among(word, AUXILIARIES)
+}
+
+/// The American spelling of the British words that differ early enough to get another key.
+pub fn american(word: &str) -> Cow<'_, str> {
+    const SPELLINGS: [(&str, &str); 14] = [
+        ("behaviour", "behavior"),
+        ("centre", "center"),
+        ("cheque", "check"),
+        ("colour", "color"),
+        ("defence", "defense"),
+        ("favour", "favor"),
+        ("harbour", "harbor"),
+        ("honour", "honor"),
+        ("labour", "labor"),
+        ("licence", "license"),
+        ("litre", "liter"),
+        ("metre", "meter"),
+        ("offence", "offense"),
+        ("tyre", "tire"),
+    ];
+    let respelled = SPELLINGS.iter().find_map(|(british, own)| Some(format!("{own}{}", word.strip_prefix(british)?)));
+    respelled.map_or(word.into(), Cow::Owned)
 }
 
 pub fn points_back(sentence: &str) -> bool {

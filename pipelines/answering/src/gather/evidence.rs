@@ -69,8 +69,7 @@ fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts
         Kind::Explanation | Kind::List => true,
         _ => plan.style == Style::Full || plan.wants_context(),
     };
-    let excerpt =
-        if plan.is_guarded && wants_excerpt { excerpt::find(plan, &search.ranked, parts, call)? } else { None };
+    let excerpt = if plan.is_guarded && wants_excerpt { excerpt::find(plan, &search, parts, call)? } else { None };
     let wants_phrases = plan.kind == Kind::List && plan.style == Style::Short && !plan.wants_context();
     let excerpt = excerpt.filter(|excerpt| excerpt.has_list || !wants_phrases);
     let is_quotable = match plan.kind {

@@ -1,35 +1,29 @@
 //! The part of a section that answers a question about steps or reasons: its best sentence with those that follow, and
 //! never a part of a list.
 
-use std::ops::Range;
-
 use anyhow::Result;
 use ragwell_core::{Call, Passage};
 
 use crate::english::voices::orders_start;
-use crate::english::words::{is_step_heading, points_back};
-use crate::evidence::Excerpt;
+use crate::english::words::is_step_heading;
+use crate::evidence::{Excerpt, Findings};
+use crate::extent::{self, PROSE_WORDS};
 use crate::parts::Parts;
 use crate::plan::Plan;
-use crate::tables::is_row;
-use crate::text::{is_headline, keys, list_item, sentence_spans, share, word_count};
+use crate::rarity::Rarity;
+use crate::text::{is_headline, keys, list_item, sentences, share, word_count};
 
 /// The passages whose sentences are weighed.
-const PASSAGES: usize = 3;
+const PASSAGES: usize = 5;
 /// How many passages a section is followed for, on each side.
 const REACH: u32 = 8;
-const PROSE_WORDS: usize = 72;
 /// One side of a comparison gets its best sentence, and whatever fits into this.
 const SIDE_WORDS: usize = 12;
-const LIST_WORDS: usize = 600;
 /// Shorter lines are headings and menus.
 const MIN_SENTENCE_WORDS: usize = 3;
-/// In relevance, what a headline loses beside a sentence.
-const HEADLINE: f32 = 2.0;
 
-/// `ranked` has the best passage first.
-pub fn find(plan: &Plan, ranked: &[Passage], parts: &Parts, call: &Call) -> Result<Option<Excerpt>> {
-    let Some((found, sentence)) = best_sentence(plan, ranked, parts, call)? else { return Ok(None) };
+pub fn find(plan: &Plan, search: &Findings, parts: &Parts, call: &Call) -> Result<Option<Excerpt>> {
+    let Some((found, sentence)) = best_sentence(plan, search, parts, call)? else { return Ok(None) };
     let passages = section_of(found, parts)?;
     let text = joined(&passages);
     let own_start = text.find(found.text.trim()).unwrap_or(0);
@@ -37,11 +31,11 @@ pub fn find(plan: &Plan, ranked: &[Passage], parts: &Parts, call: &Call) -> Resu
     let start = if is_headed_by(plan.asking(), found) && !plan.is_in_conversation() { 0 } else { start };
     let has_steps = passages.iter().any(|passage| passage.title != found.title);
     let budget = if plan.side.is_some() { SIDE_WORDS } else { PROSE_WORDS };
-    let list = if has_steps { Some(0..text.len()) } else { list_near(&text, start, budget) };
+    let list = if has_steps { Some(0..text.len()) } else { extent::list_near(&text, start, budget) };
     let has_list = list.is_some();
     let (span, is_cut) = match list {
-        Some(list) => within_limit(&text, list),
-        None => (prose_from(&text, start, budget), false),
+        Some(list) => extent::within_limit(&text, list),
+        None => (extent::prose_around(&text, start, budget), false),
     };
     Ok(Some(Excerpt {
         text: text[span].into(),
@@ -63,26 +57,36 @@ fn is_headed_by(question: &str, passage: &Passage) -> bool {
 /// The sentence comes as a passage of its own, with its relevance.
 fn best_sentence<'a>(
     plan: &Plan,
-    ranked: &'a [Passage],
+    search: &'a Findings,
     parts: &Parts,
     call: &Call,
 ) -> Result<Option<(&'a Passage, Passage)>> {
-    let least = ranked.first().map_or(0.0, Passage::log_odds) - parts.settings.retrieval.margin;
-    let mut best: Option<(f32, &Passage, Passage)> = None;
-    for passage in ranked.iter().take(PASSAGES).filter(|passage| passage.log_odds() >= least) {
-        let all: Vec<&str> = sentence_spans(&passage.text).into_iter().map(|span| &passage.text[span]).collect();
+    let hits = &search.ranked[..search.ranked.len().min(PASSAGES)];
+    let least = hits.first().map_or(0.0, Passage::log_odds) - 2.0 * parts.settings.retrieval.margin;
+    let asked = keys(plan.asking());
+    let rarity = Rarity::among(hits, plan.asking());
+    let replies = plan.question.history.iter().filter(|turn| turn.role == "assistant");
+    let told = replies.flat_map(|turn| keys(&turn.content)).collect();
+    let mut best: Option<(f64, &Passage, Passage)> = None;
+    for (rank, passage) in hits.iter().enumerate().filter(|(_, passage)| passage.log_odds() >= least) {
+        let all = sentences(&passage.text);
         let says_something = |sentence: &&str| word_count(sentence) >= MIN_SENTENCE_WORDS && !sentence.ends_with('?');
         let as_passage = |sentence: &str| Passage { text: sentence.into(), ..passage.clone() };
-        let sentences = all.iter().copied().filter(says_something).map(as_passage).collect();
-        // A heading that is the question is answered from its first sentence on.
-        let heading = keys(passage.title.rsplit(" > ").next().unwrap_or_default());
-        let by_heading = share(&keys(plan.asking()), &heading) as f32;
-        for sentence in parts.library.rerank(&plan.query, sentences, call)? {
+        let own = all.iter().copied().filter(says_something).map(as_passage).collect();
+        let by_heading = share(&asked, &keys(passage.title.rsplit(" > ").next().unwrap_or_default()));
+        let is_continued = search.continued.as_ref() == Some(&passage.source);
+        // The weights are rounded from a conditional logit on conversations; docs/figures.md names the data.
+        let of_passage = 0.15 * f64::from(passage.log_odds()) - 0.75 * (rank as f64).ln_1p()
+            + 2.5 * f64::from(is_continued)
+            + 2.0 * by_heading;
+        for sentence in parts.library.rerank(&plan.query, own, call)? {
             let position = all.iter().position(|own| *own == sentence.text).unwrap_or(0);
-            let lateness = (0.1 + by_heading) * (position as f32).ln_1p();
-            let score = passage.log_odds() + 0.5 * sentence.log_odds()
-                - lateness
-                - HEADLINE * f32::from(is_headline(&sentence.text));
+            // A heading is a good start only if something is said under it.
+            let is_in_a_menu = is_headline(all[position]) && all.get(position + 1).is_none_or(|next| is_headline(next));
+            let score = of_passage + 0.27 * f64::from(sentence.log_odds()) + 2.0 * rarity.coverage(&sentence.text)
+                - (0.3 + 0.5 * by_heading) * (position as f64).ln_1p()
+                - 0.6 * share(&(&keys(&sentence.text) - &asked), &told)
+                - 2.5 * f64::from(is_in_a_menu);
             if best.as_ref().is_none_or(|(highest, ..)| score > *highest) {
                 best = Some((score, passage, sentence));
             }
@@ -134,74 +138,4 @@ fn joined(passages: &[Passage]) -> String {
         }
     }
     text.trim().into()
-}
-
-/// The whole list that the sentence at `start` is in or leads to, with the sentence that introduces it.
-fn list_near(text: &str, start: usize, budget: usize) -> Option<Range<usize>> {
-    let mut lines = Vec::new();
-    let mut offset = 0;
-    for line in text.split_inclusive('\n') {
-        lines.extend((!line.trim().is_empty()).then_some(offset..offset + line.trim_end().len()));
-        offset += line.len();
-    }
-    // Numbered clauses are paragraphs, each of which stands alone.
-    let is_item =
-        |line: &Range<usize>| list_item(&text[line.clone()]).is_some_and(|item| word_count(item) <= budget.max(40));
-    let belongs = |at: usize| {
-        let is_wrapped = at > 0
-            && text[lines[at - 1].end..lines[at].start].matches('\n').count() == 1
-            && text[lines[at].clone()].starts_with(|c: char| c.is_lowercase() || c.is_whitespace());
-        is_item(&lines[at]) || is_wrapped
-    };
-    let own = lines.iter().rposition(|line| line.start <= start)?;
-    let is_near = |&at: &usize| at == own || word_count(&text[start..lines[at].start]) <= budget / 2;
-    let item = (own..lines.len()).take_while(is_near).find(|&at| is_item(&lines[at]))?;
-    let first = (0..=item).rev().take_while(|&at| belongs(at)).filter(|&at| is_item(&lines[at])).last()?;
-    let last = (item..lines.len()).take_while(|&at| belongs(at)).last()?;
-    let introduction =
-        sentence_spans(&text[..lines[first].start]).pop().filter(|span| text[span.clone()].ends_with(':'));
-    let from = introduction.map_or(lines[first].start, |span| span.start).min(start);
-    (last > first).then_some(from..lines[last].end)
-}
-
-/// Ends a list that is too long after a whole line, and says so.
-fn within_limit(text: &str, list: Range<usize>) -> (Range<usize>, bool) {
-    let mut end = list.start;
-    let mut count = 0;
-    for line in text[list.clone()].split_inclusive('\n') {
-        count += word_count(line);
-        if count > LIST_WORDS && end > list.start {
-            return (list.start..list.start + text[list.start..end].trim_end().len(), true);
-        }
-        end += line.len();
-    }
-    (list, false)
-}
-
-/// The sentence at `start` and as many of its neighbours as fit, the later ones first. A table's row stands alone.
-fn prose_from(text: &str, start: usize, budget: usize) -> Range<usize> {
-    let spans = sentence_spans(text);
-    let own = spans.iter().rposition(|span| span.start <= start).unwrap_or(0);
-    let sentence = |at: usize| &text[spans[at].clone()];
-    let is_prose = |at: usize| !is_row(sentence(at)) && !sentence(at).ends_with('?');
-    let fits = |first: usize, last: usize| word_count(&text[spans[first].start..spans[last].end]) <= budget;
-    let mut first = own;
-    let mut last = own;
-    if !is_prose(own) {
-        return spans[own].clone();
-    }
-    if own > 0 && points_back(sentence(own)) && is_prose(own - 1) && fits(own - 1, own) {
-        first -= 1;
-    }
-    while last + 1 < spans.len() && is_prose(last + 1) && fits(first, last + 1) {
-        last += 1;
-    }
-    while first > 0
-        && is_prose(first - 1)
-        && fits(first - 1, last)
-        && !text[spans[first - 1].end..spans[first].start].contains("\n\n")
-    {
-        first -= 1;
-    }
-    spans[first].start..spans[last].end
 }

@@ -26,14 +26,18 @@ const CONTINUITY: f32 = 2.0;
 /// No passage is ranked if even the best is too weak.
 pub fn find(plan: &Plan, wanted: usize, parts: &Parts, call: &Call) -> Result<Findings> {
     let limit = wanted.max(HITS.min(parts.settings.retrieval.rerank));
-    let hits = in_conversation(plan, limit, parts, call)?;
+    let continued = continued(plan, parts, call)?;
+    let hits = in_conversation(plan, continued.as_deref(), limit, parts, call)?;
     let hits = voices::without_foreign_text(hits, plan, parts, call)?;
     let (mut ranked, outdated) = versions::in_force(hits, plan, parts)?;
     let set_aside = keep_named(&mut ranked, plan, parts);
     if !ranked.first().is_some_and(|best| refusal::is_relevant(best, &parts.settings)) {
         return Ok(Findings::default());
     }
-    let may_need_two = matches!(plan.kind, Kind::Fact | Kind::YesOrNo | Kind::Choice | Kind::List);
+    let may_need_two = match plan.kind {
+        Kind::YesOrNo => !names(plan.asking()).is_empty(),
+        kind => matches!(kind, Kind::Fact | Kind::Choice | Kind::List),
+    };
     let second = if may_need_two && wanted > 1 { hops::second(plan, &ranked, &set_aside, parts, call)? } else { None };
     let is_two_hops = second.is_some();
     if let Some(second) = second {
@@ -42,11 +46,24 @@ pub fn find(plan: &Plan, wanted: usize, parts: &Parts, call: &Call) -> Result<Fi
         let relevance = Some(ranked.get(1).map_or(f32::MIN, Passage::log_odds).max(ranked[0].log_odds() - 1.0));
         ranked.insert(1, Passage { relevance, ..second });
     }
-    Ok(Findings { ranked, outdated, is_two_hops })
+    Ok(Findings { ranked, outdated, continued, is_two_hops })
+}
+
+/// The document that the conversation has been about.
+fn continued(plan: &Plan, parts: &Parts, call: &Call) -> Result<Option<String>> {
+    let Some(exchange) = follow_up::last_exchange(&plan.question) else { return Ok(None) };
+    let earlier = parts.library.search(&exchange, 1, &plan.scope, SearchMode::WithoutReranking, call)?;
+    Ok(earlier.into_iter().next().map(|passage| passage.source))
 }
 
 /// A question in a conversation may mean more than it says.
-fn in_conversation(plan: &Plan, limit: usize, parts: &Parts, call: &Call) -> Result<Vec<Passage>> {
+fn in_conversation(
+    plan: &Plan,
+    continued: Option<&str>,
+    limit: usize,
+    parts: &Parts,
+    call: &Call,
+) -> Result<Vec<Passage>> {
     let search = |query: &str, scope: &Scope| parts.library.search(query, limit, scope, SearchMode::Text, call);
     let mut hits = search(&plan.query, &plan.scope)?;
     let is_weak = hits.first().is_none_or(|best| best.log_odds() < WEAK);
@@ -57,15 +74,13 @@ fn in_conversation(plan: &Plan, limit: usize, parts: &Parts, call: &Call) -> Res
             hits = again;
         }
     }
-    let Some(exchange) = follow_up::last_exchange(&plan.question) else { return Ok(hits) };
-    let earlier = parts.library.search(&exchange, 1, &plan.scope, SearchMode::WithoutReranking, call)?;
-    let Some(source) = earlier.first().map(|passage| &passage.source) else { return Ok(hits) };
+    let Some(source) = continued else { return Ok(hits) };
     let asking = asking_part(&plan.question.question);
     if keys(asking).len() > 1 {
         let within = Scope { source: Some(source.into()), ..plan.scope.clone() };
         hits.extend(parts.library.search(asking, 3, &within, SearchMode::Text, call)?);
     }
-    for hit in hits.iter_mut().filter(|hit| hit.source == *source) {
+    for hit in hits.iter_mut().filter(|hit| hit.source == source) {
         hit.relevance = Some(hit.log_odds() + CONTINUITY);
     }
     hits.sort_by(|a, b| b.log_odds().total_cmp(&a.log_odds()));

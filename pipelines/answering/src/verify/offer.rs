@@ -11,13 +11,14 @@ use crate::candidate::{Candidate, Flaw, Form};
 use crate::citations::{Citation, Place};
 use crate::draft::Draft;
 use crate::english::names::{names, numbered, possible_names};
-use crate::english::words::{is_light_word, points_back};
+use crate::english::words::is_light_word;
 use crate::evidence::Passages;
 use crate::parts::Parts;
 use crate::plan::Plan;
+use crate::rarity::Rarity;
 use crate::spelling::is_a_common_word;
 use crate::tables::spelled_rows;
-use crate::text::{keys, sentences, share, squeezed};
+use crate::text::{keys, leaned_on, sentences, share, squeezed};
 
 /// Looking up more of a question's words would tell nothing new.
 const MAX_LOOKED_UP: usize = 40;
@@ -106,6 +107,7 @@ impl Case<'_> {
         signals.set("relevance", passages.iter().map(Passage::log_odds).fold(-12.0, f32::max));
         signals.set("passage_coverage", share(&asked, &known));
         signals.set("quote_coverage", share(&asked, &keys(cited)));
+        signals.set("rare_coverage", Rarity::among(&self.evidence.search.ranked, self.plan.asking()).coverage(cited));
         signals.set("unknown_words", unknown.min(2) as f64);
         signals.set("names_lacking", !named.is_subset(&known));
         signals.set("two_hops", self.evidence.search.is_two_hops);
@@ -180,7 +182,6 @@ pub fn standalone(Place { passage, quote }: Place) -> String {
         return passage.under_headings(spelled);
     }
     let all = sentences(&passage.text);
-    let before = all.iter().position(|own| *own == quote).and_then(|at| at.checked_sub(1)).map(|at| all[at]);
-    let leaned_on = before.filter(|before| points_back(quote) || before.ends_with(':'));
-    passage.under_headings(&format!("{} {quote}", leaned_on.unwrap_or_default()))
+    let before = all.iter().position(|own| *own == quote).and_then(|at| leaned_on(&all, at));
+    passage.under_headings(&format!("{} {quote}", before.map_or("", |at| all[at])))
 }

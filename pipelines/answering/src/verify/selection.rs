@@ -1,30 +1,28 @@
 //! Picks the reply to a question that passages answer: the model's if it holds up, or else a quotation, or none.
 
-use std::ops::Range;
-
 use anyhow::Result;
-use ragwell_core::text::words;
 
 use super::offer::{Case, Offer};
 use super::{ordering, phrase, prose, quotation, verdict};
 use crate::candidate::Form;
-use crate::citations::Citation;
 use crate::draft::Reply;
+use crate::english::words::is_yes_or_no;
+use crate::extent::{self, PROSE_WORDS};
 use crate::plan::Kind;
 use crate::refusal;
 use crate::reply::Answer;
 use crate::tables::is_row;
-use crate::text::{keys, sentence_spans, share, word_count};
+use crate::text::{keys, share, word_count};
 
-/// A quotation takes the place of the model's reply only if it is this much surer.
+/// The reader's sentence has to be this much surer than the model's reply, and than the least confidence.
 const QUOTING_MARGIN: f64 = 0.15;
 /// A wrong yes does more harm than a wrong no, so a yes has to be this much surer.
-const YES_MARGIN: f64 = 0.05;
+const YES_MARGIN: f64 = 0.1;
 /// A question in a conversation leaves much unsaid, so its yes or no has to be this sure. Otherwise the passage is
 /// quoted alone.
 const SURE_VERDICT: f64 = 0.75;
-/// The length of a reply that gives an answer with its conditions.
-const CONTEXT_WORDS: usize = 72;
+/// A shorter reply picks the answer out of its sentence, and is worth reading before it.
+const RESTATED_WORDS: usize = 14;
 
 /// The answer's text is empty if no reply is sure enough.
 pub fn select(case: &Case) -> Result<Answer> {
@@ -40,7 +38,8 @@ pub fn select(case: &Case) -> Result<Answer> {
     };
     let candidates = offers.iter().chain(&excerpt).map(|offer| offer.candidate.clone()).collect();
 
-    offers.retain(|offer| offer.candidate.confidence >= least);
+    let margin = |offer: &Offer| if offer.candidate.form == Form::Sentence { QUOTING_MARGIN } else { 0.0 };
+    offers.retain(|offer| offer.candidate.confidence >= least + margin(offer));
     let is_relevant = excerpt.as_ref().map(|offer| offer.candidate.confidence);
     let excerpt = excerpt.filter(|offer| offer.candidate.confidence >= least);
 
@@ -109,24 +108,22 @@ fn from_offers(case: &Case, mut offers: Vec<Offer>, excerpt: Option<Offer>) -> A
         &best.candidate.text
     };
     let opening = opening.trim_end_matches('.').to_string();
-    let mut answer = Answer { truncated, ..given(best) };
-    let Some(cited) = answer.citations.first().filter(|_| case.plan.wants_context() && !answer.quoted) else {
-        return answer;
-    };
-    let context = with_following(cited, CONTEXT_WORDS.saturating_sub(word_count(&opening)));
-    let longer = format!("{opening}.\n{context}");
-    if !is_row(context) && words(context) != words(&opening) {
-        answer.answer = longer;
-    }
-    answer
+    let answer = Answer { truncated, ..given(best) };
+    if case.plan.wants_context() && !answer.quoted { with_conditions(answer, &opening) } else { answer }
 }
 
-/// The cited sentence and those after it, which are where its conditions stand, in about so many words.
-fn with_following(cited: &Citation, budget: usize) -> &str {
-    let Some(start) = cited.passage.find(&cited.quote) else { return &cited.quote };
-    let rest = &cited.passage[start..];
-    let is_prose = |span: &Range<usize>| !is_row(&rest[span.clone()]) && !rest[span.clone()].ends_with('?');
-    let fitting =
-        sentence_spans(rest).into_iter().take_while(|span| is_prose(span) && word_count(&rest[..span.end]) <= budget);
-    &rest[..fitting.last().map_or(0, |span| span.end).max(cited.quote.len())]
+/// Adds the cited sentence and those after it, which are where its conditions stand, to the answer's `opening`.
+fn with_conditions(answer: Answer, opening: &str) -> Answer {
+    let Some(cited) = answer.citations.first().filter(|cited| !is_row(&cited.quote)) else { return answer };
+    let from_quote = cited.passage.find(&cited.quote).map_or(cited.quote.as_str(), |start| &cited.passage[start..]);
+    // The reader is spared the same long sentence twice.
+    let is_restated = word_count(opening) >= RESTATED_WORDS && share(&keys(opening), &keys(&cited.quote)) >= 0.8;
+    if is_restated {
+        return Answer { answer: extent::opening(from_quote, PROSE_WORDS).into(), quoted: true, ..answer };
+    }
+    let context = extent::opening(from_quote, PROSE_WORDS.saturating_sub(word_count(opening)));
+    match context.split_once(opening) {
+        Some(("", _)) if !is_yes_or_no(&opening.to_lowercase()) => Answer { answer: context.into(), ..answer },
+        _ => Answer { answer: format!("{opening}.\n{context}"), ..answer },
+    }
 }
