@@ -1,0 +1,1 @@
+"""Invented business sheets, and questions about them with computed answers."""
