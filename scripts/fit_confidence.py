@@ -4,7 +4,7 @@
 
 Each file is what `ragwell eval --predictions` wrote on training rows. A file that is written `PATH:FIT,FIT` counts only
 for those fits, which keeps a set's long references from teaching that a right phrase is wrong. The
-cross-validated fit of each form goes to standard error.
+cross-validated fit of each form goes to standard error. A form that no file has is left out.
 """
 
 import json
@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 # A yes or a no has two fits: whether the passages decide the question at all, and if so whether they say yes.
-FITS = ["phrase", "sentence", "excerpt", "decided", "yes"]
+FITS = ["phrase", "sentence", "excerpt", "decided", "yes", "chart"]
 # The penalty on the squared weights, for signals that are scaled to unit variance.
 RIDGE = 4.0
 FOLDS = 5
@@ -36,9 +36,10 @@ DOUBTS = {
     "negation_differs",
     "reader_rejects",
     "unknown_words",
+    "unprinted_number",
 }
 # These say what sort of question it is, and may count either way.
-SORTS = {"choice", "table", "two_hops"}
+SORTS = {"choice", "counting", "table", "two_hops", "verdict"}
 # These tell yes from no, and nothing else.
 LEANINGS = {"model_yes", "negation_differs"}
 
@@ -85,7 +86,7 @@ def read_rows(arguments: list[str]) -> dict[str, list[Row]]:
             for name, row in rows_of(json.loads(line)["candidates"]):
                 if not only or name in only.split(","):
                     rows[name].append(row)
-    return rows
+    return {name: own for name, own in rows.items() if own}
 
 
 def solve(matrix: list[list[float]], target: list[float]) -> list[float]:

@@ -35,6 +35,8 @@ pub enum Form {
     Yes,
     /// "No", with the sentence that decides it.
     No,
+    /// The vision model's short answer about a chart.
+    Chart,
 }
 
 /// What rules a reply out.

@@ -6,7 +6,7 @@ use ragwell_core::Passage;
 
 use crate::citations::Place;
 use crate::english::computing::{asks_how_many, is_a_quantity};
-use crate::tables::{Table, cells};
+use crate::tables::Table;
 use crate::text::{keys, share};
 
 /// A row that fits the question less well than this, beside the best one, is another row.
@@ -37,6 +37,7 @@ impl Cell<'_> {
 struct Row<'a> {
     place: Place<'a>,
     columns: Vec<String>,
+    texts: Vec<String>,
     cells: Vec<HashSet<String>>,
 }
 
@@ -102,7 +103,10 @@ pub fn narrowed_row(question: &str, passage: &Passage, quote: &str) -> Option<St
     let is_kept = |&(at, cell): &(usize, &str)| !cell.is_empty() && (!names_a_column || is_key(at) || is_asked(at));
     let named =
         |(at, cell): (usize, &str)| if name(at).is_empty() { cell.into() } else { format!("{}: {cell}", name(at)) };
-    Some(cells(quote).into_iter().enumerate().filter(is_kept).map(named).collect::<Vec<_>>().join("; ") + ".")
+    Some(
+        row.texts.iter().map(String::as_str).enumerate().filter(is_kept).map(named).collect::<Vec<_>>().join("; ")
+            + ".",
+    )
 }
 
 fn row_scores(rows: &[Row], asked: &HashSet<String>) -> Vec<f64> {
@@ -125,10 +129,14 @@ fn rows_of<'a>(passages: &[&'a Passage]) -> Vec<Row<'a>> {
     let mut seen = HashSet::new();
     for passage in passages {
         for table in Table::all_in(&passage.text) {
-            let columns = table.columns();
-            for quote in table.data_rows().iter().copied().filter(|quote| seen.insert(*quote)) {
-                let cells = cells(quote).into_iter().map(keys).collect();
-                rows.push(Row { place: Place { passage, quote }, columns: columns.clone(), cells });
+            for (quote, texts) in table.data_rows().filter(|(quote, _)| seen.insert(*quote)) {
+                let cells = texts.iter().map(|text| keys(text)).collect();
+                rows.push(Row {
+                    place: Place { passage, quote },
+                    columns: table.layout.header.clone(),
+                    texts: texts.clone(),
+                    cells,
+                });
             }
         }
     }

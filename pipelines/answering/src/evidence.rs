@@ -1,5 +1,6 @@
 //! What an answer is made from.
 
+use ragwell_core::generation::Usage;
 use ragwell_core::{Passage, Reading};
 
 use crate::citations::Citation;
@@ -12,7 +13,9 @@ pub enum Evidence {
     Exact { text: String, citations: Vec<Citation>, passages: Vec<Passage> },
     /// The library does not have what the question names.
     Nothing,
-    /// The answer would have to be worked out from a table's rows.
+    /// What a query on a table gave.
+    Computed(Computed),
+    /// The answer would have to be worked out from a table's rows, and no query is likely enough.
     NotComputed,
     /// Nothing but the conversation itself.
     Conversation(View),
@@ -28,6 +31,23 @@ impl Evidence {
     }
 }
 
+#[derive(Clone, Default)]
+pub struct Computed {
+    /// The value and how it was computed, or why the table cannot give it.
+    pub text: String,
+    pub is_refusal: bool,
+    /// Whether a list is longer than a reply may be.
+    pub is_partial: bool,
+    /// The chance that the query is the one that the question means.
+    pub confidence: f64,
+    /// The table's document.
+    pub source: String,
+    /// The rows, and the passages that they stand in.
+    pub citations: Vec<Citation>,
+    pub passages: Vec<Passage>,
+    pub usage: Usage,
+}
+
 pub struct Passages {
     pub view: View,
     /// Best first.
@@ -41,6 +61,17 @@ pub struct Passages {
     pub focus: Option<Focus>,
     /// Whether the excerpt is the reply, so that the model is not asked.
     pub is_only_quoted: bool,
+    /// The text that is printed in the images, if they are charts and the reply is to be checked against it.
+    pub printed: Option<String>,
+    /// What a table gave, where another document's prose may answer better.
+    pub computed: Option<Computed>,
+}
+
+impl Passages {
+    /// Whether the reply waits for its checks. What a picture other than a chart shows cannot be checked.
+    pub fn is_verified(&self, is_guarded: bool) -> bool {
+        self.printed.is_some() || (is_guarded && self.view.images.is_empty())
+    }
 }
 
 /// What a search found, beyond the passages that the model reads.

@@ -5,6 +5,7 @@
 pub mod candidate;
 pub mod chat;
 pub mod citations;
+pub mod computing;
 pub mod english;
 pub mod gather;
 pub mod labels;

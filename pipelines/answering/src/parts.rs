@@ -9,6 +9,7 @@ use ragwell_core::generation::{Decoding, Generation};
 use ragwell_core::images::{Image, PromptImage};
 use ragwell_core::prompt::ChatEncoder;
 use ragwell_core::{Call, Inference, Modality, Passage, Reading, Scope, Style};
+use ragwell_tables::Table;
 
 use crate::reply::Answer;
 use crate::request::Request;
@@ -52,6 +53,15 @@ pub trait Library {
     /// For each word, a passage that has it with any ending, or else one whose document has it in its path.
     fn first_uses(&self, words: &[String], scope: &Scope) -> Result<Vec<Option<Passage>>>;
 
+    /// Up to `limit` of the scope's tables, by how well their names, columns and cells fit the query.
+    fn tables(&self, query: &str, scope: &Scope, limit: usize) -> Result<Vec<StoredTable>>;
+
+    /// Each of a table's rows as the passage that it stands in, and its text there.
+    fn table_rows(&self, table: i64, rows: &[usize]) -> Result<Vec<(Passage, String)>>;
+
+    /// The words and numbers that OCR finds in an image. `None` without OCR.
+    fn printed_text(&self, image: &Image) -> Result<Option<String>>;
+
     /// As YYYY-MM-DD. It tells which version of a document is in force.
     fn today(&self) -> Result<String>;
 
@@ -64,11 +74,22 @@ pub trait Library {
     /// Gives each passage its relevance, and sorts them best first.
     fn rerank(&self, query: &str, passages: Vec<Passage>, call: &Call) -> Result<Vec<Passage>>;
 
+    /// The embedder's unit vector for each text.
+    fn vectors(&self, texts: Vec<String>, call: &Call) -> Result<Vec<Vec<f32>>>;
+
     /// Adds the vectors that a context gate reads.
     fn embed(&self, query: &str, passages: Vec<Passage>, cut_off: CutOff, call: &Call) -> Result<Choice>;
 
     /// Cuts a passage as documents are cut. Each piece has the passage's other fields.
     fn split(&self, passage: &Passage, size: PieceSize) -> Result<Vec<Passage>>;
+}
+
+pub struct StoredTable {
+    /// A document's tables have rising ids.
+    pub id: i64,
+    pub table: Table,
+    /// The passage that its first row stands in.
+    pub first: Passage,
 }
 
 pub struct Mentions {

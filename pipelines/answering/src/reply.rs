@@ -25,7 +25,7 @@ pub struct Answer {
     /// For a refusal, the passages that came nearest to answering, best first.
     pub closest: Vec<Citation>,
     /// The confidence that the passages bear the answer out and that it answers the question, from 0 to 1. A refusal has 0,
-    /// and so has an answer from an image, which cannot be checked.
+    /// and so has an answer from a picture other than a chart, which cannot be checked.
     #[schemars(range(min = 0, max = 1))]
     pub support: f64,
     /// The answer's sentences that the passages probably do not support. Only a correction has any, unless

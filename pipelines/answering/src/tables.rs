@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::iter::zip;
+use std::path::Path;
 
-use ragwell_core::text::words;
+use ragwell_tables::{Layout, Row, markdown};
 
 use crate::text::stems;
 
@@ -18,43 +19,56 @@ pub fn has_rows(text: &str) -> bool {
     text.lines().any(is_row)
 }
 
-pub fn cells(row: &str) -> Vec<&str> {
-    let inner = row.trim().strip_prefix('|').unwrap_or(row);
-    inner.strip_suffix('|').unwrap_or(inner).split('|').map(str::trim).collect()
+/// What a table is called: its file's name, and the headings above it.
+pub fn name_of(source: &str, headings: &str) -> String {
+    let file = Path::new(source).file_stem().unwrap_or_default().to_string_lossy();
+    format!("{} {headings}", file.replace('_', " "))
+}
+
+/// The lines of a text that are no part of a table.
+pub fn prose_of(text: &str, table: &ragwell_tables::Table) -> String {
+    let names = || table.columns.iter().map(|column| column.name.as_str()).filter(|name| !name.is_empty());
+    // A wide table's rows are spelled out with their columns' names.
+    let is_spelled = |line: &str| {
+        names().any(|name| line.contains(&format!("; {name}: ")) || line.starts_with(&format!("{name}; ")))
+    };
+    let is_prose = |line: &&str| !is_row(line) && !is_spelled(line) && !table.notes.iter().any(|note| note == line);
+    text.lines().filter(is_prose).collect::<Vec<_>>().join("\n")
 }
 
 /// Each row of the text's tables, and how it reads with each cell after its column's name.
 pub fn spelled_rows(text: &str) -> HashMap<&str, String> {
     let mut spelled = HashMap::new();
     for table in Table::all_in(text) {
-        let columns = table.columns();
-        let named = |(index, cell): (usize, &str)| match columns.get(index).filter(|name| !name.is_empty()) {
-            Some(name) => format!("{name}: {cell}"),
-            None => cell.to_string(),
-        };
-        for &row in table.data_rows() {
-            let filled = cells(row).into_iter().enumerate().filter(|(_, cell)| !cell.is_empty());
-            spelled.insert(row, filled.map(named).collect::<Vec<_>>().join("; ") + ".");
+        let named =
+            |(name, cell): (&String, &String)| if name.is_empty() { cell.clone() } else { format!("{name}: {cell}") };
+        for (line, cells) in table.data_rows() {
+            let filled = zip(&table.layout.header, cells).filter(|(_, cell)| !cell.is_empty());
+            spelled.insert(line, filled.map(named).collect::<Vec<_>>().join("; ") + ".");
         }
     }
     spelled
 }
 
+/// A table as a passage shows it.
 pub struct Table<'a> {
     /// The header, and the rule under it.
-    pub head: [&'a str; 2],
+    pub head: &'a str,
+    /// The lines below the rule.
     pub rows: Vec<&'a str>,
+    pub layout: Layout,
+    lines: Vec<&'a str>,
 }
 
 impl<'a> Table<'a> {
     pub fn all_in(text: &'a str) -> Vec<Self> {
-        let table = |lines: &[&'a str]| match lines {
-            [header, rule, rows @ ..] if words(rule).is_empty() => {
-                Some(Self { head: [header, rule], rows: rows.into() })
-            }
-            _ => None,
+        let table = |found: markdown::Found<'a>| Self {
+            head: text[found.spans[0].start..found.spans[1].start].trim_end(),
+            rows: found.lines[1..].into(),
+            layout: found.layout(),
+            lines: found.lines,
         };
-        Vec::from_iter(text.lines().map(str::trim)).split(|line| !is_row(line)).filter_map(table).collect()
+        markdown::find(text).into_iter().map(table).collect()
     }
 
     /// The table that is all of `text`, if there is one.
@@ -62,25 +76,14 @@ impl<'a> Table<'a> {
         Self::all_in(text).pop().filter(|table| table.rows.len() + 2 == text.trim().lines().count())
     }
 
-    /// Each column's name, from all of the header's rows.
-    pub fn columns(&self) -> Vec<String> {
-        let mut names: Vec<String> = cells(self.head[0]).into_iter().map(String::from).collect();
-        for row in &self.rows[..self.rows.len() - self.data_rows().len()] {
-            zip(&mut names, cells(row)).for_each(|(name, more)| *name = format!("{name} {more}").trim().into());
-        }
-        names
+    /// Each row below the header, as its line and its cells.
+    pub fn data_rows(&self) -> impl Iterator<Item = (&'a str, &Row)> {
+        self.layout.origins.iter().map(|&line| self.lines[line]).zip(&self.layout.rows)
     }
 
-    /// The rows after the header. Under a header without a first cell, rows without one go on with it.
-    pub fn data_rows(&self) -> &[&'a str] {
-        let lacks_first_cell = |row: &str| cells(row)[0].is_empty();
-        let continued = self.rows.iter().take_while(|row| lacks_first_cell(self.head[0]) && lacks_first_cell(row));
-        &self.rows[continued.count()..]
-    }
-
-    /// Two tables with its header and its order: the rows with the question's rarest words, as far as their `size`
+    /// The rows in two lists, in their order: those with the question's rarest words, as far as their `size`
     /// fits into `room`, and the others.
-    pub fn parted(&self, question: &str, mut room: usize, size: impl Fn(&str) -> usize) -> [Self; 2] {
+    pub fn parted(&self, question: &str, mut room: usize, size: impl Fn(&str) -> usize) -> [Vec<&'a str>; 2] {
         let rows: Vec<_> = self.rows.iter().map(|row| stems(row)).collect();
         let mut asked = Vec::from_iter(stems(question));
         // Sums in another order could break a tie another way.
@@ -105,11 +108,12 @@ impl<'a> Table<'a> {
             are_kept[row] = true;
         }
         let part = |kept| zip(&self.rows, &are_kept).filter(|(_, is)| **is == kept).map(|(row, _)| *row).collect();
-        [true, false].map(|kept| Self { head: self.head, rows: part(kept) })
+        [true, false].map(part)
     }
 
-    pub fn text(&self) -> String {
-        [&self.head[..], &self.rows].concat().join("\n")
+    /// These rows under its header.
+    pub fn with_rows(&self, rows: &[&str]) -> String {
+        [&[self.head], rows].concat().join("\n")
     }
 }
 
@@ -121,10 +125,11 @@ mod tests {
     fn the_rows_that_a_question_names_are_kept_with_their_neighbours_and_none_is_lost() {
         let rows: String = (1990..2020).map(|year| format!("\n| {year} | Tern |")).collect();
         let text = format!("| Year | Vessel |\n| --- | --- |{rows}\n");
-        let [kept, rest] = Table::whole(&text).unwrap().parted("Did Tern sail in 1990 and in 2010?", 5, |_| 1);
-        let years = Vec::from_iter(kept.rows.iter().map(|row| &row[2..6]));
-        assert_eq!((years, rest.rows.len()), (vec!["1990", "1991", "2009", "2010", "2011"], 25));
-        assert!(rest.text().starts_with("| Year | Vessel |\n| --- | --- |\n| 1992 |"));
+        let table = Table::whole(&text).unwrap();
+        let [kept, rest] = table.parted("Did Tern sail in 1990 and in 2010?", 5, |_| 1);
+        let years = Vec::from_iter(kept.iter().map(|row| &row[2..6]));
+        assert_eq!((years, rest.len()), (vec!["1990", "1991", "2009", "2010", "2011"], 25));
+        assert!(table.with_rows(&rest).starts_with("| Year | Vessel |\n| --- | --- |\n| 1992 |"));
         assert!(Table::whole(&format!("The fleet:\n{text}")).is_none());
     }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use ragwell_core::{Call, Question, Style, Turn};
 
 use crate::english::{comparing, follow_up, wording};
+use crate::gather;
 use crate::parts::Parts;
 use crate::plan::{self, Kind, MAX_RECOGNISED_BYTES, Plan};
 use crate::request::Request;
@@ -50,7 +51,9 @@ pub fn understand<'a>(request: &'a Request, parts: &Parts, call: &Call) -> Resul
         })
     };
     let asked = wording::parts(&whole.question.question);
-    if let Some(sides) = comparing::sides(&whole.question.question) {
+    if let Some(sides) = comparing::sides(&whole.question.question)
+        && gather::compute(request, &whole, parts, call)?.is_none()
+    {
         for (side, lookup) in sides {
             let plan = plan_for(Question { question: lookup, ..Question::default() })?;
             plans.push(Plan { kind: Kind::Explanation, side: Some(side), ..plan });

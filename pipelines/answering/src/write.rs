@@ -25,7 +25,7 @@ const RECENT_TURNS: usize = 4;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
     match evidence {
-        Evidence::Nothing | Evidence::NotComputed => Ok(Draft::default()),
+        Evidence::Nothing | Evidence::NotComputed | Evidence::Computed(_) => Ok(Draft::default()),
         Evidence::Correction { text, passages, .. } | Evidence::Exact { text, passages, .. } => {
             let reply = Reply { raw: text.clone(), text: text.clone(), passages: passages.clone() };
             Ok(Draft { replies: vec![reply], ..Draft::default() })
@@ -83,8 +83,7 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
         return Ok(Draft { yes: Some(yes), usage, ..draft });
     }
     let mut completion = completion(request, view, prompt.ids, prompt_request.limits.answer);
-    // What an image shows cannot be checked, so there is nothing to wait for.
-    let will_be_verified = plan.is_guarded && view.images.is_empty();
+    let will_be_verified = evidence.is_verified(plan.is_guarded);
     completion.stream = request.is_from_person() && !will_be_verified && !plan.is_a_part;
     if will_be_verified {
         // Half a reply cannot be verified, so the caller's limits are applied afterwards.

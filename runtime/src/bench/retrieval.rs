@@ -94,11 +94,17 @@ fn index(documents: &[Entry], resources: &Resources, store: &Store, call: &Call)
         let tick = || call.count("indexing documents", done * DOCUMENTS_AT_ONCE, documents.len());
         let chunks = batch.iter().map(|document| split(document, &chunker)).collect::<Result<Vec<_>>>()?;
         let embed = |new: &[&Chunk]| embedding::embed_all(&resources.cluster, &embedder, new, call, &tick);
-        let mut embedded = embedding::with_vectors(chunks.concat(), store, embed)?.into_iter();
+        let mut embedded = embedding::with_vectors(chunks.concat(), &Default::default(), store, embed)?.into_iter();
         for (document, own_chunks) in zip(batch, &chunks) {
             let file = FileRecord { source: document.id.clone(), ..FileRecord::default() };
             let with_vectors: Vec<_> = embedded.by_ref().take(own_chunks.len()).collect();
-            let contents = Contents { hash: &document.id, chunks: &with_vectors, pictures: &[], embedder: embedder_id };
+            let contents = Contents {
+                hash: &document.id,
+                chunks: &with_vectors,
+                tables: &[],
+                pictures: &[],
+                embedder: embedder_id,
+            };
             store.put_file(&file, Some(contents))?;
         }
     }

@@ -231,7 +231,7 @@ fn fill(made: &Store, library: &Store, chunks: usize, seed: u64, call: &Call) ->
         let document: Vec<Embedded> = (0..count).filter_map(|_| imitate(&real, &real_sentences, &mut random)).collect();
         let file =
             FileRecord { source: format!("/made/{done}"), collection: "default".into(), ..FileRecord::default() };
-        let contents = Contents { hash: &file.source, chunks: &document, pictures: &[], embedder };
+        let contents = Contents { hash: &file.source, chunks: &document, tables: &[], pictures: &[], embedder };
         let seconds = seconds_of(|| {
             made.put_file(&file, Some(contents))?;
             made.build_graphs(&|_, _| Ok(()))

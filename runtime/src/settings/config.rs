@@ -108,6 +108,7 @@ impl Config {
         let parsed = self.values.clone().try_into::<Settings>();
         let mut settings =
             parsed.map_err(|error| Error::config(anyhow!("{}", error.to_string().trim().replace('\n', " "))))?;
+        default_model::settle_vision(&mut settings);
         ranges::check(&settings).map_err(Error::config)?;
         Hours::parse(&settings.serve.improve_hours).map_err(Error::config)?;
         language::apply(&mut settings).map_err(Error::config)?;

@@ -1,12 +1,15 @@
-//! The model that `model = "auto"` stands for.
+//! The models that `model = "auto"` and `vision.model = "auto"` stand for.
 
 use std::path::Path;
 
 use anyhow::Result;
 use ragwell_store::Store;
+use ragwell_team::settings::Settings;
 
 const STANDARD: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 const EDGE: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
+const STANDARD_VISION: &str = "HuggingFaceTB/SmolVLM-500M-Instruct";
+const EDGE_VISION: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 /// Enough for the standard model to answer beside the encoders, and to be trained while it does not answer.
 const STANDARD_MEMORY_MB: usize = 6_000;
 
@@ -32,9 +35,35 @@ pub fn for_memory(free_bytes: usize) -> &'static str {
     EDGE
 }
 
+/// A folder from before the standard model keeps its text model, and so the vision model that its adapters fit.
+pub fn settle_vision(settings: &mut Settings) {
+    let is_standard = settings.model == STANDARD || settings.model.eq_ignore_ascii_case("auto");
+    let vision = &mut settings.vision;
+    if vision.model.eq_ignore_ascii_case("auto") {
+        vision.model = if is_standard { STANDARD_VISION } else { EDGE_VISION }.into();
+    }
+    if vision.size == 0 {
+        vision.size = if vision.model == STANDARD_VISION { 1024 } else { 512 };
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_vision_model_follows_the_text_model_unless_it_is_named() {
+        let vision = |settings: &[(&str, &str)]| {
+            let config =
+                settings.iter().fold(crate::Config::default(), |config, (key, value)| config.set(key, value).unwrap());
+            let vision = config.settings().unwrap().vision;
+            (vision.model, vision.size)
+        };
+        assert_eq!(vision(&[]), (STANDARD_VISION.into(), 1024));
+        assert_eq!(vision(&[("model", EDGE)]), (EDGE_VISION.into(), 512));
+        assert_eq!(vision(&[("vision.model", EDGE_VISION)]), (EDGE_VISION.into(), 512));
+        assert_eq!(vision(&[("vision.size", "768")]), (STANDARD_VISION.into(), 768));
+    }
 
     #[test]
     fn a_folder_gets_the_model_that_fits_and_keeps_it_whatever_the_memory_later() {

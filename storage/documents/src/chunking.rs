@@ -1,15 +1,17 @@
 //! Cuts sections into passages that a model can read.
 
+use std::ops::Range;
+
 use anyhow::Result;
+use ragwell_tables::markdown;
 use serde::{Deserialize, Serialize};
 use text_splitter::{ChunkConfig, ChunkSizer, TextSplitter};
-
-use crate::tables;
 
 /// Some tokenizers count a long unbroken string as one token; this bounds a passage's length all the same.
 const MAX_BYTES_PER_TOKEN: usize = 12;
 /// The splitter's time grows with the square of a text's length.
 const MAX_BLOCK_BYTES: usize = 64 << 10;
+const ROWS_PER_TICK: usize = 2_000;
 
 /// Text under a title.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,18 +43,48 @@ impl Chunker<'_> {
             return self.split_with(&Section { title: String::new(), text: format!("{title}\n\n{text}") }, tick);
         }
         let (room, mut pieces, mut done) = (self.max_tokens - title_tokens, Vec::new(), 0);
-        for table in tables::find(text) {
-            let header_tokens = self.size(&table.header);
-            if header_tokens > 2 * room / 3 || self.size(&text[table.start..table.rows.end]) <= room {
+        for table in markdown::find(text) {
+            let head = table.head();
+            let head_tokens = self.size(&head);
+            if head_tokens > 2 * room / 3 || self.size(&text[table.span()]) <= room {
                 continue;
             }
-            pieces.extend(self.cut(&text[done..table.start], room, self.overlap, tick)?.into_iter().map(String::from));
-            done = table.rows.end;
-            let rows = self.cut(&text[table.rows], room - header_tokens, 0, tick)?;
-            pieces.extend(rows.into_iter().map(|rows| format!("{}{rows}", table.header)));
+            pieces.extend(
+                self.cut(&text[done..table.span().start], room, self.overlap, tick)?.into_iter().map(String::from),
+            );
+            done = table.span().end;
+            let rows = self.cut_rows(text, &table.spans[1..], room - head_tokens, tick)?;
+            pieces.extend(rows.into_iter().map(|rows| format!("{head}{rows}")));
         }
         pieces.extend(self.cut(&text[done..], room, self.overlap, tick)?.into_iter().map(String::from));
         Ok(pieces.into_iter().map(|text| Section { title: title.clone(), text }).collect())
+    }
+
+    /// Each row is measured once, where the splitter would measure it many times.
+    fn cut_rows<'t>(
+        &self,
+        text: &'t str,
+        rows: &[Range<usize>],
+        room: usize,
+        tick: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<&'t str>> {
+        let mut runs: Vec<(Range<usize>, usize)> = Vec::new();
+        for (index, row) in rows.iter().enumerate() {
+            // Some tokenizers count the line break.
+            let size = self.size(&text[row.clone()]).saturating_add(1);
+            match runs.last_mut() {
+                Some((run, used)) if used.saturating_add(size) <= room => (run.end, *used) = (row.end, *used + size),
+                _ => runs.push((row.clone(), size)),
+            }
+            if index.is_multiple_of(ROWS_PER_TICK) {
+                tick()?;
+            }
+        }
+        let mut pieces = Vec::new();
+        for (run, size) in runs {
+            pieces.extend(if size <= room { vec![&text[run]] } else { self.cut(&text[run], room, 0, tick)? });
+        }
+        Ok(pieces)
     }
 
     fn cut<'t>(

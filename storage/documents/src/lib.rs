@@ -20,4 +20,4 @@ pub use format::Format;
 pub use mounts::Mounts;
 pub use ocr::Tesseract;
 pub use picture::Picture;
-pub use reading::{Document, Gap, Part, Reading};
+pub use reading::{Document, Gap, Line, Part, PrintedTable, Reading};

@@ -1,13 +1,22 @@
 //! Reads pictures of text with the `tesseract` program.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Cursor, Write};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use image::imageops::FilterType;
+use image::{DynamicImage, ImageFormat};
 use serde::{Deserialize, Serialize};
+
+use crate::Picture;
 
 /// Of 100. What Tesseract makes of photographs and drawings stays under it.
 const LEAST_CONFIDENCE: f64 = 40.0;
+/// Tesseract's modes. The first turns a page that lies on its side.
+const AS_A_PAGE: &str = "1";
+const AS_SCATTERED_TEXT: &str = "11";
+/// In pixels. A chart's labels are too small to be read at their own size.
+const LABELS_SIDE: u32 = 1800;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tesseract {
@@ -42,9 +51,28 @@ impl Tesseract {
         dots_per_inch: Option<u32>,
         tick: &dyn Fn() -> Result<()>,
     ) -> Result<Vec<Vec<Paragraph>>> {
+        self.run(image, AS_A_PAGE, dots_per_inch, tick)
+    }
+
+    /// The scattered words and numbers of a figure, such as a chart's labels.
+    pub fn labels(&self, picture: &Picture) -> Result<String> {
+        let pixels = DynamicImage::from(picture.pixels()?).into_luma8();
+        let enlarged = DynamicImage::from(pixels).resize(LABELS_SIDE, LABELS_SIDE, FilterType::CatmullRom);
+        let mut bytes = Cursor::new(Vec::new());
+        enlarged.write_to(&mut bytes, ImageFormat::Png)?;
+        Ok(self.run(bytes.get_ref(), AS_SCATTERED_TEXT, None, &|| Ok(()))?.concat().concat().join("\n"))
+    }
+
+    fn run(
+        &self,
+        image: &[u8],
+        mode: &str,
+        dots_per_inch: Option<u32>,
+        tick: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<Vec<Paragraph>>> {
         let mut command = Command::new(&self.program);
-        // Mode 1 turns a page that lies on its side. Its own threads gain less than a page for each core does.
-        command.args(["stdin", "stdout", "--psm", "1", "-l", &self.languages]).env("OMP_THREAD_LIMIT", "1");
+        // Its own threads gain less than a page for each core does.
+        command.args(["stdin", "stdout", "--psm", mode, "-l", &self.languages]).env("OMP_THREAD_LIMIT", "1");
         command.args(dots_per_inch.iter().flat_map(|dots| ["--dpi".into(), dots.to_string()]));
         command
             .args(["-c", "tessedit_create_tsv=1"])

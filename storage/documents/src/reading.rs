@@ -1,8 +1,10 @@
 //! What comes of reading a file.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use ragwell_tables::Table;
 use serde::{Deserialize, Serialize};
 
 use crate::{Format, Picture, Section, Tesseract, readers};
@@ -13,6 +15,22 @@ const MAX_TEXT_BYTES: usize = 128 << 20;
 pub struct Document {
     pub parts: Vec<Part>,
     pub gaps: Vec<Gap>,
+    pub tables: Vec<PrintedTable>,
+}
+
+/// A table, and where each of its rows stands in the document's text.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct PrintedTable {
+    pub table: Table,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    /// An index into the document's parts.
+    pub part: usize,
+    /// In bytes of that part's text.
+    pub span: Range<usize>,
 }
 
 /// A section, or as much of it as one page holds; or a figure.

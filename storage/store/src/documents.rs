@@ -146,7 +146,7 @@ impl Store {
 
     /// Inside a transaction.
     pub(crate) fn replace_document(&self, source: &str, contents: Contents) -> Result<()> {
-        let Contents { hash, chunks, embedder, pictures } = contents;
+        let Contents { hash, chunks, tables, embedder, pictures } = contents;
         self.check_embedder(embedder)?;
         let began = now();
         let replaced = self.delete_document(source)?;
@@ -156,10 +156,13 @@ impl Store {
         let mut insert = self.connection.prepare_cached(
             "INSERT INTO chunks (document, page, place, title, text, spaced, digest, picture) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
-        let (generation, mut ids) = (self.generation()?, Vec::new());
+        let generation = self.generation()?;
+        let mut all_ids = Vec::new();
+        let mut ids = Vec::new();
         for (chunk @ Chunk { page, place, title, text, picture }, vector) in chunks {
             let spaced = keywords::spaced(&format!("{title}\n{text}"));
             let id = insert.insert(params![document, page, place, title, text, spaced, chunk.digest(), picture])?;
+            all_ids.push(id);
             if !chunk.is_wordless() {
                 self.put_vector(id, generation, vector)?;
                 ids.push(id);
@@ -168,6 +171,9 @@ impl Store {
         let sql = "INSERT INTO chunk_words (rowid, title, text) SELECT id, title, text FROM searchable WHERE id >= ?";
         self.connection.prepare_cached(sql)?.execute([ids.first()])?;
         names::index(&self.connection, document)?;
+        for table in tables {
+            crate::tables::insert(&self.connection, document, &all_ids, table)?;
+        }
         self.count_in_segments(ids, 1)?;
         let new: Vec<&Chunk> = chunks.iter().map(|(chunk, _)| chunk).collect();
         self.follow_recut(source, &replaced, &new)?;

@@ -1,6 +1,7 @@
 //! What is known of each file that was added, whether or not it gave a document.
 
 use anyhow::Result;
+use ragwell_tables::PlacedTable;
 use rusqlite::params;
 
 use crate::{Chunk, EmbedderId, Store};
@@ -36,7 +37,9 @@ pub struct FileRecord {
 /// A file's new text.
 pub struct Contents<'a> {
     pub hash: &'a str,
+    /// A chunk with an empty vector is found by its words alone.
     pub chunks: &'a [(Chunk, Vec<f32>)],
+    pub tables: &'a [PlacedTable],
     pub embedder: EmbedderId<'a>,
     /// The JPEG files that the chunks name and the library may lack, each with its id.
     pub pictures: &'a [(String, Vec<u8>)],

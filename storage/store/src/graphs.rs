@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use usearch::{Index, IndexOptions, MetricKind, ScalarKind};
 
 use crate::Store;
-use crate::vectors::{Segment, rounded};
+use crate::vectors::{SEGMENT, Segment, rounded};
 
 const FOLDER: &str = "vectors";
 
@@ -44,7 +44,8 @@ pub(crate) fn load(data_folder: &Path, segment: Segment) -> Option<Index> {
 
 fn build(vectors: &[(i64, Vec<i8>)], threads: usize) -> Result<Vec<u8>> {
     let index = Index::new(&IndexOptions {
-        dimensions: vectors.first().context("a segment has no vectors; run `ragwell reindex`")?.1.len(),
+        // A long table may fill a segment with chunks that have no vectors.
+        dimensions: vectors.first().map_or(1, |(_, vector)| vector.len()),
         metric: MetricKind::Cos,
         quantization: ScalarKind::I8,
         connectivity: 16,
@@ -90,10 +91,12 @@ impl Store {
             let snapshot = self.snapshot()?;
             let Some(&segment) = self.lacking(generation)?.first() else { break };
             let vectors = self.vectors_in(segment, rounded)?;
-            let chunks = self.value("SELECT chunks FROM segments WHERE number = ?", [segment.number])?;
+            let sql = "SELECT chunks = (SELECT count(*) FROM vectors WHERE chunk >= ?1 * ?2 AND chunk < (?1 + 1) * ?2 AND generation = ?3)
+                       FROM segments WHERE number = ?1";
+            let is_whole = self.value(sql, [segment.number, SEGMENT, generation])?;
             drop(snapshot);
             // A reindex has not yet embedded the chunks that came last.
-            if chunks != Some(vectors.len() as i64) {
+            if is_whole != Some(true) {
                 break;
             }
             on_built(done, total)?;

@@ -25,6 +25,7 @@ mod recutting;
 mod reindexing;
 mod runs;
 mod sketch;
+mod tables;
 mod traces;
 mod vector_index;
 mod vectors;

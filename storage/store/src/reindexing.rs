@@ -41,7 +41,14 @@ impl Store {
         loop {
             let batch = self.rows(&sql, [last, BATCH], stored_chunk)?;
             if let Some(newest) = batch.last() {
-                self.put_vectors(&batch, &embed(&batch, done)?, next)?;
+                let mut embedded = Vec::new();
+                let mut others = Vec::new();
+                for chunk in &batch {
+                    if self.lacks_vector(chunk.id)? { &mut others } else { &mut embedded }.push(chunk.clone());
+                }
+                let mut vectors = embed(&embedded, done)?;
+                vectors.resize(batch.len(), Vec::new());
+                self.put_vectors(&[embedded, others].concat(), &vectors, next)?;
                 (done, last) = (done + batch.len(), newest.id);
                 continue;
             }

@@ -39,6 +39,7 @@ impl Loaded {
     fn search(&self, vector: &[i8], among: Option<&[i64]>, limit: usize) -> Result<Vec<Scored>> {
         let admits = |id: i64| among.is_none_or(|ids| ids.binary_search(&id).is_ok());
         Ok(match self {
+            Self::Graph(index) if index.size() == 0 => Vec::new(),
             Self::Graph(index) => {
                 let found = index.filtered_search(vector, limit, |key| admits(key as i64))?;
                 let scored = |(&key, distance)| Scored { id: key as i64, score: 1.0 - distance };

@@ -69,7 +69,7 @@ impl Store {
     /// Of any chunk with this digest.
     pub fn vector_of(&self, digest: &str) -> Result<Option<Vec<f32>>> {
         let sql = "SELECT vector FROM chunks JOIN vectors ON chunk = chunks.id
-                   WHERE digest = ? AND generation = (SELECT generation FROM library) LIMIT 1";
+                   WHERE digest = ? AND length(vector) > 0 AND generation = (SELECT generation FROM library) LIMIT 1";
         Ok(self.value::<Vec<u8>>(sql, [digest])?.as_deref().map(from_bytes))
     }
 
@@ -81,6 +81,25 @@ impl Store {
             Ok(Scored { id: row.get(0)?, score: dot(&from_bytes(row.get_ref(1)?.as_blob()?), vector) })
         };
         Ok(Scored::best(self.rows(sql, [format!("{ids:?}")], read)?, limit))
+    }
+
+    /// The cosine of each of the chunks `ids`. A chunk without a vector gets that of its table's first chunk.
+    pub fn cosines(&self, vector: &[f32], ids: &[i64]) -> Result<Vec<Scored>> {
+        let mut cosines = self.nearest_among(vector, ids, usize::MAX)?;
+        let sql = "SELECT first.chunk FROM table_passages AS own JOIN table_passages AS first USING (table_id)
+                   WHERE own.chunk = ? AND first.first_row = 0";
+        for cosine in cosines.iter_mut().filter(|cosine| cosine.score == 0.0) {
+            let first = self.value::<i64>(sql, [cosine.id])?;
+            cosine.score = self.nearest_among(vector, first.as_slice(), 1)?.first().map_or(0.0, |first| first.score);
+        }
+        Ok(cosines)
+    }
+
+    /// Whether the chunk is found by its words alone.
+    pub(crate) fn lacks_vector(&self, chunk: i64) -> Result<bool> {
+        let sql =
+            "SELECT length(vector) = 0 FROM vectors WHERE chunk = ? AND generation = (SELECT generation FROM library)";
+        Ok(self.value(sql, [chunk])?.unwrap_or(false))
     }
 
     /// The nearest of all chunks to each of the vectors, without the index.
@@ -106,7 +125,8 @@ impl Store {
     }
 
     pub(crate) fn vectors_in<T>(&self, segment: Segment, keep: impl Fn(&[f32]) -> T) -> Result<Vec<(i64, T)>> {
-        let sql = "SELECT chunk, vector FROM vectors WHERE chunk >= ?1 AND chunk < ?1 + ?2 AND generation = ?3";
+        let sql = "SELECT chunk, vector FROM vectors
+                   WHERE chunk >= ?1 AND chunk < ?1 + ?2 AND generation = ?3 AND length(vector) > 0";
         self.rows(sql, [segment.number * SEGMENT, SEGMENT, segment.generation], |row| {
             Ok((row.get(0)?, keep(&from_bytes(row.get_ref(1)?.as_blob()?))))
         })

@@ -33,7 +33,7 @@ fn put(store: &Store, number: i64) -> Vec<Vec<f32>> {
     let chunks = Vec::from_iter((1..=PER_DOCUMENT).map(|n| number * PER_DOCUMENT + n).map(chunk));
     let (file, embedder) =
         (FileRecord { source: format!("/{number}"), ..FileRecord::default() }, EmbedderId { name: "", hash: "" });
-    store.put_file(&file, Some(Contents { hash: "", chunks: &chunks, pictures: &[], embedder })).unwrap();
+    store.put_file(&file, Some(Contents { hash: "", chunks: &chunks, tables: &[], pictures: &[], embedder })).unwrap();
     chunks.into_iter().map(|(_, vector)| vector).collect()
 }
 

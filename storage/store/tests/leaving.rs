@@ -12,7 +12,9 @@ fn chunk(text: &str) -> Chunk {
 fn put(store: &Store, source: &str, text: &str) {
     let file = FileRecord { source: source.into(), collection: "hr".into(), ..FileRecord::default() };
     let chunks = [(chunk(text), vec![1.0, 0.0])];
-    store.put_file(&file, Some(Contents { hash: text, chunks: &chunks, pictures: &[], embedder: EMBEDDER })).unwrap();
+    store
+        .put_file(&file, Some(Contents { hash: text, chunks: &chunks, tables: &[], pictures: &[], embedder: EMBEDDER }))
+        .unwrap();
 }
 
 fn start(store: &Store, parent: Option<&str>, source: &str) -> String {
@@ -157,7 +159,10 @@ fn a_pin_that_followed_a_new_cut_goes_back_with_the_old_text() {
         let file = FileRecord { source: "/a".into(), ..FileRecord::default() };
         let chunks = Vec::from_iter(texts.iter().map(|text| (chunk(text), vec![1.0, 0.0])));
         store
-            .put_file(&file, Some(Contents { hash: texts[0], chunks: &chunks, pictures: &[], embedder: EMBEDDER }))
+            .put_file(
+                &file,
+                Some(Contents { hash: texts[0], chunks: &chunks, tables: &[], pictures: &[], embedder: EMBEDDER }),
+            )
             .unwrap();
     };
     let whole = ["Tea is free. Cake is not.", "Bay 4 closes at 17:40. Bay 5 does not."];

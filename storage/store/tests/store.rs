@@ -13,7 +13,7 @@ fn put(store: &Store, source: &str, text: &str, vector: [f32; 2]) {
 
 fn put_chunks(store: &Store, source: &str, hash: &str, chunks: &[(Chunk, Vec<f32>)]) {
     let file = FileRecord { source: source.into(), ..FileRecord::default() };
-    store.put_file(&file, Some(Contents { hash, chunks, pictures: &[], embedder: EMBEDDER })).unwrap();
+    store.put_file(&file, Some(Contents { hash, chunks, tables: &[], pictures: &[], embedder: EMBEDDER })).unwrap();
 }
 
 /// Records an answer that was drawn from the text, and returns its id.
@@ -287,7 +287,10 @@ fn figures_without_captions_take_no_place_in_the_search_of_text() {
     // The second time replaces the first.
     for hash in ["1", "2"] {
         store
-            .put_file(&file, Some(Contents { hash, chunks: &chunks, pictures: &pictures, embedder: EMBEDDER }))
+            .put_file(
+                &file,
+                Some(Contents { hash, chunks: &chunks, tables: &[], pictures: &pictures, embedder: EMBEDDER }),
+            )
             .unwrap();
     }
     let found = Vec::from_iter(store.search_keywords("ramp", None, 5).unwrap().iter().map(|one| one.id));

@@ -3,18 +3,22 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use ragwell_answering::parts::{Library, Mentions, PieceSize, SearchMode};
+use ragwell_answering::parts::{Library, Mentions, PieceSize, SearchMode, StoredTable};
 use ragwell_core::context_gate::{Choice, CutOff};
+use ragwell_core::images::Image;
 use ragwell_core::{Call, Passage, Scope};
-use ragwell_documents::{Chunker, Section};
+use ragwell_documents::{Chunker, Section, Tesseract};
 use ragwell_search::{passage_of, scope};
 use ragwell_store::Store;
 use ragwell_supervision::Address;
 
-use crate::retriever::{EmbedChoice, Rank, Retriever, Search};
+use crate::resources::pictures::picture;
+use crate::retriever::{Embed, EmbedChoice, Rank, Retriever, Search};
+use crate::settings::Parsing;
 
 pub struct StoredLibrary<'a> {
     pub store: &'a Store,
+    pub parsing: &'a Parsing,
     pub retriever: &'a Address<Retriever>,
 }
 
@@ -66,6 +70,35 @@ impl Library for StoredLibrary<'_> {
         Ok(uses.into_iter().map(|chunk| chunk.map(passage_of)).collect())
     }
 
+    fn tables(&self, query: &str, scope: &Scope, limit: usize) -> Result<Vec<StoredTable>> {
+        if !self.store.has_tables()? {
+            return Ok(Vec::new());
+        }
+        let mut among = scope::chunks(scope, self.store)?;
+        among.iter_mut().for_each(|ids| ids.sort_unstable());
+        let mut tables = Vec::new();
+        for id in self.store.find_tables(query, among.as_deref(), limit)? {
+            tables.extend(self.store.table(id)?.map(|(table, first)| StoredTable {
+                id,
+                table,
+                first: passage_of(first),
+            }));
+        }
+        Ok(tables)
+    }
+
+    fn table_rows(&self, table: i64, rows: &[usize]) -> Result<Vec<(Passage, String)>> {
+        let rows = self.store.table_rows(table, rows)?;
+        Ok(rows.into_iter().map(|(chunk, text)| (passage_of(chunk), text)).collect())
+    }
+
+    fn printed_text(&self, image: &Image) -> Result<Option<String>> {
+        let Ok(tesseract) = Tesseract::find(&self.parsing.tesseract, &self.parsing.ocr_languages, 1) else {
+            return Ok(None);
+        };
+        tesseract.labels(&picture(image, self.store)?).map(Some)
+    }
+
     fn today(&self) -> Result<String> {
         self.store.today()
     }
@@ -89,6 +122,10 @@ impl Library for StoredLibrary<'_> {
 
     fn rerank(&self, query: &str, passages: Vec<Passage>, call: &Call) -> Result<Vec<Passage>> {
         self.retriever.call(Rank { query: query.into(), passages }, call)
+    }
+
+    fn vectors(&self, texts: Vec<String>, call: &Call) -> Result<Vec<Vec<f32>>> {
+        Ok(self.retriever.call(Embed(texts), call)?.0)
     }
 
     fn embed(&self, query: &str, passages: Vec<Passage>, cut_off: CutOff, call: &Call) -> Result<Choice> {

@@ -14,10 +14,12 @@ use crate::generator::Generator;
 use crate::resources::chat_model::ChatModels;
 use crate::resources::data_dir::DataDir;
 use crate::retriever::Retriever;
+use crate::settings::Parsing;
 
 #[derive(Clone)]
 pub struct AnswererParts {
     pub settings: Settings,
+    pub parsing: Parsing,
     pub data: DataDir,
     pub models: ChatModels,
     pub retriever: Address<Retriever>,
@@ -38,11 +40,11 @@ impl Connected {
 
     /// Runs `work` on the calling thread, which waits for each actor that it needs.
     pub fn with_parts<T>(&self, work: impl FnOnce(&Parts) -> T) -> T {
-        let AnswererParts { settings, data, models, retriever, generator, checker } = &self.actors;
+        let AnswererParts { settings, parsing, data, models, retriever, generator, checker } = &self.actors;
         let store = &self.store;
         work(&Parts {
             settings: *settings,
-            library: &StoredLibrary { store, retriever },
+            library: &StoredLibrary { store, parsing, retriever },
             model: &GeneratorModel { models, data, store, generator },
             judge: &CheckerJudge(checker),
             history: &StoredHistory(store),

@@ -40,7 +40,9 @@ impl Handle<EmbedChoice> for Retriever {
         for passage in &passages {
             chunks.push(Chunk { title: passage.title.clone(), text: passage.text.clone(), ..Chunk::default() });
         }
-        let embedded = with_vectors(chunks, &self.store, |new| embed_here(embedder, new, &|| Ok(call.check()?)))?;
+        let embedded = with_vectors(chunks, &Default::default(), &self.store, |new| {
+            embed_here(embedder, new, &|| Ok(call.check()?))
+        })?;
         let vectors = embedded.into_iter().map(|(_, vector)| vector);
         Ok(Choice {
             embedder: embedder.hash.clone(),

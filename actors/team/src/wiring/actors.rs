@@ -240,6 +240,7 @@ impl AnswerPath {
         let workers = if resources.cluster.spreads(Role::Generator) { CLUSTER_ANSWERERS } else { workers };
         let parts = AnswererParts {
             settings: parts::answering(&resources.settings),
+            parsing: resources.settings.parsing.clone(),
             data: resources.data.clone(),
             models: resources.models.clone(),
             retriever: supervision.spawn_with(retriever, 1, priority, parts::retriever(resources), Retriever::new),

@@ -13,6 +13,7 @@ pub mod remarks;
 pub mod scoring;
 pub mod statement;
 pub mod style;
+pub mod tables;
 pub mod versions;
 pub mod voices;
 pub mod wording;

@@ -9,7 +9,15 @@ pub const YES: &str = "Yes.";
 pub const NO: &str = "No.";
 /// The spellings with which a model opens a yes, and then those of a no.
 pub const VERDICT_TOKENS: [[&str; 2]; 2] = [["Yes", "yes"], ["No", "no"]];
-pub const NOT_COMPUTED: &str = "It would have to be worked out from a table's rows, which ragwell does not do.";
+pub const NOT_COMPUTED: &str =
+    "It would have to be worked out from a table's rows, and ragwell is not sure how; try the table's own words.";
+pub const CHART_UNCLEAR: &str = "The chart could not be read with confidence; look at the figure itself.";
+/// How the model's reply is begun for it, when it is to write a query.
+pub const QUERY_OPENING: &str = "```sql\n";
+
+pub fn for_query(schema: &str, question: &str) -> String {
+    format!("{schema}\n\nWrite one SQL query that answers this question: {question}")
+}
 
 /// How the model is asked for a yes or a no.
 pub fn for_verdict(question: &str) -> String {

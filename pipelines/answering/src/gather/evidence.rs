@@ -6,10 +6,10 @@ use anyhow::{Result, ensure};
 use ragwell_core::text::words;
 use ragwell_core::{Call, NoDocuments, Passage, Style};
 
-use super::{catalogue, corrections, excerpt, figures, focus, passages, sections};
+use super::{catalogue, charts, corrections, excerpt, figures, focus, passages, search, sections, tables};
 use crate::english::about_library::{WELCOME, reply_to_pleasantry};
 use crate::english::{computing, wording};
-use crate::evidence::{Evidence, Passages};
+use crate::evidence::{Computed, Evidence, Passages};
 use crate::parts::Parts;
 use crate::plan::{Kind, Named, Plan};
 use crate::request::{Asker, Request};
@@ -54,15 +54,25 @@ pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Res
 
 fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts, call: &Call) -> Result<Evidence> {
     if let Some(figure) = figures::find(plan, &request.adapter_set, reads_sections, parts, call)? {
-        return Ok(Evidence::Passages(figure.into()));
+        let printed = charts::printed_text(request, plan, &figure.view, parts)?;
+        return Ok(Evidence::Passages(Passages { printed, ..figure }.into()));
     }
     let view = View::of(&plan.question.images, &request.adapter_set, parts.model, call)?;
+    let computed = tables::find(request, plan, parts, call)?;
     if reads_sections {
-        return Ok(Evidence::Sections(sections::find(plan, view, parts, call)?));
+        return Ok(match computed {
+            Some(computed) => Evidence::Computed(computed),
+            None => Evidence::Sections(sections::find(plan, view, parts, call)?),
+        });
     }
     let passages::Chosen { passages, search } = passages::choose(plan, &view, parts, call)?;
-    if plan.is_guarded && needs_computing(plan, &passages) {
-        return Ok(Evidence::NotComputed);
+    let needs_computing = plan.is_guarded && needs_computing(plan, &passages);
+    match computed {
+        Some(computed) if needs_computing || !has_rival(&computed, &passages) => {
+            return Ok(Evidence::Computed(computed));
+        }
+        None if needs_computing => return Ok(Evidence::NotComputed),
+        _ => {}
     }
     let wants_excerpt = match plan.kind {
         Kind::Summary | Kind::Draft => false,
@@ -80,10 +90,29 @@ fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts
     let is_only_quoted = is_quotable && excerpt.is_some() && plan.question.style == Style::Auto;
     let is_brief = plan.style == Style::Short || plan.kind == Kind::YesOrNo;
     let wants_focus = plan.is_guarded && is_brief && !is_only_quoted && !passages.is_empty();
+    let printed = charts::printed_text(request, plan, &view, parts)?;
     let focus = wants_focus.then(|| focus::find(plan, &passages, &search, parts, call)).transpose()?;
     Ok(Evidence::Passages(
-        Passages { view, passages, opens_with_figure: false, search, excerpt, focus, is_only_quoted }.into(),
+        Passages {
+            view,
+            passages,
+            opens_with_figure: false,
+            search,
+            excerpt,
+            focus,
+            is_only_quoted,
+            printed,
+            computed,
+        }
+        .into(),
     ))
+}
+
+/// Whether the search puts another document's prose first, as a policy is for "How many days of leave are there?".
+fn has_rival(computed: &Computed, passages: &[Passage]) -> bool {
+    let is_rival =
+        |best: &Passage| best.source != computed.source && best.log_odds() >= search::WEAK && !has_rows(&best.text);
+    passages.first().is_some_and(is_rival)
 }
 
 /// Whether the question asks a table for a total, an average or an order that the passages do not speak of.

@@ -93,6 +93,8 @@ fn show(
     let room = prompt::room_for_passages(&*encoder, view.prompt_request(plan, parts))?;
     let passages = Fitter { encoder: &*encoder, library: parts.library, room }.split_oversized(passages)?;
     Ok(Passages {
+        printed: None,
+        computed: None,
         view,
         passages,
         opens_with_figure: true,

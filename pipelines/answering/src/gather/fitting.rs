@@ -24,12 +24,12 @@ impl Fitter<'_> {
         let mut other_rows = Vec::new();
         for passage in passages {
             let Some(table) = Table::whole(&passage.text) else { continue };
-            let header = Passage { text: table.head.join("\n"), ..passage.clone() };
+            let header = Passage { text: table.head.into(), ..passage.clone() };
             let room = self.room.saturating_sub(passage_tokens(self.encoder, &header)? + SEPARATOR_TOKENS);
             let [kept, rest] = table.parted(query, room, row_tokens);
-            if !kept.rows.is_empty() && !rest.rows.is_empty() {
-                other_rows.push(Passage { text: rest.text(), ..passage.clone() });
-                passage.text = kept.text();
+            if !kept.is_empty() && !rest.is_empty() {
+                other_rows.push(Passage { text: table.with_rows(&rest), ..passage.clone() });
+                passage.text = table.with_rows(&kept);
             }
         }
         Ok(other_rows)

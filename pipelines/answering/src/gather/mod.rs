@@ -3,6 +3,7 @@
 pub mod training;
 
 mod catalogue;
+mod charts;
 mod corrections;
 mod evidence;
 mod excerpt;
@@ -13,8 +14,10 @@ mod hops;
 mod passages;
 mod search;
 mod sections;
+mod tables;
 mod versions;
 mod voices;
 
 pub(crate) use evidence::gather;
 pub(crate) use sections::section_request;
+pub(crate) use tables::find as compute;

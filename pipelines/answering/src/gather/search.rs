@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use ragwell_core::{Call, Passage, Scope};
+use ragwell_tables::HIDDEN_MARK;
 
 use super::{hops, versions, voices};
 use crate::english::follow_up;
@@ -27,7 +28,12 @@ const CONTINUITY: f32 = 2.0;
 pub fn find(plan: &Plan, wanted: usize, parts: &Parts, call: &Call) -> Result<Findings> {
     let limit = wanted.max(HITS.min(parts.settings.retrieval.rerank));
     let continued = continued(plan, parts, call)?;
-    let hits = in_conversation(plan, continued.as_deref(), limit, parts, call)?;
+    let mut hits = in_conversation(plan, continued.as_deref(), limit, parts, call)?;
+    // What a sheet hides is often what it has replaced.
+    let is_hidden = |hit: &Passage| hit.place.as_ref().is_some_and(|place| place.ends_with(HIDDEN_MARK));
+    if hits.iter().any(|hit| !is_hidden(hit) && hit.log_odds() >= WEAK) {
+        hits.retain(|hit| !is_hidden(hit));
+    }
     let hits = voices::without_foreign_text(hits, plan, parts, call)?;
     let (mut ranked, outdated) = versions::in_force(hits, plan, parts)?;
     let set_aside = keep_named(&mut ranked, plan, parts);

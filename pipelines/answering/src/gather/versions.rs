@@ -1,7 +1,7 @@
 //! Where documents are versions of one another, the one in force answers, unless the question names another.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use ragwell_core::Passage;
@@ -88,14 +88,43 @@ impl Edition {
     }
 }
 
+fn shared_folder(passages: &[&Passage]) -> PathBuf {
+    let mut folders = passages.iter().take(1).flat_map(|first| Path::new(&first.source).ancestors().skip(1));
+    folders
+        .find(|folder| passages.iter().all(|one| Path::new(&one.source).starts_with(folder)))
+        .unwrap_or(Path::new(""))
+        .into()
+}
+
+/// The indices of these tables' passages with the newest documents first, and without those that another replaces. A
+/// date alone replaces nothing, since each month's sheet has its own rows.
+pub fn current_first(passages: &[&Passage], plan: &Plan, parts: &Parts) -> Result<Vec<usize>> {
+    let shared = shared_folder(passages);
+    let editions: Vec<Edition> =
+        passages.iter().map(|passage| Edition::of(passage, &shared, parts)).collect::<Result<_>>()?;
+    let today = first_date(&parts.library.today()?);
+    let question = plan.asking();
+    let wants_any = wording::version_number(question).is_some() || wording::asks_for_older(question, &[]);
+    let is_replaced = |own: &Edition| {
+        let is_named = own.date.is_some_and(|date| years_in(question).contains(&date.year));
+        let replaces = |other: &Edition| {
+            let is_explicit = other.replaces_others
+                || own.standing < Standing::Unmarked
+                || (own.number.is_some() && other.number.is_some());
+            is_explicit && other.is_version_of(own) && other.precedence(today) > own.precedence(today)
+        };
+        !wants_any && !is_named && editions.iter().any(replaces)
+    };
+    let mut order: Vec<usize> = (0..editions.len()).filter(|&at| !is_replaced(&editions[at])).collect();
+    order.sort_by_cached_key(|&at| std::cmp::Reverse(editions[at].precedence(today)));
+    Ok(order)
+}
+
 /// Returns the hits without those that a version in force overrules, and the best such passage if it says something
 /// else and the question did not name a version.
 pub fn in_force(mut hits: Vec<Passage>, plan: &Plan, parts: &Parts) -> Result<(Vec<Passage>, Option<Passage>)> {
     let Some(best) = hits.first().cloned() else { return Ok((hits, None)) };
-    let mut folders = Path::new(&best.source).ancestors().skip(1);
-    let shared = folders
-        .find(|folder| hits.iter().all(|hit| Path::new(&hit.source).starts_with(folder)))
-        .unwrap_or(Path::new(""));
+    let shared = &shared_folder(&hits.iter().collect::<Vec<_>>());
     let mut family = vec![Edition::of(&best, shared, parts)?];
     let mut seen = HashSet::from([&best.source]);
     for hit in hits.iter().filter(|hit| seen.insert(&hit.source)) {

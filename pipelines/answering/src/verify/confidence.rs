@@ -29,6 +29,7 @@ pub fn of(form: Form, signals: &BTreeMap<String, f64>) -> f64 {
         Form::Phrase => chance("phrase", signals),
         Form::Sentence => chance("sentence", signals),
         Form::Excerpt => chance("excerpt", signals),
+        Form::Chart => chance("chart", signals),
         Form::Yes => chance("decided", signals) * chance("yes", signals),
         Form::No => chance("decided", signals) * (1.0 - chance("yes", signals)),
     }

@@ -6,11 +6,11 @@ use ragwell_core::text::one_line;
 use ragwell_core::{Call, Passage, Style, mean};
 
 use super::offer::Case;
-use super::{prose, selection};
+use super::{chart, prose, selection};
 use crate::citations::{self, Citation, Place};
 use crate::draft::{Draft, Reply};
 use crate::english::remarks;
-use crate::evidence::{Evidence, Passages, Sections};
+use crate::evidence::{Computed, Evidence, Passages, Sections};
 use crate::parts::{Parts, SearchMode};
 use crate::plan::Plan;
 use crate::refusal;
@@ -20,6 +20,8 @@ use crate::tables::is_row;
 use crate::text::{is_headline, sentences};
 
 const MOST_CLOSEST: usize = 3;
+/// An answer from prose that is this sure stands, whatever a table gives.
+const SURE_PROSE: f64 = 0.7;
 
 /// An answer, with what is needed to keep it for feedback.
 pub struct Verified {
@@ -52,6 +54,7 @@ pub fn verify(
         },
         Evidence::NotComputed => Answer { answer: format!("{REFUSAL} {}", remarks::NOT_COMPUTED), ..refused() },
         Evidence::Passages(passages) => from_passages(request, &Case { plan, evidence: passages, draft, parts, call })?,
+        Evidence::Computed(computed) => from_table(computed),
         Evidence::Nothing => refused(),
         _ if accepted.is_empty() => refused(),
         Evidence::Exact { text, citations, .. } => {
@@ -60,6 +63,13 @@ pub fn verify(
         Evidence::Correction { .. } => prose::marked(&plan.question.question, accepted[0], parts, call)?,
         Evidence::Sections(sections) => from_sections(plan, sections, draft, &accepted, parts, call)?,
     };
+    if let Evidence::Passages(passages) = evidence
+        && let Some(computed) = &passages.computed
+        && answer.support < computed.confidence.min(SURE_PROSE)
+        && (answer.refused || !computed.is_refusal)
+    {
+        return verify(request, plan, &Evidence::Computed(computed.clone()), draft, parts, call);
+    }
     if answer.refused && request.is_from_person() {
         answer.closest = closest(plan, evidence, parts, call)?;
     }
@@ -70,6 +80,11 @@ pub fn verify(
     let mut verified = Verified { answer, basis: draft.shown.clone(), style: None, is_kept: true, is_held_back: false };
     match evidence {
         Evidence::Nothing | Evidence::NotComputed => {}
+        Evidence::Computed(computed) => {
+            verified.basis = computed.passages.clone();
+            verified.answer.usage += computed.usage;
+            verified.is_held_back = true;
+        }
         Evidence::Exact { passages, .. } => verified.basis = passages.clone(),
         Evidence::Correction { id, .. } => {
             verified.answer.id = id.clone();
@@ -90,6 +105,17 @@ fn refused() -> Answer {
     Answer { answer: REFUSAL.into(), refused: true, ..Answer::default() }
 }
 
+fn from_table(computed: &Computed) -> Answer {
+    Answer {
+        answer: computed.text.clone(),
+        refused: computed.is_refusal,
+        citations: computed.citations.clone(),
+        support: if computed.is_refusal { 0.0 } else { computed.confidence },
+        partial: computed.is_partial,
+        ..Answer::default()
+    }
+}
+
 /// Adds what an answer from passages has beyond its text, and the remark on an older version.
 fn complete(verified: &mut Verified, plan: &Plan, evidence: &Passages, draft: &Draft) {
     let Verified { answer, basis, .. } = verified;
@@ -105,7 +131,7 @@ fn complete(verified: &mut Verified, plan: &Plan, evidence: &Passages, draft: &D
             basis.push(passage.clone());
         }
     }
-    verified.is_held_back = plan.is_guarded && evidence.view.images.is_empty();
+    verified.is_held_back = evidence.is_verified(plan.is_guarded);
     verified.style = evidence.view.images.is_empty().then_some(plan.style);
     let is_from_newer = |best: &Passage| answer.citations.iter().any(|cited| cited.source == best.source);
     if let Some(outdated) = &evidence.search.outdated
@@ -132,7 +158,7 @@ fn closest(plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Resu
             parts.library.search(&plan.query, parts.settings.retrieval.passages, &plan.scope, SearchMode::Text, call)?
         }
     };
-    let worded = passages.iter().filter(|passage| !passage.text.is_empty());
+    let worded = passages.iter().filter(|passage| !passage.text.is_empty() || passage.figure.is_some());
     Ok(worded.take(MOST_CLOSEST).map(|passage| citations::closest(&plan.query, passage)).collect())
 }
 
@@ -147,6 +173,23 @@ fn from_passages(request: &Request, case: &Case) -> Result<Answer> {
         _ if has_declined => return Ok(refused()),
         _ if plan.is_guarded && is_from_text => selection::select(case)?,
         None => return Ok(refused()),
+        Some(reply) if let Some(printed) = &evidence.printed => {
+            let candidate = chart::offer(case, printed, &reply.text).candidate;
+            let support = candidate.confidence;
+            if support < parts.settings.answer.min_confidence {
+                let answer = format!("{REFUSAL} {}", remarks::CHART_UNCLEAR);
+                return Ok(Answer { answer, candidates: vec![candidate], ..refused() });
+            }
+            let citations = citations::cite(question, &reply.text, &reply.passages);
+            Answer {
+                answer: reply.text.clone(),
+                citations,
+                support,
+                truncated: draft.truncated,
+                candidates: vec![candidate],
+                ..Answer::default()
+            }
+        }
         // What an image shows cannot be checked, and the gate has no time to check phrases.
         Some(reply) if is_from_text && (request.wants_check() || plan.style == Style::Full) => {
             Answer { truncated: draft.truncated, ..prose::marked(question, reply, parts, call)? }

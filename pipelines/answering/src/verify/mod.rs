@@ -1,5 +1,6 @@
 //! Step 4: weighs the draft and whatever else could be said, and gives the best of it or a refusal.
 
+mod chart;
 mod confidence;
 mod decision;
 mod offer;

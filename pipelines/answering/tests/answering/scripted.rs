@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use ragwell_answering::parts::{
-    Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode,
+    Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode, StoredTable,
 };
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval, Settings};
 use ragwell_answering::text::{keys, share, stems};
@@ -20,6 +20,7 @@ use ragwell_core::prompt::ChatEncoder;
 use ragwell_core::{
     Call, Cancel, Inference, Modality, Passage, PassageId, Progress, Question, Reading, Scope, Span, Style, Turn,
 };
+use ragwell_tables::{Table, markdown};
 
 pub const BAY: &str = "Bay 4 closes at 17:40.";
 pub const RAMP: &str = "The ramp is greased on Mondays.";
@@ -68,6 +69,10 @@ pub struct Script {
     pub hits_for: Option<(&'static str, Vec<Passage>)>,
     /// A reply that ends in `…` was cut short there.
     pub replies: RefCell<VecDeque<&'static str>>,
+    /// Whether the passages' Markdown tables are stored as typed ones.
+    pub has_tables: bool,
+    /// What OCR finds in every image.
+    pub printed: Option<&'static str>,
     pub vision: Option<Modality>,
     pub is_vision_broken: bool,
     pub gate: Option<ContextGate>,
@@ -105,6 +110,8 @@ impl Script {
             passages: passages.into_iter().collect(),
             hits_for: None,
             replies: RefCell::new(replies.iter().copied().collect()),
+            has_tables: false,
+            printed: None,
             vision: None,
             is_vision_broken: false,
             gate: None,
@@ -214,6 +221,29 @@ impl Library for Script {
             self.passages.iter().filter(|passage| is_in(passage, scope)).find(has_it).cloned()
         };
         Ok(words.iter().map(first_use).collect())
+    }
+
+    fn tables(&self, _: &str, scope: &Scope, _: usize) -> Result<Vec<StoredTable>> {
+        let with_table = |(id, passage): (i64, &Passage)| {
+            let table = Table::new(&markdown::find(&passage.text).first()?.layout());
+            (self.has_tables && is_in(passage, scope)).then(|| StoredTable { id, table, first: passage.clone() })
+        };
+        Ok((0..).zip(&self.passages).filter_map(with_table).collect())
+    }
+
+    fn table_rows(&self, table: i64, rows: &[usize]) -> Result<Vec<(Passage, String)>> {
+        let passage = &self.passages[table as usize];
+        let found = markdown::find(&passage.text).remove(0);
+        Ok(rows.iter().map(|&row| (passage.clone(), found.lines[found.layout().origins[row]].into())).collect())
+    }
+
+    fn printed_text(&self, _: &Image) -> Result<Option<String>> {
+        Ok(self.printed.map(String::from))
+    }
+
+    /// No text is like another.
+    fn vectors(&self, texts: Vec<String>, _: &Call) -> Result<Vec<Vec<f32>>> {
+        Ok(vec![Vec::new(); texts.len()])
     }
 
     fn today(&self) -> Result<String> {

@@ -30,10 +30,10 @@ pub fn about(passage: &str, row: &str, count: usize, random: &mut Random) -> Vec
 /// Every question about `row` that has a single answer in its table.
 fn all(passage: &str, row: &str, random: &mut Random) -> Option<Vec<Lookup>> {
     let table = Table::all_in(passage).into_iter().find(|table| table.rows.contains(&row))?;
-    let header = cells(table.head[0]);
-    let own = cells(row);
-    let rows: Vec<Vec<String>> = table.rows.iter().map(|row| cells(row)).collect();
-    let columns = usable_columns(&header, &own);
+    let header = &table.layout.header;
+    let rows = &table.layout.rows;
+    let (_, own) = table.data_rows().find(|(line, _)| *line == row)?;
+    let columns = usable_columns(header, own);
     let is_unique = |column: usize| rows.iter().filter(|row| row.get(column) == own.get(column)).count() == 1;
     let key = columns.iter().copied().find(|&column| is_unique(column))?;
     let subject =
@@ -65,11 +65,6 @@ fn usable_columns(header: &[String], row: &[String]) -> Vec<usize> {
         }
     }
     columns
-}
-
-fn cells(row: &str) -> Vec<String> {
-    let inner = row.trim().trim_start_matches('|').trim_end_matches('|').replace("\\|", "\0");
-    inner.split('|').map(|cell| cell.trim().replace('\0', "|")).collect()
 }
 
 #[cfg(test)]

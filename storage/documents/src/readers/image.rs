@@ -15,7 +15,7 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
     (reading.tick)()?;
     let mut document = match reading.tesseract {
         Some(tesseract) => recognise(bytes, tesseract, reading)?,
-        None => Document { parts: Vec::new(), gaps: vec![reading.gap(None)] },
+        None => Document { gaps: vec![reading.gap(None)], ..Document::default() },
     };
     match (decoded, document.parts.first_mut().filter(|first| first.page.unwrap_or(1) == 1)) {
         (Ok(picture), Some(first)) => first.picture = Some(picture),

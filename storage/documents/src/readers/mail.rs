@@ -46,9 +46,13 @@ fn read_message(message: &Message, reading: Reading, depth: usize) -> Result<Doc
         };
         let inner = read_attachment(attachment, &name, reading, depth + 1).unwrap_or_else(|error| {
             let gap = Gap { page: None, reason: format!("{error:#}"), awaits_ocr: false };
-            Document { parts: Vec::new(), gaps: vec![gap] }
+            Document { gaps: vec![gap], ..Document::default() }
         });
         (reading.tick)()?;
+        for mut table in inner.tables {
+            table.lines.iter_mut().for_each(|line| line.part += document.parts.len());
+            document.tables.push(table);
+        }
         let parts = inner.parts.into_iter().map(|part| Part { page: None, place: Some(within(part.place)), ..part });
         document.parts.extend(parts);
         document.gaps.extend(inner.gaps.into_iter().map(|Gap { page, reason, awaits_ocr }| {

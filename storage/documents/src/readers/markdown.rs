@@ -17,11 +17,11 @@ struct Heading {
 pub fn read(markdown: &str) -> Document {
     let (mut outline, mut done) = (Outline::default(), 0);
     for Heading { level, text, span } in headings(markdown) {
-        outline.text(&markdown[done..span.start]);
+        outline.markdown(&markdown[done..span.start]);
         done = span.end;
         outline.heading(level as u8, &text, &markdown[span]);
     }
-    outline.text(&markdown[done..]);
+    outline.markdown(&markdown[done..]);
     outline.finish()
 }
 

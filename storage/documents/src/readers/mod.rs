@@ -1,6 +1,8 @@
 //! A reader for each format. Each turns bytes into a `Document`, and only a web page's reader opens other files.
 
 mod archive;
+mod csv;
+mod hidden_rows;
 mod html;
 mod html_folder;
 mod html_pictures;

@@ -4,7 +4,7 @@ use anydoc::ConvertError;
 use anydoc::model::{self, CellSlot, Table, TableKind, inlines_to_plain_text};
 use anyhow::{Result, anyhow};
 
-use super::{damaged, encrypted, superscript_epub, superscript_rtf, superscript_xml};
+use super::{csv, damaged, encrypted, superscript_epub, superscript_rtf, superscript_xml};
 use crate::Document;
 use crate::outline::{Block, Outline, flatten};
 use crate::tables::{Spanning, spread};
@@ -32,9 +32,7 @@ fn read(bytes: &[u8], format: anydoc::Format) -> Result<Document> {
 }
 
 pub fn read_csv(text: &str) -> Result<Document> {
-    // Such a line tells Excel the separator, which the reader finds by itself.
-    let hinted = text.split_once('\n').filter(|(first, _)| first.len() == 5 && first.starts_with("sep="));
-    read(hinted.map_or(text, |(_, rest)| rest).as_bytes(), anydoc::Format::Csv)
+    read(csv::prepared(text)?.as_bytes(), anydoc::Format::Csv)
 }
 
 fn all(inner: &[model::Block]) -> Vec<Block> {

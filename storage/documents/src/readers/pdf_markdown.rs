@@ -3,10 +3,10 @@
 
 use std::sync::LazyLock;
 
+use ragwell_tables::markdown::{cells, is_rule};
 use regex::Regex;
 
 use crate::outline::Block;
-use crate::tables::is_rule;
 
 static MARKS: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
     [
@@ -35,19 +35,16 @@ pub fn blocks(markdown: &str) -> Vec<Block> {
         let heading = line
             .split_once(' ')
             .filter(|(marks, _)| (1..=6).contains(&marks.len()) && marks.bytes().all(|mark| mark == b'#'));
-        let cells = line.strip_prefix('|').and_then(|row| row.trim_end().strip_suffix('|'));
-        let block = match (heading, cells) {
+        let is_row = line.strip_prefix('|').is_some_and(|row| row.trim_end().ends_with('|'));
+        let block = match (heading, is_row) {
             _ if line.starts_with("```") || line.trim().is_empty() => {
                 (in_code, goes_on) = (in_code != line.starts_with("```"), false);
                 continue;
             }
             _ if in_code => Block::Paragraph(line.into()),
             (Some((marks, text)), _) => Block::Heading(marks.len() as u8, plain(text)),
-            (_, Some(_)) if is_rule(line) && line.contains("---") => continue,
-            (_, Some(cells)) => {
-                let cell = |cell: &str| plain(&cell.replace('\0', "|"));
-                Block::Table(vec![cells.replace("\\|", "\0").split('|').map(cell).collect()])
-            }
+            (_, true) if is_rule(line) && line.contains("---") => continue,
+            (_, true) => Block::Table(vec![cells(line).iter().map(|cell| plain(cell)).collect()]),
             _ => Block::Paragraph(plain(line)),
         };
         match (blocks.last_mut().filter(|_| goes_on), block) {

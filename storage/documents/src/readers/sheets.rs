@@ -1,11 +1,14 @@
-//! Spreadsheets, hidden and filtered rows included.
+//! Spreadsheets. Hidden sheets and rows are read too, and marked.
 
 use std::io::Cursor;
 
 use anyhow::{Result, anyhow};
-use calamine::{Data, ExcelDateTime, Ods, OdsError, Reader, SheetType, StyleRange, Xls, XlsError};
+use calamine::{
+    Data, Dimensions, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, StyleRange, Xls, XlsError,
+};
+use ragwell_tables::Row;
 
-use super::{damaged, encrypted};
+use super::{damaged, encrypted, hidden_rows};
 use crate::outline::{Block, Outline};
 use crate::{Document, Reading};
 
@@ -15,7 +18,10 @@ const TELLING: [char; 7] = ['%', '$', '€', '£', '¥', '"', '\\'];
 pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes))
         .map_err(|error| if has_password(bytes) { encrypted() } else { damaged(error) })?;
-    let (mut outline, sheets) = (Outline::default(), workbook.sheets_metadata().to_vec());
+    let mut outline = Outline::default();
+    let sheets = workbook.sheets_metadata().to_vec();
+    let is_xlsx = matches!(workbook, Sheets::Xlsx(_));
+    let hidden = if is_xlsx { hidden_rows::read(bytes).map_err(damaged)? } else { Default::default() };
     for (number, sheet) in (1..).zip(sheets).filter(|(_, sheet)| sheet.typ == SheetType::WorkSheet) {
         let cells = workbook.worksheet_range(&sheet.name).map_err(|error| {
             anyhow!(
@@ -29,11 +35,41 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
             let used = cells.iter().rposition(|cell| *cell != Data::Empty).map_or(0, |last| last + 1);
             (left..).zip(&cells[..used]).map(|(column, cell)| shown(cell, &styles, (row, column))).collect()
         };
+        let mut grid: Vec<Row> = (top..).zip(cells.rows()).map(row).collect();
+        let merged = match &mut workbook {
+            Sheets::Xlsx(workbook) => workbook.merge_cells_by_sheet_name(&sheet.name).map_err(damaged)?,
+            Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(&sheet.name).map_err(damaged)?,
+            _ => Vec::new(),
+        };
+        merged.iter().for_each(|region| fill_down(&mut grid, region, (top, left)));
+        let is_hidden = |row: usize| {
+            sheet.visible != SheetVisible::Visible
+                || hidden.get(&sheet.name).is_some_and(|rows| rows.contains(&(top + row as u32)))
+        };
         outline.start(number, format!("sheet {}", sheet.name));
-        outline.add([Block::Heading(1, sheet.name), Block::Table((top..).zip(cells.rows()).map(row).collect())]);
+        outline.add([Block::Heading(1, sheet.name.clone())]);
+        outline.grid(grid, &is_hidden);
         (reading.tick)()?;
     }
     Ok(outline.finish())
+}
+
+/// A merged cell's text is repeated in each row that it covers, so that a row can be read alone. A number is not, since
+/// a sum would count it again. `corner` is the grid's first row and column in the sheet.
+fn fill_down(grid: &mut [Row], region: &Dimensions, corner: (u32, u32)) {
+    let Some((row, column)) = region.start.0.checked_sub(corner.0).zip(region.start.1.checked_sub(corner.1)) else {
+        return;
+    };
+    let (row, column) = (row as usize, column as usize);
+    let Some(text) = grid.get(row).and_then(|cells| cells.get(column)).cloned() else { return };
+    if column > 0 && ragwell_tables::is_figure(&text) {
+        return;
+    }
+    let height = region.end.0.saturating_sub(region.start.0) as usize;
+    for cells in grid.iter_mut().skip(row + 1).take(height).filter(|cells| !cells.is_empty()) {
+        cells.resize(cells.len().max(column + 1), String::new());
+        cells[column] = text.clone();
+    }
 }
 
 fn has_password(bytes: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use ragwell_core::{Call, Fault, Progress};
-use ragwell_documents::{Chunker, Document, Format, Gap, Part, Tesseract};
+use ragwell_documents::{Chunker, Document, Format, Gap, Part, PrintedTable, Tesseract};
 use ragwell_store::{Chunk, Contents, FileRecord};
 
 use super::candidate::{Arrival, Candidate};
@@ -181,14 +181,19 @@ impl<'a> Indexer<'a> {
         if store.document_hash(&record.source)?.as_ref() == Some(&hash) {
             store.put_file(record, None)?;
         } else {
-            self.embed_and_store(record, &hash, Pieces { chunks, pictures: Vec::new() }, progress)?;
+            self.embed_and_store(
+                record,
+                &hash,
+                Pieces { chunks, tables: store.placed_tables(&twin.source)?, pictures: Vec::new() },
+                progress,
+            )?;
         }
         Ok(true)
     }
 
     /// Stores what the parser made of a file.
     fn keep(&self, file: &mut Candidate, document: Document, progress: &Progress) -> Result<()> {
-        let Document { parts, mut gaps } = document;
+        let Document { parts, mut gaps, tables } = document;
         self.record_gaps(&mut file.record, &mut gaps)?;
         if parts.is_empty() {
             file.record.problem = Some(match gaps.first() {
@@ -200,7 +205,7 @@ impl<'a> Indexer<'a> {
         }
         file.record.problem = None;
         file.record.failed = false;
-        self.keep_text(file, parts, progress)
+        self.keep_text(file, parts, tables, progress)
     }
 
     fn record_gaps(&self, record: &mut FileRecord, gaps: &mut [Gap]) -> Result<()> {
@@ -214,18 +219,25 @@ impl<'a> Indexer<'a> {
         Ok(())
     }
 
-    fn keep_text(&self, file: &mut Candidate, parts: Vec<Part>, progress: &Progress) -> Result<()> {
+    fn keep_text(
+        &self,
+        file: &mut Candidate,
+        parts: Vec<Part>,
+        tables: Vec<PrintedTable>,
+        progress: &Progress,
+    ) -> Result<()> {
         let store = self.parts.store;
         let embedder = self.embedder()?;
         let max_tokens = self.parts.settings.chunks.tokens.min(embedder.max_tokens());
         let overlap = self.parts.settings.chunks.overlap;
         let hash = ragwell_core::digest(serde_json::to_vec(&(max_tokens, overlap, &parts))?);
-        if store.document_hash(&file.record.source)?.as_ref() == Some(&hash) {
+        let has_its_tables = store.tables_of(&file.record.source)?.len() == tables.len();
+        if store.document_hash(&file.record.source)?.as_ref() == Some(&hash) && has_its_tables {
             return store.put_file(&file.record, None);
         }
         let count_tokens = |text: &str| embedder.count_tokens(text).unwrap_or(usize::MAX);
         let chunker = Chunker { max_tokens, overlap, count_tokens: &count_tokens };
-        let pieces = cut(parts, chunker, &|| self.call.report(progress.clone()))?;
+        let pieces = cut(parts, tables, chunker, &|| self.call.report(progress.clone()))?;
         self.tracker.trace_by_text(file, &pieces.chunks)?;
         if file.arrival == Arrival::Removed {
             return Ok(());
@@ -236,15 +248,18 @@ impl<'a> Indexer<'a> {
     fn embed_and_store(&self, record: &mut FileRecord, hash: &str, pieces: Pieces, progress: &Progress) -> Result<()> {
         let store = self.parts.store;
         let embedder = self.embedder()?;
-        let Pieces { chunks, pictures } = pieces;
+        let skipped = pieces.without_vectors();
+        let Pieces { chunks, tables, pictures } = pieces;
         let tick = || self.call.report(progress.clone());
-        let chunks = match with_vectors(chunks, store, |new| embedder.embed(new, self.call, &tick)) {
+        let chunks = match with_vectors(chunks, &skipped, store, |new| embedder.embed(new, self.call, &tick)) {
             Ok(chunks) => chunks,
             Err(error) if error.is::<Fault>() => return Err(error),
             Err(error) => return self.fail(record, format!("{error:#}")),
         };
-        store
-            .put_file(record, Some(Contents { hash, chunks: &chunks, pictures: &pictures, embedder: embedder.id() }))?;
+        store.put_file(
+            record,
+            Some(Contents { hash, chunks: &chunks, tables: &tables, pictures: &pictures, embedder: embedder.id() }),
+        )?;
         // A graph that an edit has outdated can wait for the end, as the next file may outdate it again.
         if store.graphs_lacking()? > MAX_SEGMENTS_WITHOUT_GRAPH {
             store.build_graphs(&|_, _| tick())?;

@@ -45,7 +45,8 @@ fn reader_version(format: Format) -> u32 {
         | Format::Pdf
         | Format::Html
         | Format::Word
-        | Format::Mail => 3,
-        _ => 2,
+        | Format::Mail => 4,
+        Format::Markdown | Format::Csv | Format::Slides | Format::Sheets => 3,
+        Format::Text | Format::Json | Format::Image => 2,
     }
 }

@@ -1,6 +1,6 @@
 //! Gives chunks their vectors.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use ragwell_core::Call;
@@ -10,8 +10,10 @@ use super::parts::Parts;
 use crate::index::on_indexing;
 
 /// Pairs each chunk with its vector. Only text that the library does not have yet is given to `embed`, and only once.
+/// The chunks at the indices `skipped` get empty vectors.
 pub fn with_vectors(
     chunks: Vec<Chunk>,
+    skipped: &HashSet<usize>,
     store: &Store,
     embed: impl FnOnce(&[&Chunk]) -> Result<Vec<Vec<f32>>>,
 ) -> Result<Vec<(Chunk, Vec<f32>)>> {
@@ -19,8 +21,8 @@ pub fn with_vectors(
     let mut vectors: HashMap<&String, Vec<f32>> = HashMap::new();
     let mut new_digests = Vec::new();
     let mut new_chunks = Vec::new();
-    for (chunk, digest) in chunks.iter().zip(&digests) {
-        if vectors.contains_key(digest) {
+    for (index, (chunk, digest)) in chunks.iter().zip(&digests).enumerate() {
+        if skipped.contains(&index) || vectors.contains_key(digest) {
             continue;
         }
         let stored = store.vector_of(digest)?;
@@ -31,7 +33,7 @@ pub fn with_vectors(
         vectors.insert(digest, stored.unwrap_or_default());
     }
     vectors.extend(new_digests.into_iter().zip(embed(&new_chunks)?));
-    Ok(chunks.into_iter().zip(digests.iter().map(|digest| vectors[digest].clone())).collect())
+    Ok(chunks.into_iter().zip(digests.iter().map(|digest| vectors.get(digest).cloned().unwrap_or_default())).collect())
 }
 
 /// Embeds all of the stored text again, and returns the number of chunks.

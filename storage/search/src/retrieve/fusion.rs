@@ -32,7 +32,7 @@ pub fn fuse(store: &Store, vector: &[f32], mut by_words: Vec<Hit>, by_meaning: V
     let keywords = keyword_scores(by_words, by_meaning);
     let ids: Vec<i64> = keywords.keys().copied().collect();
     let mut scores = HashMap::new();
-    for cosine in store.nearest_among(vector, &ids, usize::MAX)? {
+    for cosine in store.cosines(vector, &ids)? {
         scores.insert(cosine.id, fused(cosine.score, keywords[&cosine.id], best_keywords));
     }
     Ok(scores)

@@ -1,0 +1,61 @@
+//! One table's text, sorted into notes, header and rows.
+
+use std::collections::BTreeSet;
+
+use crate::Row;
+use crate::header::{self, Header, filled, is_date, is_figure};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layout {
+    /// The titles and notes above the header.
+    pub notes: Vec<String>,
+    /// One name for each column. All are empty if the table has no header.
+    pub header: Row,
+    /// Each is as long as the header.
+    pub rows: Vec<Row>,
+    /// For each row, its index in the grid.
+    pub origins: Vec<usize>,
+}
+
+impl Layout {
+    /// Takes the rows of one table, each with its index in the grid. Empty rows and columns go.
+    pub fn new(rows: impl IntoIterator<Item = (usize, Row)>) -> Self {
+        let (mut origins, rows): (Vec<usize>, Vec<Row>) =
+            rows.into_iter().filter(|(_, row)| filled(row).next().is_some()).unzip();
+        let mut rows = without_empty_columns(rows);
+        let Header { notes, names, height } = header::find(&rows);
+        origins.drain(..height);
+        // A title may have stood in a column of its own.
+        rows.splice(..height, [names]);
+        let mut rows = without_empty_columns(rows);
+        let header = rows.remove(0);
+        Self { notes, header, rows, origins }
+    }
+
+    /// Takes rows from the top of the next page if they go on with this table: they repeat its header, or open with
+    /// data where it has data. Returns whether they do.
+    pub fn go_on_with(&mut self, rows: &[Row]) -> bool {
+        let (Some(last), Some(first)) = (self.rows.last(), rows.first()) else { return false };
+        if rows.iter().any(|row| row.len() != self.header.len()) {
+            return false;
+        }
+        let is_value = |cell: &str| is_figure(cell) || is_date(cell);
+        let has_data = first.iter().zip(last).any(|(cell, above)| is_value(cell) && is_value(above));
+        let is_all_text = !last.iter().chain(first).any(|cell| is_value(cell));
+        let repeats_a_cell = |(column, cell): (usize, &String)| self.rows.iter().any(|row| row[column] == *cell);
+        let repeats_header = *first == self.header;
+        if !(repeats_header || has_data || (is_all_text && filled(first).any(repeats_a_cell))) {
+            return false;
+        }
+        self.rows.extend_from_slice(&rows[usize::from(repeats_header)..]);
+        self.origins = (0..self.rows.len()).collect();
+        true
+    }
+}
+
+fn without_empty_columns(rows: Vec<Row>) -> Vec<Row> {
+    let used: BTreeSet<usize> = rows.iter().flat_map(|row| filled(row).map(|(column, _)| column)).collect();
+    let narrowed =
+        |mut row: Row| used.iter().map(|&at| row.get_mut(at).map(std::mem::take).unwrap_or_default()).collect();
+    rows.into_iter().map(narrowed).collect()
+}

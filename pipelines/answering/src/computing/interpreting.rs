@@ -1,0 +1,70 @@
+//! From a question and some tables to the answers that it may have, each with its chance.
+
+use std::collections::HashMap;
+
+use super::candidates::{Candidate, Candidates};
+use super::query::Query;
+use super::reading::{Asked, Reading, Source};
+use super::running::Outcome;
+use super::{calculator, describing, ranker, records, showing};
+
+/// In log-odds. A hidden sheet answers only where no other comes near.
+const HIDDEN_PENALTY: f64 = 4.0;
+
+/// The queries that a question may mean on one table, and the bundles of features that they name.
+pub struct Proposals {
+    pub candidates: Vec<Candidate>,
+    pub bundles: Vec<Vec<String>>,
+}
+
+pub struct Interpretation {
+    /// The index of its table.
+    pub source: usize,
+    /// The likeliest of the queries that give this answer.
+    pub query: Query,
+    pub outcome: Outcome,
+    /// Of all those queries together.
+    pub chance: f64,
+}
+
+/// One for each source, or none if the question is too long.
+pub fn propose(asked: Asked, sources: &[Source]) -> Vec<Proposals> {
+    let mut readings: Vec<Reading> = sources.iter().map_while(|source| Reading::new(asked, *source)).collect();
+    describing::describe(&mut readings);
+    let on = |reading: &Reading| {
+        let mut candidates = Candidates { reading, all: Vec::new() };
+        calculator::propose(&mut candidates);
+        records::propose(&mut candidates);
+        Proposals { candidates: candidates.all, bundles: reading.described.bundles.take().all }
+    };
+    readings.iter().map(on).collect()
+}
+
+/// Likeliest first.
+pub fn interpret(asked: Asked, sources: &[Source]) -> Vec<Interpretation> {
+    let mut all = Vec::new();
+    let mut scores = Vec::new();
+    for (index, Proposals { candidates, bundles }) in propose(asked, sources).into_iter().enumerate() {
+        let source = sources[index];
+        let bundle_scores = ranker::scores(&bundles);
+        let penalty = if source.table.hidden.len() == source.table.len() { HIDDEN_PENALTY } else { 0.0 };
+        for candidate in candidates {
+            scores.push(candidate.bundles.iter().map(|&bundle| bundle_scores[bundle as usize]).sum::<f64>() - penalty);
+            all.push((index, candidate));
+        }
+    }
+    let mut weighed: Vec<_> = ranker::chances(&scores).into_iter().zip(all).collect();
+    weighed.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut merged: Vec<Interpretation> = Vec::new();
+    let mut by_answer = HashMap::new();
+    for (chance, (source, Candidate { query, outcome, .. })) in weighed {
+        let at =
+            *by_answer.entry((source, showing::gist(sources[source].table, &query, &outcome))).or_insert(merged.len());
+        match merged.get_mut(at) {
+            Some(known) => known.chance += chance,
+            None => merged.push(Interpretation { source, query, outcome, chance }),
+        }
+    }
+    merged.sort_by(|a, b| b.chance.total_cmp(&a.chance));
+    merged
+}
