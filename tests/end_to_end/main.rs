@@ -25,6 +25,7 @@ mod restarts;
 mod retiring;
 mod retrieval;
 mod seeing;
+mod tables;
 mod training;
 
 use std::io::Write;

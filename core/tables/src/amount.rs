@@ -14,6 +14,8 @@ const MAX_DIGITS: usize = 18;
 pub struct Amount<'a> {
     /// With their separators.
     digits: &'a str,
+    /// Of ten, as in "1.5E+06".
+    exponent: i8,
     is_negative: bool,
     currency: &'a str,
     /// All that follows the digits.
@@ -40,7 +42,7 @@ impl<'a> Amount<'a> {
             cell[..first_digit].strip_suffix('.').is_some_and(|text| !text.ends_with(char::is_alphabetic));
         let (before, from_digits) = cell.split_at(first_digit - usize::from(has_bare_point));
         let currency =
-            before.trim_matches(|c: char| c.is_whitespace() || MINUS_SIGNS.contains(&c) || "(+~≈".contains(c));
+            before.trim_matches(|c: char| c.is_whitespace() || MINUS_SIGNS.contains(&c) || "(+~≈.".contains(c));
         if !currency.is_empty() && !is_currency(currency) {
             return None;
         }
@@ -49,9 +51,14 @@ impl<'a> Amount<'a> {
             return None;
         }
         let is_bracketed = before.contains('(') && rest.contains(')');
-        let has_trailing_minus = rest == "-" && digits.contains(['.', ',']);
+        let has_trailing_minus = (rest == "-" && digits.len() != 4) || english::marks_a_credit(rest.trim());
         let is_negative = is_bracketed || has_trailing_minus || before.contains(MINUS_SIGNS);
-        Some(Self { digits, is_negative, currency, rest })
+        let exponent: Option<i8> = rest
+            .strip_prefix(['e', 'E'])
+            .filter(|power| power.starts_with(['+', '-']))
+            .and_then(|power| power.parse().ok());
+        let rest = if exponent.is_some() || english::marks_a_side(rest.trim()) { "" } else { rest };
+        Some(Self { digits, exponent: exponent.unwrap_or(0), is_negative, currency, rest })
     }
 
     /// The word or sign after the number, without brackets and footnotes.
@@ -73,7 +80,7 @@ impl<'a> Amount<'a> {
 
     /// Whether the digits open with a zero that no number would have, as a code's do.
     pub fn is_padded(&self) -> bool {
-        matches!(self.digits.as_bytes(), [b'0', b'0'..=b'9', ..])
+        matches!(self.digits.as_bytes(), [b'0', b'0'..=b'9', ..]) && !self.digits.contains(['.', ','])
     }
 
     pub fn is_year(&self) -> bool {
@@ -119,6 +126,11 @@ impl<'a> Amount<'a> {
         }
         let decimals = self.digits.rsplit_once(mark).map_or(0, |(_, fraction)| fraction.len());
         let value = Decimal::try_new(if self.is_negative { -mantissa } else { mantissa }, decimals as u32).ok()?;
+        if self.exponent != 0 {
+            let power = Decimal::from(10i64.checked_pow(self.exponent.unsigned_abs().into())?);
+            let scaled = if self.exponent > 0 { value.checked_mul(power) } else { value.checked_div(power) };
+            return scaled.map(|scaled| scaled.normalize()).filter(|scaled| scaled.abs() < i64::MAX.into());
+        }
         let Some(scale) = self.scale() else { return Some(value) };
         value.checked_mul(scale.into()).map(|scaled| scaled.normalize()).filter(|scaled| scaled.abs() < i64::MAX.into())
     }

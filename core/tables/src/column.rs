@@ -32,7 +32,7 @@ pub enum Kind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Doubt {
-    /// The column has both decimal marks, and this cell may have either.
+    /// Nothing tells whether this cell's mark is a decimal one, or groups thousands.
     DecimalMark(String),
     /// Nothing tells whether this cell has its day or its month first.
     DayOrder(String),

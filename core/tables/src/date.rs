@@ -114,6 +114,9 @@ fn full_year(digits: &str) -> Option<i16> {
 }
 
 fn in_digits(date: &str, order: DayOrder) -> Option<Date> {
+    if date.len() == 8 && date.bytes().all(|byte| byte.is_ascii_digit()) {
+        return in_digits(&format!("{}-{}-{}", &date[..4], &date[4..6], &date[6..]), order);
+    }
     let (year, month, day) = match numbers(date)?[..] {
         [year, month, day] if year.len() == 4 => (year, month, Some(day)),
         [day, month, year] if order == DayOrder::DayFirst => (year, month, Some(day)),

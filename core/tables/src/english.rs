@@ -69,6 +69,16 @@ pub fn scale(word: &str, is_money: bool) -> Option<i64> {
     }
 }
 
+/// Whether the word after an amount makes it a credit, which counts against the others.
+pub(crate) fn marks_a_credit(word: &str) -> bool {
+    word == "CR"
+}
+
+/// Whether the word after an amount names a side of an account.
+pub(crate) fn marks_a_side(word: &str) -> bool {
+    marks_a_credit(word) || word == "DR"
+}
+
 /// A cell that stands for no value.
 pub fn is_placeholder(cell: &str) -> bool {
     !cell.contains(char::is_alphanumeric) || is_among(cell, "n/a na n.a. nm null nan tbc tbd tba unknown #n/a")
@@ -79,12 +89,23 @@ pub(crate) fn mentions_a_total(label: &str) -> bool {
     label.split(|c: char| !c.is_alphabetic()).any(|word| is_among(word, "total totals subtotal sum overall all"))
 }
 
-/// Whether a row's label can be nothing but a total's or an average's.
+fn label_words(label: &str) -> Vec<&str> {
+    label.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty() && !is_among(word, "grand sub")).collect()
+}
+
+/// Whether a row's label opens as a total's does.
+pub(crate) fn opens_a_total(label: &str) -> bool {
+    label_words(label).first().is_some_and(|word| is_among(word, "total totals subtotal gesamt summe totaal totale"))
+}
+
+/// Whether a row's label can be nothing but a total's.
 pub(crate) fn is_a_total(label: &str) -> bool {
-    let mut words =
-        label.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty() && !is_among(word, "grand sub"));
-    let is_the_word = |word| is_among(word, "total totals subtotal sum average gesamt summe totaal totale");
-    words.next().is_some_and(is_the_word) && words.next().is_none()
+    opens_a_total(label) && label_words(label).len() == 1
+}
+
+/// Whether a label may be that of a row under the data, though a rating may be "Average" too.
+pub(crate) fn is_a_statistic(label: &str) -> bool {
+    matches!(label_words(label)[..], [word] if is_among(word, "sum average mean median max maximum min minimum count"))
 }
 
 /// Whether a column's name says that its numbers are years.

@@ -8,6 +8,8 @@ use crate::english;
 const MAX_HEADER_ROWS: usize = 4;
 /// The rows from the top that show how wide a table is, and which of its columns hold numbers.
 const SAMPLE: usize = 40;
+const NAMING_YEARS: std::ops::RangeInclusive<i16> = 1900..=2060;
+const MAX_YEARS_APART: i16 = 15;
 
 pub struct Header {
     pub notes: Vec<String>,
@@ -27,6 +29,16 @@ pub fn is_figure(cell: &str) -> bool {
         |amount: &Amount| !amount.unit().after.contains(char::is_alphabetic) && !cell.ends_with(char::is_alphabetic);
     Amount::of(cell)
         .is_some_and(|amount| amount.is_whole_cell() && !amount.is_year() && !amount.is_padded() && is_bare(&amount))
+}
+
+/// Whether a row has numbers that are data. Years name columns only where several run along the row, or it has no label.
+pub fn has_figures(row: &Row) -> bool {
+    let year = |cell: &String| Amount::of(cell).filter(Amount::is_year).and(cell.parse::<i16>().ok());
+    let years: Vec<i16> = row.iter().skip(1).filter_map(year).collect();
+    let span = years.iter().max().zip(years.iter().min()).map_or(0, |(last, first)| last - first);
+    let are_names = years.iter().all(|year| NAMING_YEARS.contains(year))
+        && (row[0].is_empty() || (1..=MAX_YEARS_APART).contains(&span));
+    row.iter().any(|cell| is_figure(cell)) || !(years.is_empty() || are_names)
 }
 
 pub fn is_date(cell: &str) -> bool {
@@ -63,7 +75,12 @@ fn is_note(rows: &[Row], widest: usize) -> bool {
         // A header such as ",price" has one name too, but not in the first column.
         return widest > 1 && (opens_the_row || widest > 2);
     }
-    let is_header = |row: &Row| filled(row).count() > count && !row.iter().any(|cell| is_figure(cell));
+    let is_followed_by_names =
+        rows.get(1).is_some_and(|next| filled(next).count() >= count && !has_figures(next) && !next[0].ends_with(':'));
+    if count == 2 && rows[0][0].ends_with(':') && is_figure(&rows[0][1]) && is_followed_by_names {
+        return true;
+    }
+    let is_header = |row: &Row| filled(row).count() > count && !has_figures(row);
     let next_wider = rows[1..].iter().take(8).find(|row| filled(row).count() > count);
     let is_labelled = opens_the_row && count == 2 && (rows[0][0].ends_with(':') || is_date(&rows[0][1]));
     let is_above_header =
@@ -88,12 +105,11 @@ fn goes_on(above: &Row, row: &Row, numeric: &[usize]) -> bool {
     let names_numbers = numeric
         .iter()
         .any(|&column| !english::is_placeholder(&row[column]) || row[column].contains(['%', '$', '£', '€']));
-    let has_figures = row.iter().any(|cell| is_figure(cell));
     let has_gaps = above[1..].iter().any(String::is_empty) || above.windows(2).any(|pair| pair[0] == pair[1]);
     let is_full = filled(row).count() > filled(above).count()
         && !row.iter().any(|cell| is_date(cell) || Amount::of(cell).is_some());
     let starts_blank = row[0].is_empty() || above[0].is_empty() || row[0] == above[0];
-    !has_figures
+    !has_figures(row)
         && ((names_numbers && (has_gaps || starts_blank))
             || (numeric.is_empty() && is_full && 2 * filled(above).count() <= row.len() + 1))
 }

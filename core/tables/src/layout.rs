@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::Row;
 use crate::header::{self, Header, filled, is_date, is_figure};
+use crate::{Row, english};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Layout {
@@ -29,7 +29,30 @@ impl Layout {
         rows.splice(..height, [names]);
         let mut rows = without_empty_columns(rows);
         let header = rows.remove(0);
+        fill_group_labels(&mut rows);
         Self { notes, header, rows, origins }
+    }
+
+    /// A line of text as one of this table's rows. Surplus words go to the first column that has cells with spaces.
+    pub fn row_from(&self, line: &str) -> Option<Row> {
+        let mut words: Row = line.split_whitespace().map(String::from).collect();
+        let surplus = words.len().checked_sub(self.header.len())?;
+        if surplus > 0 {
+            let column =
+                (0..self.header.len()).find(|&column| self.rows.iter().any(|row| row[column].contains(' ')))?;
+            let cell = words[column..=column + surplus].join(" ");
+            words.splice(column..=column + surplus, [cell]);
+        }
+        let last = self.rows.last()?;
+        let is_alike = |(cell, above): (&String, &String)| {
+            above.is_empty() || (is_figure(cell), is_date(cell)) == (is_figure(above), is_date(above))
+        };
+        // "Page 2" has the shape of a row of two columns.
+        Some(words).filter(|words| {
+            words.len() > 2
+                && words.iter().zip(last).all(is_alike)
+                && words.iter().any(|cell| is_figure(cell) && cell.len() > 1)
+        })
     }
 
     /// Takes rows from the top of the next page if they go on with this table: they repeat its header, or open with
@@ -50,6 +73,23 @@ impl Layout {
         self.rows.extend_from_slice(&rows[usize::from(repeats_header)..]);
         self.origins = (0..self.rows.len()).collect();
         true
+    }
+}
+
+/// A pivot table writes each group's label once, beside the first of its rows.
+fn fill_group_labels(rows: &mut [Row]) {
+    let is_word = |cell: &String| cell.contains(char::is_alphabetic) && !english::mentions_a_total(cell);
+    let is_member = |row: &Row| row.len() > 2 && row[0].is_empty() && is_word(&row[1]);
+    let labels: Vec<&String> = rows.iter().filter_map(|row| row.first()).filter(|cell| !cell.is_empty()).collect();
+    let are_distinct = labels.iter().collect::<BTreeSet<_>>().len() == labels.len();
+    let opens_with_label =
+        rows.first().is_some_and(|first| first.len() > 2 && is_word(&first[0]) && !first[0].contains(char::is_numeric));
+    if opens_with_label && are_distinct && 3 * rows.iter().filter(|row| is_member(row)).count() >= rows.len() {
+        for at in 1..rows.len() {
+            if is_member(&rows[at]) && !english::mentions_a_total(&rows[at - 1][0]) {
+                rows[at][0] = rows[at - 1][0].clone();
+            }
+        }
     }
 }
 

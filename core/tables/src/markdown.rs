@@ -83,9 +83,9 @@ impl Found<'_> {
 
     /// The layout's `origins` are indices into `lines`.
     pub fn layout(&self) -> Layout {
-        let plain = |cell: String| match cell.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")) {
-            Some(inner) => inner.into(),
-            None => cell,
+        let plain = |cell: String| {
+            let unmarked = |mark: &str| cell.strip_prefix(mark)?.strip_suffix(mark).filter(|inner| !inner.is_empty());
+            ["**", "__", "*", "_", "`"].into_iter().find_map(unmarked).unwrap_or(&cell).to_string()
         };
         Layout::new(self.lines.iter().map(|line| cells(line).into_iter().map(plain).collect()).enumerate())
     }

@@ -1,9 +1,11 @@
 //! Parts a sheet into its tables, which stand above or beside each other.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use crate::Row;
-use crate::header::{filled, is_date, is_figure};
+use crate::english::{is_a_total, is_placeholder};
+use crate::header::{filled, has_figures, is_date, is_figure};
 use crate::layout::Layout;
 
 /// A row, with its index in the grid.
@@ -34,7 +36,11 @@ fn stacked(mut rows: Vec<Numbered>) -> Vec<Vec<Numbered>> {
     let mut height = 0;
     for at in 0..rows.len() {
         let follows_gap = at > 0 && rows[at].0 > rows[at - 1].0 + 1;
-        if follows_gap && height > 1 && last.is_some_and(|last| starts_another(&rows[last].1, &rows[at..])) {
+        let follows_total = last.is_some_and(|last| last + 1 == at && rows[last].1.iter().any(|cell| is_a_total(cell)));
+        if (follows_gap || (follows_total && count(&rows[at].1) > 1))
+            && height > 1
+            && last.is_some_and(|last| starts_another(&rows[last].1, &rows[at..]))
+        {
             starts.push(at);
             height = 0;
         }
@@ -54,7 +60,7 @@ fn starts_another(last: &Row, rows: &[Numbered]) -> bool {
     let rows = &rows[..rows.len().min(LOOK_AHEAD)];
     let mut wide = rows.iter().map(|(_, row)| row).filter(|row| count(row) > 1);
     let (Some(first), Some(second)) = (wide.next(), wide.clone().next()) else { return false };
-    if first.iter().any(|cell| is_value(cell)) {
+    if has_figures(first) || filled(first).any(|(_, cell)| is_date(cell) || is_placeholder(cell) && cell.len() > 1) {
         return false;
     }
     if last.iter().any(|cell| is_value(cell)) {
@@ -94,8 +100,8 @@ fn side_by_side(rows: Vec<Numbered>) -> Vec<Vec<Numbered>> {
     blocks
 }
 
-fn are_apart(rows: &[Numbered], left: std::ops::Range<usize>, right: std::ops::Range<usize>) -> bool {
-    let side = |columns: &std::ops::Range<usize>| {
+fn are_apart(rows: &[Numbered], left_columns: Range<usize>, right_columns: Range<usize>) -> bool {
+    let side = |columns: &Range<usize>| {
         let mut found = Vec::new();
         for (origin, row) in rows {
             let cells: Vec<&String> =
@@ -104,12 +110,18 @@ fn are_apart(rows: &[Numbered], left: std::ops::Range<usize>, right: std::ops::R
         }
         found
     };
-    let left = side(&left);
-    let right = side(&right);
+    let left = side(&left_columns);
+    let right = side(&right_columns);
     if left.len() < 2 || right.len() < 2 {
         return false;
     }
-    let has_labels = right.iter().all(|(_, cells)| !is_figure(cells[0]));
-    let has_other_rows = !left.iter().map(|(origin, _)| origin).eq(right.iter().map(|(origin, _)| origin));
-    has_labels && (has_other_rows || right[0].1.iter().any(|name| left[0].1.contains(name)))
+    let is_label = |cell: &str| !is_figure(cell) && !is_placeholder(cell);
+    let has_labels = right.iter().all(|(_, cells)| is_label(cells[0]));
+    let extent = |columns: &Range<usize>| {
+        let mut own =
+            rows.iter().filter(|(_, row)| filled(row).any(|(at, _)| columns.contains(&at))).map(|(origin, _)| *origin);
+        own.next_back()
+    };
+    let ends_elsewhere = extent(&left_columns) != extent(&right_columns) || left[0].0 != right[0].0;
+    has_labels && (ends_elsewhere || right[0].1.iter().any(|name| left[0].1.contains(name)))
 }

@@ -37,7 +37,9 @@ fn rough_kind(column: &Column) -> Kind {
     let needed = MAJORITY * cells.len().max(1) as f64;
     let years = count(&|cell| Amount::of(cell).is_some_and(|amount| amount.is_year()));
     let is_date = |cell: &str| Date::parse(cell, DayOrder::DayFirst).is_some();
-    let dates = count(&|cell| is_date(cell) && !is_season(cell));
+    let is_named = english::names_years(&column.name);
+    // Eight digits are a date only under a name that says so.
+    let dates = count(&|cell| is_date(cell) && !is_season(cell) && (is_named || cell.parse::<u32>().is_err()));
     if dates >= needed || (dates > 0.0 && dates >= years / 2.0 && dates + years >= needed) {
         return DATE;
     }
@@ -47,8 +49,12 @@ fn rough_kind(column: &Column) -> Kind {
         return Kind::Clock { padding: u8::from(count(&has_padded_hours) > 0.0) };
     }
     let numbers = count(&|cell| Amount::of(cell).is_some());
-    let is_recent = |cell: &str| Kind::Year.read(cell).number.is_some_and(|year| year >= 1900.into());
-    let are_years = english::names_years(&column.name) || (count(&is_recent) == numbers && numbers > 3.0);
+    // Rents of 1950 and 2000 are round, where a run of years is not.
+    let year =
+        |cell: &str| Kind::Year.read(cell).date.and_then(|date| date.year).filter(|year| (1900..=2060).contains(year));
+    let is_a_run = count(&|cell| year(cell).is_some()) == numbers
+        && count(&|cell| year(cell).is_some_and(|year| year % 5 != 0)) > 2.0;
+    let are_years = is_named || is_a_run;
     if years >= needed && are_years {
         return Kind::Year;
     }
@@ -81,7 +87,10 @@ fn settle_decimal_mark(column: &mut Column, table_marks: &HashSet<char>) {
     let marks = if own.is_empty() { table_marks } else { &own };
     let decimal_mark = if marks.contains(&',') && !marks.contains(&'.') { ',' } else { '.' };
     column.kind = Kind::Number { decimal_mark };
-    if marks.len() > 1 {
+    // Beside 950, "1.200" is no decimal that a program would write.
+    let has_hundreds = column.texts.iter().any(|text| text.len() == 3 && text.parse::<u16>().is_ok());
+    let may_group_by_points = marks.is_empty() && has_hundreds && column.texts.iter().any(|text| text.contains('.'));
+    if marks.len() > 1 || may_group_by_points {
         let unclear = column.texts.iter().find(|text| Amount::of(text).is_some_and(|amount| amount.is_ambiguous()));
         column.doubt = unclear.cloned().map(Doubt::DecimalMark);
     }

@@ -38,6 +38,8 @@ pub struct Computed {
     pub is_refusal: bool,
     /// Whether a list is longer than a reply may be.
     pub is_partial: bool,
+    /// Whether it is a sum or an average.
+    pub is_total: bool,
     /// The chance that the query is the one that the question means.
     pub confidence: f64,
     /// The table's document.

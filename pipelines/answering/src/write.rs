@@ -10,7 +10,7 @@ use ragwell_core::{Call, Passage, Question, Turn, prompt};
 use crate::chat;
 use crate::draft::{Draft, Reply};
 use crate::english::follow_up::leans_back;
-use crate::english::remarks::{VERDICT_TOKENS, for_verdict, without_preamble};
+use crate::english::remarks::{CHART_TEXT, VERDICT_TOKENS, for_verdict, without_preamble};
 use crate::evidence::{Evidence, Passages, Sections};
 use crate::gather::section_request;
 use crate::parts::{Completion, Parts};
@@ -22,6 +22,7 @@ use crate::view::View;
 /// The most sentences that a summary keeps for one section.
 const SUMMARY_SENTENCES: usize = 3;
 const RECENT_TURNS: usize = 4;
+const MAX_CHART_CHARS: usize = 600;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
     match evidence {
@@ -63,8 +64,16 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     if is_reversed {
         passages.reverse();
     }
+    let labels = evidence.printed.as_deref().map(|printed| Passage {
+        title: CHART_TEXT.into(),
+        text: printed.replace('\n', "; ").chars().take(MAX_CHART_CHARS).collect(),
+        ..Passage::default()
+    });
+    passages.extend(labels.clone());
     let prompt = prompt::build(&*encoder, prompt_request, &passages)?;
     let mut shown = prompt.passages.clone();
+    // A chart's labels are from no document, and cannot be cited.
+    shown.retain(|passage| Some(passage) != labels.as_ref());
     if let Some(focus) = &evidence.focus {
         let is_read = |whole: &&Passage| shown.iter().any(|part| part.id == whole.id && part.source == whole.source);
         shown = focus.passages.iter().filter(is_read).cloned().collect();

@@ -1,5 +1,6 @@
 //! Gathers a reader's headings, paragraphs, tables and figures into sections, each titled with the headings above it.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use ragwell_tables::{HIDDEN_MARK, Layout, Row, Table, markdown, split};
@@ -47,8 +48,9 @@ struct Gathered {
 #[derive(Default)]
 pub struct Outline {
     tables: Vec<Gathered>,
-    /// The bytes of text since the last table; `None` after a heading, or on a new slide or sheet.
+    /// The bytes of text since the last table; `None` after a new heading, or on a new slide or sheet.
     since_table: Option<usize>,
+    headings: HashSet<String>,
     parts: Vec<Part>,
     /// The last part that is no figure. Its text goes on past those.
     last_text: usize,
@@ -88,6 +90,7 @@ impl Outline {
                     }
                     text => self.text(&text),
                 },
+                Block::Paragraph(text) if self.goes_on_as_text(&text) => {}
                 Block::Paragraph(text) => self.text(text.trim_matches('\n').trim_end()),
                 Block::Table(rows) => self.grid(rows, &|_| false),
                 Block::Figure(figure) => {
@@ -99,13 +102,15 @@ impl Outline {
     }
 
     pub fn heading(&mut self, level: u8, text: &str, as_written: &str) {
+        // A heading that came before is a letterhead, which may stand between two pages of one table.
+        let is_repeated = !self.headings.insert(text.into());
+        self.since_table = self.since_table.filter(|_| is_repeated);
         if self.trail.last().is_some_and(|(above, _)| *above >= level) {
             self.keep_bare_heading();
         }
         self.trail.retain(|(above, _)| *above < level);
         self.trail.push((level, text.into()));
         self.bare_heading = Some(as_written.into());
-        self.since_table = None;
     }
 
     pub fn text(&mut self, text: &str) {
@@ -159,21 +164,28 @@ impl Outline {
         }
     }
 
+    /// A last row or two on a new page do not look like a table by themselves.
+    fn goes_on_as_text(&mut self, text: &str) -> bool {
+        let Some(last) = self.tables.last().filter(|last| self.may_go_on(last)) else { return false };
+        let rows: Option<Vec<Row>> = text.lines().map(|line| last.layout.row_from(line)).collect();
+        rows.is_some_and(|rows| self.goes_on_overleaf(&rows))
+    }
+
+    fn may_go_on(&self, table: &Gathered) -> bool {
+        let is_near = self.since_table.is_some_and(|bytes| bytes <= MAX_MARGIN_BYTES);
+        is_near && self.page.is_some() && table.page.map(|page| page + 1) == self.page
+    }
+
     /// Adds the rows to the table that ended the page before, under its header, if they belong to it.
     fn goes_on_overleaf(&mut self, grid: &[Row]) -> bool {
-        let is_near = self.since_table.is_some_and(|bytes| bytes <= MAX_MARGIN_BYTES);
-        let page = self.page;
-        let Some(mut table) =
-            self.tables.pop_if(|last| is_near && page.is_some() && last.page.map(|last| last + 1) == page)
-        else {
-            return false;
-        };
+        let may_go_on = self.tables.last().is_some_and(|last| self.may_go_on(last));
+        let Some(mut table) = self.tables.pop_if(|_| may_go_on) else { return false };
         let before = table.layout.rows.len();
         let goes_on = table.layout.go_on_with(grid);
         if goes_on {
             let printed = markdown::print(&[], &table.layout.header, &Vec::from_iter(&table.layout.rows[before..]));
             table.lines.extend(self.lines(&printed.text, &printed.rows));
-            table.page = page;
+            table.page = self.page;
             self.since_table = Some(0);
         }
         self.tables.push(table);
@@ -229,5 +241,34 @@ impl Outline {
                 self.push(Section { title, text: text.into() }, None);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_goes_on_overleaf_with_or_without_its_header_and_under_a_letterhead() {
+        let grid =
+            |rows: &[&str]| Block::Table(rows.iter().map(|row| row.split(',').map(String::from).collect()).collect());
+        let letterhead = || Block::Heading(1, "Orme Marine".into());
+        let pages = [
+            vec![letterhead(), grid(&["Invoice,Client,Amount", "A1,Ana Reyes,10.50", "A2,Tom,20.00"])],
+            vec![letterhead(), grid(&["Invoice,Client,Amount", "A3,Ida,30.00"]), Block::Paragraph("Page 2".into())],
+            vec![grid(&["A4,Tom,40.00"])],
+            vec![Block::Paragraph("A5 Ana Reyes 50.00".into())],
+        ];
+        let mut outline = Outline::default();
+        for (number, blocks) in (1..).zip(pages) {
+            outline.turn_to(number, format!("page {number}"));
+            outline.add(blocks);
+        }
+        let document = outline.finish();
+        assert_eq!(document.tables[0].table.columns[2].texts, ["10.50", "20.00", "30.00", "40.00", "50.00"]);
+        assert_eq!(
+            document.parts[3].section.text,
+            "| Invoice | Client | Amount |\n|-|-|-|\n| A5 | Ana Reyes | 50.00 |"
+        );
     }
 }

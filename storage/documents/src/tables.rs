@@ -1,6 +1,6 @@
 //! Merged cells, as word processors and web pages give them.
 
-use ragwell_tables::Row;
+use ragwell_tables::{Row, is_figure};
 
 /// The most columns or rows that one merged cell covers.
 const MAX_SPAN: usize = 1000;
@@ -12,7 +12,8 @@ pub struct Spanning {
     pub rows: usize,
 }
 
-/// A cell's text is repeated in each row that it covers, so that a row can be read alone.
+/// A cell's text is repeated in each row that it covers, so that a row can be read alone. A number is not, since a sum
+/// would count it again.
 pub fn spread(rows: impl IntoIterator<Item = Vec<Spanning>>) -> Vec<Row> {
     // For each column, the text from above and the rows that it still covers.
     let mut above: Vec<(String, usize)> = Vec::new();
@@ -26,7 +27,12 @@ pub fn spread(rows: impl IntoIterator<Item = Vec<Spanning>>) -> Vec<Row> {
             column = end;
         }
         let row = above.iter().map(|(text, left)| if *left > 0 { text.clone() } else { String::new() }).collect();
-        above.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(1));
+        for (column, (text, left)) in above.iter_mut().enumerate() {
+            *left = left.saturating_sub(1);
+            if column > 0 && is_figure(text) {
+                text.clear();
+            }
+        }
         while above.pop_if(|(_, left)| *left == 0).is_some() {}
         row
     };

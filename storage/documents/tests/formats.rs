@@ -197,6 +197,35 @@ fn a_csv_file_gives_one_table_however_it_was_saved() {
 }
 
 #[test]
+fn a_comma_in_a_title_or_an_amount_is_no_separator() {
+    let amounts = |text: &str| read("a.csv", text).tables[0].table.columns.last().unwrap().texts.clone();
+    assert_eq!(amounts("Costs, March\nItem;Amount\nPens;12,50\nInk;8,00\nDesk;3,25"), ["12,50", "8,00", "3,25"]);
+    assert_eq!(amounts("Amount\n12,50\n8,00"), ["12,50", "8,00"]);
+}
+
+#[test]
+fn an_empty_line_may_part_two_tables_of_a_csv_file() {
+    let document = read("a.csv", "Item,Price\nRope,9\nCleat,4\n\nName,Rate\nAna,15\nTom,14\n");
+    assert_eq!(Vec::from_iter(document.tables.iter().map(|one| one.table.columns[1].name.as_str())), ["Price", "Rate"]);
+}
+
+#[test]
+fn an_unclosed_quote_is_an_error_with_its_line() {
+    for rest in ["Desk,45\n", "\"Desk, oak\",45\n", "Desk,45\nPipe 12\",5\nMat,4\n"] {
+        let error = try_read("a.csv", format!("Item,Amount\nPens,12\n\"Ink,30\n{rest}"), None).unwrap_err();
+        assert!(error.to_string().contains("its line 3 is never closed"), "{error}");
+    }
+    let sound = read("a.csv", "Item,Note\nPipe 12\",\"says \"\"hi\"\",\nand more\"\n");
+    assert_eq!(sound.tables[0].table.columns[1].texts, ["says \"hi\", and more"]);
+}
+
+#[test]
+fn a_merged_number_is_not_repeated() {
+    let page = "<table><tr><th>Order<th>Shipping<tr><td>A<td rowspan=2>10.00<tr><td>B<tr><td>C<td>5.00</table>";
+    assert_eq!(read("a.html", page).tables[0].table.columns[1].texts, ["10.00", "", "5.00"]);
+}
+
+#[test]
 fn a_wide_table_names_the_column_of_each_value() {
     let row = |cell: &str| (1..=20).map(|n| format!("{cell}{n}")).collect::<Vec<_>>().join(",");
     let document = read("a.csv", format!("{}\n{}", row("c"), row("v")));

@@ -47,7 +47,7 @@ pub(crate) fn insert(connection: &Connection, document: i64, chunks: &[i64], pla
     let worded = table.columns.iter().filter(|column| !matches!(column.kind, Kind::Number { .. } | Kind::Clock { .. }));
     let cells =
         searchable(worded.flat_map(|column| column.texts.iter().take(INDEXED_CELLS)).map(String::as_str).collect());
-    let header = searchable(table.columns.iter().map(|column| column.name.as_str()).collect());
+    let header = searchable(table.columns.iter().flat_map(|column| humps(&column.name)).collect());
     let sql = "INSERT INTO table_words (rowid, path, title, header, cells)
                SELECT ?, source, title || ' ' || ?, ?, ? FROM chunks JOIN documents ON documents.id = document WHERE chunks.id = ?";
     connection.prepare_cached(sql)?.execute(params![
@@ -58,6 +58,12 @@ pub(crate) fn insert(connection: &Connection, document: i64, chunks: &[i64], pla
         chunks[places[0].passage]
     ])?;
     Ok(())
+}
+
+/// `UnitPrice` as its two words.
+fn humps(name: &str) -> impl Iterator<Item = &str> {
+    let runs = name.as_bytes().chunk_by(|before, next| !(before.is_ascii_lowercase() && next.is_ascii_uppercase()));
+    runs.filter_map(|run| str::from_utf8(run).ok())
 }
 
 fn spans(json: &str) -> Result<Vec<Range<usize>>> {

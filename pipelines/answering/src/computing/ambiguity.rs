@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use ragwell_tables::{Amount, Doubt, Table};
+use ragwell_tables::{Amount, Doubt, Role, Table};
 
-use super::query::{Grouping, Measure, Query, Test};
-use crate::english::tables::synonyms::names_a_currency;
+use super::filtering::passing;
+use super::query::{Grouping, Measure, Operation, Query, Test};
+use crate::english::tables::synonyms::{names_a_currency, names_money};
 use crate::english::tables::tokens::name_keys;
 
 pub enum Ambiguity {
@@ -35,11 +36,15 @@ pub fn find(table: &Table, query: &Query) -> Option<Ambiguity> {
     };
     for selection in query.selections() {
         let tested = selection.conditions.iter().filter(|condition| reads_values(&condition.test));
-        let ranked = selection.pick.and_then(|pick| pick.by);
-        let all_rows = || (0..table.len()).collect::<Vec<_>>();
-        let mixed = || mixed_units(table, ranked.filter(|_| selection.conditions.is_empty())?, &all_rows());
-        if let Some(found) = tested.map(|condition| condition.column).chain(ranked).find_map(doubt).or_else(mixed) {
-            return Some(found);
+        for column in tested.map(|condition| condition.column).chain(selection.pick.and_then(|pick| pick.by)) {
+            let others = selection.conditions.iter().filter(|condition| condition.column != column);
+            let passes: Vec<Vec<bool>> = others.map(|condition| passing(table, condition)).collect();
+            let compared: Vec<usize> = (0..table.len())
+                .filter(|&row| table.roles[row] == Role::Data && passes.iter().all(|passes| passes[row]))
+                .collect();
+            if let Some(found) = doubt(column).or_else(|| mixed_units(table, column, &compared)) {
+                return Some(found);
+            }
         }
     }
     if let Query::Groups { by: Grouping::Month(column), .. } = query
@@ -47,22 +52,24 @@ pub fn find(table: &Table, query: &Query) -> Option<Ambiguity> {
     {
         return Some(found);
     }
-    if matches!(query, Query::Cells { .. }) {
+    if matches!(query, Query::Cells { .. } | Query::Combine { operation: Operation::List, .. }) {
         return None;
     }
-    let mut measured = query.selections().into_iter().zip(query.measures());
-    measured.find_map(|(selection, measure)| {
-        let column = measure.column()?;
+    let rows: Vec<usize> = query.selections().into_iter().flat_map(|selection| &selection.rows).copied().collect();
+    let is_by_currency = matches!(query, Query::Groups { by, places: None, .. } if is_currency(table, by.column()));
+    // A report's column has a unit for each row, such as a margin beside its revenue.
+    let is_by_label = query
+        .selections()
+        .iter()
+        .flat_map(|selection| &selection.conditions)
+        .any(|one| matches!(one.test, Test::Is(_)));
+    query.measures().into_iter().filter_map(Measure::column).find_map(|column| {
         let cells = &table.columns[column];
         let is_unclear =
             |&row: &usize| cells.has_dates() || Amount::of(cells.text(row)).is_some_and(|amount| amount.is_ambiguous());
-        let unclear = doubt(column).filter(|_| selection.rows.iter().any(is_unclear));
-        let is_grouped_by_currency =
-            matches!(query, Query::Groups { by, places: None, .. } if is_currency(table, by.column()));
-        unclear.or_else(|| {
-            mixed_units(table, column, &selection.rows)
-                .filter(|_| !is_grouped_by_currency && !matches!(measure, Measure::Cell(_)))
-        })
+        let unclear = doubt(column).filter(|_| rows.iter().any(is_unclear));
+        let has_codes = (0..table.columns.len()).any(|other| is_currency(table, other));
+        unclear.or_else(|| mixed_units(table, column, &rows).filter(|_| !is_by_currency && (!is_by_label || has_codes)))
     })
 }
 
@@ -76,7 +83,7 @@ fn mixed_units(table: &Table, column: usize, rows: &[usize]) -> Option<Ambiguity
     // "1 day" and "2 days" have one unit.
     let mut units: BTreeSet<String> = spelled.map(|unit| unit.trim().trim_end_matches('s').into()).collect();
     let is_money = cells.values().iter().any(|value| value.number.is_some_and(|number| number.scale() > 0))
-        || crate::english::tables::synonyms::names_money(&name_keys(&cells.name));
+        || names_money(&name_keys(&cells.name));
     if let Some(currencies) = (0..table.columns.len()).find(|&other| is_money && is_currency(table, other)) {
         let codes = rows.iter().map(|&row| table.columns[currencies].text(row)).filter(|code| !code.is_empty());
         units = Some(units).filter(|units| units.len() > 1).unwrap_or_else(|| codes.map(str::to_uppercase).collect());

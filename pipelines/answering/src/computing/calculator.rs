@@ -37,7 +37,11 @@ pub fn propose(candidates: &mut Candidates) {
     let table = reading.table;
     let values = &table.columns[(lines::label_column(reading) + 1).min(table.columns.len())..];
     let numeric = values.iter().filter(|column| column.has_numbers()).count();
-    if table.len() > MAX_ROWS || numeric == 0 || 2 * numeric < values.len() || reading.head.is_yes_or_no {
+    let has_codes =
+        reading.columns.get(lines::label_column(reading)).is_some_and(|labels| labels.shape == Shape::Identifier);
+    let names_a_code = has_codes && reading.source.prose.is_empty();
+    if names_a_code || table.len() > MAX_ROWS || numeric == 0 || 2 * numeric < values.len() || reading.head.is_yes_or_no
+    {
         return;
     }
     let rows = lines::rows(reading);

@@ -6,6 +6,7 @@ use super::candidates::{Candidate, Candidates};
 use super::query::Query;
 use super::reading::{Asked, Reading, Source};
 use super::running::Outcome;
+use super::superseding::superseded;
 use super::{calculator, describing, ranker, records, showing};
 
 /// In log-odds. A hidden sheet answers only where no other comes near.
@@ -28,8 +29,15 @@ pub struct Interpretation {
 }
 
 /// One for each source, or none if the question is too long.
-pub fn propose(asked: Asked, sources: &[Source]) -> Vec<Proposals> {
-    let mut readings: Vec<Reading> = sources.iter().map_while(|source| Reading::new(asked, *source)).collect();
+pub fn propose<'a>(asked: Asked<'a>, sources: &[Source<'a>]) -> Vec<Proposals> {
+    let read = |source: &Source<'a>| {
+        let reading = Reading::new(asked, *source, 0)?;
+        match superseded(&reading) {
+            0 => Some(reading),
+            left_out => Reading::new(asked, *source, left_out),
+        }
+    };
+    let mut readings: Vec<Reading> = sources.iter().map_while(read).collect();
     describing::describe(&mut readings);
     let on = |reading: &Reading| {
         let mut candidates = Candidates { reading, all: Vec::new() };

@@ -27,6 +27,7 @@ mod reading;
 mod records;
 mod selections;
 mod sql;
+mod superseding;
 mod values;
 
 pub use candidates::Candidate;

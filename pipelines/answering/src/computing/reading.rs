@@ -7,12 +7,15 @@ use ragwell_tables::{Date, DayOrder, Kind, Table};
 
 use super::columns::{Naming, Profile, profiles};
 use super::features::{Bundle, Bundles};
-use super::likeness::{Vectors, summary};
+use super::likeness::{Vectors, label, summary};
 use super::values::{Fit, Matcher, Mention};
 use crate::english::tables::cues::{self, Cue, Head};
 use crate::english::tables::periods::{self, Named};
-use crate::english::tables::tokens::{Mask, Token, key, name_keys, pieces, tokenize};
+use crate::english::tables::tokens::{Mask, Token, indices, key, name_keys, pieces, tokenize};
 use crate::text::sentences;
+
+/// The cosine from which a word has something to do with a column.
+const RELATED: f32 = 0.35;
 
 /// A question, with what is known beyond its words.
 #[derive(Clone, Copy)]
@@ -94,11 +97,12 @@ fn those(tokens: &[Token], holds: impl Fn(usize, &Token) -> bool) -> Mask {
 }
 
 impl<'a> Reading<'a> {
-    /// `None` if the question is too long to be one about a table.
-    pub fn new(asked: Asked<'a>, source: Source<'a>) -> Option<Self> {
+    /// Without the tokens `left_out`. `None` if the question is too long to be one about a table.
+    pub fn new(asked: Asked<'a>, source: Source<'a>, left_out: Mask) -> Option<Self> {
         let Source { table, .. } = source;
         let tokens =
             Some(tokenize(asked.question)).filter(|tokens| (1..=Mask::BITS as usize).contains(&tokens.len()))?;
+        let tokens: Vec<Token> = indices(!left_out).map_while(|at| tokens.get(at).cloned()).collect();
         let cues: Vec<Option<Cue>> = tokens.iter().map(cues::cue).collect();
         let head = cues::head(&tokens);
         let mut matcher = Matcher::new(&tokens);
@@ -163,6 +167,12 @@ impl<'a> Reading<'a> {
         self.tokens_that(|token| !token.is_light)
     }
 
+    /// Whether these tokens have a part of an identifier without the rest, as "AB" is of "AB-12".
+    pub fn splits_an_identifier(&self, mask: Mask) -> bool {
+        let own = |word| self.tokens_that(|token| token.word_index == word && !token.is_light);
+        indices(mask).any(|at| self.tokens[at].is_in_identifier() && own(self.tokens[at].word_index) & !mask != 0)
+    }
+
     /// The tokens that are one of these cues.
     pub fn cued(&self, wanted: &[Cue]) -> Mask {
         those(&self.tokens, |at, _| self.cues[at].is_some_and(|cue| wanted.contains(&cue)))
@@ -186,7 +196,19 @@ impl<'a> Reading<'a> {
         // A report's column "2019" is its "December 31, 2019".
         let dated_columns = self.periods.iter().filter(|named| named.mask & places.in_column != 0);
         let in_header = dated_columns.fold(places.in_column, |all, named| all | named.mask);
-        (numbers | periods | unknown_names) & !places.title & !places.prose & !in_header
+        // "The total salary" of a sheet without salaries is not the total of something else.
+        let is_measured = |at: usize| {
+            at > 0 && matches!(self.cues[at - 1], Some(Cue::Sum | Cue::Average)) && self.head.noun == Some(at)
+        };
+        let is_near = |at: usize| {
+            self.table
+                .columns
+                .iter()
+                .any(|column| self.asked.vectors.cosine(&self.tokens[at].text, &label(column)) >= RELATED)
+        };
+        let unknown_measure =
+            those(&self.tokens, |at, _| is_measured(at) && !is_near(at)) & !places.near_column & !places.near_cell;
+        (numbers | periods | unknown_names | unknown_measure) & !places.title & !places.prose & !in_header
     }
 
     /// A token as the ranker sees it. What a cell holds, and numbers, say nothing by their spelling.

@@ -58,7 +58,7 @@ pub fn rows(query: &Query, outcome: &Outcome) -> Vec<usize> {
 
 fn remarks(table: &Table, query: &Query, outcome: &Outcome) -> Vec<String> {
     let rows = rows(query, outcome);
-    let mut remarks = Vec::new();
+    let mut remarks = Vec::from_iter(outcome.is_cut().then(telling::cut));
     if let Query::Measure {
         measure: Measure::Sum(column) | Measure::Average(column) | Measure::Median(column), ..
     } = query

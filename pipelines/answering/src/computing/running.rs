@@ -31,6 +31,14 @@ pub struct Named {
     pub rows: Vec<usize>,
 }
 
+impl Outcome {
+    /// Whether it has more items than a reply lists.
+    pub fn is_cut(&self) -> bool {
+        matches!(self, Self::Cells { rows, .. } if rows.len() > MAX_LISTED)
+            || matches!(self, Self::Named(named) if named.len() > MAX_LISTED)
+    }
+}
+
 /// `None` if the query has no result, as a sum of blank cells or a division by zero has none.
 pub fn run(table: &Table, query: &Query) -> Option<Outcome> {
     match query {
@@ -44,12 +52,13 @@ pub fn run(table: &Table, query: &Query) -> Option<Outcome> {
                 measured.extend(number.map(|key| (key, Named { name, number, rows })));
             }
             let count = measured.len();
-            let kept = match places {
+            let mut kept = match places {
                 Some(places) => in_places(measured, *places),
                 None => measured.into_iter().map(|(_, group)| group).collect(),
             };
             let tells_apart = count > 1 && (places.is_none() || kept.len() < count);
-            (tells_apart && (1..=MAX_LISTED).contains(&kept.len())).then_some(Outcome::Named(kept))
+            kept.truncate(MAX_LISTED + 1);
+            (tells_apart && !kept.is_empty()).then_some(Outcome::Named(kept))
         }
         Query::Combine { operation, operands } => combine(table, *operation, operands),
         Query::Nothing { .. } => Some(Outcome::Nothing),
@@ -60,10 +69,13 @@ pub fn run(table: &Table, query: &Query) -> Option<Outcome> {
 fn cells(table: &Table, rows: &[usize], column: usize) -> Option<Outcome> {
     let cells = &table.columns[column];
     let shows_some = rows.iter().any(|&row| !table.is_hidden(row));
+    // Two equal amounts are two amounts, unless all are equal.
+    let keeps_repeats =
+        matches!(cells.kind, Kind::Number { .. }) && rows.iter().any(|&row| cells.codes[row] != cells.codes[rows[0]]);
     let mut seen = HashSet::new();
     let is_new = |&row: &usize| {
         !(shows_some && table.is_hidden(row))
-            && seen.insert(cells.codes[row])
+            && (keeps_repeats || seen.insert(cells.codes[row]))
             && cells.text(row).contains(char::is_alphanumeric)
     };
     let rows: Vec<usize> = rows.iter().copied().filter(is_new).take(MAX_LISTED + 1).collect();

@@ -45,7 +45,7 @@ pub fn value(table: &Table, query: &Query, outcome: &Outcome) -> String {
         }
         Outcome::Number(number) => result(table, query, *number),
         Outcome::Named(named) if shows_numbers(query) => with_numbers(table, query, named),
-        Outcome::Named(named) => listed(named.iter().map(|one| one.name.clone()).collect()),
+        Outcome::Named(named) => listed(named.iter().take(MAX_LISTED).map(|one| one.name.clone()).collect()),
         Outcome::Verdict(holds) => if *holds { YES } else { NO }.trim_end_matches('.').into(),
         Outcome::Nothing => String::new(),
     }
@@ -63,7 +63,7 @@ pub fn with_numbers(table: &Table, query: &Query, named: &[Named]) -> String {
         let measure = measures[if is_filtered { 0 } else { at.min(measures.len() - 1) }];
         Some(format!("{}: {}", one.name, measured(table, measure, &one.rows, one.number?)))
     };
-    named.iter().enumerate().filter_map(item).collect::<Vec<_>>().join("; ")
+    named.iter().take(MAX_LISTED).enumerate().filter_map(item).collect::<Vec<_>>().join("; ")
 }
 
 /// A cell as it is written, but for a number in brackets or in another country's spelling.

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap};
 use ragwell_tables::Column;
 
 use crate::english::tables::tokens::{Mask, Token, folded, indices, is_light, key, mask_of, pieces};
-use crate::text::squeezed;
 
 /// The most tokens of a question that one identifier is spread over.
 const MAX_SPAN: usize = 8;
@@ -45,6 +44,11 @@ pub struct Matcher<'a> {
     known: HashMap<&'a str, Matched>,
 }
 
+/// The letters and digits, with decimal points, so that "3.5" is not "35".
+fn squeezed(pieces: &[&str]) -> String {
+    pieces.iter().map(|piece| folded(piece)).collect()
+}
+
 /// As "Italy" and "Italian" are.
 fn are_similar(one: &str, other: &str) -> bool {
     let shared = one.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
@@ -72,8 +76,7 @@ impl<'a> Matcher<'a> {
         let mut runs = HashMap::new();
         for start in 0..tokens.len() {
             for end in start + 1..=tokens.len().min(start + MAX_SPAN) {
-                let text: String = tokens[start..end].iter().map(|token| squeezed(&token.text)).collect();
-                // "3.5" is not "35".
+                let text: String = tokens[start..end].iter().map(|token| token.text.as_str()).collect();
                 if text.len() > 3 && text.contains(char::is_alphabetic) || text.len() > 6 {
                     runs.entry(text).or_insert(mask_of(start..end));
                 }
@@ -148,7 +151,7 @@ impl<'a> Matcher<'a> {
         }
         if places.iter().all(|(_, fit)| *fit != Fit::Whole) {
             places.extend(self.scattered(&pieces, &matched, &places));
-            places.extend(self.runs.get(&squeezed(text)).map(|mask| (*mask, Fit::Whole)));
+            places.extend(self.runs.get(&squeezed(&pieces)).map(|mask| (*mask, Fit::Whole)));
         }
         places
     }

@@ -10,7 +10,9 @@ pub const NO: &str = "No.";
 /// The spellings with which a model opens a yes, and then those of a no.
 pub const VERDICT_TOKENS: [[&str; 2]; 2] = [["Yes", "yes"], ["No", "no"]];
 pub const NOT_COMPUTED: &str =
-    "It would have to be worked out from a table's rows, and ragwell is not sure how; try the table's own words.";
+    "It would have to be worked out from a table's rows, and ragwell is not sure how. It works on one table at a time.";
+/// The heading under which the vision model is shown what OCR found.
+pub const CHART_TEXT: &str = "Text in the chart";
 pub const CHART_UNCLEAR: &str = "The chart could not be read with confidence; look at the figure itself.";
 /// How the model's reply is begun for it, when it is to write a query.
 pub const QUERY_OPENING: &str = "```sql\n";

@@ -17,6 +17,9 @@ use crate::tables::has_rows;
 use crate::text::keys;
 use crate::view::View;
 
+/// A total that is this sure stands, whatever prose is on its subject.
+const SURE_TOTAL: f64 = 0.9;
+
 pub fn gather(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Result<Evidence> {
     let attached = &plan.question.images;
     let needs_documents = !matches!(plan.kind, Kind::Chat | Kind::Greeting) && plan.retrieves() && attached.is_empty();
@@ -112,7 +115,7 @@ fn for_model(request: &Request, plan: &Plan, reads_sections: bool, parts: &Parts
 fn has_rival(computed: &Computed, passages: &[Passage]) -> bool {
     let is_rival =
         |best: &Passage| best.source != computed.source && best.log_odds() >= search::WEAK && !has_rows(&best.text);
-    passages.first().is_some_and(is_rival)
+    passages.first().is_some_and(is_rival) && !(computed.is_total && computed.confidence >= SURE_TOTAL)
 }
 
 /// Whether the question asks a table for a total, an average or an order that the passages do not speak of.

@@ -12,8 +12,8 @@ use crate::citations::{self, Place};
 use crate::computing::generating::Generator;
 use crate::computing::interpreting::{Interpretation, interpret};
 use crate::computing::likeness::{self, Vectors};
-use crate::computing::query::Query;
-use crate::computing::running::{MAX_LISTED, Outcome};
+use crate::computing::query::{Measure, Query};
+use crate::computing::running::Outcome;
 use crate::computing::{Asked, Source, ambiguity, replying, showing};
 use crate::english::follow_up;
 use crate::english::tables::telling;
@@ -24,12 +24,14 @@ use crate::request::Request;
 use crate::tables::{name_of, prose_of};
 use crate::view::View;
 
-const MAX_TABLES: usize = 6;
+const MAX_TABLES: usize = 10;
 /// The passages on each side of a table's first that count as its surroundings.
 const REACH: u32 = 3;
 const MAX_CITED_ROWS: usize = 20;
 /// Another table with the same columns counts as just as likely from this share of the best one's chance.
 const TWIN: f64 = 0.4;
+/// With more such tables, there may be others that were not looked at.
+const MAX_TWINS: usize = 4;
 
 /// A computed value looks exact, so its query has to be this much surer than other replies.
 const MARGIN: f64 = 0.1;
@@ -121,7 +123,12 @@ fn alike<'a>(answers: &'a [Interpretation], settings: &[Setting]) -> Vec<&'a Int
         |answer: &Interpretation| settings[answer.source].stored.table.columns.iter().map(|column| &column.name);
     let mut alike = vec![&answers[0]];
     for answer in answers.iter().take_while(|answer| answer.chance >= TWIN * answers[0].chance) {
-        if names(answer).eq(names(&answers[0])) && alike.iter().all(|known| known.source != answer.source) {
+        let is_the_same_query = answer.query.measures() == answers[0].query.measures()
+            || [answer, &answers[0]].iter().any(|one| one.outcome == Outcome::Nothing);
+        if is_the_same_query
+            && names(answer).eq(names(&answers[0]))
+            && alike.iter().all(|known| known.source != answer.source)
+        {
             alike.push(answer);
         }
     }
@@ -140,12 +147,17 @@ fn computed(
     let Setting { stored, prose, .. } = &settings[*source];
     let table = &stored.table;
     let mut computed = Computed { source: stored.first.source.clone(), confidence, usage, ..Computed::default() };
-    let obstacle = ambiguity::find(table, query).map(|found| telling::ambiguous(&found));
+    let unclear = |one: &&Interpretation| ambiguity::find(&settings[one.source].stored.table, &one.query);
+    let titles = || alike.iter().map(|one| title(&settings[one.source].stored)).collect::<Vec<_>>();
+    let is_one_of_many = alike.iter().filter(|one| one.outcome != Outcome::Nothing).count() > MAX_TWINS;
+    let obstacle = alike.iter().find_map(unclear).map(|found| telling::ambiguous(&found, &title(stored)));
+    let obstacle = obstacle.or(is_one_of_many.then(|| telling::many_tables(&titles()[..MAX_TWINS])));
     if let Some(reason) = obstacle.or((*outcome == Outcome::Nothing).then(|| telling::how(table, query, outcome))) {
         return Ok(Some(Computed { text: format!("{REFUSAL} {reason}"), is_refusal: true, ..computed }));
     }
     computed.text = replying::reply(table, query, outcome, prose);
-    computed.is_partial = matches!(outcome, Outcome::Cells { rows, .. } if rows.len() > MAX_LISTED);
+    computed.is_partial = outcome.is_cut();
+    computed.is_total = matches!(query, Query::Measure { measure: Measure::Sum(_) | Measure::Average(_), .. });
     cite(&mut computed, stored, query, outcome, parts)?;
     for (index, other) in alike.iter().skip(1).filter(|other| other.outcome != Outcome::Nothing).enumerate() {
         let twin = &settings[other.source].stored;

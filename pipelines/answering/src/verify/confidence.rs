@@ -12,6 +12,9 @@ use serde::Deserialize;
 
 use crate::candidate::Form;
 
+/// In log-odds. A wrong yes does more harm than a wrong no, so a yes has to be this much surer.
+const YES_HANDICAP: f64 = 0.7;
+
 #[derive(Deserialize)]
 struct Fit {
     name: String,
@@ -25,22 +28,27 @@ static FITS: LazyLock<Vec<Fit>> =
     LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("a test reads the file"));
 
 pub fn of(form: Form, signals: &BTreeMap<String, f64>) -> f64 {
+    let yes = || sigmoid(log_odds("yes", signals) - YES_HANDICAP);
     match form {
         Form::Phrase => chance("phrase", signals),
         Form::Sentence => chance("sentence", signals),
         Form::Excerpt => chance("excerpt", signals),
         Form::Chart => chance("chart", signals),
-        Form::Yes => chance("decided", signals) * chance("yes", signals),
-        Form::No => chance("decided", signals) * (1.0 - chance("yes", signals)),
+        Form::Yes => chance("decided", signals) * yes(),
+        Form::No => chance("decided", signals) * (1.0 - yes()),
     }
 }
 
-/// A signal that a reply lacks counts as 0. Those of a judge begin with its name.
 fn chance(name: &str, signals: &BTreeMap<String, f64>) -> f64 {
+    sigmoid(log_odds(name, signals))
+}
+
+/// A signal that a reply lacks counts as 0. Those of a judge begin with its name.
+fn log_odds(name: &str, signals: &BTreeMap<String, f64>) -> f64 {
     let has = |judge: &str| signals.keys().any(|signal| signal.starts_with(judge));
     let is_it = |fit: &&Fit| fit.name == name && fit.reader == has("reader") && fit.entailment == has("entailment");
     let fit = FITS.iter().find(is_it).expect("each form has a fit for each set of judges");
-    sigmoid(fit.bias + signals.iter().map(|(name, value)| fit.weights.get(name).unwrap_or(&0.0) * value).sum::<f64>())
+    fit.bias + signals.iter().map(|(name, value)| fit.weights.get(name).unwrap_or(&0.0) * value).sum::<f64>()
 }
 
 /// The log-odds of a chance, kept within the range in which a judge's figures mean something.

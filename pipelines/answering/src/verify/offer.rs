@@ -10,6 +10,7 @@ use super::confidence;
 use crate::candidate::{Candidate, Flaw, Form};
 use crate::citations::{Citation, Place};
 use crate::draft::Draft;
+use crate::english::dates::{month_in, month_number};
 use crate::english::names::{names, numbered, possible_names};
 use crate::english::words::is_light_word;
 use crate::evidence::Passages;
@@ -17,7 +18,7 @@ use crate::parts::Parts;
 use crate::plan::Plan;
 use crate::rarity::Rarity;
 use crate::spelling::is_a_common_word;
-use crate::tables::spelled_rows;
+use crate::tables::{has_rows, spelled_rows};
 use crate::text::{keys, leaned_on, sentences, share, squeezed};
 
 /// Looking up more of a question's words would tell nothing new.
@@ -126,6 +127,16 @@ impl Case<'_> {
             return Ok(Some(Flaw::OtherThing));
         }
         let text: String = passages.iter().map(|passage| passage.titled() + " ").collect();
+        // One month's sheet says nothing about another month.
+        let is_that_month = |passage: &&Passage| {
+            let own = words(&format!("{} {}", passage.source, passage.titled()).replace(['_', '.'], " "));
+            own.iter().any(|word| month_number(word) == month_in(question))
+        };
+        if month_in(question).is_some()
+            && passages.iter().all(|passage| has_rows(&passage.text) && !is_that_month(passage))
+        {
+            return Ok(Some(Flaw::OtherThing));
+        }
         let mut named = names(question);
         for word in possible_names(question)
             .into_iter()

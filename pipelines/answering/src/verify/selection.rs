@@ -16,8 +16,6 @@ use crate::text::{keys, share, word_count};
 
 /// The reader's sentence has to be this much surer than the model's reply, and than the least confidence.
 const QUOTING_MARGIN: f64 = 0.15;
-/// A wrong yes does more harm than a wrong no, so a yes has to be this much surer.
-const YES_MARGIN: f64 = 0.1;
 /// A question in a conversation leaves much unsaid, so its yes or no has to be this sure. Otherwise the passage is
 /// quoted alone.
 const SURE_VERDICT: f64 = 0.75;
@@ -95,7 +93,6 @@ fn from_offers(case: &Case, mut offers: Vec<Offer>, excerpt: Option<Offer>) -> A
     });
     let worth = |offer: &Offer| match offer.candidate.form {
         Form::Sentence => offer.candidate.confidence - QUOTING_MARGIN,
-        Form::Yes => offer.candidate.confidence - YES_MARGIN,
         _ => offer.candidate.confidence,
     };
     let Some(best) = offers.into_iter().max_by(|a, b| worth(a).total_cmp(&worth(b))) else {

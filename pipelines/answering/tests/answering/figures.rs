@@ -30,6 +30,25 @@ fn an_attached_image_needs_no_library_and_is_neither_checked_nor_trained_on() {
 }
 
 #[test]
+fn a_chart_s_reading_is_held_against_its_printed_text() {
+    let asking = |reply, question: &str| {
+        let script = Script {
+            vision: Some(Modality::Image),
+            printed: Some("Tern 41.5\nSkua 17"),
+            ..Script::guarded([], &[reply], &[])
+        };
+        let mut request = with_images(1);
+        request.question.question = question.into();
+        script.answer(&request)
+    };
+    let printed = asking("41.5", "What is the value of Tern?");
+    assert!(
+        printed.answer == "41.5" && printed.support > asking("44.5", "What is the value of Tern?").support,
+        "{printed:?}"
+    );
+}
+
+#[test]
 fn only_passages_that_bear_strongly_go_with_an_attached_image() {
     let script = seeing([passage(BAY, 0.5), passage(RAMP, -0.5)]);
     script.answer(&with_images(1));

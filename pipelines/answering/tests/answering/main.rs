@@ -1,6 +1,7 @@
 //! Every branch of answering, on a scripted library, model and judge.
 
 mod choosing;
+mod computing;
 mod corrections;
 mod explaining;
 mod facts;

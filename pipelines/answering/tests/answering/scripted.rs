@@ -337,6 +337,10 @@ impl Model for Script {
 
     /// Each reply takes ten tokens.
     fn generate(&self, completion: Completion, _: &Call) -> Result<Generation> {
+        // Between queries, this model has no preference.
+        if self.has_tables && !completion.watched.is_empty() {
+            return Ok(Generation { openings: vec![-1.0; completion.watched.len()], ..Generation::default() });
+        }
         let reply = self.replies.borrow_mut().pop_front().expect("the model was asked more often than scripted");
         let mut generation = Generation {
             text: reply.trim_end_matches('…').into(),

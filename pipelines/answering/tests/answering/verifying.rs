@@ -61,7 +61,7 @@ fn a_table_s_value_must_be_in_the_row_and_the_column_that_are_asked_for() {
 }
 
 #[test]
-fn a_total_is_refused_without_asking_the_model() {
+fn a_total_that_no_query_gives_is_refused_without_asking_the_model() {
     for question in ["What is the total stock?", "Which part has the lowest weight?"] {
         let answer = Script::guarded([passage(STOCK, 8.0)], &[], &[]).ask(question);
         assert!(answer.refused && answer.answer.contains("worked out from a table"), "{answer:?}");

@@ -64,7 +64,7 @@ pub fn read(bytes: &[u8], format: Format, reading: Reading, origin: Origin) -> R
         }
         Format::Markdown => Ok(markdown::read(&text(bytes)?)),
         Format::Html => html::read(&text(bytes)?, folder, reading),
-        Format::Csv => open_formats::read_csv(&text(bytes)?),
+        Format::Csv => csv::read(&text(bytes)?),
         Format::Json => records::read(&text(bytes)?),
         Format::Mail => mail::read(bytes, reading, depth),
         Format::Pdf => pdf::read(bytes, reading),

@@ -1,10 +1,10 @@
-//! OpenDocument text, RTF, EPUB and CSV.
+//! OpenDocument text, RTF and EPUB.
 
 use anydoc::ConvertError;
 use anydoc::model::{self, CellSlot, Table, TableKind, inlines_to_plain_text};
 use anyhow::{Result, anyhow};
 
-use super::{csv, damaged, encrypted, superscript_epub, superscript_rtf, superscript_xml};
+use super::{damaged, encrypted, superscript_epub, superscript_rtf, superscript_xml};
 use crate::Document;
 use crate::outline::{Block, Outline, flatten};
 use crate::tables::{Spanning, spread};
@@ -29,10 +29,6 @@ fn read(bytes: &[u8], format: anydoc::Format) -> Result<Document> {
     })?;
     let notes = parsed.notes.iter().flat_map(|note| &note.blocks);
     Ok(Outline::of(parsed.blocks.iter().chain(notes).flat_map(blocks).collect()))
-}
-
-pub fn read_csv(text: &str) -> Result<Document> {
-    read(csv::prepared(text)?.as_bytes(), anydoc::Format::Csv)
 }
 
 fn all(inner: &[model::Block]) -> Vec<Block> {

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use calamine::{
     Data, Dimensions, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, StyleRange, Xls, XlsError,
 };
-use ragwell_tables::Row;
+use ragwell_tables::{Amount, Row};
 
 use super::{damaged, encrypted, hidden_rows};
 use crate::outline::{Block, Outline};
@@ -90,12 +90,29 @@ fn shown(cell: &Data, styles: &StyleRange, position: (u32, u32)) -> String {
     }
 }
 
+/// The text is all that is kept of a cell, so it shows the whole value even where the format rounds or scales it.
 fn number(value: f64, code: Option<&str>) -> String {
+    // A spreadsheet keeps 15 digits; the rest is the noise of binary fractions.
+    let plain = |value: f64| format!("{value:.14e}").parse().unwrap_or(value).to_string();
     let formatted = code.filter(|code| code.contains(TELLING) || code.starts_with("00"));
-    formatted.and_then(|code| ssfmt::format_default(value, code).ok()).unwrap_or_else(|| {
-        // A spreadsheet keeps 15 digits; the rest is the noise of binary fractions.
-        format!("{value:.14e}").parse().unwrap_or(value).to_string()
-    })
+    let Some(formatted) = formatted.and_then(|code| ssfmt::format_default(value, code).ok()) else {
+        return plain(value);
+    };
+    let Some(amount) = Amount::of(&formatted).filter(Amount::is_whole_cell) else { return formatted };
+    let unit = amount.unit();
+    let meant = if unit.after == "%" { 100.0 * value } else { value };
+    let shown: f64 = amount.value('.').and_then(|shown| shown.to_string().parse().ok()).unwrap_or(meant);
+    match (shown.abs() - meant.abs()).abs() {
+        _ if (shown - meant).abs() < 1e-6 => formatted,
+        off if off <= 0.5 => format!(
+            "{}{}{}{}",
+            if meant < 0.0 { "-" } else { "" },
+            unit.before,
+            plain((meant.abs() * 1e6).round() / 1e6),
+            unit.after
+        ),
+        _ => plain(value),
+    }
 }
 
 /// One spelling, whatever the workbook's country.
@@ -112,5 +129,25 @@ fn date(moment: &ExcelDateTime) -> String {
     match seconds % 86_400 {
         0 => format!("{year}-{month:02}-{day:02}"),
         time => format!("{year}-{month:02}-{day:02} {}", clock(time)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_adds_its_unit_and_never_changes_the_value() {
+        assert_eq!(number(1234.5, Some("\"$\"#,##0.00")), "$1,234.50");
+        assert_eq!(number(10.4, Some("\"$\"#,##0")), "$10.4");
+        assert_eq!(number(-5.4, Some("\"$\"#,##0.00;[Red]\"$\"#,##0.00")), "-$5.4");
+        assert_eq!(number(12_400.0, Some("#,##0,\"K\"")), "12400");
+    }
+
+    #[test]
+    fn a_merged_label_is_repeated_downwards_and_a_merged_number_is_not() {
+        let mut grid: Vec<Row> = [["Cedar", "10"], ["", ""]].map(|row| row.map(String::from).into()).into();
+        (3..5).for_each(|column| fill_down(&mut grid, &Dimensions::new((7, column), (8, column)), (7, 3)));
+        assert_eq!(grid[1], ["Cedar", ""]);
     }
 }

@@ -24,11 +24,16 @@ impl Pieces {
     pub fn without_vectors(&self) -> HashSet<usize> {
         let mut indices = HashSet::new();
         for table in &self.tables {
-            let mut passages: Vec<usize> = table.places.iter().map(|place| place.passage).collect();
-            passages.sort_unstable();
-            passages.dedup();
-            passages.pop();
-            indices.extend(passages.into_iter().skip(EMBEDDED_CHUNKS_OF_A_TABLE));
+            // Hidden rows stand apart from the others.
+            for is_hidden in [false, true] {
+                let own = table.places.iter().enumerate().filter(|(row, _)| table.table.is_hidden(*row) == is_hidden);
+                let passages = own.map(|(_, place)| place.passage);
+                if let (Some(first), Some(last)) = (passages.clone().min(), passages.max()) {
+                    indices.extend(
+                        (first + EMBEDDED_CHUNKS_OF_A_TABLE..last).filter(|&at| self.chunks[at].picture.is_none()),
+                    );
+                }
+            }
         }
         indices
     }

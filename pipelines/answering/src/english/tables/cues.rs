@@ -240,3 +240,11 @@ pub fn looks_like_a_verb(token: &Token) -> bool {
 pub fn is_a_participle(word: &str) -> bool {
     word.ends_with("ed") && !word.contains(' ')
 }
+
+pub fn asks_for_a_list(token: &Token) -> bool {
+    token.is("list listed show give name names every different distinct unique table sheet")
+}
+
+pub fn asks_for_worth(tokens: &[Token]) -> bool {
+    tokens.iter().any(|token| token.is("worth value valuable"))
+}

@@ -153,7 +153,18 @@ impl Reader<'_> {
         if let Some(days) = offset(["yesterday", "today", "tomorrow"]) {
             return Some((Period::of(today.plus_days(days.into())?), at + 1));
         }
-        let offset = offset(["last", "this", "next"])?;
+        let offset = offset(["last past", "this", "next"])?;
+        if let Some(count) =
+            self.tokens.get(at + 1).and_then(|token| i32::try_from(token.number?).ok()).filter(|count| *count < 1_000)
+        {
+            let (_, days) =
+                [("days", 1), ("weeks", 7), ("months", 30)].into_iter().find(|(unit, _)| self.is(at + 2, unit))?;
+            let other = today.plus_days(i32::from(offset) * count * days)?;
+            return Some((
+                Period { from: Some(today.min(other)), to: Some(today.max(other)), ..Period::default() },
+                at + 3,
+            ));
+        }
         if self.is(at + 1, "week") {
             let monday = today.plus_days(i32::from(7 * offset) + 1 - i32::from(today.weekday()?))?;
             return Some((Period { from: Some(monday), to: monday.plus_days(6), ..Period::default() }, at + 2));
@@ -197,7 +208,9 @@ impl Reader<'_> {
         if from.day.is_some() && to.day.is_some() {
             (from.month, to.month) = (from.month.or(to.month), to.month.or(from.month));
         }
-        (from.year, to.year) = (from.year.or(to.year), to.year.or(from.year));
+        let turn = i16::from(from.month > to.month);
+        (from.year, to.year) =
+            (from.year.or(to.year.map(|year| year - turn)), to.year.or(from.year.map(|year| year + turn)));
         let is_whole = |date: Date| date.day.is_none() || date.month.is_some();
         (is_whole(from) && is_whole(to))
             .then_some((Period { from: Some(from), to: Some(to), ..Period::default() }, end))

@@ -14,7 +14,9 @@ pub fn how(table: &Table, query: &Query, outcome: &Outcome) -> String {
     let teller = Teller { table };
     let account = match (query, outcome) {
         (Query::Nothing { selection }, _) => return format!("There is no row{}.", teller.conditions(selection)),
-        (Query::Exists { selection, subject }, _) if subject.rows.len() == 1 && selection.conditions.len() > 1 => {
+        (Query::Exists { selection, subject }, _)
+            if subject.rows.len() == 1 && selection.conditions.len() > subject.conditions.len() =>
+        {
             let others = selection.conditions.iter().filter(|condition| !subject.conditions.contains(condition));
             let columns = others.flat_map(|one| {
                 if let Test::Column(_, other) = one.test { vec![one.column, other] } else { vec![one.column] }
@@ -32,13 +34,6 @@ pub fn how(table: &Table, query: &Query, outcome: &Outcome) -> String {
                 if count > 1 { "are" } else { "is" },
                 rows(count),
                 teller.conditions(selection)
-            );
-        }
-        (Query::Cells { selection, column }, Outcome::Cells { rows, .. }) if rows.len() > MAX_LISTED => {
-            return format!(
-                "Those are the first {MAX_LISTED} values of {} in {}.",
-                teller.name(*column),
-                teller.rows(selection)
             );
         }
         (Query::Cells { selection, column }, _) => teller.measure(Measure::Cell(*column), selection),
@@ -252,6 +247,14 @@ impl Teller<'_> {
     }
 }
 
+pub fn cut() -> String {
+    format!("Only the first {MAX_LISTED} are listed.")
+}
+
+pub fn many_tables(files: &[String]) -> String {
+    format!("Several tables have these columns, such as {}; name the one that you mean.", listed(files.into()))
+}
+
 pub fn without_numbers(count: usize, column: &str) -> String {
     format!("{column} has no number in {count} of them.")
 }
@@ -276,19 +279,21 @@ pub fn in_another_table(name: &str, value: &str) -> String {
     format!("A table like it, {name}, gives {value}.")
 }
 
-pub fn ambiguous(ambiguity: &Ambiguity) -> String {
+pub fn ambiguous(ambiguity: &Ambiguity, table: &str) -> String {
     match ambiguity {
         Ambiguity::Cells(column, Doubt::DayOrder(cell)) => {
-            format!("In {column}, \"{cell}\" may have its day or its month first; write the dates as YYYY-MM-DD.")
+            format!(
+                "In {column} of {table}, \"{cell}\" may have its day or its month first; write the dates as YYYY-MM-DD."
+            )
         }
         Ambiguity::Cells(column, Doubt::DecimalMark(cell)) => {
             format!(
-                "The table has both decimal commas and decimal points, so \"{cell}\" in {column} may mean two numbers; use one of them."
+                "In {column} of {table}, the mark in \"{cell}\" may be a decimal one or may group thousands; write the numbers without grouping."
             )
         }
         Ambiguity::Units(column, [one, other]) => {
             format!(
-                "{column} has amounts in both {one} and {other}; ask about one of them, or convert them in the table."
+                "{column} of {table} has amounts in more than one unit, such as {one} and {other}; ask about one of them, or convert them in the table."
             )
         }
     }

@@ -34,6 +34,8 @@ pub struct Token {
     /// All that stands between the spaces around it, and which such word of the question that is.
     pub word: String,
     pub word_index: usize,
+    /// The number of questions before its own.
+    pub turn: usize,
 }
 
 pub fn mask_of(tokens: Range<usize>) -> Mask {
@@ -60,8 +62,14 @@ pub fn pieces(text: &str) -> Vec<&str> {
         } else {
             from.find(|c: char| c.is_ascii_digit() || !(c.is_alphanumeric() || is_combining_mark(c)))
         };
+        let length = length.unwrap_or(from.len());
+        // "A+", "A-" and "C#" are other words than "A" and "C".
+        let signs = from[length..].bytes().take_while(|byte| b"+-#".contains(byte)).count();
+        let is_signed = length <= 2
+            && from.starts_with(char::is_alphabetic)
+            && !from[length + signs..].starts_with(char::is_alphanumeric);
         let piece;
-        (piece, rest) = from.split_at(length.unwrap_or(from.len()));
+        (piece, rest) = from.split_at(length + if is_signed { signs } else { 0 });
         let follows_number =
             gap.is_empty() && found.last().is_some_and(|last| last.ends_with(|c: char| c.is_ascii_digit()));
         let is_ending = (follows_number && english::is_ordinal_ending(piece))
@@ -127,6 +135,7 @@ pub fn name_keys(name: &str) -> Vec<String> {
 pub fn tokenize(question: &str) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut opens_sentence = true;
+    let mut turn = 0;
     for (word_index, word) in question.split_whitespace().enumerate() {
         let bare = word.trim_matches(|c: char| !c.is_alphanumeric());
         for piece in pieces(word) {
@@ -150,10 +159,12 @@ pub fn tokenize(question: &str) -> Vec<Token> {
                 is_capitalized: !opens_sentence && piece.starts_with(char::is_uppercase) && piece != "I",
                 word: bare.into(),
                 word_index,
+                turn,
                 text,
             });
             opens_sentence = false;
         }
+        turn += usize::from(word.ends_with('?'));
         opens_sentence = word.ends_with(['.', '?', '!', ':']);
     }
     tokens

@@ -21,3 +21,13 @@ pub fn stated(table: &Table, column: usize, prose: &str) -> Option<String> {
     let around = [name, &table.columns[0].name].into_iter().chain(&table.notes).map(String::as_str).chain([prose]);
     in_name(name).or_else(|| around.filter_map(|text| SCALE.find(text)).map(|found| found.as_str().into()).next())
 }
+
+/// Whether the column's numbers are in thousands or more.
+pub fn states_a_scale(table: &Table, column: usize, prose: &str) -> bool {
+    let is_a_scale = |unit: String| {
+        let unit = unit.to_lowercase();
+        ["thousand", "illion", "000"].iter().any(|word| unit.contains(word))
+            || (unit.contains(['$', '€', '£', '¥']) && unit.ends_with(['m', 'k', 'n']))
+    };
+    stated(table, column, prose).is_some_and(is_a_scale)
+}
