@@ -44,7 +44,9 @@ fn stacked(mut rows: Vec<Numbered>) -> Vec<Vec<Numbered>> {
             starts.push(at);
             height = 0;
         }
-        if count(&rows[at].1) > 1 {
+        // "Exported: 2026-03-12" is a note on the table below it.
+        let is_note = height == 0 && count(&rows[at].1) == 2 && rows[at].1[0].ends_with(':');
+        if count(&rows[at].1) > 1 && !is_note {
             last = Some(at);
             height += 1;
         }

@@ -38,7 +38,8 @@ pub fn list_near(text: &str, start: usize, budget: usize) -> Option<Range<usize>
     let introduction =
         sentence_spans(&text[..lines[first].start]).pop().filter(|span| text[span.clone()].ends_with(':'));
     let from = introduction.map_or(lines[first].start, |span| span.start).min(start);
-    (last > first).then_some(from..lines[last].end)
+    let indent = text[from..].len() - text[from..].trim_start().len();
+    (last > first).then_some(from + indent..lines[last].end)
 }
 
 /// Ends a list that is too long after a whole line, and says so.
@@ -81,7 +82,7 @@ pub fn prose_around(text: &str, start: usize, budget: usize) -> Range<usize> {
 /// The text's first sentence, and as many of the next as fit.
 pub fn opening(text: &str, budget: usize) -> &str {
     let spans = sentence_spans(text);
-    spans.get(last_that_fits(text, &spans, 0, budget)).map_or("", |last| &text[..last.end])
+    if spans.is_empty() { "" } else { &text[..spans[last_that_fits(text, &spans, 0, budget)].end] }
 }
 
 fn is_prose(sentence: &str) -> bool {
@@ -134,7 +135,7 @@ mod tests {
         let with_items = format!("{fact} It holds:\nWater\nA torch");
         assert_eq!(opening(&with_items, PROSE_WORDS), with_items);
         let long = format!("{fact} {fact} {fact}");
-        assert_eq!(opening(&format!("{long}\nParking\nCars stand at the back."), PROSE_WORDS), long);
+        assert_eq!(opening(&format!("{long}\n\nParking\n\nCars stand at the back."), PROSE_WORDS), long);
         assert_eq!(
             opening("- No pets. Guide dogs may come.\n- No fires.", PROSE_WORDS),
             "- No pets. Guide dogs may come."

@@ -84,13 +84,13 @@ impl Outline {
     pub fn add(&mut self, blocks: impl IntoIterator<Item = Block>) {
         for block in blocks {
             match block {
+                Block::Paragraph(text) | Block::Heading(_, text) if self.goes_on_as_text(&text) => {}
                 Block::Heading(level, text) => match one_line(&text) {
                     text if (1..=MAX_HEADING_CHARS).contains(&text.chars().count()) => {
                         self.heading(level, &text, &text)
                     }
                     text => self.text(&text),
                 },
-                Block::Paragraph(text) if self.goes_on_as_text(&text) => {}
                 Block::Paragraph(text) => self.text(text.trim_matches('\n').trim_end()),
                 Block::Table(rows) => self.grid(rows, &|_| false),
                 Block::Figure(figure) => {
@@ -167,7 +167,7 @@ impl Outline {
     /// A last row or two on a new page do not look like a table by themselves.
     fn goes_on_as_text(&mut self, text: &str) -> bool {
         let Some(last) = self.tables.last().filter(|last| self.may_go_on(last)) else { return false };
-        let rows: Option<Vec<Row>> = text.lines().map(|line| last.layout.row_from(line)).collect();
+        let rows: Option<Vec<Row>> = text.trim().lines().map(|line| last.layout.row_from(line)).collect();
         rows.is_some_and(|rows| self.goes_on_overleaf(&rows))
     }
 

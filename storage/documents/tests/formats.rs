@@ -176,11 +176,13 @@ fn a_book_and_a_web_page_mark_the_numbers_that_their_styles_raise() {
 fn a_workbook_gives_its_hidden_rows_and_its_values_as_they_are_meant() {
     let costs = "| Item | Price | Tax | Due | At | Code | Weight |\n|-|-|-|-|-|-|-|\n\
                  | Rope | $1,234.50 | 15% | 2026-03-01 | 17:40 | 00123 | 0.3 |";
-    let bays = format!("Opening hours\n\n{BAYS}");
-    assert_eq!(
-        parts(&read("a.xlsx", fixture("bays.xlsx"))),
-        [["sheet Bays", "Bays", &bays], ["sheet Costs", "Costs", costs]]
-    );
+    let shown = format!("Opening hours\n\n{}", BAYS.replace("| 5 | 19:15 | Tomasz |\n", ""));
+    let hidden = "| Bay | Closes | Keeper |\n|-|-|-|\n| 5 | 19:15 | Tomasz |";
+    let document = read("a.xlsx", fixture("bays.xlsx"));
+    let expected =
+        [["sheet Bays", "Bays", &shown], ["sheet Bays, hidden", "Bays", hidden], ["sheet Costs", "Costs", costs]];
+    assert_eq!(parts(&document), expected);
+    assert_eq!((document.tables[0].table.len(), &document.tables[0].table.hidden[..]), (3, &[1][..]));
 }
 
 #[test]
@@ -255,7 +257,9 @@ fn a_message_is_read_with_its_attachments_and_names_those_it_cannot_read() {
     let document = read("a.eml", fixture("dock.eml"));
     let found = parts(&document);
     assert_eq!(found[0], ["", "Dock", &format!("From: office@example.org\nTo: crew@example.org\n\n{RAMP} Grüße")]);
-    assert!(found[1][0] == "attachment bays.xlsx, sheet Bays" && found[1][2].ends_with(BAYS));
+    assert!(found[1][0] == "attachment bays.xlsx, sheet Bays" && found[1][2].ends_with("| Amara |"));
+    let row = &document.tables[0].lines[0];
+    assert_eq!(&document.parts[row.part].section.text[row.span.clone()], "| 4 | 17:40 | Ingrid |");
     assert!(document.gaps.len() == 1 && document.gaps[0].reason.starts_with("attachment plan.dwg: .dwg files"));
 }
 

@@ -15,7 +15,7 @@ use crate::english::tables::tokens::{Mask, Token, indices, key, name_keys, piece
 use crate::text::sentences;
 
 /// The cosine from which a word has something to do with a column.
-const RELATED: f32 = 0.35;
+const RELATED: f32 = 0.45;
 
 /// A question, with what is known beyond its words.
 #[derive(Clone, Copy)]

@@ -9,9 +9,13 @@ use super::running::Outcome;
 use super::showing;
 use crate::english::tables::{telling, units};
 
-/// `prose` is the text around the table, which may state its scale.
-pub fn reply(table: &Table, query: &Query, outcome: &Outcome, prose: &str) -> String {
-    let value = showing::value(table, query, outcome);
+/// `prose` is the text around the table, which may state its scale. The cells of the column `alias` are given beside
+/// those that answer.
+pub fn reply(table: &Table, query: &Query, outcome: &Outcome, alias: Option<usize>, prose: &str) -> String {
+    let value = match (outcome, alias) {
+        (Outcome::Cells { column, rows }, Some(alias)) => showing::with_aliases(table, rows, [*column, alias]),
+        _ => showing::value(table, query, outcome),
+    };
     let unit =
         unit(table, query, outcome, prose).filter(|unit| !value.contains(unit.as_str()) && !value.ends_with('%'));
     let is_one_amount = !value.contains(' ') && !value.starts_with('-');
@@ -58,6 +62,9 @@ pub fn rows(query: &Query, outcome: &Outcome) -> Vec<usize> {
 
 fn remarks(table: &Table, query: &Query, outcome: &Outcome) -> Vec<String> {
     let rows = rows(query, outcome);
+    if *outcome == Outcome::Verdict(false) {
+        return Vec::new();
+    }
     let mut remarks = Vec::from_iter(outcome.is_cut().then(telling::cut));
     if let Query::Measure {
         measure: Measure::Sum(column) | Measure::Average(column) | Measure::Median(column), ..

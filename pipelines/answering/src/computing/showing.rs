@@ -51,6 +51,14 @@ pub fn value(table: &Table, query: &Query, outcome: &Outcome) -> String {
     }
 }
 
+pub fn with_aliases(table: &Table, rows: &[usize], columns: [usize; 2]) -> String {
+    let item = |&row: &usize| match columns.map(|column| table.columns[column].text(row)) {
+        [own, ""] => own.into(),
+        [own, alias] => format!("{own} ({alias})"),
+    };
+    listed(rows.iter().take(MAX_LISTED).map(item).collect())
+}
+
 fn listed(items: Vec<String>) -> String {
     items.join(if items.iter().any(|item| item.contains(", ")) { "; " } else { ", " })
 }

@@ -51,12 +51,11 @@ fn squeezed(pieces: &[&str]) -> String {
 
 /// As "Italy" and "Italian" are.
 fn are_similar(one: &str, other: &str) -> bool {
-    let shared = one.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
+    let shared = one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
     let shorter = one.len().min(other.len());
-    shared >= 4
-        && shared + 1 >= shorter
-        && one.len().max(other.len()) <= shared + 4
-        && one.starts_with(char::is_alphabetic)
+    let ending = one.len().max(other.len()) - shared;
+    let is_near = if shared == shorter { ending <= 4 } else { shared + 1 == shorter && ending <= 3 };
+    shared >= 4 && is_near && one.starts_with(char::is_alphabetic)
 }
 
 pub fn matching(tokens: &[Token], key: &str) -> Matched {

@@ -143,40 +143,45 @@ fn computed(
     usage: Usage,
     parts: &Parts,
 ) -> Result<Option<Computed>> {
-    let Interpretation { source, query, outcome, .. } = alike[0];
+    let Interpretation { source, query, outcome, alias, .. } = alike[0];
     let Setting { stored, prose, .. } = &settings[*source];
     let table = &stored.table;
     let mut computed = Computed { source: stored.first.source.clone(), confidence, usage, ..Computed::default() };
     let unclear = |one: &&Interpretation| ambiguity::find(&settings[one.source].stored.table, &one.query);
-    let titles = || alike.iter().map(|one| title(&settings[one.source].stored)).collect::<Vec<_>>();
+    let titles = || alike.iter().map(|one| title(&settings[one.source].stored, None)).collect::<Vec<_>>();
     let is_one_of_many = alike.iter().filter(|one| one.outcome != Outcome::Nothing).count() > MAX_TWINS;
-    let obstacle = alike.iter().find_map(unclear).map(|found| telling::ambiguous(&found, &title(stored)));
+    let obstacle = alike.iter().find_map(unclear).map(|found| telling::ambiguous(&found, &title(stored, None)));
     let obstacle = obstacle.or(is_one_of_many.then(|| telling::many_tables(&titles()[..MAX_TWINS])));
     if let Some(reason) = obstacle.or((*outcome == Outcome::Nothing).then(|| telling::how(table, query, outcome))) {
         return Ok(Some(Computed { text: format!("{REFUSAL} {reason}"), is_refusal: true, ..computed }));
     }
-    computed.text = replying::reply(table, query, outcome, prose);
+    computed.text = replying::reply(table, query, outcome, *alias, prose);
     computed.is_partial = outcome.is_cut();
     computed.is_total = matches!(query, Query::Measure { measure: Measure::Sum(_) | Measure::Average(_), .. });
     cite(&mut computed, stored, query, outcome, parts)?;
     for (index, other) in alike.iter().skip(1).filter(|other| other.outcome != Outcome::Nothing).enumerate() {
         let twin = &settings[other.source].stored;
         if index == 0 {
-            computed.text += &format!(" {}", telling::in_table(&title(stored)));
+            computed.text += &format!(" {}", telling::in_table(&title(stored, Some(twin))));
         }
         let value = showing::value(&twin.table, &other.query, &other.outcome);
-        computed.text += &format!("\n{}", telling::in_another_table(&title(twin), &value));
+        computed.text += &format!("\n{}", telling::in_another_table(&title(twin, Some(stored)), &value));
         cite(&mut computed, twin, &other.query, &other.outcome, parts)?;
     }
     // Without a row to quote, the table has just left the library.
     Ok(Some(computed).filter(|computed| !computed.citations.is_empty()))
 }
 
-/// What tells a table from those like it.
-fn title(stored: &StoredTable) -> String {
-    let file = stored.first.source.rsplit('/').next();
-    let parts = [file, stored.first.place.as_deref(), stored.table.notes.last().map(String::as_str)];
-    one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+/// What tells a table from another: its file's name, its sheet or page, and its last note, as far as they differ.
+fn title(stored: &StoredTable, other: Option<&StoredTable>) -> String {
+    let parts = |stored: &StoredTable| {
+        let file = stored.first.source.rsplit('/').next().map(String::from);
+        [file, stored.first.place.clone(), stored.table.notes.last().cloned()]
+    };
+    let own = parts(stored);
+    let shared = other.map(parts).filter(|other| *other != own).unwrap_or_default();
+    let differing = own.into_iter().filter(|part| !shared.contains(part)).flatten();
+    one_line(&differing.collect::<Vec<_>>().join(", "))
 }
 
 fn cite(computed: &mut Computed, stored: &StoredTable, query: &Query, outcome: &Outcome, parts: &Parts) -> Result<()> {

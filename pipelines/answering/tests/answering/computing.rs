@@ -21,8 +21,9 @@ const EXPENSES: &str = "| Claim | Date | Employee | Category | Amount |\n|-|-|-|
 const RESULTS: &str = "Results, in thousands:\n\n| | 2026 | 2025 |\n|-|-|-|
 | Revenue | 1,250 | 1,000 |\n| Cost of sales | (700) | (640) |\n| Net income | 180 | 200 |";
 
+/// Where no query answers, this model gives the expenses' total, whatever is asked.
 fn script(passages: impl IntoIterator<Item = Passage>) -> Script {
-    Script { has_tables: true, ..Script::guarded(passages, &[], &[]) }
+    Script { has_tables: true, ..Script::guarded(passages, &["$1,569.80"], &["$1,569.80"]) }
 }
 
 fn ask(file: &str, table: &str, question: &str) -> Answer {
@@ -61,6 +62,13 @@ fn each_sort_of_query_gives_its_value() {
         ("Is claim EX-102 for Travel?", "No."),
     ];
     assert_values("expenses.csv", EXPENSES, &cases);
+}
+
+#[test]
+fn one_column_is_held_against_another_and_codes_come_with_their_names() {
+    let stock = "| Part | Item | Qty | Reorder level |\n|-|-|-|-|\n| AB-120 | Hinge | 40 | 10 |\n| AB-13 | Latch | 5 | 10 |\n| CD-12 | Bolt | 200 | 50 |";
+    let answer = ask("stock.csv", stock, "Which parts are below their reorder level?").answer;
+    assert!(answer.contains("Latch") && answer.ends_with("where Qty is under its Reorder level."), "{answer}");
 }
 
 #[test]
@@ -139,7 +147,7 @@ fn of_two_sheets_with_the_same_columns_both_answers_are_given() {
     let later = EXPENSES.replace("$99.00", "$150.00");
     let sheets = [in_document("claims_north.csv", "", EXPENSES, 8.0), in_document("claims_south.csv", "", &later, 8.0)];
     let answer = script(sheets).ask("What is the amount of claim EX-104?").answer;
-    assert!(answer.starts_with("$99.00.") && answer.ends_with("claims_south.csv, gives $150.00."), "{answer}");
+    assert!(answer.starts_with("$99.00.") && answer.ends_with("claims_south.csv\", gives $150.00."), "{answer}");
 }
 
 proptest! {
@@ -158,7 +166,7 @@ proptest! {
         let asked = Asked { question: &words.join(" "), today: None, is_scoped: true, vectors: &Vectors::default() };
         for proposals in propose(asked, &[Source { table: &table, name: "sheet", prose: "" }]) {
             for candidate in proposals.candidates {
-                prop_assert!(replying::reply(&table, &candidate.query, &candidate.outcome, "").ends_with('.'));
+                prop_assert!(replying::reply(&table, &candidate.query, &candidate.outcome, None, "").ends_with('.'));
                 prop_assert!(replying::rows(&candidate.query, &candidate.outcome).iter().all(|&row| row < table.len()));
             }
         }

@@ -110,7 +110,7 @@ fn after_the_ramp(question: &str) -> Request {
 fn a_follow_up_is_searched_with_what_it_leans_on() {
     let script = Script::new([passage(RAMP, 3.0)], &["Mondays"]);
     script.answer(&after_the_ramp("When is it greased?"));
-    assert_eq!(script.queries.borrow()[0].0, "How long is the ramp? 32 metres When is it greased?");
+    assert_eq!(script.queries.borrow()[1].0, "How long is the ramp? 32 metres When is it greased?");
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn a_weak_search_is_tried_again_in_context_and_counts_only_if_it_is_about_the_ne
         let mut script = Script::new([passage(BAY, -9.0)], &["Mondays"]);
         script.hits_for = Some(("ramp", vec![passage(RAMP, 4.0)]));
         assert_eq!(!script.answer(&after_the_ramp(question)).refused, is_answered, "{question}");
-        assert!(script.queries.borrow()[1].0.starts_with("How long is the ramp?"));
+        assert!(script.queries.borrow()[2].0.starts_with("How long is the ramp?"));
     }
 }
 

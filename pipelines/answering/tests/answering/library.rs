@@ -81,7 +81,7 @@ fn a_follow_up_stays_in_the_file_that_was_named_or_moves_to_the_one_that_it_name
         request.question.history = vec![Turn::new("user", earlier), Turn::new("assistant", "Ana")];
         script.answer(&request);
         assert_eq!(script.recorded.borrow()[0].0, [RAMP], "{question}");
-        assert!(script.queries.borrow()[0].0.contains("who greases? ana and"), "{:?}", script.queries);
+        assert!(script.queries.borrow()[1].0.contains("who greases? ana and"), "{:?}", script.queries);
     }
 }
 

@@ -86,7 +86,11 @@ pub fn between_columns(reading: &Reading) -> Vec<Linked> {
             if !are_alike || !(is_limit || are_named) {
                 continue;
             }
+            let is_subject = own.naming <= Naming::Synonym || own.mask < profile.mask;
             for comparison in [Comparison::Less, Comparison::AtMost, Comparison::Greater, Comparison::Equal] {
+                if is_subject && indices(words).any(|at| cues::rules_out(&reading.tokens[at], comparison)) {
+                    continue;
+                }
                 let mut details: Vec<String> = indices(words | reading.cued(&[Cue::Or]))
                     .map(|at| format!("{comparison:?} {}", reading.word(Some(at))))
                     .collect();

@@ -57,10 +57,13 @@ pub fn measures(reading: &Reading, taken: Mask, is_one_row: bool) -> Vec<Measure
     let prices =
         numeric.iter().filter(|column| is(column, synonyms::names_a_price) && cues::may_ask_for_worth(&reading.tokens));
     for (&quantity, &price) in prices.filter_map(|price| quantity.zip(Some(price))) {
-        let mut product = of_column(Measure::Product(quantity, price), "product", "priced", &[Cue::Sum]);
-        product.used |= reading.columns[quantity].mask;
+        // What stock is worth is neither its quantity nor the sum of its prices.
+        let worth = reading.tokens_that(cues::asks_for_worth) & !reading.places.in_column;
+        let (form, role) = if worth == 0 { ("product", "priced") } else { ("sum", "summed") };
+        let mut product = of_column(Measure::Product(quantity, price), form, role, &[Cue::Sum]);
+        product.used |= reading.columns[quantity].mask | worth;
+        all.retain(|one| worth == 0 || ![Measure::Sum(quantity), Measure::Sum(price)].contains(&one.measure));
         all.push(product);
-        all.retain(|one| !cues::asks_for_worth(&reading.tokens) || one.measure.column() != Some(quantity));
     }
     all
 }

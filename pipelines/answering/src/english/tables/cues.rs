@@ -245,6 +245,13 @@ pub fn asks_for_a_list(token: &Token) -> bool {
     token.is("list listed show give name names every different distinct unique table sheet")
 }
 
-pub fn asks_for_worth(tokens: &[Token]) -> bool {
-    tokens.iter().any(|token| token.is("worth value valuable"))
+pub fn asks_for_worth(token: &Token) -> bool {
+    token.is("worth value valuable")
+}
+
+/// Whether the word says plainly that the comparison goes the other way.
+pub fn rules_out(token: &Token, comparison: Comparison) -> bool {
+    let is_downwards = matches!(comparison, Comparison::Less | Comparison::AtMost);
+    (token.is("below under") && !is_downwards)
+        || (token.is("above over exceed exceeds exceeded") && comparison != Comparison::Greater)
 }

@@ -272,11 +272,11 @@ pub fn over_years(first: i16, last: i16) -> String {
 }
 
 pub fn in_table(name: &str) -> String {
-    format!("The table is {name}.")
+    format!("The table is \"{name}\".")
 }
 
 pub fn in_another_table(name: &str, value: &str) -> String {
-    format!("A table like it, {name}, gives {value}.")
+    format!("A table like it, \"{name}\", gives {value}.")
 }
 
 pub fn ambiguous(ambiguity: &Ambiguity, table: &str) -> String {

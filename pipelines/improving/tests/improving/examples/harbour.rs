@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ragwell_answering::parts::{
-    Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode,
+    Completion, Correction, History, Judge, Library, Mentions, Model, PieceSize, SearchMode, StoredTable,
 };
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval};
 use ragwell_answering::{Answer, Request};
@@ -361,6 +361,22 @@ impl Library for Harbour {
 
     fn first_uses(&self, _: &[String], _: &Scope) -> Result<Vec<Option<Passage>>> {
         unreachable!("no question is answered")
+    }
+
+    fn tables(&self, _: &str, _: &Scope, _: usize) -> Result<Vec<StoredTable>> {
+        Ok(Vec::new())
+    }
+
+    fn table_rows(&self, _: i64, _: &[usize]) -> Result<Vec<(Passage, String)>> {
+        Ok(Vec::new())
+    }
+
+    fn printed_text(&self, _: &Image) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn vectors(&self, texts: Vec<String>, _: &Call) -> Result<Vec<Vec<f32>>> {
+        Ok(vec![Vec::new(); texts.len()])
     }
 
     fn today(&self) -> Result<String> {
