@@ -41,7 +41,7 @@ def answers(sources: list[dict[str, Any]]) -> Iterator[tuple[Row, bool]]:
 
 
 def summaries(articles: list[dict[str, Any]]) -> Iterator[tuple[Row, bool]]:
-    """Each article's summary, and the same with one change. A number or a name is swapped for another of the article's."""
+    """Each article's summary, and the same with one number, name or negation changed."""
     chance = random.Random(0)
     for article in articles:
         contexts = [context["text"] for context in article["contexts"]]
@@ -93,7 +93,9 @@ def main(file: str, half: str, step: str = "1") -> None:
     sources = [json.loads(line) for line in Path(file).read_text().splitlines()]
     middle = (len(sources) + 1) // 2
     chosen = {"first": sources[:middle], "second": sources[middle:]}[half]
-    labelled = list(answers(chosen))[:: int(step)] if "responses" in sources[0] else list(summaries(chosen[:: int(step)]))
+    labelled = (
+        list(answers(chosen))[:: int(step)] if "responses" in sources[0] else list(summaries(chosen[:: int(step)]))
+    )
     support = supports([row for row, _ in labelled])
 
     labelled.sort(key=lambda one: len(one[0].answer.split()))

@@ -91,7 +91,7 @@ export interface components {
             refused: boolean;
             /**
              * Format: double
-             * @description The confidence that the passages bear the answer out and that it answers the question, from 0 to 1. A refusal has 0, and so has an answer from an image, which cannot be checked.
+             * @description The confidence that the passages bear the answer out and that it answers the question, from 0 to 1. A refusal has 0, and so has an answer from a picture other than a chart, which cannot be checked.
              */
             support: number;
             /** @description Whether the token limit cut the answer short. */
