@@ -25,7 +25,7 @@ function warnings({ unsupported, withheld, partial, truncated, images_read }) {
   return [
     unsupported.length > 0 && "The documents may not support the underlined text. Check it against the sources.",
     withheld > 0 && "Some of what the model wrote is left out, because the documents did not bear it out.",
-    images_read > 0 && "This was read from an image, and cannot be checked. Look at the image yourself.",
+    images_read > 0 && "This was read from an image, and may be misread. Look at the image yourself.",
     partial && "Only some of the passages were read, so this may be incomplete.",
     truncated && "The answer reached its length limit and was cut short.",
   ].filter((warning) => warning !== false);

@@ -23,6 +23,7 @@ impl Layout {
         let (mut origins, rows): (Vec<usize>, Vec<Row>) =
             rows.into_iter().filter(|(_, row)| filled(row).next().is_some()).unzip();
         let mut rows = without_empty_columns(rows);
+        rows.iter_mut().flatten().for_each(narrow_digits);
         let Header { notes, names, height } = header::find(&rows);
         origins.drain(..height);
         // A title may have stood in a column of its own.
@@ -73,6 +74,16 @@ impl Layout {
         self.rows.extend_from_slice(&rows[usize::from(repeats_header)..]);
         self.origins = (0..self.rows.len()).collect();
         true
+    }
+}
+
+/// East Asian keyboards type digits, and the signs among them, in full width.
+fn narrow_digits(cell: &mut String) {
+    const OFFSET: u32 = '０' as u32 - '0' as u32;
+    if !cell.is_ascii() && cell.contains(|c| ('０'..='９').contains(&c)) {
+        let narrow =
+            |c: char| char::from_u32((c as u32).wrapping_sub(OFFSET)).filter(char::is_ascii_graphic).unwrap_or(c);
+        *cell = cell.chars().map(narrow).collect();
     }
 }
 

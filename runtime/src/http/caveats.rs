@@ -22,7 +22,7 @@ pub fn caveats(answer: &Answer, remedy: &str) -> Vec<String> {
         caveats.push(format!("drawn from only {passages}, so it may be incomplete{remedy}"));
     }
     if answer.images_read > 0 && !answer.refused {
-        caveats.push("read from an image, and not checked".into());
+        caveats.push("read from an image, so it may be misread".into());
     }
     if answer.truncated {
         caveats.push("cut short at the length limit".into());

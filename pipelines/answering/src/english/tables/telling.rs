@@ -8,6 +8,7 @@ use crate::computing::query::{
 };
 use crate::computing::running::{self, MAX_LISTED, Outcome};
 use crate::computing::showing::{self, grouped};
+use crate::text::has_digit;
 
 /// One sentence, with its full stop.
 pub fn how(table: &Table, query: &Query, outcome: &Outcome) -> String {
@@ -201,6 +202,9 @@ impl Teller<'_> {
 
     fn measure(&self, measure: Measure, selection: &Selection) -> String {
         match measure {
+            Measure::Cell(column) if has_digit(&self.name(column)) => {
+                format!("the column {} in {}", self.name(column), self.rows(selection))
+            }
             Measure::Cell(column) => format!("{} in {}", self.name(column), self.rows(selection)),
             Measure::Count if selection.pick.is_none() => format!("the number of rows{}", self.conditions(selection)),
             _ => format!("the {} over {}", self.quantity(measure), self.rows(selection)),
@@ -222,12 +226,6 @@ impl Teller<'_> {
 
     fn combination(&self, operation: Operation, operands: &[Operand]) -> String {
         let each: Vec<String> = operands.iter().map(|operand| self.operand(operand)).collect();
-        let which = |filter| match filter {
-            Filter::All => "are listed".into(),
-            Filter::Highest => "is the highest".into(),
-            Filter::Lowest => "is the lowest".into(),
-            Filter::Number(comparison, number) => format!("are {}{number}", relation(comparison)),
-        };
         match operation {
             Operation::Difference => format!("{} less {}", each[0], each[1]),
             Operation::Gap | Operation::Compare(_) => format!("the difference between {} and {}", each[0], each[1]),
@@ -241,8 +239,23 @@ impl Teller<'_> {
             Operation::HowMany(Filter::All) => {
                 format!("the number of {}", listed(operands.iter().map(|one| one.name.to_string()).collect()))
             }
-            Operation::Which(filter) => format!("which {} of {}", which(filter), listed(each)),
-            Operation::HowMany(filter) => format!("how many {} of {}", which(filter), listed(each)),
+            Operation::Which(Filter::Highest) | Operation::HowMany(Filter::Highest) => {
+                format!("the highest of {}", listed(each))
+            }
+            Operation::Which(Filter::Lowest) | Operation::HowMany(Filter::Lowest) => {
+                format!("the lowest of {}", listed(each))
+            }
+            Operation::Which(Filter::Number(comparison, number)) => {
+                format!("where the value is {}{}, out of {}", relation(comparison), grouped(number), listed(each))
+            }
+            Operation::HowMany(Filter::Number(comparison, number)) => {
+                format!(
+                    "the number of values that are {}{}, out of {}",
+                    relation(comparison),
+                    grouped(number),
+                    listed(each)
+                )
+            }
         }
     }
 }
