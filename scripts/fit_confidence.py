@@ -67,7 +67,7 @@ def rows_of(candidates: list[dict[str, Any]]) -> Iterator[tuple[str, Row]]:
     """Each fit's rows from one question. A flaw leaves nothing to weigh, unless it only rules out one of yes and no."""
     verdicts = {one["form"]: one for one in candidates if one["form"] in ("yes", "no")}
     for one in candidates:
-        if one["flaw"] is None and one["form"] not in verdicts:
+        if one["flaw"] is None and one["signals"] and one["form"] not in verdicts:
             yield one["form"], Row(one["signals"], one["outcome"] == "right")
     if any(one["flaw"] is None for one in verdicts.values()):
         signals = verdicts["yes"]["signals"]

@@ -1,7 +1,7 @@
 //! What the model wrote, before it is checked.
 
 use ragwell_core::Passage;
-use ragwell_core::generation::Usage;
+use ragwell_core::generation::{Generation, Usage};
 
 #[derive(Default)]
 pub struct Draft {
@@ -17,6 +17,8 @@ pub struct Draft {
     pub log_probabilities: Vec<f32>,
     /// For a question that a yes or a no answers, the model's log-odds of yes.
     pub yes: Option<f64>,
+    /// For arithmetic on a chart, the model's reading of each value. The one reply is then the last of them.
+    pub readings: Vec<Generation>,
 }
 
 /// The reply to one prompt.

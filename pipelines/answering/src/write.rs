@@ -9,6 +9,7 @@ use ragwell_core::{Call, Passage, Question, Turn, prompt};
 
 use crate::chat;
 use crate::draft::{Draft, Reply};
+use crate::english::charts;
 use crate::english::follow_up::leans_back;
 use crate::english::remarks::{CHART_TEXT, VERDICT_TOKENS, for_verdict, without_preamble};
 use crate::evidence::{Evidence, Passages, Sections};
@@ -90,6 +91,20 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     if plan.kind == Kind::YesOrNo && evidence.focus.is_some() {
         let (yes, usage) = verdict(request, &for_verdict(plan.asking()), &prompt.passages, view, parts, call)?;
         return Ok(Draft { yes: Some(yes), usage, ..draft });
+    }
+    if let Some(calculation) = charts::calculation(plan.asking()).filter(|_| evidence.printed.is_some()) {
+        for (_, question) in &calculation.values {
+            let prompt = prompt::build(&*encoder, prompt::Request { question, ..prompt_request }, &passages)?;
+            let completion = Completion {
+                decoding: Decoding { max_tokens: Some(prompt_request.limits.answer), ..Decoding::default() },
+                ..completion(request, view, prompt.ids, 0)
+            };
+            let reading = parts.model.generate(completion, call)?;
+            draft.usage += reading.usage;
+            draft.replies = vec![Reply::whole(reading.text.clone(), draft.shown.clone())];
+            draft.readings.push(reading);
+        }
+        return Ok(draft);
     }
     let mut completion = completion(request, view, prompt.ids, prompt_request.limits.answer);
     let will_be_verified = evidence.is_verified(plan.is_guarded);

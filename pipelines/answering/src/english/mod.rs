@@ -1,6 +1,7 @@
 //! Every English word list and wording rule. Nothing outside this folder knows a word of English, apart from prompts.
 
 pub mod about_library;
+pub mod charts;
 pub mod comparing;
 pub mod computing;
 pub mod dates;

@@ -174,7 +174,7 @@ fn from_passages(request: &Request, case: &Case) -> Result<Answer> {
         _ if plan.is_guarded && is_from_text => selection::select(case)?,
         None => return Ok(refused()),
         Some(reply) if let Some(printed) = &evidence.printed => {
-            let candidate = chart::offer(case, printed, &reply.text).candidate;
+            let candidate = chart::candidate(case, printed, &reply.text);
             let support = candidate.confidence;
             if support < parts.settings.answer.min_confidence {
                 let answer = format!("{REFUSAL} {}", remarks::CHART_UNCLEAR);
@@ -182,7 +182,7 @@ fn from_passages(request: &Request, case: &Case) -> Result<Answer> {
             }
             let citations = citations::cite(question, &reply.text, &reply.passages);
             Answer {
-                answer: reply.text.clone(),
+                answer: candidate.text.clone(),
                 citations,
                 support,
                 truncated: draft.truncated,

@@ -49,6 +49,23 @@ fn a_chart_s_reading_is_held_against_its_printed_text() {
 }
 
 #[test]
+fn arithmetic_on_a_chart_is_done_by_the_program() {
+    let asking = |replies| {
+        let script = Script {
+            vision: Some(Modality::Image),
+            printed: Some("Tern 41.5\nSkua 17"),
+            ..Script::guarded([], replies, &[])
+        };
+        let mut request = with_images(1);
+        request.question.question = "What is the difference between Tern and Skua?".into();
+        script.answer(&request)
+    };
+    let expected = "24.5.\nThat is the difference between 41.5 (Tern) and 17 (Skua), as read from the chart.";
+    assert_eq!(asking(&["41.5.", "17%."]).answer, expected);
+    assert!(asking(&["41.5.", "Blue."]).refused);
+}
+
+#[test]
 fn only_passages_that_bear_strongly_go_with_an_attached_image() {
     let script = seeing([passage(BAY, 0.5), passage(RAMP, -0.5)]);
     script.answer(&with_images(1));
