@@ -147,6 +147,10 @@ fn add(candidates: &mut Candidates, cut: Cut, operation: Operation, form: &str, 
     let shared = members.iter().fold(Mask::MAX, |all, line| all & line.mask);
     let told_apart = members.iter().filter(|line| line.mask & !shared != 0).count();
     let with_years = members.iter().filter(|line| line.year.is_some()).count();
+    // "The total stock" is not that of any two rows.
+    if goes_down && is_listed && told_apart == 0 && with_years == 0 {
+        return;
+    }
     let is_one_group = members.iter().all(|line| line.group == members[0].group);
     let set = format!(
         "{choice} down={goes_down} years={} apart={}",

@@ -72,6 +72,20 @@ fn one_column_is_held_against_another_and_codes_come_with_their_names() {
 }
 
 #[test]
+fn a_column_s_total_is_of_all_its_rows() {
+    let rows: String = (0..60).map(|n| format!("\n| Hinge {} | {} | {} |", 100 + n, 500 + n, 70 + n)).collect();
+    let sheet = format!("| item | stock | weight |\n|-|-|-|{rows}");
+    let table = Table::new(&markdown::find(&sheet)[0].layout());
+    let asked =
+        Asked { question: "What is the total stock?", today: None, is_scoped: true, vectors: &Vectors::default() };
+    let candidates = propose(asked, &[Source { table: &table, name: "stock", prose: "" }]).remove(0).candidates;
+    let replies =
+        Vec::from_iter(candidates.iter().map(|one| replying::reply(&table, &one.query, &one.outcome, None, "")));
+    assert!(replies.contains(&"31,770.\nThat is the sum of stock over all 60 rows.".into()));
+    assert!(!replies.iter().any(|reply| reply.contains("(stock in the row Hinge 100) and 501")), "{replies:?}");
+}
+
+#[test]
 fn a_report_s_cells_give_changes_and_shares_in_its_scale() {
     let cases = [
         ("What was the change in net income from 2025 to 2026?", "-20 (in thousands)."),
