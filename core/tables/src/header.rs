@@ -41,6 +41,10 @@ pub fn has_figures(row: &Row) -> bool {
     row.iter().any(|cell| is_figure(cell)) || !(years.is_empty() || are_names)
 }
 
+pub fn is_value(cell: &str) -> bool {
+    is_figure(cell) || is_date(cell)
+}
+
 pub fn is_date(cell: &str) -> bool {
     Date::parse(cell, DayOrder::DayFirst).is_some_and(|date| date.day.is_some() && date.year.is_some())
 }

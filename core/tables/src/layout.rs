@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::header::{self, Header, filled, is_date, is_figure};
+use crate::header::{self, Header, filled, is_date, is_figure, is_value};
 use crate::{Row, english};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -63,7 +63,6 @@ impl Layout {
         if rows.iter().any(|row| row.len() != self.header.len()) {
             return false;
         }
-        let is_value = |cell: &str| is_figure(cell) || is_date(cell);
         let has_data = first.iter().zip(last).any(|(cell, above)| is_value(cell) && is_value(above));
         let is_all_text = !last.iter().chain(first).any(|cell| is_value(cell));
         let repeats_a_cell = |(column, cell): (usize, &String)| self.rows.iter().any(|row| row[column] == *cell);

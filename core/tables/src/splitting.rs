@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::Row;
 use crate::english::{is_a_total, is_placeholder};
-use crate::header::{filled, has_figures, is_date, is_figure};
+use crate::header::{filled, has_figures, is_date, is_figure, is_value};
 use crate::layout::Layout;
 
 /// A row, with its index in the grid.
@@ -23,10 +23,6 @@ pub fn split(grid: Vec<Row>) -> Vec<Layout> {
 
 fn count(row: &Row) -> usize {
     filled(row).count()
-}
-
-fn is_value(cell: &str) -> bool {
-    is_figure(cell) || is_date(cell)
 }
 
 fn stacked(mut rows: Vec<Numbered>) -> Vec<Vec<Numbered>> {
@@ -61,7 +57,8 @@ fn stacked(mut rows: Vec<Numbered>) -> Vec<Vec<Numbered>> {
 fn starts_another(last: &Row, rows: &[Numbered]) -> bool {
     let rows = &rows[..rows.len().min(LOOK_AHEAD)];
     let mut wide = rows.iter().map(|(_, row)| row).filter(|row| count(row) > 1);
-    let (Some(first), Some(second)) = (wide.next(), wide.clone().next()) else { return false };
+    let Some(first) = wide.next() else { return false };
+    let Some(second) = wide.clone().next() else { return false };
     if has_figures(first) || filled(first).any(|(_, cell)| is_date(cell) || is_placeholder(cell) && cell.len() > 1) {
         return false;
     }

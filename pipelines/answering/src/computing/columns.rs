@@ -70,7 +70,8 @@ pub fn profiles(
     let labels: Vec<[String; 2]> = table.columns.iter().map(|column| [label(column), sample(column)]).collect();
     let near = |at: usize, [label, _]: &[String; 2]| vectors.cosine(&tokens[at].text, label);
     let named = |least| profiles.iter().filter(|one| one.naming >= least).fold(0, |mask, one| mask | one.mask);
-    let (whole, part) = (named(Naming::Whole), named(Naming::Part));
+    let whole = named(Naming::Whole);
+    let part = named(Naming::Part);
     for (profile, own) in profiles.iter_mut().zip(&labels) {
         if profile.naming <= Naming::Synonym {
             let is_nearest =

@@ -55,7 +55,8 @@ impl Period {
         };
         let is_on_its_day =
             self.weekdays.is_none_or(|(first, last)| date.weekday().is_some_and(|day| (first..=last).contains(&day)));
-        let (is_after, is_before) = (is_within(self.from, Ordering::Greater), is_within(self.to, Ordering::Less));
+        let is_after = is_within(self.from, Ordering::Greater);
+        let is_before = is_within(self.to, Ordering::Less);
         // As "from November to February" does.
         let wraps = self.from.zip(self.to).is_some_and(|(from, to)| from.year.is_none() && from.month > to.month);
         is_on_its_day && if wraps { is_after || is_before } else { is_after && is_before }

@@ -60,7 +60,8 @@ fn fill_down(grid: &mut [Row], region: &Dimensions, corner: (u32, u32)) {
     let Some((row, column)) = region.start.0.checked_sub(corner.0).zip(region.start.1.checked_sub(corner.1)) else {
         return;
     };
-    let (row, column) = (row as usize, column as usize);
+    let row = row as usize;
+    let column = column as usize;
     let Some(text) = grid.get(row).and_then(|cells| cells.get(column)).cloned() else { return };
     if column > 0 && ragwell_tables::is_figure(&text) {
         return;

@@ -204,7 +204,8 @@ impl Reader<'_> {
         let is_joined = self.is(joint, "to through until till") || (is_between && self.is(joint, "and"));
         let next = if is_joined { self.skip(joint + 1, "the") } else { Some(joint).filter(|_| is_dashed)? };
         let (second, end) = self.point(next).or_else(|| bare_day(next))?;
-        let (mut from, mut to) = (first.from?, second.to?);
+        let mut from = first.from?;
+        let mut to = second.to?;
         if from.day.is_some() && to.day.is_some() {
             (from.month, to.month) = (from.month.or(to.month), to.month.or(from.month));
         }
