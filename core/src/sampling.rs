@@ -1,7 +1,5 @@
 //! Choosing the next token from logits.
 
-use std::collections::HashMap;
-
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -73,37 +71,12 @@ pub struct Drawn {
     pub log_probs: Vec<f32>,
 }
 
-/// Tokens that end an answer besides its end token. A vocabulary may join a stop to what follows it, as in "?\n", so
-/// each maps to the tokens of its text up to the stop.
-#[derive(Clone, Debug, Default)]
-pub struct StopTokens(pub HashMap<u32, Vec<u32>>);
-
-impl StopTokens {
-    pub fn contains(&self, token: u32) -> bool {
-        self.0.contains_key(&token)
-    }
-
-    /// The tokens without whatever is joined to a stop.
-    pub fn cut(&self, tokens: &[u32]) -> Vec<u32> {
-        let mut kept = Vec::new();
-        for token in tokens {
-            match self.0.get(token) {
-                Some(up_to_the_stop) => kept.extend_from_slice(up_to_the_stop),
-                None => kept.push(*token),
-            }
-        }
-        kept
-    }
-}
-
 impl Sampler {
     /// Adds a token to the answer, and returns it if the answer goes on.
     pub fn extend(&self, answer: &mut Drawn, logits: &[f32], random: &mut Random) -> Option<u32> {
-        let (token, top) =
-            (self.sampling.draw(logits, random), logits.iter().copied().fold(f32::NEG_INFINITY, f32::max));
-        let total: f64 = logits.iter().map(|logit| f64::from((logit - top).exp())).sum();
+        let token = self.sampling.draw(logits, random);
         answer.tokens.push(token);
-        answer.log_probs.push(logits[token as usize] - top - total.ln() as f32);
+        answer.log_probs.push(logits[token as usize] - log_sum_exp(logits));
         (token != self.end_token && answer.tokens.len() < self.max_tokens).then_some(token)
     }
 }

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ragwell_core::{Call, Modality};
+use ragwell_platform::Priority;
+use ragwell_weights::progress::on_download;
 
-use crate::resources::chat_model::ChatModel;
+use crate::resources::engines::Converted;
 use crate::wiring::Resources;
-use ragwell_weights::progress::{on_conversion, on_download};
 
 /// Downloads and converts every model that the settings name, but those for images only for a library with pictures.
 /// Returns the models' names, and the cache folder.
 pub fn fetch(resources: &Resources, call: &Call) -> Result<(Vec<String>, PathBuf)> {
     let Resources { models, encoders, hub, data, .. } = resources;
-    convert(&models.text, call)?;
-    models.writer_base(call)?;
+    let pool = resources.threads.pool("packing", Priority::Normal)?;
+    Converted::new(&*models.text.base(call)?, &models.text, &pool, call)?;
+    Converted::new(&*models.writer_base(call)?, &models.text, &pool, call)?;
     let mut names = vec![models.text.settings.name.clone()];
     names.extend(models.writer.clone());
 
@@ -25,14 +27,14 @@ pub fn fetch(resources: &Resources, call: &Call) -> Result<(Vec<String>, PathBuf
         hub.folder(name, |_| Ok(()), &on_download(call))?;
         names.push(name.clone());
     }
+    // Loading packs them, so that the first question need not.
+    encoders.load_embedder(call)?;
+    encoders.load_reranker(call)?;
+    encoders.load_entailment(call)?;
+    encoders.reader.as_ref().map(|_| encoders.load_reader(call)).transpose()?;
     if has_pictures && let Some(vision) = models.vision(call)?.filter(|vision| vision.modality == Modality::Image) {
-        convert(&vision, call)?;
+        Converted::new(&*vision.base(call)?, &vision, &pool, call)?;
         names.push(vision.settings.name.clone());
     }
     Ok((names, hub.cache.clone()))
-}
-
-fn convert(model: &ChatModel, call: &Call) -> Result<()> {
-    model.base(call)?.gguf(model.settings.quantization, &model.hub.cache, &on_conversion(call))?;
-    Ok(())
 }

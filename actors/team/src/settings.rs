@@ -138,8 +138,12 @@ impl Settings {
             let renamed = DEFAULT_JUDGES.iter().find(|(current, _)| current == name);
             renamed.map_or(name.clone(), |(_, in_format_1)| in_format_1.to_string())
         };
-        let deciding =
-            Self { reader: as_stored(&self.reader), entailment: as_stored(&self.entailment), ..self.deciding() };
+        let deciding = Self {
+            quantization: self.quantization.in_gguf(),
+            reader: as_stored(&self.reader),
+            entailment: as_stored(&self.entailment),
+            ..self.deciding()
+        };
         // A run compares the model's own replies, and withholds none.
         let unused = format!(",\"min_confidence\":{}", serde_json::to_string(&self.answer.min_confidence)?);
         Ok(serde_json::to_string(&deciding)?.replace(&unused, ""))

@@ -1,32 +1,32 @@
 //! The Writer owns the model that writes questions about the documents.
 
 use anyhow::{Context, Result};
+use crossbeam_channel::Sender;
 use ragwell_answering::english::writing::EXAMPLES;
+use ragwell_core::generation::{Decoding, Generation};
 use ragwell_core::prompt::ChatEncoder;
-use ragwell_core::sampling::{Drawn, Sampler, Sampling, StopTokens};
+use ragwell_core::sampling::Sampling;
 use ragwell_core::{Call, Random, Request, get_or_load};
-use ragwell_improving::examples::writing::{self, MAX_QUESTION_TOKENS};
-use ragwell_inference::{Generator, GeneratorOptions};
+use ragwell_improving::examples::writing::MAX_QUESTION_TOKENS;
+use ragwell_inference::{Batcher, Event, GeneratorOptions, Order};
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_supervision::Handle;
-use ragwell_training::continuation::Continuer;
-use ragwell_training::decoder::Backend;
-use ragwell_training::memory::{self, Needs, Plan};
-use ragwell_weights::adapter::Adapter;
-use ragwell_weights::architecture::Architecture;
-use ragwell_weights::base::BaseModel;
 use ragwell_weights::tokenizer::ChatTokenizer;
-use rayon::ThreadPool;
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::messages::Release;
-use crate::resources::chat_model::{ChatModel, ChatModels};
+use crate::resources::chat_model::ChatModels;
+use crate::resources::engines::Converted;
 use crate::resources::threads::Threads;
 
-/// Texts that are continued side by side. With more, attending to each other's masked rows costs more than it saves.
+/// Texts that are continued in one batch.
 pub const TEXTS_AT_ONCE: usize = 20;
 /// Enough for the few-shot examples, a sentence and its questions.
 const CONTEXT_TOKENS: usize = 1280;
+/// What the examples, a usual sentence and its questions take.
+const USUAL_TOKENS: usize = 400;
+const QUESTION_MARK: &str = "?";
 
 /// Each text is a list of cues, and gets a line after each cue.
 #[derive(Serialize, Deserialize)]
@@ -54,36 +54,28 @@ pub struct WriterParts {
 }
 
 pub struct Writer {
-    models: ChatModels,
-    pool: ThreadPool,
+    parts: WriterParts,
     model: Option<Model>,
 }
 
 impl Writer {
     pub fn new(parts: WriterParts) -> Result<Self> {
-        Ok(Self { models: parts.models, pool: parts.threads.background_pool("writer")?, model: None })
+        Ok(Self { parts, model: None })
     }
 }
 
 impl Handle<Continue> for Writer {
     fn handle(&mut self, Continue { texts, temperature, seed }: Continue, call: &Call) -> Result<Vec<Vec<Line>>> {
-        let model = get_or_load(&mut self.model, || Model::load(&self.models, &self.pool, call))?;
-        let sampler = Sampler {
-            sampling: Sampling { temperature, top_p: 0.9 },
-            answers: 1,
-            max_tokens: MAX_QUESTION_TOKENS,
-            end_token: model.tokenizer.encode_text("?")?.pop().context("the writer has no question mark")?,
-        };
-        let texts = texts.iter().map(|cues| model.encode(cues)).collect::<Result<Vec<_>>>()?;
+        let model = get_or_load(&mut self.model, || Model::load(&self.parts, call))?;
+        let sampling = Sampling { temperature, top_p: 0.9 };
         let mut random = ragwell_core::random(seed, "questions", 0);
-        let mut written = Vec::new();
-        for batch in texts.chunks(TEXTS_AT_ONCE) {
-            call.check()?;
-            for lines in model.draw(batch, sampler, &mut random, &self.pool)? {
-                written.push(lines.iter().map(|line| model.decode(line)).collect::<Result<Vec<_>>>()?);
-            }
+        let batches = texts.chunks(TEXTS_AT_ONCE).map(|batch| model.write(batch, sampling, &mut random, call));
+        let written = batches.collect::<Result<Vec<_>>>();
+        if written.is_err() {
+            // The batch may still hold replies.
+            self.model = None;
         }
-        Ok(written)
+        Ok(written?.into_iter().flatten().collect())
     }
 }
 
@@ -95,107 +87,87 @@ impl Handle<Release> for Writer {
     }
 }
 
-/// The tokens of each cue of one text.
-type Cues = Vec<Vec<u32>>;
-
 struct Model {
     tokenizer: ChatTokenizer,
-    stops: StopTokens,
-    engine: Engine,
+    batcher: Batcher,
 }
 
-enum Engine {
-    Kernels(Continuer),
-    /// llama.cpp writes on a GPU, and where memory is too short for the kernels.
-    Llama {
-        generator: Generator,
-        examples: Vec<u32>,
-    },
+/// One text while it is written.
+struct Draft<'a> {
+    cues: &'a [String],
+    tokens: Vec<u32>,
+    lines: Vec<Line>,
+    sampling: Sampling,
+    seed: u64,
 }
 
 impl Model {
-    fn load(models: &ChatModels, pool: &ThreadPool, call: &Call) -> Result<Self> {
+    fn load(WriterParts { models, threads }: &WriterParts, call: &Call) -> Result<Self> {
         let base = models.writer_base(call)?;
         let folder = base.trainable().context("`writer` must be a hub name or a folder")?;
-        let shape = &folder.architecture;
-        let tokenizer = ChatTokenizer::load(&folder.path)?;
-        let examples = tokenizer.encode_text(EXAMPLES)?;
-        let engine = match plan_for_kernels(&models.text, shape)? {
-            Some(plan) => {
-                let mut decoder = pool.install(|| plan.backend.load(folder, 1))?;
-                pool.install(|| decoder.set_adapter(&Adapter::untrained(shape, 1, 1.0, 0)))?;
-                Engine::Kernels(Continuer::new(decoder, examples))
-            }
-            None => Engine::Llama { generator: load_llama(&models.text, &base, shape, call)?, examples },
+        let options = GeneratorOptions {
+            context_tokens: CONTEXT_TOKENS.min(folder.architecture.max_positions),
+            replies: TEXTS_AT_ONCE,
+            cache_tokens: TEXTS_AT_ONCE * USUAL_TOKENS,
+            ..models.text.settings.generator_options()
         };
-        let stops = writing::stop_tokens(&tokenizer.token_texts()?, |text| tokenizer.encode_text(text))?;
-        Ok(Self { tokenizer, stops, engine })
+        models.text.memory.check_headroom_to_train()?;
+        let pools = [threads.background_pool("writer")?, threads.background_pool("writer")?];
+        let batcher = Converted::new(&base, &models.text, &pools[0], call)?.into_batcher(options, pools)?;
+        Ok(Self { tokenizer: ChatTokenizer::load(&folder.path)?, batcher })
     }
 
-    fn encode(&self, cues: &[String]) -> Result<Cues> {
-        cues.iter().map(|cue| self.tokenizer.encode_text(cue)).collect()
-    }
-
-    fn draw(
+    /// The texts share the examples' cached tokens, and each later cue finds its text in the cache.
+    fn write(
         &mut self,
-        texts: &[Cues],
-        sampler: Sampler,
+        texts: &[Vec<String>],
+        sampling: Sampling,
         random: &mut Random,
-        pool: &ThreadPool,
-    ) -> Result<Vec<Vec<Drawn>>> {
-        let stops = &self.stops;
-        match &mut self.engine {
-            Engine::Kernels(continuer) => pool.install(|| continuer.draw(texts, sampler, stops, random)),
-            Engine::Llama { generator, examples } => {
-                let mut drawn = Vec::new();
-                for cues in texts {
-                    drawn.push(draw_with_llama(generator, examples, cues, sampler, stops, random)?);
-                }
-                Ok(drawn)
+        call: &Call,
+    ) -> Result<Vec<Vec<Line>>> {
+        let examples = self.tokenizer.encode_text(EXAMPLES)?;
+        let (sender, ended) = crossbeam_channel::unbounded();
+        let mut drafts = Vec::new();
+        for (index, cues) in texts.iter().enumerate() {
+            drafts.push(Draft { cues, tokens: examples.clone(), lines: Vec::new(), sampling, seed: random.random() });
+            self.order_next_line(index, &mut drafts[index], &sender)?;
+        }
+        while !self.batcher.is_idle() {
+            call.check()?;
+            self.batcher.step()?;
+            for (index, generation) in ended.try_iter() {
+                let line = line_of(generation);
+                drafts[index].tokens.extend(self.tokenizer.encode_text(&line.text)?);
+                drafts[index].lines.push(line);
+                self.order_next_line(index, &mut drafts[index], &sender)?;
             }
         }
+        Ok(drafts.into_iter().map(|draft| draft.lines).collect())
     }
 
-    fn decode(&self, Drawn { tokens, log_probs }: &Drawn) -> Result<Line> {
-        let mean_log_prob = f64::from(log_probs.iter().sum::<f32>()) / log_probs.len() as f64;
-        Ok(Line { text: self.tokenizer.decode(&self.stops.cut(tokens))?, mean_log_prob })
+    fn order_next_line(&mut self, index: usize, draft: &mut Draft, ended: &Sender<(usize, Generation)>) -> Result<()> {
+        let Some(cue) = draft.cues.get(draft.lines.len()) else { return Ok(()) };
+        draft.tokens.extend(self.tokenizer.encode_text(cue)?);
+        let decoding = Decoding {
+            max_tokens: Some(MAX_QUESTION_TOKENS),
+            sampling: Some((draft.sampling, draft.seed.wrapping_add(draft.lines.len() as u64))),
+            stop: vec![QUESTION_MARK.into()],
+        };
+        let ended = ended.clone();
+        let listener = move |event: Option<Event>| match event {
+            Some(Event::Done(generation)) => ended.send((index, generation)).is_ok(),
+            _ => true,
+        };
+        let order = Order { prompt: draft.tokens.clone(), decoding, ..Order::default() };
+        self.batcher.add(order, Box::new(listener), |id| anyhow::bail!("the writer has no adapter {id}"))
     }
 }
 
-/// `None` if ragwell's own kernels cannot run the writer here.
-fn plan_for_kernels(text_model: &ChatModel, shape: &Architecture) -> Result<Option<Plan>> {
-    let settings = &text_model.settings;
-    let mut kernels = Backend::candidates(&settings.kernels, settings.device, settings.quantization)?;
-    kernels.retain(|backend| matches!(backend, Backend::Fast(..)));
-    let needs = Needs { rows: 2 * CONTEXT_TOKENS, answer_rows: TEXTS_AT_ONCE, rank: 1, threads: settings.threads };
-    Ok(memory::plan(&kernels, shape, needs, text_model.memory.host_room(), None).ok())
-}
-
-fn load_llama(text_model: &ChatModel, base: &BaseModel, shape: &Architecture, call: &Call) -> Result<Generator> {
-    let settings = &text_model.settings;
-    let context_tokens = CONTEXT_TOKENS.min(shape.max_positions);
-    let options = GeneratorOptions::one_at_a_time(settings.device, settings.threads, context_tokens);
-    text_model.memory.check_headroom_to_train()?;
-    let progress = |done, total| call.count("converting the writer", done, total);
-    let gguf = base.gguf(settings.quantization, &text_model.hub.cache, &progress)?;
-    Generator::load(&gguf, options)
-}
-
-fn draw_with_llama(
-    generator: &mut Generator,
-    examples: &[u32],
-    cues: &[Vec<u32>],
-    sampler: Sampler,
-    stops: &StopTokens,
-    random: &mut Random,
-) -> Result<Vec<Drawn>> {
-    let mut prompt = examples.to_vec();
-    let mut lines = Vec::new();
-    for cue in cues {
-        prompt.extend(cue);
-        let line = generator.sample_until(&prompt, &[], sampler, stops, random)?.remove(0);
-        prompt.extend(stops.cut(&line.tokens));
-        lines.push(line);
+fn line_of(Generation { mut text, usage, log_probabilities, .. }: Generation) -> Line {
+    // Any other end has a probability of its own, after those of the tokens.
+    let has_reached_the_mark = log_probabilities.len() == usage.generated_tokens;
+    if has_reached_the_mark {
+        text += QUESTION_MARK;
     }
-    Ok(lines)
+    Line { text, mean_log_prob: f64::from(log_probabilities.iter().sum::<f32>()) / log_probabilities.len() as f64 }
 }

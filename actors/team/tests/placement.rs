@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use ragwell_team::resources::memory::{kernels_fit, training_room};
+use ragwell_inference::KernelEngine;
+use ragwell_team::resources::memory::training_room;
 use ragwell_team::resources::model_settings::ModelSettings;
 use ragwell_team::settings::Settings;
 use ragwell_team::wiring::Resources;
@@ -86,12 +87,12 @@ fn the_32b_model_fits_the_cards_that_the_sizing_names() {
 }
 
 #[test]
-fn the_kernels_answer_only_with_room_for_their_weights_and_a_full_f32_cache() {
-    let mut settings = text_model(defaults());
-    // The packed weights take 8.6 GB, and each token 115 kB: 0.7 GB by default, and 11.5 GB for 100,000.
-    assert!(!kernels_fit(&settings, &shape(), 9_200_000_000));
-    assert!(kernels_fit(&settings, &shape(), 11_000_000_000));
-    settings.batch.tokens = 100_000;
-    assert!(!kernels_fit(&settings, &shape(), 20_000_000_000));
-    assert!(kernels_fit(&settings, &shape(), 22_000_000_000));
+fn on_a_cpu_the_7b_model_is_planned_to_answer_in_6_gb_and_to_train_in_10() {
+    let settings = text_model(defaults());
+    let bits = settings.quantization.bits(&shape());
+    let answering = KernelEngine::footprint(&shape(), bits, settings.generator_options(), settings.rank);
+    assert!((5000..6144).contains(&(answering >> 20)), "{} MB", answering >> 20);
+    let needs = Needs { rows: 1024, answer_rows: 64, rank: settings.rank, threads: 8 };
+    let host = Room { limit: 10_000_000_000, used: 200 << 20 };
+    assert!(plan(&settings.backends().unwrap(), &shape(), needs, host, None).unwrap().kept_layers > 4);
 }

@@ -1,17 +1,24 @@
 //! The parts that every encoder has, on ragwell's 8-bit CPU kernels.
 
+use std::iter::zip;
+
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 use candle_nn::VarBuilder;
-use ragwell_kernels::{Isa, Matrix, MatrixMut, Packed, Quantized, Write};
+use ragwell_kernels::{Bits, Isa, Matrix, MatrixMut, Packed, PairsBuffer, Quantized, SCORE_LANES, Write};
 use ragwell_weights::tensors::Checkpoint;
+use rayon::prelude::*;
 
 /// The most tokens that one core takes through a layer at once.
-const TILE_ROWS: usize = 64;
+const TILE_ROWS: usize = 96;
 
 /// The values in a tile, for so many tokens of this width.
 pub fn tile_length(tokens: usize, width: usize) -> usize {
-    width * tokens.div_ceil(tokens.div_ceil(TILE_ROWS).max(1)).next_multiple_of(4).max(4)
+    width
+        * tokens
+            .div_ceil(tokens.div_ceil(TILE_ROWS).max(1).next_multiple_of(rayon::current_num_threads()))
+            .next_multiple_of(6)
+            .max(6)
 }
 
 pub fn values(tensor: &Tensor) -> Result<Vec<f32>> {
@@ -28,12 +35,13 @@ pub fn word_vectors(checkpoint: &Checkpoint, name: &str, tokens: &[u32], shape: 
     let mut vectors = Vec::new();
     for token in tokens.iter().map(|&token| token as usize) {
         ensure!(token < shape[0], "the tokenizer gave the id {token}, which the model lacks");
-        vectors.extend(values(&checkpoint.read_rows(name, &shape, token..token + 1)?)?);
+        checkpoint.append_rows(name, &shape, token..token + 1, &mut vectors)?;
     }
     Ok(vectors)
 }
 
 pub struct Dense {
+    isa: Isa,
     weights: Packed,
     bias: Vec<f32>,
 }
@@ -41,14 +49,11 @@ pub struct Dense {
 impl Dense {
     /// `weights` has a row for each output.
     pub fn new(isa: Isa, weights: &[f32], bias: Vec<f32>) -> Self {
-        let inputs = weights.len() / bias.len();
-        let mut packed = Packed::new(isa, bias.len(), inputs);
-        packed.fill(0, 0, Matrix::new(weights, inputs));
-        Self { weights: packed, bias }
+        Self::packed(isa, Packed::round(isa, Bits::Eight, weights, weights.len() / bias.len()), bias)
     }
 
-    pub fn load(isa: Isa, [outputs, inputs]: [usize; 2], from: VarBuilder) -> Result<Self> {
-        Ok(Self::new(isa, &values(&from.get((outputs, inputs), "weight")?)?, values(&from.get(outputs, "bias")?)?))
+    pub fn packed(isa: Isa, weights: Packed, bias: Vec<f32>) -> Self {
+        Self { isa, weights, bias }
     }
 
     pub fn outputs(&self) -> usize {
@@ -56,8 +61,7 @@ impl Dense {
     }
 
     pub fn apply(&self, input: &Quantized, out: &mut [f32]) {
-        out.chunks_exact_mut(self.bias.len()).for_each(|row| row.copy_from_slice(&self.bias));
-        self.weights.multiply(input, Write::Add, out);
+        self.weights.multiply(self.isa, input, &self.bias, out);
     }
 }
 
@@ -75,48 +79,63 @@ impl Norm {
 
 /// The keys and values of tokens that all see each other.
 pub struct Memory {
-    /// A column for each token.
-    keys: Vec<f32>,
-    values: Vec<f32>,
+    /// For each head, with a column for each token.
+    keys: Vec<PairsBuffer>,
+    values: PairsBuffer,
+    count: usize,
     width: usize,
 }
 
 impl Memory {
     /// Both have a row for each token.
-    pub fn new(keys: &[f32], values: Vec<f32>, width: usize) -> Self {
-        let mut turned = vec![0.0; keys.len()];
-        MatrixMut::new(&mut turned, keys.len() / width).copy_from(Matrix::new(keys, width).transposed());
-        Self { keys: turned, values, width }
+    pub fn new(isa: Isa, keys: &[f32], values: &[f32], width: usize, heads: usize) -> Self {
+        let size = width / heads;
+        let of_head = |head: usize| Matrix::new(keys, width).columns(head * size..(head + 1) * size).transposed();
+        Self {
+            keys: (0..heads).into_par_iter().map(|head| PairsBuffer::new(isa, of_head(head))).collect(),
+            values: PairsBuffer::new(isa, Matrix::new(values, width)),
+            count: keys.len() / width,
+            width,
+        }
     }
 
     /// Each head's result takes the place of its queries.
-    pub fn attend(&self, isa: Isa, heads: usize, queries: &mut [f32]) {
-        let scale = ((self.width / heads) as f32).sqrt().recip();
-        self.attend_with(isa, heads, scale, queries, |_, _, _| {});
+    pub fn attend(&self, isa: Isa, queries: &mut [f32]) {
+        let scale = ((self.width / self.keys.len()) as f32).sqrt().recip();
+        self.attend_with(isa, scale, queries, |_, _, _| {});
     }
 
     /// `adjust` gets each head's number and queries, and may change its scores before they are scaled.
     pub fn attend_with(
         &self,
         isa: Isa,
-        heads: usize,
         scale: f32,
         queries: &mut [f32],
-        mut adjust: impl FnMut(usize, Matrix, &mut [f32]),
+        mut adjust: impl FnMut(usize, Matrix, MatrixMut),
     ) {
-        let width = self.width;
-        let size = width / heads;
-        let count = self.keys.len() / width;
-        let mut weights = vec![0.0; queries.len() / width * count];
-        for (head, keys) in self.keys.chunks_exact(size * count).enumerate() {
+        let Self { count, width, .. } = *self;
+        let size = width / self.keys.len();
+        let rows = queries.len() / width;
+        let padded = count.next_multiple_of(SCORE_LANES);
+        let mut weights = vec![0.0; rows * padded];
+        let mut sums = vec![0.0; rows];
+        let mut results = vec![0.0; rows * size];
+        for (head, keys) in self.keys.iter().enumerate() {
             let columns = head * size..(head + 1) * size;
             let own_queries = Matrix::new(queries, width).columns(columns.clone());
-            isa.multiply(own_queries, Matrix::new(keys, count), Write::Replace, MatrixMut::new(&mut weights, count));
-            adjust(head, own_queries, &mut weights);
-            isa.softmax(&mut weights, count, scale);
-            let values = Matrix::new(&self.values, width).columns(columns.clone());
-            let target = MatrixMut::new(queries, width).columns(columns);
-            isa.multiply(Matrix::new(&weights, count), values, Write::Replace, target);
+            let mut scores = MatrixMut::new(&mut weights, padded).columns(0..count);
+            isa.multiply(own_queries, keys.view(), Write::Replace, scores.reborrow());
+            adjust(head, own_queries, scores);
+            for (scores, sum) in zip(weights.chunks_exact_mut(padded), &mut sums) {
+                scores[count..].fill(f32::NEG_INFINITY);
+                [*sum, _] = isa.exponentiate(scores, scale);
+            }
+            let values = self.values.view().columns(columns.clone());
+            let weights = Matrix::new(&weights, padded).columns(0..count);
+            isa.multiply(weights, values, Write::Replace, MatrixMut::new(&mut results, size));
+            for (row, (result, sum)) in zip(queries.chunks_exact_mut(width), zip(results.chunks_exact(size), &sums)) {
+                isa.scale_into(sum.recip(), result, &mut row[columns.clone()]);
+            }
         }
     }
 }

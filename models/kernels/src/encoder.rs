@@ -3,24 +3,19 @@
 use std::iter::zip;
 
 use crate::Isa;
-use crate::elementwise::{exp, sum_of, vectorised};
-
-/// Turns a float's bits into an integer that orders as the float does, and back.
-#[inline(always)]
-fn ordered(bits: i32) -> i32 {
-    bits ^ ((bits >> 31) & i32::MAX)
-}
+use crate::elementwise::{exp, vectorised};
 
 impl Isa {
     pub fn layer_norm(self, rows: &mut [f32], weight: &[f32], bias: &[f32], epsilon: f32) {
         assert_eq!(weight.len(), bias.len());
         vectorised!(self, {
             for row in rows.chunks_exact_mut(weight.len()) {
-                let mean = sum_of(row, row, |value, _| value) / row.len() as f32;
-                let variance = sum_of(row, row, |value, _| (value - mean) * (value - mean)) / row.len() as f32;
+                let mean = self.sum(row) / row.len() as f32;
+                row.iter_mut().for_each(|value| *value -= mean);
+                let variance = self.dot(row, row) / row.len() as f32;
                 let inverse = (variance + epsilon).sqrt().recip();
                 for (value, (weight, bias)) in zip(row, zip(weight, bias)) {
-                    *value = (*value - mean) * inverse * weight + bias;
+                    *value = *value * inverse * weight + bias;
                 }
             }
         });
@@ -37,21 +32,6 @@ impl Isa {
                 }
                 let tail = 0.5 * series * t * exp(-distance * distance);
                 *value *= if *value > 0.0 { 1.0 - tail } else { tail };
-            }
-        });
-    }
-
-    /// The softmax of `scale` times each row.
-    pub fn softmax(self, rows: &mut [f32], width: usize, scale: f32) {
-        vectorised!(self, {
-            for row in rows.chunks_exact_mut(width) {
-                // Integers, unlike floats, let a maximum vectorise.
-                let top = f32::from_bits(ordered(
-                    row.iter().map(|value| ordered(value.to_bits() as i32)).fold(i32::MIN, i32::max),
-                ) as u32);
-                row.iter_mut().for_each(|value| *value = exp((*value - top) * scale));
-                let inverse = sum_of(row, row, |value, _| value).recip();
-                row.iter_mut().for_each(|value| *value *= inverse);
             }
         });
     }

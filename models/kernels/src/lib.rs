@@ -1,26 +1,31 @@
-//! CPU kernels for the trainer, the generator and the encoders. Each works on a few rows on one thread; the caller
-//! spreads rows over the cores.
+//! CPU kernels for the decoder and the encoders. Each works on some rows on one thread; the caller spreads the work
+//! over the cores.
 
-mod attention;
 mod elementwise;
 mod encoder;
-mod matmul;
+mod hadamard;
 mod matrix;
 mod packed;
+mod packed_product;
+mod pairs;
+mod pairs_product;
 mod peak;
 mod quantized;
-mod quantized_matmul;
 mod simd;
+mod softmax;
+mod sums;
+mod unpacking;
 
-pub use attention::{Attended, Attention, AttentionGradients, AttentionScratch};
-pub use elementwise::Bf16;
 pub use matrix::{Matrix, MatrixMut, Write};
-pub use packed::Packed;
+pub use packed::{Bits, PANEL, Packed};
+pub use packed_product::Direction;
+pub use pairs::{Bf16, Pairs, PairsBuffer};
 pub use quantized::Quantized;
 pub use simd::Isa;
+pub use softmax::SCORE_LANES;
 
-/// The most rows that attention takes at once. All that a layer makes from this many stays in a core's cache.
-pub const TILE_ROWS: usize = 32;
+/// The rows that are prepared for a product together. Every instruction set's patch divides it.
+pub const TILE_ROWS: usize = 24;
 
 /// A vector that starts on a cache line, so that no vector load straddles two.
 pub type Aligned<T> = aligned_vec::AVec<T, aligned_vec::ConstAlign<64>>;

@@ -44,41 +44,51 @@ fn assert_gradient(isa: Isa, gradient: &[f32], input: &[f32], d_out: &[f32], fun
     assert_close(isa, &places.iter().map(|&place| gradient[place]).collect::<Vec<_>>(), &slopes, 1e-4);
 }
 
-/// GGML's Q8_0 rounding of each row. With `in_pairs`, the sums of pairs must fit into a byte too.
+fn in_bf16(values: &[f32]) -> Vec<f32> {
+    values.iter().map(|&value| Bf16::round(value).widen()).collect()
+}
+
+/// Each row in 8 bits, in blocks of 256. With `in_pairs`, the sums of pairs must fit into a byte too.
 fn rounded(values: &[f32], columns: usize, in_pairs: bool) -> Vec<f64> {
     let round = |block: &[f32]| {
         let sums = block.chunks(2).filter(|_| in_pairs).map(|pair| pair.iter().sum());
         let largest = block.iter().copied().chain(sums).fold(0.0f32, |largest, value| largest.max(value.abs()));
-        let (scale, inverse) = (f64::from(largest) / 127.0, f64::from(127.0 / largest));
-        wide(block).into_iter().map(move |value| (value * inverse).round_ties_even() * scale)
+        let steps = Vec::from_iter(block.iter().map(|value| (value * (127.0 / largest)).round_ties_even()));
+        steps.into_iter().map(move |steps| f64::from(steps) * f64::from(largest) / 127.0)
     };
-    values.chunks(columns).flat_map(|row| row.chunks(32)).flat_map(round).collect()
+    values.chunks(columns).flat_map(|row| row.chunks(256)).flat_map(round).collect()
 }
 
-struct Heads {
-    heads: usize,
-    kv_heads: usize,
-    size: usize,
-    first_row: usize,
-    branches: Vec<u32>,
+/// Each row padded to whole panels, and rotated.
+fn rotated(isa: Isa, values: &[f32], columns: usize) -> Vec<f32> {
+    let rotate = |row: &[f32]| {
+        let mut row = row.to_vec();
+        row.resize(columns.next_multiple_of(PANEL), 0.0);
+        isa.hadamard(&mut row);
+        row
+    };
+    values.chunks(columns).flat_map(rotate).collect()
 }
 
-impl Heads {
-    fn attend(&self, queries: &[f64], keys: &[f64], values: &[f64]) -> Vec<f64> {
-        let mut out = Vec::new();
-        for (index, query) in queries.chunks(self.size).enumerate() {
-            let (row, kv_head) =
-                (self.first_row + index / self.heads, index % self.heads / (self.heads / self.kv_heads));
-            let start = |key: usize| (key * self.kv_heads + kv_head) * self.size;
-            let seen = (0..=row).filter(|&key| [0, self.branches[row]].contains(&self.branches[key]));
-            let weight = |key| (dot(query, &keys[start(key)..]) / (self.size as f64).sqrt()).exp();
-            let weights: Vec<(usize, f64)> = seen.map(|key| (key, weight(key))).collect();
-            let total: f64 = weights.iter().map(|(_, weight)| weight).sum();
-            let mean = |n| weights.iter().map(|&(key, weight)| weight * values[start(key) + n]).sum::<f64>() / total;
-            out.extend((0..self.size).map(mean));
-        }
-        out
-    }
+fn relative_error(found: &[f32], expected: &[f64]) -> f64 {
+    let squares: f64 = found.iter().zip(expected).map(|(&found, expected)| (f64::from(found) - expected).powi(2)).sum();
+    (squares / dot(expected, expected)).sqrt()
+}
+
+/// `left · rightᵀ`, where both have rows of this length.
+fn product(left: &[f64], right: &[f64], length: usize) -> Vec<f64> {
+    left.chunks(length).flat_map(|row| right.chunks(length).map(|other| dot(row, other))).collect()
+}
+
+/// The weights that `packed` stands for, where its rows are whole panels.
+fn unpacked(isa: Isa, packed: &Packed) -> Vec<f32> {
+    let mut weights = vec![0.0; packed.outputs() * packed.inputs()];
+    weights.chunks_mut(packed.inputs()).enumerate().for_each(|(output, row)| packed.read_row(isa, output, row));
+    weights
+}
+
+fn any_bits() -> impl Strategy<Value = Bits> {
+    prop::sample::select(vec![Bits::Four, Bits::Five, Bits::Eight])
 }
 
 #[test]
@@ -89,14 +99,42 @@ fn this_cpu_has_kernels() {
 #[test]
 fn the_largest_bytes_do_not_saturate_and_a_nan_is_not_hidden() {
     for isa in Isa::available() {
-        let (mut packed, mut input, mut out) = (Packed::new(isa, 1, 64), Quantized::default(), [0.0; 3]);
-        packed.fill(0, 0, Matrix::new(&[1.0; 64], 64));
-        input.fill(isa, [[1.0; 64], [-1.0; 64], [f32::NAN; 64]].as_flattened(), 64);
-        packed.multiply(&input, Write::Replace, &mut out);
-        // In pairs, each 1 is 63.5 steps of 2/127, and rounds up to the largest sum that 16 bits hold.
-        let sum = if isa.sums_pairs() { 64.0 * 128.0 / 127.0 } else { 64.0 };
-        assert_close(isa, &out[..2], &[sum, -sum], 1e-6);
+        let mut ones = [1.0; 256];
+        isa.hadamard_inverse(&mut ones);
+        let packed = Packed::round(isa, Bits::Eight, &ones, 256);
+        let mut input = Quantized::default();
+        input.fill(isa, [ones, ones.map(|value| -value), [f32::NAN; 256]].as_flattened(), 256);
+        let mut out = [0.0; 3];
+        packed.multiply(isa, &input, &[0.0], &mut out);
+        // In pairs, each 1 is 63.5 steps of 2/127.
+        assert_close(isa, &out[..2], &[256.0, -256.0], if isa.sums_pairs() { 0.008 } else { 1e-5 });
         assert!(out[2].is_nan());
+    }
+}
+
+/// The errors are those of Max's table for a normal distribution, whatever the weights' own distribution.
+#[test]
+fn rounding_loses_no_more_than_the_best_levels_must_even_beside_outliers() {
+    let isa = Isa::available()[0];
+    for inputs in [576, 2048] {
+        let weights = Vec::from_iter(noise(5, 64 * inputs).iter().map(|value| value.powi(15)));
+        for (bits, least) in [(Bits::Four, 0.0975), (Bits::Five, 0.05), (Bits::Eight, 0.008)] {
+            let error = relative_error(&unpacked(isa, &Packed::round(isa, bits, &weights, inputs)), &wide(&weights));
+            assert!((0.8 * least..1.1 * least).contains(&error), "{bits:?} of {inputs}: {error}");
+        }
+    }
+}
+
+#[test]
+fn the_rotation_is_sylvester_s_matrix_with_signs() {
+    for isa in Isa::available() {
+        for column in 0..256usize {
+            let mut row = [0.0; 256];
+            row[column] = 16.0;
+            isa.hadamard(&mut row);
+            let sign = |index: usize| if (index & column).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+            assert!(row[0].abs() == 1.0 && (0..256).all(|index| row[index] == row[0] * sign(index)), "{isa:?}");
+        }
     }
 }
 
@@ -104,44 +142,95 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn f32_products(seed: u32, rows in 1..20usize, inner in 1..40usize, columns in 1..70usize, turned: bool, add: bool) {
+    fn float_products(seed: u32, rows in 1..60usize, inner in 1..300usize, columns in 1..150usize, turned: [bool; 2], add: bool) {
         let seed = u64::from(seed);
-        let (left, right, old) = (noise(seed, rows * inner), noise(seed + 1, inner * columns), noise(seed + 2, rows * (columns + 2)));
-        let left = if turned { Matrix::new(&left, rows).transposed() } else { Matrix::new(&left, inner) };
+        let left = in_bf16(&noise(seed, rows * inner));
+        let right = in_bf16(&noise(seed + 1, inner * columns));
+        let old = noise(seed + 2, rows * (columns + 2));
+        let left = if turned[0] { Matrix::new(&left, rows).transposed() } else { Matrix::new(&left, inner) };
+        let right = if turned[1] { Matrix::new(&right, inner).transposed() } else { Matrix::new(&right, columns) };
         let mut expected = wide(&old);
         for (row, expected) in expected.chunks_mut(columns + 2).enumerate() {
             for (column, expected) in expected[1..=columns].iter_mut().enumerate() {
-                let sum: f64 = (0..inner).map(|n| f64::from(left.at(row, n)) * f64::from(right[n * columns + column])).sum();
+                let sum: f64 = (0..inner).map(|n| f64::from(left.at(row, n)) * f64::from(right.at(n, column))).sum();
                 *expected = sum + if add { *expected } else { 0.0 };
             }
         }
         for isa in Isa::available() {
             let mut out = old.clone();
             let target = MatrixMut::new(&mut out, columns + 2).columns(1..columns + 1);
-            isa.multiply(left, Matrix::new(&right, columns), if add { Write::Add } else { Write::Replace }, target);
+            isa.multiply(left, PairsBuffer::new(isa, right).view(), if add { Write::Add } else { Write::Replace }, target);
             assert_close(isa, &out, &expected, 1e-5);
         }
     }
 
     #[test]
-    fn quantized_products(seed: u32, rows in 1..11usize, inputs in 1..700usize, outputs in 1..70usize, add: bool) {
-        let seed = u64::from(seed);
-        let (input, weights, old) = (noise(seed, rows * inputs), noise(seed + 1, outputs * inputs), noise(seed + 2, rows * outputs));
-        let rounded_weights = rounded(&weights, inputs, false);
+    fn rotations_keep_products_spread_a_spike_and_can_be_undone(seed: u32, panels in 1..40usize) {
+        let length = panels * PANEL;
+        let mut rows = noise(seed.into(), 3 * length);
+        rows[2 * length..].fill(0.0);
+        rows[2 * length + seed as usize % length] = 1.0;
         for isa in Isa::available() {
-            let rounded_input = rounded(&input, inputs, isa.sums_pairs());
-            let products = rounded_input.chunks(inputs).flat_map(|row| rounded_weights.chunks(inputs).map(|weights| dot(row, weights)));
-            let expected: Vec<f64> = products.zip(&old).map(|(sum, &old)| sum + if add { old.into() } else { 0.0 }).collect();
-            let (mut packed, mut quantized, mut out) = (Packed::new(isa, outputs, inputs), Quantized::default(), old.clone());
-            for first in (0..inputs).step_by(96) {
-                packed.fill(0, first, Matrix::new(&weights, inputs).columns(first..inputs.min(first + 96)));
-            }
+            let mut found = rotated(isa, &rows, length);
+            prop_assert!(found == rotated(Isa::available()[0], &rows, length));
+            let products = Vec::from_iter(product(&wide(&found), &wide(&found), length).into_iter().map(|sum| sum as f32));
+            assert_close(isa, &products, &product(&wide(&rows), &wide(&rows), length), 1e-4);
+            prop_assert!(found[2 * length..].iter().all(|value| value.abs() < 6.0 / (length as f32).sqrt()));
+            found.chunks_mut(length).for_each(|row| isa.hadamard_inverse(row));
+            assert_close(isa, &found, &wide(&rows), 1e-5);
+        }
+    }
+
+    #[test]
+    fn packed_products_are_near_the_true_ones(seed: u32, rows in 8..30usize, inputs in 8..700usize, outputs in 20..150usize) {
+        let seed = u64::from(seed);
+        let input = noise(seed, rows * inputs);
+        let weights = noise(seed + 1, outputs * inputs);
+        let expected = product(&wide(&input), &wide(&weights), inputs);
+        for isa in Isa::available() {
+            let mut quantized = Quantized::default();
             quantized.fill(isa, &input, inputs);
-            packed.multiply(&quantized, if add { Write::Add } else { Write::Replace }, &mut out);
-            assert_close(isa, &out, &expected, 2e-5);
-            let mut last_row = vec![0.0; inputs];
-            packed.read_row(outputs - 1, &mut last_row);
-            assert_close(isa, &last_row, &rounded_weights[(outputs - 1) * inputs..], 1e-6);
+            for (bits, limit) in [(Bits::Four, 0.125), (Bits::Five, 0.065), (Bits::Eight, 0.015)] {
+                let mut out = vec![0.0; rows * outputs];
+                Packed::round(isa, bits, &weights, inputs).multiply(isa, &quantized, &vec![0.0; outputs], &mut out);
+                prop_assert!(relative_error(&out, &expected) < limit, "{isa:?}, {bits:?}: {}", relative_error(&out, &expected));
+            }
+        }
+    }
+
+    #[test]
+    fn packed_products_are_exact_on_what_was_rounded(
+        seed: u32, bits in any_bits(), rows in 1..30usize, panels in 1..11usize, outputs in 1..330usize,
+    ) {
+        let seed = u64::from(seed);
+        let inputs = panels * PANEL;
+        let input = noise(seed, rows * inputs);
+        let d_out = noise(seed + 1, rows * outputs);
+        let bias = noise(seed + 2, outputs);
+        let packed = Packed::round(Isa::available()[0], bits, &noise(seed + 3, outputs * inputs), inputs);
+        for isa in Isa::available() {
+            let weights = wide(&rotated(isa, &unpacked(isa, &packed), inputs));
+            let sums = product(&rounded(&rotated(isa, &input, inputs), inputs, isa.sums_pairs()), &weights, inputs);
+            let expected = Vec::from_iter(sums.iter().zip(bias.iter().cycle()).map(|(sum, &bias)| sum + f64::from(bias)));
+            let mut quantized = Quantized::default();
+            quantized.fill(isa, &input, inputs);
+            let mut out = vec![0.0; rows * outputs];
+            packed.multiply(isa, &quantized, &bias, &mut out);
+            assert_close(isa, &out, &expected, 1e-4);
+
+            let scaled = Vec::from_iter(d_out.iter().zip(packed.scales().iter().cycle()).map(|(slope, scale)| slope * scale));
+            let level = |at: usize| weights[at % outputs * inputs + at / outputs] / f64::from(packed.scales()[at % outputs]);
+            let turned = Vec::from_iter((0..weights.len()).map(level));
+            let expected = product(&rounded(&scaled, outputs, isa.sums_pairs()), &turned, outputs);
+            let mut tiles = Vec::from_iter(d_out.chunks(7 * outputs).map(|_| Quantized::default()));
+            tiles.iter_mut().zip(d_out.chunks(7 * outputs)).for_each(|(tile, rows)| tile.fill_gradient(isa, rows, packed.scales()));
+            let mut found = vec![0.0; rows * inputs];
+            for (panel, (_, mut out)) in MatrixMut::new(&mut found, inputs).split_columns(PANEL).enumerate() {
+                let mut sums = vec![f32::NAN; rows * PANEL];
+                packed.multiply_panel(Direction::Backward, &tiles, panel, &mut sums);
+                isa.store_panel(&sums, None, &mut out);
+            }
+            assert_close(isa, &found, &expected, 1e-4);
         }
     }
 
@@ -191,36 +280,30 @@ proptest! {
         let (gate, up, d_out) = (coarse(seed, spread), coarse(seed + 1, 1.0), noise(seed + 2, length));
         let swiglu = |gate: &[f64], up: &[f64]| gate.iter().zip(up).map(|(gate, up)| gate / (1.0 + (-gate).exp()) * up).collect::<Vec<_>>();
         for isa in Isa::available() {
-            let [mut kept_gate, mut kept_up] = [(); 2].map(|()| vec![Bf16::default(); length]);
-            let [mut out, mut again, mut d_gate, mut d_up] = [(); 4].map(|()| vec![0.0; length]);
-            isa.swiglu(&gate, &up, [&mut kept_gate, &mut kept_up], &mut out);
-            isa.swiglu_slopes([&kept_gate, &kept_up], &mut again, &mut d_gate, &mut d_up);
-            isa.scale_by(&d_out, &mut d_gate);
-            isa.scale_by(&d_out, &mut d_up);
-            assert_close(isa, &[out, again].concat(), &swiglu(&wide(&gate), &wide(&up)).repeat(2), 1e-5);
+            let [kept_gate, kept_up] = [&gate, &up].map(|values| Vec::from_iter(values.iter().map(|&value| Bf16::round(value))));
+            let [mut out, mut d_gate, mut d_up] = [(); 3].map(|()| vec![0.0; length]);
+            isa.swiglu(&kept_gate, &kept_up, &mut out);
+            isa.swiglu_backward(&kept_gate, &kept_up, &d_out, &mut d_gate, &mut d_up);
+            assert_close(isa, &out, &swiglu(&wide(&gate), &wide(&up)), 1e-5);
             assert_gradient(isa, &d_gate, &gate, &d_out, |gate| swiglu(gate, &wide(&up)));
             assert_gradient(isa, &d_up, &up, &d_out, |up| swiglu(&wide(&gate), up));
         }
     }
 
     #[test]
-    fn layer_norm_and_softmax(seed: u32, width in 2..100usize, count in 1..4usize, spread in 1.0..40.0f32) {
+    fn layer_norm(seed: u32, width in 2..100usize, count in 1..4usize, spread in 1.0..40.0f32) {
         let rows: Vec<f32> = noise(seed.into(), count * width).iter().map(|value| value * spread).collect();
         let [weight, bias] = [1, 2].map(|n| noise(u64::from(seed) + n, width));
-        let (mut normed, mut chances) = (Vec::new(), Vec::new());
+        let mut normed = Vec::new();
         for row in wide(&rows).chunks(width) {
             let mean = row.iter().sum::<f64>() / width as f64;
             let deviation = (row.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / width as f64 + 1e-5).sqrt();
             normed.extend((0..width).map(|n| (row[n] - mean) / deviation * f64::from(weight[n]) + f64::from(bias[n])));
-            let total: f64 = row.iter().map(|value| (0.5 * value).exp()).sum();
-            chances.extend(row.iter().map(|value| (0.5 * value).exp() / total));
         }
         for isa in Isa::available() {
-            let (mut first, mut second) = (rows.clone(), rows.clone());
-            isa.layer_norm(&mut first, &weight, &bias, 1e-5);
-            isa.softmax(&mut second, width, 0.5);
-            assert_close(isa, &first, &normed, 1e-4);
-            assert_close(isa, &second, &chances, 1e-5);
+            let mut found = rows.clone();
+            isa.layer_norm(&mut found, &weight, &bias, 1e-5);
+            assert_close(isa, &found, &normed, 1e-4);
         }
     }
 
@@ -253,27 +336,28 @@ proptest! {
     }
 
     #[test]
-    fn attention(
-        seed: u32, kv_heads in 1..3usize, group in 1..4usize, size in 1..36usize, prompt in 1..40usize,
-        answers in prop::collection::vec(1..4u32, 0..20), count in 1..=TILE_ROWS,
-    ) {
-        let (seed, heads, branches) = (u64::from(seed), kv_heads * group, [vec![0; prompt], answers].concat());
-        let rows = branches.len().saturating_sub(count)..branches.len();
-        let [queries, d_out] = [0, 1].map(|n| noise(seed + n, rows.len() * heads * size));
-        let [keys, values] = [2, 3].map(|n| noise(seed + n, rows.end * kv_heads * size));
-        let plain = Heads { heads, kv_heads, size, first_row: rows.start, branches: branches.clone() };
-        let (q, k, v) = (wide(&queries), wide(&keys), wide(&values));
+    fn softmax(seed: u32, length in 1..100usize, spread in 1.0..120.0f32) {
+        let scores = Vec::from_iter(noise(seed.into(), length).iter().map(|value| value * spread));
+        let d_weights = noise(u64::from(seed) + 1, length);
+        let total = |scores: &[f64]| scores.iter().map(|score| (0.5 * score).exp()).sum::<f64>();
+        let softmax = |scores: &[f64]| Vec::from_iter(scores.iter().map(|score| (0.5 * score).exp() / total(scores)));
+        let padded = |values: &[f32], filler: f32, more: usize| {
+            [values, &vec![filler; length.next_multiple_of(SCORE_LANES) - length + more]].concat()
+        };
+        let expected = softmax(&wide(&scores));
         for isa in Isa::available() {
-            let attention = Attention { isa, heads, kv_heads, head_size: size, rows: rows.clone(), queries: &queries, keys: &keys, values: &values, branches: &branches };
-            let (mut log_sums, mut scratch) = (vec![[0.0; TILE_ROWS]; heads], AttentionScratch::default());
-            let [mut out, mut d_queries, mut d_keys, mut d_values] = [&q, &q, &k, &v].map(|like| vec![0.0; like.len()]);
-            attention.forward(&mut out, &mut log_sums, &mut scratch);
-            assert_close(isa, &out, &plain.attend(&q, &k, &v), 1e-5);
-            let gradients = AttentionGradients { queries: &mut d_queries, keys: &mut d_keys, values: &mut d_values };
-            attention.backward(Attended { out: &out, log_sums: &log_sums }, &d_out, gradients, &mut scratch);
-            assert_gradient(isa, &d_queries, &queries, &d_out, |q| plain.attend(q, &k, &v));
-            assert_gradient(isa, &d_keys, &keys, &d_out, |k| plain.attend(&q, k, &v));
-            assert_gradient(isa, &d_values, &values, &d_out, |v| plain.attend(&q, &k, v));
+            let mut weights = padded(&scores, f32::NEG_INFINITY, 0);
+            let [sum, log_sum] = isa.exponentiate(&mut weights, 0.5);
+            prop_assert_eq!(isa.exponentiate(&mut padded(&scores, f32::NEG_INFINITY, 32), 0.5), [sum, log_sum]);
+            prop_assert!(weights[length..].iter().all(|&weight| weight == 0.0));
+            assert_close(isa, &Vec::from_iter(weights[..length].iter().map(|weight| weight / sum)), &expected, 1e-5);
+            assert_close(isa, &[log_sum], &[total(&wide(&scores)).ln()], 1e-5);
+
+            let mut weights = padded(&scores, f32::NEG_INFINITY, 0);
+            let mut gradient = padded(&d_weights, 1.0, 0);
+            isa.softmax_backward(&mut weights, &mut gradient, 0.5, log_sum, dot(&expected, &wide(&d_weights)) as f32);
+            assert_close(isa, &weights[..length], &expected, 1e-5);
+            assert_gradient(isa, &gradient, &scores, &d_weights, softmax);
         }
     }
 }

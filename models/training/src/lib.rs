@@ -3,7 +3,6 @@
 pub mod alignment;
 pub mod bench;
 mod checkpoint;
-pub mod continuation;
 pub mod decoder;
 pub mod dropout;
 mod gate_losses;

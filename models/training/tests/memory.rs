@@ -3,8 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use peak_alloc::PeakAlloc;
+use ragwell_decoder::{Packing, Sizes, Weights};
 use ragwell_inference::{Engine, GeneratorOptions, KernelEngine, Piece, Step};
-use ragwell_kernels::Isa;
+use ragwell_kernels::{Bits, Isa};
 use ragwell_training::decoder::{Backend, GpuOptions, Group};
 use ragwell_training::learner::Term;
 use ragwell_training::losses::{CrossEntropy, Goal};
@@ -29,7 +30,7 @@ fn peak_of(work: impl FnOnce()) -> usize {
 }
 
 /// One step on two groups of `rows` rows, of which `answers` are scored.
-fn step_peak(model: &ModelFolder, options: GpuOptions, kept_layers: usize, rows: usize, answers: usize) -> usize {
+fn step_peak(model: &ModelFolder, backend: Backend, kept_layers: usize, rows: usize, answers: usize) -> usize {
     let adapter = Adapter::untrained(&model.architecture, 16, 32.0, 0);
     let terms = [0, 1].map(|token| Term {
         group: Group { prompt: vec![token; rows - answers + 1], images: Vec::new(), answers: vec![vec![2; answers]] },
@@ -37,7 +38,7 @@ fn step_peak(model: &ModelFolder, options: GpuOptions, kept_layers: usize, rows:
     });
     let mut gradient = vec![0.0; adapter.values().len()];
     peak_of(|| {
-        let mut decoder = Backend::Gpu(options).load(model, kept_layers).unwrap();
+        let mut decoder = backend.load(model, kept_layers, Packing::quietly(&model.path)).unwrap();
         decoder.set_adapter(&adapter).unwrap();
         decoder.add_gradients(&terms, &mut gradient).unwrap();
     })
@@ -61,7 +62,7 @@ fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
     let bf16 = GpuOptions { packed_rows: 0, piece: 1 << 18, ..GpuOptions::new(Device::Cpu) };
     let f32 = GpuOptions { bf16: false, ..bf16 };
     // The products' own buffers are allocated once for each thread, on first use.
-    step_peak(&model, f32, 1, 512, 16);
+    step_peak(&model, Backend::Gpu(f32), 1, 512, 16);
     for (options, kept_layers, rows, answers) in [
         (f32, 1, 1536, 16),
         (f32, 3, 512, 16),
@@ -74,7 +75,7 @@ fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
         let needs = Needs { rows, answer_rows: answers, rank: 16, threads: 1 };
         let footprint = Backend::Gpu(options).footprint(&model.architecture, needs);
         let planned = footprint.least + (kept_layers - 1) * footprint.per_layer;
-        let share = step_peak(&model, options, kept_layers, rows, answers) as f64 / planned as f64;
+        let share = step_peak(&model, Backend::Gpu(options), kept_layers, rows, answers) as f64 / planned as f64;
         assert!((0.65..=1.0).contains(&share), "{options:?}, {rows} rows: {share} of the plan");
     }
 }
@@ -89,8 +90,7 @@ fn the_kernel_engine_with_a_full_cache_stays_within_its_footprint() {
     });
     random::write(&config, folder.path(), &|_, _, _| Ok(())).unwrap();
     let model = ModelFolder::open(folder.path()).unwrap();
-    let file = folder.path().join("base.gguf");
-    gguf::convert(&model, Quantization::Q8_0, &file, &|_, _| Ok(())).unwrap();
+    let weights = Weights::open(&model, Isa::available()[0], Bits::Five, Packing::quietly(folder.path())).unwrap();
     let shape = &model.architecture;
     let adapter = Adapter::untrained(shape, 16, 32.0, 0);
     let options =
@@ -98,16 +98,44 @@ fn the_kernel_engine_with_a_full_cache_stays_within_its_footprint() {
     let pool = || rayon::ThreadPoolBuilder::new().num_threads(options.threads).build().unwrap();
 
     let peak = peak_of(|| {
-        let mut engine = KernelEngine::load(&file, shape, Isa::available()[0], [pool(), pool()]).unwrap();
+        let mut engine = KernelEngine::new(weights, [pool(), pool()]);
         engine.add_adapter("live", &adapter).unwrap();
         engine.add_adapter("candidate", &adapter).unwrap();
         for sequence in 0..options.replies {
-            for start in (0..options.context_tokens).step_by(128) {
-                let pieces = &[Piece { sequence, start, tokens: vec![2; 128], outputs: 32, ..Piece::default() }];
+            for start in (0..options.context_tokens).step_by(256) {
+                let pieces = &[Piece { sequence, start, tokens: vec![2; 256], outputs: 32, ..Piece::default() }];
                 engine.step(Step { adapter: Some("live"), pieces, background: false }).unwrap();
             }
         }
     });
-    let share = peak as f64 / KernelEngine::footprint(shape, options, 16) as f64;
+    // The weights are mapped, not allocated.
+    let mapped = Sizes { shape, rank: 16, threads: 2 }.weights(Bits::Five);
+    let share = peak as f64 / (KernelEngine::footprint(shape, Bits::Five, options, 16) - mapped) as f64;
     assert!((0.75..=1.0).contains(&share), "{share} of the footprint");
+}
+
+#[test]
+fn training_on_the_kernels_stays_within_its_plan() {
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = tempfile::tempdir().unwrap();
+    let config = json!({
+        "model_type": "qwen3", "vocab_size": 8192, "hidden_size": 512, "intermediate_size": 1280, "head_dim": 64,
+        "num_hidden_layers": 4, "num_attention_heads": 8, "num_key_value_heads": 2, "max_position_embeddings": 4096,
+    });
+    random::write(&config, folder.path(), &|_, _, _| Ok(())).unwrap();
+    let model = ModelFolder::open(folder.path()).unwrap();
+    let shape = &model.architecture;
+    let backend = Backend::Fast(Isa::available()[0], Quantization::Q5_0);
+    backend.load(&model, 1, Packing::quietly(&model.path)).unwrap();
+    let mapped = Sizes { shape, rank: 16, threads: 1 }.weights(Bits::Five);
+    let file = std::fs::read_dir(folder.path().join("packed")).unwrap().next().unwrap().unwrap();
+    assert!((0.98..1.02).contains(&(file.metadata().unwrap().len() as f64 / mapped as f64)));
+
+    for (threads, kept_layers, rows, answers) in [(1, 4, 1024, 16), (3, 1, 1536, 16), (2, 2, 256, 250)] {
+        let footprint = backend.footprint(shape, Needs { rows, answer_rows: answers, rank: 16, threads });
+        let planned = footprint.least + (kept_layers - 1) * footprint.per_layer - mapped;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let share = pool.install(|| step_peak(&model, backend, kept_layers, rows, answers)) as f64 / planned as f64;
+        assert!((0.7..=1.0).contains(&share), "{rows} rows on {threads} threads: {share} of the plan");
+    }
 }

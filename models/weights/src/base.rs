@@ -109,7 +109,13 @@ impl BaseModel {
         }
     }
 
-    /// The same for its vision encoder.
+    /// A GGUF file with its vocabulary alone.
+    pub fn vocabulary(&self, cache: &Path) -> Result<PathBuf> {
+        let write = |path: &Path| gguf::write_vocabulary(self.trainable()?, path);
+        self.converted("vocabulary.gguf", Quantization::F32, cache, write)
+    }
+
+    /// Its vision encoder, converted on first use.
     pub fn projector(&self, quantization: Quantization, cache: &Path, progress: gguf::OnTensor) -> Result<PathBuf> {
         let convert = |path: &Path| projector::convert(self.trainable()?, quantization, path, progress);
         self.converted("projector.gguf", quantization, cache, convert)
@@ -128,9 +134,10 @@ impl BaseModel {
             described_by.iter().map(|file| folder.path.join(file)).filter(|p| p.exists()).collect();
         described_by.extend(tokenizer::special_tokens_file(&folder.path)?);
         let key = format!(
-            "{} {} {quantization:?} {CONVERSION_VERSION}",
+            "{} {} {:?} {CONVERSION_VERSION}",
             self.hash,
-            files::content_hash(&described_by, cache)?
+            files::content_hash(&described_by, cache)?,
+            quantization.in_gguf()
         );
         let path = cache.join("gguf").join(format!("{}.{ending}", &ragwell_core::digest(key)[..24]));
         if !path.exists() {

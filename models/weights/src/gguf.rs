@@ -6,6 +6,7 @@ use anyhow::Result;
 use candle_core::quantized::GgmlDType;
 use candle_core::quantized::gguf_file::Value;
 use candle_core::{Device, Tensor};
+use ragwell_kernels::Bits;
 use serde::{Deserialize, Serialize};
 
 use crate::adapter::Adapter;
@@ -16,10 +17,15 @@ use crate::gguf_writer::{self, Entry};
 use crate::inventory::{self, Item, Role};
 use crate::tensors::{Checkpoint, ROWS_AT_ONCE};
 
-/// Only types with blocks of 32: the small models' rows are no multiple of the 256 that K-quants need.
+/// A model with this many weights gets 5 bits for each. Smaller ones lose more by it, and are fast enough in 8.
+const LARGE: usize = 1_000_000_000;
+
+/// For llama.cpp, only types with blocks of 32: the small models' rows are no multiple of the 256 that K-quants need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Quantization {
+    /// `Q8_0` for llama.cpp, and by the model's size for ragwell's kernels.
+    Auto,
     F32,
     F16,
     Q8_0,
@@ -31,11 +37,26 @@ impl Quantization {
     pub fn dtype(self, row_length: usize) -> GgmlDType {
         match self {
             Self::F32 => GgmlDType::F32,
-            Self::Q8_0 if row_length.is_multiple_of(32) => GgmlDType::Q8_0,
+            Self::Auto | Self::Q8_0 if row_length.is_multiple_of(32) => GgmlDType::Q8_0,
             Self::Q5_0 if row_length.is_multiple_of(32) => GgmlDType::Q5_0,
             Self::Q4_0 if row_length.is_multiple_of(32) => GgmlDType::Q4_0,
             _ => GgmlDType::F16,
         }
+    }
+
+    /// What ragwell's kernels round a model's weights to.
+    pub fn bits(self, shape: &Architecture) -> Bits {
+        match self {
+            Self::Auto if inventory::of(shape).iter().map(Item::values).sum::<usize>() >= LARGE => Bits::Five,
+            Self::Q5_0 => Bits::Five,
+            Self::Q4_0 => Bits::Four,
+            _ => Bits::Eight,
+        }
+    }
+
+    /// The type that it means in a GGUF file.
+    pub fn in_gguf(self) -> Self {
+        if self == Self::Auto { Self::Q8_0 } else { self }
     }
 
     /// For the embedding and the output head, which suffer most from rounding.
@@ -45,7 +66,7 @@ impl Quantization {
 }
 
 /// Told the tensors that are done and their total. An error from it stops the conversion.
-pub type OnTensor<'a> = &'a dyn Fn(usize, usize) -> Result<()>;
+pub type OnTensor<'a> = &'a (dyn Fn(usize, usize) -> Result<()> + Sync);
 
 /// Holds a few hundred rows of one tensor at a time, whatever the model's size.
 pub fn convert(model: &ModelFolder, quantization: Quantization, path: &Path, progress: OnTensor) -> Result<()> {
@@ -88,6 +109,12 @@ pub(crate) fn convert_merged(
     }
     // Rows are reordered within a head, so a block holds whole ones.
     gguf_writer::write(path, &metadata, &entries, ROWS_AT_ONCE.next_multiple_of(shape.head_size))
+}
+
+/// A file with no weights, from which llama.cpp reads only the vocabulary.
+pub fn write_vocabulary(model: &ModelFolder, path: &Path) -> Result<()> {
+    let metadata = [shape_metadata(&model.architecture), gguf_vocabulary::metadata(model)?].concat();
+    gguf_writer::write(path, &metadata, &[], ROWS_AT_ONCE)
 }
 
 fn unrounded(name: String, tensor: Tensor) -> Entry<'static> {

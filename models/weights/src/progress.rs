@@ -15,6 +15,6 @@ pub fn on_download(call: &Call) -> impl Fn(&str, u64, u64) -> Result<()> {
     }
 }
 
-pub fn on_conversion(call: &Call) -> impl Fn(usize, usize) -> Result<()> {
+pub fn on_conversion(call: &Call) -> impl Fn(usize, usize) -> Result<()> + Sync {
     |done, total| call.count("converting the model", done, total)
 }

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use candle_core::{DType, Device, Tensor};
+use half::f16;
+use half::slice::HalfFloatSliceExt;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use crate::architecture::BESIDE_VISION;
@@ -69,8 +71,30 @@ impl Checkpoint {
         Ok(self.read_stored(name, shape, rows)?.to_dtype(DType::F32)?)
     }
 
+    pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>> {
+        Ok(self.read(name, &[length])?.to_vec1()?)
+    }
+
+    /// The same as `read_rows`, onto the end of `values`.
+    pub fn append_rows(&self, name: &str, shape: &[usize], rows: Range<usize>, values: &mut Vec<f32>) -> Result<()> {
+        let (dtype, bytes) = self.read_bytes(name, shape, rows)?;
+        let halves = bytes.as_chunks().0.iter();
+        match dtype {
+            DType::BF16 => values.extend(halves.map(|&half| f32::from_bits(u32::from(u16::from_le_bytes(half)) << 16))),
+            DType::F16 => values.extend(Vec::from_iter(halves.map(|&half| f16::from_le_bytes(half))).to_f32_vec()),
+            _ => values.extend(bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word))),
+        }
+        Ok(())
+    }
+
     /// The same rows in the type that they are stored in.
     pub fn read_stored(&self, name: &str, shape: &[usize], rows: Range<usize>) -> Result<Tensor> {
+        let (dtype, bytes) = self.read_bytes(name, shape, rows.clone())?;
+        let shape = [&[rows.len()], &shape[1..]].concat();
+        Ok(Tensor::from_raw_buffer(&bytes, dtype, &shape, &Device::Cpu)?)
+    }
+
+    fn read_bytes(&self, name: &str, shape: &[usize], rows: Range<usize>) -> Result<(DType, Vec<u8>)> {
         let Location { shard, data_start, info } =
             self.0.get(name).with_context(|| format!("the weights lack `{name}`"))?;
         ensure!(info.shape == shape, "`{name}` has the shape {:?}, but config.json implies {shape:?}", info.shape);
@@ -84,8 +108,7 @@ impl Checkpoint {
         let mut file = File::open(shard)?;
         file.seek(SeekFrom::Start(data_start + (info.data_offsets.0 + rows.start * row_bytes) as u64))?;
         file.read_exact(&mut bytes)?;
-        let shape = [&[rows.len()], &shape[1..]].concat();
-        Ok(Tensor::from_raw_buffer(&bytes, dtype, &shape, &Device::Cpu)?)
+        Ok((dtype, bytes))
     }
 }
 

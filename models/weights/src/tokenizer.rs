@@ -127,11 +127,6 @@ impl ChatTokenizer {
         self.tokenizer.decode(ids, true).map_err(anyhow::Error::from_boxed)
     }
 
-    /// Each token's text, by its id. A control token has none.
-    pub fn token_texts(&self) -> Result<Vec<String>> {
-        (0..self.tokenizer.get_vocab_size(true) as u32).map(|id| self.decode(&[id])).collect()
-    }
-
     pub(crate) fn render(&self, turns: &[Turn]) -> Result<String> {
         self.template.render(turns)
     }

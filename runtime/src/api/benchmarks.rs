@@ -16,7 +16,12 @@ impl Ragwell {
 
     /// Times answers one after another, alone or while the trainer runs.
     pub fn bench_serving(&self, load: ServingLoad) -> Result<ServingReport> {
-        bench::serving(self.actors(), load, &self.client.direct_call()).map_err(Error::new)
+        self.bench_clients(load, 1)
+    }
+
+    /// The same with this many answers asked for at once.
+    pub fn bench_clients(&self, load: ServingLoad, clients: usize) -> Result<ServingReport> {
+        bench::serving(self.actors(), load, clients, &self.client.direct_call()).map_err(Error::new)
     }
 
     /// Times search, embedding and reranking on the library, and compares the results with exact search.

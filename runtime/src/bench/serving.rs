@@ -1,14 +1,15 @@
-//! Times answers one after another, alone or while the trainer runs.
+//! Times answers, one after another or several at once, alone or while the trainer runs.
 
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use ragwell_cluster::Role;
-use ragwell_core::generation::Decoding;
-use ragwell_core::{Call, Cancel, Fault, Modality, Progress};
+use ragwell_core::generation::{Decoding, Usage};
+use ragwell_core::{Call, Cancel, Fault, Modality, Progress, lock};
 use ragwell_improving::gate;
 use ragwell_inference::Order;
 use ragwell_platform::memory::peak_resident_bytes;
@@ -50,8 +51,11 @@ pub struct ServingReport {
     pub answer_seconds: Percentiles,
     /// The rate at which prompts were read.
     pub prompt_tokens_per_second: f64,
-    /// The rate at which answers were written after their first token, if any had a second.
+    /// The rate at which answers were written after their first token, if any had a second. With several clients, it is
+    /// their sum once all prompts were read.
     pub tokens_per_second: Option<f64>,
+    /// The tokens among those that were guessed from the prompt, and only had to be confirmed.
+    pub drafted_tokens: usize,
     /// The training steps that ended during the answers, if the trainer ran.
     pub training_steps: Option<usize>,
     /// The most memory that this process held.
@@ -60,10 +64,12 @@ pub struct ServingReport {
     pub peak_gpu_mb: Option<usize>,
 }
 
-/// Times the base model's answers to made-up prompts.
-pub fn serving(actors: &Actors, load: ServingLoad, call: &Call) -> Result<ServingReport> {
+/// Times the base model's answers to made-up prompts, of which `clients` are sent at once.
+pub fn serving(actors: &Actors, load: ServingLoad, clients: usize, call: &Call) -> Result<ServingReport> {
     ensure!(load.requests > 0, "there must be at least one answer to time");
     let resources = &actors.resources;
+    let most = resources.settings.batch.replies;
+    ensure!((1..=most).contains(&clients), "there must be from 1 to {most} clients; for more, raise `batch.replies`");
     let mut supervision = Supervision::start()?;
     // A coordinator's Generator sends its answers to the workers, and it is this machine that is measured.
     let generator = if resources.cluster.spreads(Role::Generator) {
@@ -71,31 +77,66 @@ pub fn serving(actors: &Actors, load: ServingLoad, call: &Call) -> Result<Servin
     } else {
         actors.generator.clone()
     };
-    let client = Client { resources, generator, load, call };
+    let client = Client { resources, generator, load, clients, call };
     let (measured, peak_gpu_mb) = resources.models.text.memory.watch_card(|| client.run())?;
     let Measured { answers, training_steps } = measured?;
 
-    let reading_seconds: f64 = answers.iter().map(|answer| answer.first_token_seconds).sum();
-    let all_seconds: f64 = answers.iter().map(|answer| answer.seconds).sum();
-    let later_tokens: usize = answers.iter().map(|answer| answer.later_tokens).sum();
-    let writing_seconds = all_seconds - reading_seconds;
+    let rounds = Vec::from_iter(answers.chunks(clients).map(Round::of));
+    let reading_seconds: f64 = rounds.iter().map(|round| round.reading_seconds).sum();
+    let writing_seconds: f64 = rounds.iter().map(|round| round.writing_seconds).sum();
+    let written: f64 = rounds.iter().map(|round| round.written_tokens).sum();
     Ok(ServingReport {
         requests: load.requests,
-        first_token_seconds: Percentiles::of(answers.iter().map(|answer| answer.first_token_seconds)),
+        first_token_seconds: Percentiles::of(answers.iter().map(TimedAnswer::first_token_seconds)),
         answer_seconds: Percentiles::of(answers.iter().map(|answer| answer.seconds)),
         prompt_tokens_per_second: (load.requests * load.prompt_tokens) as f64 / reading_seconds,
-        tokens_per_second: if later_tokens > 0 { Some(later_tokens as f64 / writing_seconds) } else { None },
+        tokens_per_second: (written > 0.0).then(|| written / writing_seconds),
+        drafted_tokens: answers.iter().map(|answer| answer.usage.drafted_tokens).sum(),
         training_steps,
         peak_rss_mb: peak_resident_bytes() >> 20,
         peak_gpu_mb,
     })
 }
 
+/// Its times count from the start of its round.
 struct TimedAnswer {
-    first_token_seconds: f64,
+    /// When each piece of its text came.
+    pieces: Vec<f64>,
     seconds: f64,
-    /// The tokens after the first.
-    later_tokens: usize,
+    usage: Usage,
+}
+
+impl TimedAnswer {
+    fn first_token_seconds(&self) -> f64 {
+        self.pieces.first().copied().unwrap_or(self.seconds)
+    }
+
+    /// Its tokens after the first are shared evenly among its later pieces.
+    fn tokens_after(&self, seconds: f64) -> f64 {
+        let later = self.pieces.iter().filter(|&&piece| piece > seconds).count();
+        (self.usage.generated_tokens.saturating_sub(1) * later) as f64
+            / self.pieces.len().saturating_sub(1).max(1) as f64
+    }
+}
+
+/// Answers that were asked for at once.
+struct Round {
+    /// Until the last of them began.
+    reading_seconds: f64,
+    /// From then on.
+    writing_seconds: f64,
+    written_tokens: f64,
+}
+
+impl Round {
+    fn of(answers: &[TimedAnswer]) -> Self {
+        let reading_seconds = answers.iter().map(TimedAnswer::first_token_seconds).fold(0.0, f64::max);
+        Self {
+            reading_seconds,
+            writing_seconds: answers.iter().map(|answer| answer.seconds).fold(0.0, f64::max) - reading_seconds,
+            written_tokens: answers.iter().map(|answer| answer.tokens_after(reading_seconds)).sum(),
+        }
+    }
 }
 
 struct Measured {
@@ -107,13 +148,14 @@ struct Client<'a> {
     resources: &'a Resources,
     generator: Address<Generator>,
     load: ServingLoad,
+    clients: usize,
     call: &'a Call,
 }
 
 impl Client<'_> {
     fn run(&self) -> Result<Measured> {
         // The first answer loads the model, and is not counted.
-        self.time_answer(0)?;
+        self.time_round(&[0])?;
         match self.load.while_training {
             Some(workload) => self.time_answers_beside_training(workload),
             None => Ok(Measured { answers: self.time_answers()?, training_steps: None }),
@@ -121,31 +163,37 @@ impl Client<'_> {
     }
 
     fn time_answers(&self) -> Result<Vec<TimedAnswer>> {
-        (1..=self.load.requests).map(|index| self.time_answer(index)).collect()
+        let mut answers = Vec::new();
+        for indices in Vec::from_iter(1..=self.load.requests).chunks(self.clients) {
+            answers.extend(self.time_round(indices)?);
+        }
+        Ok(answers)
     }
 
-    fn time_answer(&self, index: usize) -> Result<TimedAnswer> {
-        let first_token = Arc::new(OnceLock::new());
-        let call = self.call_for_answer(first_token.clone());
-        let order = self.order(index, &call)?;
-        self.generator.call(Load, &call)?;
-        let request = Generate { order, modality: Modality::Text, images: Vec::new(), stream: true };
+    fn time_round(&self, indices: &[usize]) -> Result<Vec<TimedAnswer>> {
+        let orders = indices.iter().map(|&index| self.order(index, self.call)).collect::<Result<Vec<_>>>()?;
+        self.generator.call(Load, self.call)?;
         let start = Instant::now();
-        let generation = self.generator.call(request, &call)?;
-        let seconds = start.elapsed().as_secs_f64();
-        Ok(TimedAnswer {
-            first_token_seconds: first_token.get().map_or(seconds, |at| at.duration_since(start).as_secs_f64()),
-            seconds,
-            later_tokens: generation.usage.generated_tokens.saturating_sub(1),
+        std::thread::scope(|scope| {
+            let threads =
+                Vec::from_iter(orders.into_iter().map(|order| scope.spawn(move || self.time_answer(order, start))));
+            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
         })
     }
 
-    /// A call that notes when the first text arrives, and passes on all progress but the text.
-    fn call_for_answer(&self, first_token: Arc<OnceLock<Instant>>) -> Call {
+    fn time_answer(&self, order: Order, start: Instant) -> Result<TimedAnswer> {
+        let pieces = Arc::new(Mutex::new(Vec::new()));
+        let request = Generate { order, modality: Modality::Text, images: Vec::new(), stream: true };
+        let usage = self.generator.call(request, &self.call_for_answer(pieces.clone(), start))?.usage;
+        Ok(TimedAnswer { seconds: start.elapsed().as_secs_f64(), pieces: lock(&pieces).clone(), usage })
+    }
+
+    /// A call that notes when text arrives, and passes on all other progress.
+    fn call_for_answer(&self, pieces: Arc<Mutex<Vec<f64>>>, start: Instant) -> Call {
         let caller = self.call.clone();
         let listener = move |progress: Progress| match progress {
             Progress::Text(_) => {
-                first_token.get_or_init(Instant::now);
+                lock(&pieces).push(start.elapsed().as_secs_f64());
                 true
             }
             other => caller.report(other).is_ok(),
@@ -199,7 +247,7 @@ impl Client<'_> {
             let answers = self.time_answers();
             let training_steps = steps.load(Ordering::Relaxed).saturating_sub(1);
             stop.cancel();
-            match trainer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+            match trainer.join().unwrap_or_else(|panic| resume_unwind(panic)) {
                 Err(error) if error.downcast_ref::<Fault>() != Some(&Fault::Cancelled) => Err(error),
                 _ => Ok(Measured { answers: answers?, training_steps: Some(training_steps) }),
             }

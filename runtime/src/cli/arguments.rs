@@ -280,6 +280,9 @@ pub enum Benchmark {
         /// Answers to time, after one to warm up
         #[arg(long, default_value = "8", value_name = "N")]
         requests: NonZeroUsize,
+        /// Answers to ask for at once
+        #[arg(long, default_value = "1", value_name = "N")]
+        clients: NonZeroUsize,
         /// Each prompt's length
         #[arg(long, default_value_t = 496, value_name = "N")]
         prompt_tokens: usize,

@@ -17,11 +17,11 @@ impl Program<'_> {
                 let report = self.ragwell.bench_training(Bench { workload, steps: steps.get(), prompt_tokens })?;
                 self.output.result(&report, &measurements::training(&report))
             }
-            Benchmark::Serve { requests, prompt_tokens, answer_tokens, while_training } => {
+            Benchmark::Serve { requests, clients, prompt_tokens, answer_tokens, while_training } => {
                 let requests = requests.get();
                 let answer_tokens = answer_tokens.get();
                 let load = ServingLoad { requests, prompt_tokens, answer_tokens, while_training };
-                let report = self.ragwell.bench_serving(load)?;
+                let report = self.ragwell.bench_clients(load, clients.get())?;
                 self.output.result(&report, &measurements::serving(&report))
             }
             Benchmark::Search { questions, queries, chunks, keep } => {

@@ -6,5 +6,5 @@ mod parts;
 mod reader;
 
 pub use actor::{Circumstances, Evaluator};
-pub use parts::EvaluatorParts;
+pub use parts::{EvaluatorParts, QUESTIONS_AT_ONCE};
 pub use ragwell_improving::scoring::{Evaluate, EvaluateReader};

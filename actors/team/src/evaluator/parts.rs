@@ -14,6 +14,9 @@ use crate::checker::Infer;
 use crate::resources::encoders::Encoders;
 use crate::retriever::BertScore;
 
+/// On one machine. Their replies share each pass over the weights, and leave half of a batch's places to people.
+pub const QUESTIONS_AT_ONCE: usize = 4;
+
 #[derive(Clone)]
 pub struct EvaluatorParts {
     pub answerer: Address<Answerer>,
@@ -34,7 +37,7 @@ impl Serving for EvaluatorParts {
         let model = self.answering.models.of(modality, call)?;
         Ok(match self.cluster.workers(Role::Generator, model.modality.into(), call)? {
             Some(workers) => self.cluster_answerers.min(workers.size * model.settings.batch.replies),
-            None => 1,
+            None => QUESTIONS_AT_ONCE.min(model.settings.batch.replies),
         })
     }
 }

@@ -6,16 +6,16 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 use ragwell_core::{Call, Fault, get_or_load, lock};
-use ragwell_inference::{Batcher, Engine, KernelEngine};
+use ragwell_inference::Batcher;
 use ragwell_platform::Priority;
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_weights::device::Device;
 
 use super::messages::NAME;
 use crate::resources::chat_model::ChatModel;
+use crate::resources::engines::Converted;
 use crate::resources::memory::Resident;
 use crate::resources::threads::Threads;
-use ragwell_weights::progress::on_conversion;
 
 const STACK_BYTES: usize = 8 << 20;
 
@@ -111,25 +111,13 @@ fn serve(mut running: RunningModel, queue: Receiver<Job>) {
 }
 
 fn load(model: &ChatModel, threads: Threads, call: &Call) -> Result<RunningModel> {
-    let settings = &model.settings;
-    // On a CPU a shortage only slows answers: llama.cpp then takes over, and maps the weights from their file.
-    if settings.device != Device::Cpu {
+    // On a CPU a shortage only slows answers, since the weights are mapped from their file.
+    if model.settings.device != Device::Cpu {
         model.check_answering_fits(call)?;
     }
-    let options = settings.generator_options();
-    let base = model.base(call)?;
-    let gguf = base.gguf(settings.quantization, &model.hub.cache, &on_conversion(call))?;
-    let engine: Box<dyn Engine> = match (settings.answering_kernels()?, base.trainable()) {
-        (Some(isa), Ok(folder)) if model.memory.has_room_for_kernels(&folder.architecture) => {
-            options.check_within(folder.architecture.max_positions)?;
-            // A question waits for the end of a background step, so that step must not starve.
-            let pools = [threads.pool("answers", Priority::Normal)?, threads.pool("scores", Priority::Low)?];
-            tracing::info!("answering with the {} kernels", isa.name());
-            Box::new(KernelEngine::load(&gguf, &folder.architecture, isa, pools)?)
-        }
-        _ => Box::new(ragwell_inference::Generator::load(&gguf, options)?),
-    };
-    let batcher = Batcher::new(engine, &gguf, options)?;
-    return_freed_memory();
+    // A question waits for the end of a background step, so that step must not starve.
+    let pools = [threads.pool("answers", Priority::Normal)?, threads.pool("scores", Priority::Low)?];
+    let converted = Converted::new(&*model.base(call)?, model, &pools[0], call)?;
+    let batcher = converted.into_batcher(model.settings.generator_options(), pools)?;
     Ok(RunningModel { batcher, sampling_adapter: None, _resident: model.memory.mark_generator_resident() })
 }

@@ -21,7 +21,7 @@ pub fn path(image: &Image, model: &ChatModel, data: &DataDir, call: &Call) -> Re
     let settings = &model.settings;
     let base = model.base(call)?;
     let projector = settings.projector.as_deref().unwrap_or_default();
-    let encoder = (&base.hash, projector, settings.image_size, settings.quantization, settings.generator);
+    let encoder = (&base.hash, projector, settings.image_size, settings.quantization.in_gguf(), settings.generator);
     let name = format!("{}.{}", image.id(), &digest(serde_json::to_vec(&encoder)?)[..16]);
     let folder = if matches!(image, Image::Figure { .. }) { OF_FIGURES } else { OF_FILES };
     Ok(std::path::absolute(data.path().join(folder).join(name))?)

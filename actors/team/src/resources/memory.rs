@@ -22,12 +22,6 @@ const BESIDE_THE_TRAINER: usize = 1280 << 20;
 /// With less free than this, an answer could abort the process. A run stops at twice as much, so that it gives way first.
 const HEADROOM: usize = 256 << 20;
 
-/// Whether ragwell's own kernels can answer in this much memory. Where they cannot, llama.cpp answers: its cache is half
-/// as large, and its weights stay in their file.
-pub fn kernels_fit(settings: &ModelSettings, shape: &Architecture, free_bytes: usize) -> bool {
-    KernelEngine::footprint(shape, settings.generator_options(), settings.rank) <= free_bytes
-}
-
 /// What a trainer has on a GPU with this much free memory, if this many processes are to have their generators there.
 pub fn training_room(settings: &ModelSettings, shape: &Architecture, free_bytes: usize, generators: usize) -> Room {
     let used = generators * (generator_bytes(settings, shape) + WORKSPACES) + ENCODERS + BESIDE_THE_TRAINER;
@@ -123,17 +117,16 @@ impl Memory {
         Ok(())
     }
 
-    /// Whether the kernels fit beside what this process holds already.
-    pub fn has_room_for_kernels(&self, shape: &Architecture) -> bool {
-        return_freed_memory();
-        kernels_fit(&self.settings, shape, attainable_bytes().saturating_sub(resident_bytes()))
-    }
-
     /// `shape` is `None` for a ready-made GGUF file.
     pub fn check_answering_fits(&self, shape: Option<&Architecture>) -> Result<()> {
         let settings = &self.settings;
         let generator = match shape {
-            Some(shape) if settings.answering_kernels()?.is_some() && self.has_room_for_kernels(shape) => return Ok(()),
+            Some(shape) if settings.answering_kernels()?.is_some() => KernelEngine::footprint(
+                shape,
+                settings.quantization.bits(shape),
+                settings.generator_options(),
+                settings.rank,
+            ),
             Some(shape) => generator_bytes(settings, shape),
             None => std::fs::metadata(&settings.name).map_or(0, |file| file.len() as usize),
         };

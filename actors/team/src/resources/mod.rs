@@ -4,6 +4,7 @@
 pub mod chat_model;
 pub mod data_dir;
 pub mod encoders;
+pub mod engines;
 pub mod features;
 pub mod memory;
 pub mod model_settings;

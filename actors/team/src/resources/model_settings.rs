@@ -56,11 +56,20 @@ impl ModelSettings {
         }
     }
 
-    /// The instruction set of ragwell's own kernels, if they may answer in place of llama.cpp.
+    /// What `train.kernels` allows, from the fastest to the smallest.
+    pub fn backends(&self) -> Result<Vec<Backend>> {
+        // llama.cpp rounds in its own way, and coarse weights that are rounded in another would only mislead.
+        let is_served_otherwise = self.generator == GeneratorKind::LlamaCpp && self.device == Device::Cpu;
+        let served_as = if is_served_otherwise { Quantization::Q8_0 } else { self.quantization };
+        Backend::candidates(&self.kernels, self.device, served_as)
+    }
+
+    /// The instruction set of ragwell's own kernels, if they answer in place of llama.cpp.
     pub fn answering_kernels(&self) -> Result<Option<Isa>> {
-        let is_wanted = self.generator == GeneratorKind::Auto && self.device == Device::Cpu;
-        Ok(match Backend::candidates(&self.kernels, self.device, self.quantization)?[0] {
-            Backend::Fast(isa, Quantization::Q8_0) if is_wanted => Some(isa),
+        let is_rounded = !matches!(self.quantization, Quantization::F32 | Quantization::F16);
+        let is_wanted = self.generator == GeneratorKind::Auto && self.device == Device::Cpu && is_rounded;
+        Ok(match self.backends()?[0] {
+            Backend::Fast(isa, _) if is_wanted => Some(isa),
             _ => None,
         })
     }

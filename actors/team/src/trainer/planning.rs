@@ -28,7 +28,7 @@ pub fn trainable_shape(model: &ChatModel, call: &Call) -> Result<Architecture> {
 
 pub fn fit(model: &ChatModel, shape: &Architecture, rank: usize, size: Size) -> Result<Fit> {
     let settings = &model.settings;
-    let candidates = Backend::candidates(&settings.kernels, settings.device, settings.quantization)?;
+    let candidates = settings.backends()?;
     let is_gpu_decoder = matches!(candidates[0], Backend::Gpu(_));
     if let Some(card) = &*model.memory.card()?
         && is_gpu_decoder

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ragwell_core::{Call, Modality};
+use ragwell_decoder::Packing;
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_training::decoder::Backend;
 use ragwell_training::learner::Learner;
@@ -12,6 +13,7 @@ use ragwell_training::policy::Local;
 use ragwell_training::rollout::Server;
 use ragwell_weights::adapter::Adapter;
 use ragwell_weights::base::{BaseModel, ModelFolder};
+use ragwell_weights::progress::on_conversion;
 
 use super::parts::{TrainerParts, TrainerSettings};
 use super::planning::{self, Fit};
@@ -70,7 +72,8 @@ impl<'a> Setup<'a> {
         if shuts_out_others {
             call.note("while this stage samples, the GPU has no room for another ragwell process to answer")?;
         }
-        let decoder = plan.backend.load(folder, plan.kept_layers)?;
+        let packing = Packing { cache: &self.model.hub.cache, progress: &on_conversion(call) };
+        let decoder = plan.backend.load(folder, plan.kept_layers, packing)?;
         return_freed_memory();
         let server: Option<Box<dyn Server>> = match plan.backend {
             Backend::Gpu(_) => Some(Box::new(GeneratorServer::new(self.parts, self.model.modality))),

@@ -19,7 +19,7 @@ use crate::checker::{CheckRows, Checker};
 use crate::clerk::{Clerk, ClerkParts, Collections, Inspect, Keys, RunDetail, ShowFigure};
 use crate::cluster::{divert_generator, divert_writer};
 use crate::curator::{Curator, CuratorParts};
-use crate::evaluator::{Circumstances, Evaluate, EvaluateReader, Evaluator, EvaluatorParts};
+use crate::evaluator::{Circumstances, Evaluate, EvaluateReader, Evaluator, EvaluatorParts, QUESTIONS_AT_ONCE};
 use crate::generator::{self, Generator, Sample, Study};
 use crate::improver::{Improver, ImproverParts};
 use crate::ingestor::{Add, Ingestor, Reindex, Remove};
@@ -226,7 +226,7 @@ impl AnswerPath {
     /// A daemon's run gets encoders of its own, so that no question waits in a queue behind it.
     fn for_runs(supervision: &mut Supervision, resources: &Resources, generator: &Address<Generator>) -> Self {
         let names = ["background retriever", "background checker", "background answerer"];
-        Self::spawn(names, 1, Priority::Idle, supervision, resources, generator)
+        Self::spawn(names, QUESTIONS_AT_ONCE, Priority::Idle, supervision, resources, generator)
     }
 
     fn spawn(

@@ -21,7 +21,7 @@ use crate::engine::{Engine, Piece, Step};
 use crate::{Generator, GeneratorOptions, llama};
 
 /// Prompt tokens in a step on a CPU. With more, the replies that are being written would stall for longer.
-pub(crate) const CPU_PROMPT_TOKENS: usize = 128;
+pub(crate) const CPU_PROMPT_TOKENS: usize = 240;
 /// A question that arrives during a background step waits for its end.
 const BACKGROUND_SHARE: usize = 2;
 /// Those that no reply needs: the live one, and a candidate or the last one.
@@ -65,7 +65,7 @@ impl GeneratorOptions {
 }
 
 impl Batcher {
-    /// `engine` has the weights of the file `gguf`.
+    /// The file `gguf` has the vocabulary of the engine's model.
     pub fn new(engine: Box<dyn Engine>, gguf: &Path, options: GeneratorOptions) -> Result<Self> {
         let vocabulary = llama::load_model(gguf, &LlamaModelParams::default().with_vocab_only(true))?;
         let sequences = Sequences(vec![Default::default(); options.sequences()]);

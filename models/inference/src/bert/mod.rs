@@ -21,7 +21,7 @@ use rayon::prelude::*;
 use tokenizers::{EncodeInput, Encoding, PostProcessor, Tokenizer, TruncationDirection};
 
 use family::{Family, Renamed};
-use rounded::RoundedBert;
+use rounded::{RoundedBert, Source};
 
 #[derive(Clone, Copy, Debug)]
 pub struct EncoderOptions {
@@ -70,7 +70,8 @@ impl Bert {
         let can_round = options.rounded && device.is_cpu() && config.hidden_act == HiddenAct::Gelu;
         let layers = match (Isa::available().first().filter(|_| can_round), deberta.as_ref()) {
             (Some(&isa), deberta) => {
-                Layers::Rounded(threads.install(|| RoundedBert::load(isa, renamed, &weights, &config, deberta))?)
+                let source = Source { folder: &folder, weights: &weights, config: &config, deberta };
+                Layers::Rounded(threads.install(|| RoundedBert::load(isa, renamed, source, &hub.cache))?)
             }
             (None, Some(deberta)) => Layers::ExactDeberta(DebertaV2Model::load(weights.clone(), deberta)?.into()),
             (None, None) => Layers::Exact(BertModel::load(weights.clone(), &config)?),

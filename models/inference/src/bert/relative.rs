@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use candle_nn::{Module, VarBuilder, layer_norm, linear};
 use candle_transformers::models::debertav2::Config;
-use ragwell_kernels::{Isa, Matrix, MatrixMut, Write};
+use ragwell_kernels::{Isa, Matrix, MatrixMut, Pairs, Write};
+use ragwell_weights::packed_file::{PackedFile, Words};
 use rayon::prelude::*;
 
 use crate::layers::{Memory, values};
@@ -48,48 +49,78 @@ impl Buckets {
     }
 }
 
-/// The table of relative positions, as one layer's queries and keys. Both have a column for each of its rows.
+/// The table of relative positions, as one layer's queries and keys.
 pub struct RelativePositions {
     buckets: Buckets,
-    queries: Vec<f32>,
-    keys: Vec<f32>,
+    heads: usize,
+    head_size: usize,
+    /// For each head its queries, and then for each its keys: pairs of bf16, with a column for each of the table's rows.
+    words: Words,
 }
 
 impl RelativePositions {
-    pub fn load(config: &Config, encoder: &VarBuilder, layer: usize) -> Result<Self> {
-        let buckets = Buckets::of(config)?;
+    /// What a packed file keeps for the layer.
+    pub fn pack(isa: Isa, config: &Config, encoder: &VarBuilder, layer: usize) -> Result<Vec<u32>> {
+        let columns = 2 * Buckets::of(config)?.span;
         let width = config.hidden_size;
-        let table = encoder.get((2 * buckets.span, width), "rel_embeddings.weight")?;
+        let size = width / config.num_attention_heads;
+        let table = encoder.get((columns, width), "rel_embeddings.weight")?;
         let table = layer_norm(width, config.layer_norm_eps, encoder.pp("LayerNorm"))?.forward(&table)?;
-        let project = |name: &str| {
+        let mut words = Vec::new();
+        for name in ["query", "key"] {
             let projection = linear(width, width, encoder.pp(format!("layer.{layer}.attention.self.{name}")))?;
-            values(&projection.forward(&table)?.t()?)
-        };
-        Ok(Self { buckets, queries: project("query")?, keys: project("key")? })
+            let projected = values(&projection.forward(&table)?)?;
+            for first in (0..width).step_by(size) {
+                let mut of_head = vec![0; size.div_ceil(2) * columns];
+                isa.write_pairs(
+                    Matrix::new(&projected, width).columns(first..first + size).transposed(),
+                    &mut of_head,
+                    columns,
+                );
+                words.extend(of_head);
+            }
+        }
+        Ok(words)
+    }
+
+    pub fn open(config: &Config, file: &PackedFile, name: &str) -> Result<Self> {
+        let buckets = Buckets::of(config)?;
+        let heads = config.num_attention_heads;
+        let head_size = config.hidden_size / heads;
+        let words = file.words(name, 2 * heads * head_size.div_ceil(2) * 2 * buckets.span)?;
+        Ok(Self { buckets, heads, head_size, words })
+    }
+
+    fn queries(&self, head: usize) -> Pairs<'_> {
+        let length = self.words.len() / (2 * self.heads);
+        Pairs::new(&self.words[head * length..][..length], 2 * self.buckets.span).rows(0..self.head_size)
+    }
+
+    fn keys(&self, head: usize) -> Pairs<'_> {
+        self.queries(self.heads + head)
     }
 
     /// Prepares the attention to tokens with these keys, a row for each.
-    pub fn beside(&self, isa: Isa, heads: usize, keys: &[f32]) -> RelativeAttention<'_> {
-        let columns = 2 * self.buckets.span;
-        let width = self.keys.len() / columns;
-        let size = width / heads;
+    pub fn beside(&self, isa: Isa, keys: &[f32]) -> RelativeAttention<'_> {
+        let heads = self.heads;
+        let size = self.head_size;
+        let width = heads * size;
         let count = keys.len() / width;
         let rows: Vec<usize> =
             (1 - count as isize..count as isize).map(|distance| self.buckets.row(distance)).collect();
         let used = rows[0]..rows[rows.len() - 1] + 1;
         let mut key_scores = vec![0.0; heads * count * used.len()];
         key_scores.par_chunks_mut(count * used.len()).enumerate().for_each(|(head, scores)| {
-            let positions = Matrix::new(&self.queries[head * size * columns..][..size * columns], columns);
+            let positions = self.queries(head).columns(used.clone());
             let own_keys = Matrix::new(keys, width).columns(head * size..(head + 1) * size);
-            isa.multiply(own_keys, positions.columns(used.clone()), Write::Replace, MatrixMut::new(scores, used.len()));
+            isa.multiply(own_keys, positions, Write::Replace, MatrixMut::new(scores, used.len()));
         });
-        RelativeAttention { positions: self, heads, count, rows, key_scores }
+        RelativeAttention { positions: self, count, rows, key_scores }
     }
 }
 
 pub struct RelativeAttention<'a> {
     positions: &'a RelativePositions,
-    heads: usize,
     count: usize,
     /// The table's row for each distance, from `1 - count` up.
     rows: Vec<usize>,
@@ -101,23 +132,23 @@ impl RelativeAttention<'_> {
     /// As [`Memory::attend`], for queries that begin at the token `first`.
     pub fn attend(&self, isa: Isa, memory: &Memory, first: usize, queries: &mut [f32]) {
         let count = self.count;
-        let columns = 2 * self.positions.buckets.span;
-        let size = self.positions.keys.len() / columns / self.heads;
-        let query_count = queries.len() / (size * self.heads);
-        let used = self.key_scores.len() / (self.heads * count);
+        let heads = self.positions.heads;
+        let size = self.positions.head_size;
+        let query_count = queries.len() / (size * heads);
+        let used = self.key_scores.len() / (heads * count);
         let near = self.rows[first]..self.rows[first + query_count + count - 2] + 1;
         let mut query_scores = vec![0.0; query_count * near.len()];
         // Three terms are summed, and the scale makes up for that.
         let scale = (3.0 * size as f32).sqrt().recip();
-        memory.attend_with(isa, self.heads, scale, queries, |head, own_queries, scores| {
-            let positions = Matrix::new(&self.positions.keys[head * size * columns..][..size * columns], columns);
-            let target = MatrixMut::new(&mut query_scores, near.len());
-            isa.multiply(own_queries, positions.columns(near.clone()), Write::Replace, target);
+        memory.attend_with(isa, scale, queries, |head, own_queries, mut scores| {
+            let positions = self.positions.keys(head).columns(near.clone());
+            isa.multiply(own_queries, positions, Write::Replace, MatrixMut::new(&mut query_scores, near.len()));
             let key_scores = &self.key_scores[head * count * used..][..count * used];
-            for (query, scores) in scores.chunks_exact_mut(count).enumerate() {
+            for query in 0..query_count {
                 let by_row = &query_scores[query * near.len()..][..near.len()];
                 let rows = self.rows[first + query..][..count].iter().rev();
-                for ((score, row), of_key) in scores.iter_mut().zip(rows).zip(key_scores.chunks_exact(used)) {
+                for ((score, row), of_key) in scores.row(query).iter_mut().zip(rows).zip(key_scores.chunks_exact(used))
+                {
                     *score += by_row[row - near.start] + of_key[row - self.rows[0]];
                 }
             }

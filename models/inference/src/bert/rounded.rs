@@ -1,10 +1,13 @@
 //! BERT's forward pass on ragwell's 8-bit CPU kernels.
 
+use std::path::Path;
+
 use anyhow::Result;
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::Config;
 use candle_transformers::models::debertav2;
-use ragwell_kernels::{Isa, Quantized};
+use ragwell_kernels::{Bits, Isa, Packed, Quantized};
+use ragwell_weights::packed_file::{PackedFile, PackedWriter};
 use rayon::prelude::*;
 
 use super::family::Renamed;
@@ -34,29 +37,77 @@ struct Layer {
     relative: Option<RelativePositions>,
 }
 
+/// A layer's matrices in the order of its fields, each with its outputs and inputs.
+fn matrices(config: &Config, layer: usize) -> [(String, [usize; 2]); 6] {
+    let width = config.hidden_size;
+    let wide = config.intermediate_size;
+    [
+        ("attention.self.query", [width, width]),
+        ("attention.self.key", [width, width]),
+        ("attention.self.value", [width, width]),
+        ("attention.output.dense", [width, width]),
+        ("intermediate.dense", [wide, width]),
+        ("output.dense", [width, wide]),
+    ]
+    .map(|(name, shape)| (format!("encoder.layer.{layer}.{name}"), shape))
+}
+
+fn positions_name(layer: usize) -> String {
+    format!("encoder.layer.{layer}.relative_positions")
+}
+
+/// The model's files, and what they say.
+pub struct Source<'a> {
+    pub folder: &'a Path,
+    pub weights: &'a VarBuilder<'a>,
+    pub config: &'a Config,
+    pub deberta: Option<&'a debertav2::Config>,
+}
+
+impl Source<'_> {
+    fn pack(&self, isa: Isa, file: &mut PackedWriter) -> Result<()> {
+        for layer in 0..self.config.num_hidden_layers {
+            let round = |(name, [outputs, inputs]): (String, [usize; 2])| {
+                let weights = values(&self.weights.pp(&name).get((outputs, inputs), "weight")?)?;
+                anyhow::Ok((name, Packed::round(isa, Bits::Eight, &weights, inputs)))
+            };
+            for (name, packed) in matrices(self.config, layer).into_par_iter().map(round).collect::<Result<Vec<_>>>()? {
+                file.put_matrix(&name, &packed)?;
+            }
+            if let Some(config) = self.deberta {
+                file.put(
+                    &positions_name(layer),
+                    &RelativePositions::pack(isa, config, &self.weights.pp("encoder"), layer)?,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
 impl RoundedBert {
-    pub fn load(
-        isa: Isa,
-        checkpoint: Renamed,
-        weights: &VarBuilder,
-        config: &Config,
-        deberta: Option<&debertav2::Config>,
-    ) -> Result<Self> {
-        let (width, wide) = (config.hidden_size, config.intermediate_size);
+    /// The first call for a model packs it into `cache`.
+    pub fn load(isa: Isa, checkpoint: Renamed, source: Source, cache: &Path) -> Result<Self> {
+        let Source { folder, weights, config, deberta } = source;
+        let width = config.hidden_size;
+        let file = PackedFile::open(folder, "encoder", cache, |file| source.pack(isa, file))?;
         let layer = |index| {
             let from = weights.pp(format!("encoder.layer.{index}"));
-            let dense = |name, shape| Dense::load(isa, shape, from.pp(name));
+            let [query, key, value, attended, up, down] = matrices(config, index).map(|(name, shape)| {
+                let bias = values(&weights.pp(&name).get(shape[0], "bias")?)?;
+                anyhow::Ok(Dense::packed(isa, file.matrix(&name, Bits::Eight, shape)?, bias))
+            });
             Ok(Layer {
-                query: dense("attention.self.query", [width, width])?,
-                key: dense("attention.self.key", [width, width])?,
-                value: dense("attention.self.value", [width, width])?,
-                attended: dense("attention.output.dense", [width, width])?,
+                query: query?,
+                key: key?,
+                value: value?,
+                attended: attended?,
                 middle_norm: Norm::load(width, from.pp("attention.output.LayerNorm"))?,
-                up: dense("intermediate.dense", [wide, width])?,
-                down: dense("output.dense", [width, wide])?,
+                up: up?,
+                down: down?,
                 last_norm: Norm::load(width, from.pp("output.LayerNorm"))?,
                 relative: deberta
-                    .map(|config| RelativePositions::load(config, &weights.pp("encoder"), index))
+                    .map(|config| RelativePositions::open(config, &file, &positions_name(index)))
                     .transpose()?,
             })
         };
@@ -99,14 +150,13 @@ impl RoundedBert {
             layer.key.apply(&input, keys);
             layer.value.apply(&input, values);
         });
-        let memory = Memory::new(&keys, values, width);
+        let memory = Memory::new(isa, &keys, &values, width, self.config.num_attention_heads);
         hidden.truncate(rows * width);
-        let heads = self.config.num_attention_heads;
-        let relative = layer.relative.as_ref().map(|positions| positions.beside(isa, heads, &keys));
+        let relative = layer.relative.as_ref().map(|positions| positions.beside(isa, &keys));
         hidden.par_chunks_mut(tile).enumerate().for_each(|(index, hidden)| {
             self.finish_tile(layer, hidden, |queries| match &relative {
                 Some(relative) => relative.attend(isa, &memory, index * tile / width, queries),
-                None => memory.attend(isa, heads, queries),
+                None => memory.attend(isa, queries),
             });
         });
     }

@@ -1,11 +1,8 @@
-//! What batching needs of a model. llama.cpp runs any model on any device; ragwell's own kernels run 8-bit ones on a
-//! CPU, faster.
+//! What batching needs of a model. llama.cpp runs any model on any device; ragwell's own decoder runs those that it
+//! can train on a CPU, faster.
 
-mod attention;
-mod cache;
 mod footprint;
 mod kernels;
-mod weights;
 
 use anyhow::Result;
 use ragwell_weights::adapter::Adapter;

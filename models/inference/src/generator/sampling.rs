@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use ragwell_core::Random;
-use ragwell_core::sampling::{Drawn, Sampler, StopTokens};
+use ragwell_core::sampling::{Drawn, Sampler};
 use ragwell_weights::features::Features;
 
 use super::{Generator, SAMPLES_AT_ONCE};
@@ -26,23 +26,11 @@ impl Generator {
         sampler: Sampler,
         random: &mut Random,
     ) -> Result<Vec<Drawn>> {
-        self.sample_until(prompt, images, sampler, &StopTokens::default(), random)
-    }
-
-    /// An answer also ends with any of `stops`.
-    pub fn sample_until(
-        &mut self,
-        prompt: &[u32],
-        images: &[Features],
-        sampler: Sampler,
-        stops: &StopTokens,
-        random: &mut Random,
-    ) -> Result<Vec<Drawn>> {
         self.options.check_fits(prompt.len() + sampler.max_tokens)?;
         let at_once = SAMPLES_AT_ONCE.min((self.options.context_tokens - prompt.len()) / sampler.max_tokens);
         let adapter = self.session.has_adapter(SAMPLING).then_some(SAMPLING);
         let logits = self.logits(prompt, images, adapter)?;
-        let start = Start { position: prompt.len(), logits, sampler, stops, adapter };
+        let start = Start { position: prompt.len(), logits, sampler, adapter };
         let mut answers = vec![Drawn::default(); sampler.answers];
         for wave in answers.chunks_mut(at_once) {
             start.draw(wave, self, random)?;
@@ -58,20 +46,14 @@ struct Start<'a> {
     position: usize,
     logits: Vec<f32>,
     sampler: Sampler,
-    stops: &'a StopTokens,
 }
 
 impl Start<'_> {
-    /// Adds a token to the answer, and returns it if the answer goes on.
-    fn extend(&self, answer: &mut Drawn, logits: &[f32], random: &mut Random) -> Option<u32> {
-        self.sampler.extend(answer, logits, random).filter(|&token| !self.stops.contains(token))
-    }
-
     fn draw(&self, answers: &mut [Drawn], generator: &mut Generator, random: &mut Random) -> Result<()> {
         let mut open = Vec::new();
         for (index, answer) in answers.iter_mut().enumerate() {
             generator.branch(0, index + 1, self.position)?;
-            open.extend(self.extend(answer, &self.logits, random).map(|token| (index, token)));
+            open.extend(self.sampler.extend(answer, &self.logits, random).map(|token| (index, token)));
         }
         let mut start = self.position;
         while !open.is_empty() {
@@ -86,7 +68,7 @@ impl Start<'_> {
             let logits = generator.step(Step { adapter: self.adapter, pieces, background: false })?;
             start += 1;
             for ((index, _), logits) in std::mem::take(&mut open).into_iter().zip(logits) {
-                open.extend(self.extend(&mut answers[index], &logits, random).map(|token| (index, token)));
+                open.extend(self.sampler.extend(&mut answers[index], &logits, random).map(|token| (index, token)));
             }
         }
         (1..=answers.len()).try_for_each(|sequence| generator.branch(sequence, sequence, 0))

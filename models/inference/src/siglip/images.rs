@@ -3,15 +3,15 @@
 use anyhow::{Result, ensure};
 use image::RgbImage;
 use image::imageops::{FilterType, resize};
-use ragwell_kernels::{Matrix, MatrixMut, Write};
+use ragwell_kernels::{Matrix, MatrixMut, PairsBuffer, Write};
 
 use super::tower::{Mlp, Parts, Tower};
 use crate::layers::{Dense, Memory};
 
 /// From pixels to a state for each patch.
 pub struct PatchTower {
-    /// In f32, with a row for each of a patch's values, so that the pixels are not rounded.
-    patch_weights: Vec<f32>,
+    /// With a row for each of a patch's values. The pixels are not rounded to 8 bits a second time.
+    patch_weights: PairsBuffer,
     patch_bias: Vec<f32>,
     pub tower: Tower,
 }
@@ -45,18 +45,17 @@ impl PatchTower {
         ensure!((1..=side).contains(&patch), "its config.json is damaged");
         let tower = Tower::load(parts, (side / patch).pow(2), "post_layernorm")?;
         let filters = tower.parts.read("embeddings.patch_embedding.weight", &[width, 3, patch, patch])?;
-        let mut patch_weights = vec![0.0; filters.len()];
-        MatrixMut::new(&mut patch_weights, width).copy_from(Matrix::new(&filters, 3 * patch * patch).transposed());
+        let patch_weights = PairsBuffer::new(tower.parts.isa, Matrix::new(&filters, 3 * patch * patch).transposed());
         Ok(Self { patch_weights, patch_bias: tower.parts.read("embeddings.patch_embedding.bias", &[width])?, tower })
     }
 
     pub fn forward(&self, image: &RgbImage) -> Vec<f32> {
         let (parts, config) = (&self.tower.parts, &self.tower.parts.config);
         let (pixels, width) = (patches(image, config.image_size as u32, config.patch_size as u32), config.hidden_size);
-        let inputs = self.patch_weights.len() / width;
+        let inputs = 3 * config.patch_size * config.patch_size;
         let mut hidden = self.patch_bias.repeat(pixels.len() / inputs);
-        let (pixels, weights) = (Matrix::new(&pixels, inputs), Matrix::new(&self.patch_weights, width));
-        parts.isa.multiply(pixels, weights, Write::Add, MatrixMut::new(&mut hidden, width));
+        let pixels = Matrix::new(&pixels, inputs);
+        parts.isa.multiply(pixels, self.patch_weights.view(), Write::Add, MatrixMut::new(&mut hidden, width));
         self.tower.forward(hidden)
     }
 }
@@ -90,7 +89,7 @@ impl ImageSide {
         let width = config.hidden_size;
         let [keys, values] = parts.apply([&self.key, &self.value], &self.patches.forward(image), width);
         let mut gathered = self.query.clone();
-        Memory::new(&keys, values, width).attend(parts.isa, config.num_attention_heads, &mut gathered);
+        Memory::new(parts.isa, &keys, &values, width, config.num_attention_heads).attend(parts.isa, &mut gathered);
         let [mut pooled] = parts.apply([&self.attended], &gathered, width);
         parts.add_mlp(&self.mlp, &mut pooled);
         pooled

@@ -162,16 +162,15 @@ impl Tower {
     /// From a vector for each of its positions to their last hidden states.
     pub fn forward(&self, mut hidden: Vec<f32>) -> Vec<f32> {
         let (parts, width) = (&self.parts, self.parts.config.hidden_size);
-        // Text is one full tile, which would leave all cores but one idle.
-        let tile = tile_length((hidden.len() / width).div_ceil(rayon::current_num_threads()), width);
+        let tile = tile_length(hidden.len() / width, width);
         parts.isa.add(&self.positions, &mut hidden);
         for Layer { norm, query, key, value, attended, mlp } in &self.layers {
             let project = |rows| parts.apply([query, key, value], &parts.normed(rows, norm), width);
             let tiles: Vec<_> = hidden.par_chunks(tile).map(project).collect();
             let [keys, values] = [1, 2].map(|part| Vec::from_iter(tiles.iter().map(|tile| &tile[part][..])).concat());
-            let memory = Memory::new(&keys, values, width);
+            let memory = Memory::new(parts.isa, &keys, &values, width, parts.config.num_attention_heads);
             hidden.par_chunks_mut(tile).zip(tiles).for_each(|(hidden, [mut queries, ..])| {
-                memory.attend(parts.isa, parts.config.num_attention_heads, &mut queries);
+                memory.attend(parts.isa, &mut queries);
                 let [change] = parts.apply([attended], &queries, width);
                 parts.isa.add(&change, hidden);
                 parts.add_mlp(mlp, hidden);

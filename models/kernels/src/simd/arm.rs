@@ -2,7 +2,7 @@
 
 use std::arch::aarch64::*;
 
-use super::{Kernel, Simd, intrinsics};
+use super::{Kernel, Simd, TRANSPOSED, intrinsics};
 
 #[target_feature(enable = "dotprod")]
 pub fn with_dot_product<K: Kernel>(kernel: K) -> K::Output {
@@ -33,10 +33,43 @@ impl<const DOT_PRODUCT: bool> Simd for Neon<DOT_PRODUCT> {
             vst1q_f32(lanes.as_mut_ptr(), values);
             to.copy_from_nonoverlapping(lanes.as_ptr(), count)
         }
+        fn add(a: float32x4_t, b: float32x4_t) -> float32x4_t { vaddq_f32(a, b) }
+        fn sub(a: float32x4_t, b: float32x4_t) -> float32x4_t { vsubq_f32(a, b) }
         fn mul(a: float32x4_t, b: float32x4_t) -> float32x4_t { vmulq_f32(a, b) }
+        fn max(a: float32x4_t, b: float32x4_t) -> float32x4_t { vmaxq_f32(a, b) }
+        fn low_bits_as_exponent(values: float32x4_t) -> float32x4_t {
+            vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(values)))
+        }
+        fn zero_where_under(values: float32x4_t, tested: float32x4_t, limit: float32x4_t) -> float32x4_t {
+            vbslq_f32(vcltq_f32(tested, limit), vdupq_n_f32(0.0), values)
+        }
         fn mul_add(a: float32x4_t, b: float32x4_t, c: float32x4_t) -> float32x4_t { vfmaq_f32(c, a, b) }
+        fn swap(values: float32x4_t, distance: usize) -> float32x4_t {
+            if distance == 1 { vrev64q_f32(values) } else { vextq_f32::<2>(values, values) }
+        }
+        fn widen(pairs: float32x4_t, is_odd: bool) -> float32x4_t {
+            let pairs = vreinterpretq_u32_f32(pairs);
+            vreinterpretq_f32_u32(if is_odd { vandq_u32(pairs, vdupq_n_u32(!0xFFFF)) } else { vshlq_n_u32::<16>(pairs) })
+        }
         fn splat_int(value: i32) -> int32x4_t { vdupq_n_s32(value) }
         fn load_ints(from: *const u8) -> int32x4_t { vreinterpretq_s32_u8(vld1q_u8(from)) }
+        fn store_ints(to: *mut u8, values: int32x4_t) { vst1q_u8(to, vreinterpretq_u8_s32(values)) }
+        fn store_transposed(to: *mut u8, _stride: usize, values: int32x4_t) {
+            Self::store_ints(to, Self::look_up(values, Self::load_table(TRANSPOSED.as_ptr())))
+        }
+        fn xor(a: int32x4_t, b: int32x4_t) -> int32x4_t { veorq_s32(a, b) }
+        fn nibbles(bytes: int32x4_t) -> [int32x4_t; 2] {
+            let bytes = vreinterpretq_u8_s32(bytes);
+            [vreinterpretq_s32_u8(vandq_u8(bytes, vdupq_n_u8(15))), vreinterpretq_s32_u8(vshrq_n_u8::<4>(bytes))]
+        }
+        fn load_table(from: *const u8) -> int32x4_t { Self::load_ints(from) }
+        fn look_up(table: int32x4_t, nibbles: int32x4_t) -> int32x4_t {
+            vreinterpretq_s32_u8(vqtbl1q_u8(vreinterpretq_u8_s32(table), vreinterpretq_u8_s32(nibbles)))
+        }
+        fn look_up_either(tables: [int32x4_t; 2], nibbles: int32x4_t, flags: int32x4_t, bit: i32) -> int32x4_t {
+            let is_second = vreinterpretq_u32_u8(vtstq_u8(vreinterpretq_u8_s32(flags), vdupq_n_u8(1 << bit)));
+            vbslq_s32(is_second, Self::look_up(tables[1], nibbles), Self::look_up(tables[0], nibbles))
+        }
         fn dot(sums: int32x4_t, weights: int32x4_t, inputs: int32x4_t) -> int32x4_t {
             if DOT_PRODUCT {
                 return signed_dot(sums, weights, inputs);

@@ -1,6 +1,7 @@
 //! Which decoder runs, and on what.
 
 use anyhow::{Context, Result};
+use ragwell_decoder::{Packing, Weights};
 use ragwell_kernels::Isa;
 use ragwell_weights::architecture::Architecture;
 use ragwell_weights::base::ModelFolder;
@@ -14,7 +15,7 @@ use crate::memory::{Footprint, Needs};
 pub enum Backend {
     /// Candle in f32 on the CPU: the reference.
     Plain,
-    /// 8-bit weights, rounded as the generator's are, and ragwell's own CPU kernels.
+    /// Ragwell's own CPU kernels, on the packed weights that also answer.
     Fast(Isa, Quantization),
     Gpu(GpuOptions),
 }
@@ -22,8 +23,8 @@ pub enum Backend {
 impl Backend {
     /// What the setting `train.kernels` allows, from the fastest to the smallest.
     pub fn candidates(kernels: &str, device: Device, served_as: Quantization) -> Result<Vec<Self>> {
-        let blocks =
-            if matches!(served_as, Quantization::F32 | Quantization::F16) { Quantization::Q8_0 } else { served_as };
+        let is_coarse = matches!(served_as, Quantization::Q5_0 | Quantization::Q4_0);
+        let blocks = if is_coarse { served_as } else { Quantization::Q8_0 };
         let on_gpu = |bases: &[Option<Quantization>]| {
             let packed = bases.iter().map(|&quantized| GpuOptions { quantized, ..GpuOptions::new(device) });
             packed.flat_map(|options| [options, GpuOptions { packed_rows: 0, ..options }]).map(Self::Gpu).collect()
@@ -53,7 +54,7 @@ impl Backend {
     pub fn footprint(self, shape: &Architecture, needs: Needs) -> Footprint {
         match self {
             Self::Plain => plain::footprint(shape, needs),
-            Self::Fast(..) => fast::footprint(shape, needs),
+            Self::Fast(_, served_as) => fast::footprint(shape, served_as.bits(shape), needs),
             Self::Gpu(options) => gpu::footprint(shape, needs, options),
         }
     }
@@ -65,10 +66,13 @@ impl Backend {
 
     /// The activations of `kept_layers` layers wait for the backward pass, and the others are computed again.
     /// The decoder must be loaded and used on one thread of one rayon pool.
-    pub fn load(self, model: &ModelFolder, kept_layers: usize) -> Result<Box<dyn Decoder>> {
+    pub fn load(self, model: &ModelFolder, kept_layers: usize, packing: Packing) -> Result<Box<dyn Decoder>> {
         Ok(match self {
             Self::Plain => Box::new(plain::PlainDecoder::load(model)?),
-            Self::Fast(isa, served_as) => Box::new(fast::FastDecoder::load(model, isa, served_as, kept_layers)?),
+            Self::Fast(isa, served_as) => {
+                let weights = Weights::open(model, isa, served_as.bits(&model.architecture), packing)?;
+                Box::new(fast::FastDecoder::new(weights, kept_layers))
+            }
             Self::Gpu(options) => Box::new(gpu::GpuDecoder::load(model, options, kept_layers)?),
         })
     }

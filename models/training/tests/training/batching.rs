@@ -5,8 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use proptest::prelude::*;
 use ragwell_core::generation::{Decoding, Generation};
 use ragwell_core::sampling::{Sampling, greedy};
-use ragwell_inference::{Batcher, Engine, Event, GeneratorOptions, KernelEngine, Order, Piece, Step};
-use tempfile::TempDir;
+use ragwell_inference::{Batcher, Engine, Event, GeneratorOptions, Order, Piece, Step};
 
 use crate::*;
 
@@ -15,22 +14,15 @@ const OPTIONS: GeneratorOptions =
     GeneratorOptions { device: Device::Cpu, threads: 1, context_tokens: 256, replies: 4, cache_tokens: 300 };
 
 impl Fixture {
-    fn kernels(&self, isa: Isa, threads: usize) -> (KernelEngine, TempDir) {
-        let (folder, pool) = (self.converted(Quantization::Q8_0), || {
-            rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
-        });
-        let engine =
-            KernelEngine::load(&folder.path().join("base.gguf"), &self.model.architecture, isa, [pool(), pool()]);
-        (engine.unwrap(), folder)
-    }
-
     pub fn batcher(&self, with_kernels: bool) -> Batcher {
-        let (engine, folder): (Box<dyn Engine>, _) = match with_kernels {
-            true => Some(self.kernels(Isa::available()[0], 2)).map(|(engine, folder)| (Box::new(engine) as _, folder)),
-            false => Some(self.generator_with(OPTIONS)).map(|(engine, folder)| (Box::new(engine) as _, folder)),
+        if with_kernels {
+            let vocabulary = self.cache.path().join("vocabulary.gguf");
+            ragwell_weights::gguf::write_vocabulary(&self.model, &vocabulary).unwrap();
+            return Batcher::new(Box::new(self.kernels(Isa::available()[0], Bits::Eight, 2)), &vocabulary, OPTIONS)
+                .unwrap();
         }
-        .unwrap();
-        Batcher::new(engine, &folder.path().join("base.gguf"), OPTIONS).unwrap()
+        let (engine, folder) = self.generator_with(OPTIONS);
+        Batcher::new(Box::new(engine), &folder.path().join("base.gguf"), OPTIONS).unwrap()
     }
 
     /// An adapter's id is the factor that it is scaled by.
@@ -59,7 +51,7 @@ fn order(prompt: impl IntoIterator<Item = u32>, adapter: Option<&str>) -> Order 
     Order { prompt: Vec::from_iter(prompt), adapter: adapter.map(Into::into), decoding, ..Order::default() }
 }
 
-fn feed(engine: &mut dyn Engine, adapter: Option<&str>, pieces: &[(usize, usize, &[u32])]) -> Vec<Vec<f32>> {
+pub fn feed(engine: &mut dyn Engine, adapter: Option<&str>, pieces: &[(usize, usize, &[u32])]) -> Vec<Vec<f32>> {
     let piece = |&(sequence, start, tokens): &(usize, usize, &[u32])| Piece {
         image_rows: Vec::new(),
         sequence,
@@ -76,7 +68,8 @@ fn the_kernels_give_the_plain_decoder_s_logits_with_and_without_an_adapter() {
         .into_iter()
         .flat_map(|family| Isa::available().into_iter().map(move |isa| (Fixture::open(family), isa)))
     {
-        let ((mut engine, _folder), prompt) = (fixture.kernels(isa, 3), Vec::from_iter((0..150).map(|n| n * 7 % 250)));
+        let mut engine = fixture.kernels(isa, Bits::Eight, 3);
+        let prompt = Vec::from_iter((0..150).map(|n| n * 7 % 250));
         engine.add_adapter("a", &fixture.adapter).unwrap();
         let expected = [1.0, 0.0]
             .map(|scale| last_logits(&mut *fixture.decoder(PLAIN, &fixture.adapter.scaled(scale)), &prompt, 150));
@@ -97,7 +90,7 @@ proptest! {
         shared in 0.0..1.0,
     ) {
         let (fixture, isa) = (Fixture::open("qwen3"), Isa::available()[0]);
-        let [mut whole, mut engine] = [1, 3].map(|threads| fixture.kernels(isa, threads).0);
+        let [mut whole, mut engine] = [1, 3].map(|threads| fixture.kernels(isa, Bits::Five, threads));
         [&mut whole, &mut engine].into_iter().for_each(|engine| engine.add_adapter("a", &fixture.adapter).unwrap());
         let expected = feed(&mut whole, Some("a"), &[(0, 0, &tokens)]);
         for (index, part) in tokens.chunks(cut).enumerate() {
@@ -132,7 +125,7 @@ fn a_crowd_with_many_adapters_gets_what_each_would_get_alone_from_a_new_model() 
 #[test]
 fn guessing_changes_no_token() {
     let (fixture, mut tokens) = (Fixture::open("llama"), vec![1, 2, 3]);
-    let (mut engine, _folder) = fixture.kernels(Isa::available()[0], 1);
+    let mut engine = fixture.kernels(Isa::available()[0], Bits::Eight, 1);
     for _ in 0..120 {
         engine.branch(0, 0, 0).unwrap();
         tokens.push(greedy(&feed(&mut engine, None, &[(0, 0, &tokens)]).pop().unwrap()));

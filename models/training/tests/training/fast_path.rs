@@ -2,8 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use ragwell_core::sampling::{Sampler, Sampling, StopTokens};
-use ragwell_training::continuation::Continuer;
+use ragwell_core::sampling::{Sampler, Sampling};
 use ragwell_training::losses::CrossEntropy;
 use ragwell_training::memory::{Needs, Room, plan};
 use ragwell_training::rollout::Rollout;
@@ -11,6 +10,8 @@ use ragwell_training::rollout::Rollout;
 use crate::*;
 
 pub const SUM: CrossEntropy = CrossEntropy { weight: 1.0 };
+/// Keys in other places are summed in another order, and a last bit can change how later values are rounded to 8.
+const REROUNDED: f32 = 0.005;
 
 pub fn groups() -> impl Strategy<Value = Group> {
     let tokens = |longest: usize| prop::collection::vec(0..256u32, 1..longest);
@@ -36,7 +37,7 @@ proptest! {
         for backend in fast_backends() {
             let [kept, recomputed] = [2, 1].map(|kept_layers| {
                 rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-                    let mut decoder = backend.load(&fixture.model, kept_layers).unwrap();
+                    let mut decoder = backend.load(&fixture.model, kept_layers, fixture.packing()).unwrap();
                     decoder.set_adapter(&fixture.adapter).unwrap();
                     // Buffers are reused, and nothing of one pass may reach the next.
                     fixture.gradient(&mut *decoder, &first, &SUM);
@@ -51,7 +52,7 @@ proptest! {
     #[test]
     fn a_shared_prompt_gives_what_separate_sequences_give(group in groups()) {
         let fixture = Fixture::open("qwen2");
-        for (backend, tolerance) in [(PLAIN, 1e-4), (fast_backends()[0], 0.02)] {
+        for (backend, [for_scores, for_gradients]) in [(PLAIN, [1e-5, 1e-4]), (fast_backends()[0], [REROUNDED, 0.08])] {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
             let (mut log_probs, mut gradient) = (Vec::new(), vec![0.0; fixture.adapter.values().len()]);
             for answer in &group.answers {
@@ -59,8 +60,8 @@ proptest! {
                 log_probs.extend(decoder.log_probs(&alone).unwrap().concat());
                 decoder.add_gradient(&alone, &SUM, &mut gradient).unwrap();
             }
-            prop_assert!(distance(&decoder.log_probs(&group).unwrap().concat(), &log_probs) < 1e-5);
-            prop_assert!(distance(&fixture.gradient(&mut *decoder, &group, &SUM).1, &gradient) < tolerance);
+            prop_assert!(distance(&decoder.log_probs(&group).unwrap().concat(), &log_probs) < for_scores);
+            prop_assert!(distance(&fixture.gradient(&mut *decoder, &group, &SUM).1, &gradient) < for_gradients);
         }
     }
 
@@ -71,7 +72,7 @@ proptest! {
         for backend in fast_backends().into_iter().chain([PLAIN]) {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
             let rollout = Rollout::sample(&mut *decoder, &group.prompt, &[], sampler, &mut ragwell_core::random(seed, "", 0)).unwrap();
-            prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < 1e-5);
+            prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < if backend == PLAIN { 1e-5 } else { REROUNDED });
         }
     }
 }
@@ -87,56 +88,4 @@ fn a_tight_limit_keeps_fewer_layers_and_an_impossible_one_says_what_to_change() 
     assert_eq!(keep(1000).unwrap(), 30);
     assert!((2..30).contains(&keep(200).unwrap()));
     assert!(keep(50).unwrap_err().to_string().contains("train.memory_limit_mb"));
-}
-
-#[test]
-fn texts_that_are_continued_side_by_side_do_not_see_each_other() {
-    let (fixture, beginning) = (Fixture::open("llama"), vec![5, 6, 7]);
-    let mut continuer = Continuer::new(fixture.decoder(fast_backends()[0], &fixture.adapter), beginning.clone());
-    let sampler =
-        Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 1, max_tokens: 4, end_token: 0 };
-    let (mut alone, mut random) =
-        (fixture.decoder(fast_backends()[0], &fixture.adapter), ragwell_core::random(0, "", 0));
-    // The second call finds the beginning already computed.
-    for texts in [vec![vec![vec![10, 11], vec![12]], vec![vec![20]]], vec![vec![vec![30]], vec![vec![40, 41, 42]]]] {
-        for (cues, lines) in
-            texts.iter().zip(continuer.draw(&texts, sampler, &StopTokens::default(), &mut random).unwrap())
-        {
-            let mut prompt = beginning.clone();
-            assert_eq!(cues.len(), lines.len());
-            for (cue, line) in cues.iter().zip(lines) {
-                prompt.extend(cue);
-                let expected = alone.log_probs(&Group {
-                    prompt: prompt.clone(),
-                    images: Vec::new(),
-                    answers: vec![line.tokens.clone()],
-                });
-                assert!(distance(&line.log_probs, &expected.unwrap()[0]) < 0.01);
-                prompt.extend(line.tokens);
-            }
-        }
-    }
-}
-
-#[test]
-fn both_engines_end_a_line_at_any_stop_token_and_the_next_cue_follows_the_cut_line() {
-    let fixture = Fixture::open("qwen2");
-    let stops = StopTokens((0..272).step_by(2).map(|token| (token, vec![9, 11])).collect());
-    let sampling = Sampling { temperature: 5.0, top_p: 1.0 };
-    let sampler = Sampler { sampling, answers: 6, max_tokens: 40, end_token: u32::MAX };
-    let mut random = ragwell_core::random(0, "", 0);
-    let ends_at_its_first_stop =
-        |tokens: &[u32]| tokens.iter().position(|&token| stops.contains(token)) == Some(tokens.len() - 1);
-
-    let mut generator = fixture.generator().0;
-    let drawn = generator.sample_until(&[5, 6, 7], &[], sampler, &stops, &mut random).unwrap();
-    assert!(drawn.iter().all(|line| ends_at_its_first_stop(&line.tokens)), "{drawn:?}");
-
-    let mut continuer = Continuer::new(fixture.decoder(PLAIN, &fixture.adapter), vec![5, 6, 7]);
-    let lines = continuer.draw(&[vec![vec![10], vec![12]]], sampler, &stops, &mut random).unwrap().remove(0);
-    assert!(lines.iter().all(|line| ends_at_its_first_stop(&line.tokens)), "{lines:?}");
-    let prompt = [vec![5, 6, 7, 10], stops.cut(&lines[0].tokens), vec![12]].concat();
-    let group = Group { prompt, images: Vec::new(), answers: vec![lines[1].tokens.clone()] };
-    let expected = fixture.decoder(PLAIN, &fixture.adapter).log_probs(&group).unwrap();
-    assert!(distance(&lines[1].log_probs, &expected[0]) < 1e-3);
 }

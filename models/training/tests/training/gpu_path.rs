@@ -18,7 +18,7 @@ impl Fixture {
         };
         let (terms, mut gradient) =
             (Vec::from_iter(groups.iter().enumerate().map(term)), vec![0.0; self.adapter.values().len()]);
-        let mut decoder = backend.load(&self.model, kept_layers).unwrap();
+        let mut decoder = backend.load(&self.model, kept_layers, self.packing()).unwrap();
         decoder.set_adapter(&self.adapter).unwrap();
         (decoder.add_gradients(&terms, &mut gradient).unwrap(), gradient)
     }

@@ -107,7 +107,7 @@ impl Lesson {
 
     pub fn learner(&self, adapter: &Adapter) -> Learner {
         let settings = OptimizerSettings { weight_decay: 0.01, max_gradient_norm: 1.0 };
-        let local = Local::new(fast_backends()[0].load(&self.fixture.model, 2).unwrap(), None);
+        let local = Local::new(fast_backends()[0].load(&self.fixture.model, 2, self.fixture.packing()).unwrap(), None);
         let learner = Learner::new(Box::new(local), adapter.clone(), settings);
         self.previous.clone().into_iter().fold(learner.unwrap(), Learner::after)
     }

@@ -10,6 +10,7 @@ mod gpu_path;
 mod image_stages;
 mod lesson;
 mod mixing;
+mod packing;
 mod reference;
 mod rewards;
 mod serving;
@@ -20,7 +21,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use candle_core::Tensor;
-use ragwell_kernels::Isa;
+use ragwell_decoder::{Packing, Weights};
+use ragwell_inference::KernelEngine;
+use ragwell_kernels::{Bits, Isa};
 use ragwell_training::decoder::{Backend, Decoder, GpuOptions, Group, Rows};
 use ragwell_training::losses::Objective;
 use ragwell_weights::adapter::Adapter;
@@ -28,6 +31,7 @@ use ragwell_weights::adapter_files::tensor_names;
 use ragwell_weights::base::ModelFolder;
 use ragwell_weights::device::Device;
 use ragwell_weights::gguf::Quantization;
+use tempfile::TempDir;
 
 const FAMILIES: [&str; 4] = ["llama", "llama3", "qwen2", "qwen3"];
 const PLAIN: Backend = Backend::Plain;
@@ -47,6 +51,7 @@ struct Fixture {
     /// A and B are both non-zero.
     adapter: Adapter,
     group: Group,
+    cache: TempDir,
 }
 
 impl Fixture {
@@ -58,7 +63,8 @@ impl Fixture {
             candle_core::safetensors::load(folder.join("reference.safetensors"), &candle_core::Device::Cpu).unwrap();
         let ids: Vec<u32> = tensors["ids"].to_dtype(candle_core::DType::U32).unwrap().to_vec1().unwrap();
         let group = Group { prompt: ids[..16].into(), images: Vec::new(), answers: vec![ids[16..].into()] };
-        let mut fixture = Self { adapter: Adapter::untrained(&model.architecture, 4, 8.0, 0), model, tensors, group };
+        let adapter = Adapter::untrained(&model.architecture, 4, 8.0, 0);
+        let mut fixture = Self { adapter, model, tensors, group, cache: TempDir::new().unwrap() };
         let values = fixture.in_adapter_layout("");
         fixture.adapter.values_mut().copy_from_slice(&values);
         fixture
@@ -77,8 +83,17 @@ impl Fixture {
         names.flat_map(|name| self.values(&format!("{prefix}{name}"))).collect()
     }
 
+    fn packing(&self) -> Packing<'_> {
+        Packing::quietly(self.cache.path())
+    }
+
+    fn kernels(&self, isa: Isa, bits: Bits, threads: usize) -> KernelEngine {
+        let pool = || rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        KernelEngine::new(Weights::open(&self.model, isa, bits, self.packing()).unwrap(), [pool(), pool()])
+    }
+
     fn decoder(&self, backend: Backend, adapter: &Adapter) -> Box<dyn Decoder> {
-        let mut decoder = backend.load(&self.model, usize::MAX).unwrap();
+        let mut decoder = backend.load(&self.model, usize::MAX, self.packing()).unwrap();
         decoder.set_adapter(adapter).unwrap();
         decoder
     }

@@ -13,9 +13,9 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
         let expected = fixture.in_adapter_layout("grad.");
         // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and its gradients by twice that.
         let fast = fast_backends().into_iter().map(|fast| {
-            // These round their inputs a third of a bit more coarsely.
+            // These round their inputs half a bit more coarsely.
             let in_pairs = matches!(fast, Backend::Fast(isa, _) if isa.sums_pairs());
-            (fast, [0.06, 0.01, if in_pairs { 0.15 } else { 0.12 }])
+            (fast, [0.06, 0.01, if in_pairs { 0.2 } else { 0.15 }])
         });
         for (backend, [for_logits, for_loss, for_gradients]) in fast.chain([
             (PLAIN, [1e-4; 3]),

@@ -8,8 +8,8 @@ use ragwell_core::generation::Decoding;
 use ragwell_core::images::{IMAGE_ROW, Image, PromptImage};
 use ragwell_core::prompt::ChatEncoder;
 use ragwell_inference::{
-    Batcher, Engine, Generator, GeneratorOptions, GgufTokenizer, KernelEngine, KernelProjector, Mtmd, Order, Piece,
-    Projector, Step, Vision,
+    Batcher, Engine, Generator, GeneratorOptions, GgufTokenizer, KernelProjector, Mtmd, Order, Piece, Projector, Step,
+    Vision,
 };
 use ragwell_training::decoder::Pooling;
 use ragwell_training::losses::CrossEntropy;
@@ -87,7 +87,13 @@ impl Smol {
         Self {
             tokenizer: ChatTokenizer::load(&folder).unwrap(),
             vision: <dyn Vision>::of_folder(&model).unwrap(),
-            fixture: Fixture { model, tensors: tensors("smolvlm"), adapter, group: Group::default() },
+            fixture: Fixture {
+                model,
+                tensors: tensors("smolvlm"),
+                adapter,
+                group: Group::default(),
+                cache: tempfile::tempdir().unwrap(),
+            },
             base,
             cache,
         }
@@ -141,12 +147,11 @@ fn smolvlm_s_pixels_and_features_agree_with_transformers() {
 #[test]
 fn candle_llama_cpp_and_the_kernels_agree_with_peft_about_an_image() {
     let smol = Smol::open();
-    let (Fixture { model, adapter, .. }, isa) = (&smol.fixture, Isa::available()[0]);
-    let kernels = KernelEngine::load(&smol.gguf(Quantization::Q8_0), &model.architecture, isa, [pool(), pool()]);
-    let mut engines: [(Box<dyn Engine>, f32); 2] = [
-        (Box::new(Generator::load(&smol.gguf(Quantization::F32), OPTIONS).unwrap()), 0.02),
-        (Box::new(kernels.unwrap()), 0.08),
-    ];
+    let adapter = &smol.fixture.adapter;
+    let isa = Isa::available()[0];
+    let kernels = smol.fixture.kernels(isa, Bits::Eight, 2);
+    let mut engines: [(Box<dyn Engine>, f32); 2] =
+        [(Box::new(Generator::load(&smol.gguf(Quantization::F32), OPTIONS).unwrap()), 0.02), (Box::new(kernels), 0.08)];
     engines.iter_mut().for_each(|(engine, _)| engine.add_adapter("tuned", adapter).unwrap());
     for size in [32, 64, 96] {
         let (prompt, (image, file)) = (smol.prompt(size), smol.features("chart.png", size));

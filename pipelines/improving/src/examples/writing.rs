@@ -1,12 +1,10 @@
 //! What the writer is shown to make it ask about a sentence, and which of its questions are kept.
 
-use anyhow::Result;
 use ragwell_answering::english::words::is_function_word;
 use ragwell_answering::english::writing::{self as wording, PLAIN_OPENER, VARIED_OPENERS};
 use ragwell_answering::tables;
 use ragwell_answering::text::{content_words, sentences, share, stems};
 use ragwell_core::context_gate::sigmoid;
-use ragwell_core::sampling::StopTokens;
 use ragwell_core::text::{holds_phrase, one_line, words};
 use ragwell_core::{Passage, Random};
 use rand::RngExt;
@@ -61,18 +59,6 @@ pub fn cues(passage: &Passage, sentence: &str, openers: &[&str]) -> Vec<String> 
         first.insert_str(0, &wording::text_cue(&text));
     }
     cues
-}
-
-/// Every token with a question mark in its text. `vocabulary` has each token's text, by its id.
-pub fn stop_tokens(vocabulary: &[String], encode: impl Fn(&str) -> Result<Vec<u32>>) -> Result<StopTokens> {
-    let mut stops = StopTokens::default();
-    for (token, text) in (0u32..).zip(vocabulary) {
-        let Some(mark) = text.find('?') else { continue };
-        let up_to_the_mark = &text[..=mark];
-        let kept = if up_to_the_mark.len() == text.len() { vec![token] } else { encode(up_to_the_mark)? };
-        stops.0.insert(token, kept);
-    }
-    Ok(stops)
 }
 
 /// The question that the writer began with `opener`, if it is whole and can be asked without the text at hand.
@@ -140,19 +126,6 @@ mod tests {
                 .iter()
                 .all(|opener| opener.starts_with("Wh") && *opener != "When")
         );
-    }
-
-    #[test]
-    fn any_token_with_a_question_mark_stops_the_question_and_is_cut_there() {
-        let vocabulary = [" ramp", "\n", ")", "?", "?\n", ")?", ")?\n\n", "??"].map(String::from);
-        let id = |character: char| vocabulary.iter().position(|text| text.chars().eq([character])).unwrap() as u32;
-        let stops = stop_tokens(&vocabulary, |text| Ok(text.chars().map(id).collect())).unwrap();
-        assert_eq!(Vec::from_iter((0..8).filter(|&token| stops.contains(token))), [3, 4, 5, 6, 7]);
-        assert_eq!(stops.cut(&[0, 3]), [0, 3]);
-        assert_eq!(stops.cut(&[0, 4]), [0, 3]);
-        assert_eq!(stops.cut(&[0, 5]), [0, 5]);
-        assert_eq!(stops.cut(&[0, 6]), [0, 2, 3]);
-        assert_eq!(stops.cut(&[0, 7]), [0, 3]);
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub struct Parts<'a> {
 /// The path that people's questions take.
 pub trait Serving: Sync {
     fn answer(&self, request: Request, call: &Call) -> Result<Answer>;
-    /// The most questions to ask together: one, or as many as a cluster's generators write at once.
+    /// The most questions to ask together: a few, or as many as a cluster's generators write at once.
     fn batch_size(&self, modality: Modality, call: &Call) -> Result<usize>;
 }
 
