@@ -59,7 +59,7 @@ impl Linear {
 
     /// `store` gets the outputs, a panel at a time.
     pub fn forward<T: Send>(&self, isa: Isa, tiles: &[Quantized], out: MatrixMut<T>, store: impl Fn(Panel<T>) + Sync) {
-        self.multiply(Direction::Forward, tiles, out, |panel| {
+        self.multiply(isa, Direction::Forward, tiles, out, |panel| {
             self.packed.scale_panel(isa, panel.columns.clone(), &self.bias, panel.sums);
             store(panel);
         });
@@ -68,7 +68,7 @@ impl Linear {
     /// Leaves the input's gradient in `rotated`, from where `read_gradient` takes it.
     pub fn backward(&self, isa: Isa, tiles: &[Quantized], rotated: &mut Buffer) {
         rotated.reshape(tiles.iter().map(Quantized::rows).sum(), self.packed.inputs().next_multiple_of(PANEL));
-        self.multiply(Direction::Backward, tiles, rotated.matrix_mut(), |mut panel| {
+        self.multiply(isa, Direction::Backward, tiles, rotated.matrix_mut(), |mut panel| {
             isa.store_panel(panel.sums, None, &mut panel.out);
         });
     }
@@ -91,6 +91,7 @@ impl Linear {
 
     fn multiply<T: Send>(
         &self,
+        isa: Isa,
         direction: Direction,
         tiles: &[Quantized],
         out: MatrixMut<T>,
@@ -101,6 +102,9 @@ impl Linear {
         // A thread that takes neighbouring panels finds the next one's weights fetched already.
         let run = tasks.len().div_ceil(16 * rayon::current_num_threads());
         tasks.into_par_iter().with_max_len(run).for_each(|(columns, out)| {
+            if direction == Direction::Forward {
+                self.packed.expect_panel(isa, columns.clone(), &self.bias);
+            }
             let mut sums = Spare::take(rows * PANEL);
             self.packed.multiply_panel(direction, tiles, columns.start / PANEL, &mut sums);
             store(Panel { columns, sums: &mut sums, out });

@@ -52,6 +52,11 @@ impl Packed {
         }
     }
 
+    /// A hint that `scale_panel` will soon be called for these `outputs`.
+    pub fn expect_panel(&self, isa: Isa, outputs: Range<usize>, bias: &[f32]) {
+        isa.run(Fetch([&self.scales()[outputs.clone()], &bias[outputs]]));
+    }
+
     /// Turns the forward sums of these `outputs` into their values.
     pub fn scale_panel(&self, isa: Isa, outputs: Range<usize>, bias: &[f32], sums: &mut [f32]) {
         let mut scales = [0.0; PANEL];
@@ -65,6 +70,22 @@ impl Packed {
                 }
             }
         });
+    }
+}
+
+struct Fetch<'a>([&'a [f32]; 2]);
+
+impl Kernel for Fetch<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    unsafe fn run<S: Simd>(self) {
+        for values in self.0 {
+            for value in values.iter().step_by(LINE / size_of::<f32>()).chain(values.last()) {
+                // SAFETY: the caller vouches for `S`.
+                unsafe { S::prefetch(std::ptr::from_ref(value).cast()) }
+            }
+        }
     }
 }
 
@@ -118,11 +139,13 @@ impl Product<'_> {
     /// The squares from `first` on, and then those of the next panel.
     #[inline(always)]
     fn ahead(&self, first: usize) -> Ahead {
-        let square = |index: usize| match index.checked_sub(self.squares) {
-            Some(index) => self.square(self.panel + 1, index),
-            None => self.square(self.panel, index),
-        };
-        let squares = std::array::from_fn(|index| square(first + index));
+        let mut squares = [std::ptr::null(); BLOCK_SQUARES];
+        for (index, square) in zip(first.., &mut squares) {
+            *square = match index.checked_sub(self.squares) {
+                Some(index) => self.square(self.panel + 1, index),
+                None => self.square(self.panel, index),
+            };
+        }
         Ahead { squares, unit_bytes: self.weights.bits.unit_bytes(), fetched: 0 }
     }
 }
