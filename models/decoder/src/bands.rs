@@ -45,7 +45,7 @@ pub struct Band {
 /// The most rows in a band. Wide layers have more weights to fetch for each band, and narrow ones more to gain from the
 /// cache.
 pub fn height(shape: &Architecture) -> usize {
-    (shape.hidden / 8).next_multiple_of(TILE_ROWS).clamp(FEWEST_ROWS, MOST_ROWS)
+    (shape.hidden / 4).next_multiple_of(TILE_ROWS).clamp(FEWEST_ROWS, MOST_ROWS)
 }
 
 /// Cuts rows into bands of at most `height`, as many for each thread if there are rows enough.

@@ -4,6 +4,7 @@ use ragwell_kernels::{Bits, PANEL, Quantized, TILE_ROWS};
 use ragwell_weights::adapter::Layout;
 use ragwell_weights::architecture::Architecture;
 
+use crate::backward::SUMMED_ROWS;
 use crate::bands;
 use crate::cache::PAGE_TOKENS;
 use crate::forward::QUERY_ROWS;
@@ -66,7 +67,7 @@ impl Sizes<'_> {
         let Architecture { intermediate, kv_heads, head_size, .. } = *self.shape;
         let height = bands::height(self.shape).min(rows).next_multiple_of(TILE_ROWS);
         let outputs = self.heads_width().max(2 * intermediate);
-        let products = (height + TILE_ROWS) * self.widest_input() + height * (outputs + 3 * self.rank);
+        let products = (height + 2 * SUMMED_ROWS) * self.widest_input() + height * (outputs + 3 * self.rank);
         let attention = rows * (2 * kv_heads * head_size + 3 * QUERY_ROWS);
         let floats = Layout::new(self.shape, self.rank).layer_length() + products + attention;
         self.threads * (Quantized::size(height, outputs) + FLOAT * floats) + self.cache(rows)

@@ -103,8 +103,10 @@ impl Linear {
         let run = tasks.len().div_ceil(16 * rayon::current_num_threads());
         tasks.into_par_iter().with_max_len(run).for_each(|(columns, out)| {
             if direction == Direction::Forward {
-                self.packed.expect_panel(isa, columns.clone(), &self.bias);
+                isa.prefetch(&self.packed.scales()[columns.clone()]);
+                isa.prefetch(&self.bias[columns.clone()]);
             }
+            isa.prefetch_matrix(&out);
             let mut sums = Spare::take(rows * PANEL);
             self.packed.multiply_panel(direction, tiles, columns.start / PANEL, &mut sums);
             store(Panel { columns, sums: &mut sums, out });

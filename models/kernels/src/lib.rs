@@ -10,6 +10,7 @@ mod packed_product;
 mod pairs;
 mod pairs_product;
 mod peak;
+mod prefetch;
 mod quantized;
 mod simd;
 mod softmax;

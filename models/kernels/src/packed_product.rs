@@ -52,11 +52,6 @@ impl Packed {
         }
     }
 
-    /// A hint that `scale_panel` will soon be called for these `outputs`.
-    pub fn expect_panel(&self, isa: Isa, outputs: Range<usize>, bias: &[f32]) {
-        isa.run(Fetch([&self.scales()[outputs.clone()], &bias[outputs]]));
-    }
-
     /// Turns the forward sums of these `outputs` into their values.
     pub fn scale_panel(&self, isa: Isa, outputs: Range<usize>, bias: &[f32], sums: &mut [f32]) {
         let mut scales = [0.0; PANEL];
@@ -70,22 +65,6 @@ impl Packed {
                 }
             }
         });
-    }
-}
-
-struct Fetch<'a>([&'a [f32]; 2]);
-
-impl Kernel for Fetch<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    unsafe fn run<S: Simd>(self) {
-        for values in self.0 {
-            for value in values.iter().step_by(LINE / size_of::<f32>()).chain(values.last()) {
-                // SAFETY: the caller vouches for `S`.
-                unsafe { S::prefetch(std::ptr::from_ref(value).cast()) }
-            }
-        }
     }
 }
 

@@ -129,6 +129,7 @@ impl Piece {
             column += unsafe {
                 match (self.columns - column) / S::LANES {
                     0 => self.strip::<S, 8, 1, true>(column),
+                    1 if self.rows > 16 && S::REGISTERS == 32 => self.strip::<S, 12, 1, false>(column),
                     1 => self.strip::<S, 8, 1, false>(column),
                     4.. if self.rows <= 2 => self.strip::<S, 2, 4, false>(column),
                     _ if S::REGISTERS < 32 => self.strip::<S, 6, 2, false>(column),

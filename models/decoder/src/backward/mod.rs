@@ -9,6 +9,7 @@ use std::iter::zip;
 use ragwell_kernels::zeros;
 use rayon::prelude::*;
 
+pub use projection::SUMMED_ROWS;
 use projection::{Products, Projections};
 
 use crate::activations::Buffer;

@@ -1,6 +1,5 @@
 //! The backward pass of a stack's product with its adapter.
 
-use std::iter::zip;
 use std::ops::Range;
 
 use ragwell_kernels::{Aligned, Matrix, MatrixMut, PairsBuffer, Quantized, TILE_ROWS, Write, zeros};
@@ -11,6 +10,9 @@ use crate::adapter::LoadedAdapter;
 use crate::forward::Layer;
 use crate::linear::tiles_for;
 use crate::stack::Stack;
+
+/// The rows whose gradients are summed in registers.
+pub const SUMMED_ROWS: usize = 72;
 
 /// What one thread's products work in.
 pub struct Products {
@@ -55,24 +57,35 @@ impl<'a> Projections<'a> {
         let rank = layout.rank;
         let low_width = rank * stack.projections().len();
         let [_, inputs] = stack.shape(shape);
-        let d_low = d_low.reshape(d_out.count(), low_width).all_mut().chunks_mut(TILE_ROWS * low_width);
-        for (number, (tile, d_low)) in zip(tiles_for(tiles, d_out.count()), d_low).enumerate() {
-            let rows = number * TILE_ROWS..number * TILE_ROWS + d_low.len() / low_width;
-            tile.fill_gradient(isa, d_out.rows(rows.clone()), weights.linears[stack as usize].packed.scales());
-            pairs.fill(isa, self.kept.low[stack as usize].matrix().rows(rows.clone()));
+        let d_low = d_low.reshape(d_out.count(), low_width).all_mut();
+        let scales = weights.linears[stack as usize].packed.scales();
+        let tiles = tiles_for(tiles, d_out.count()).par_iter_mut().zip(d_low.par_chunks_mut(TILE_ROWS * low_width));
+        tiles.zip(d_out.all().par_chunks(TILE_ROWS * scales.len())).for_each(|((tile, d_low), d_out)| {
+            tile.fill_gradient(isa, d_out, scales);
             for part in stack.parts(shape) {
-                let d_out = d_out.matrix().rows(rows.clone()).columns(part.outputs.clone());
-                let [_, d_b] = layout.ranges(0, part.projection);
-                let low = pairs.view().columns(part.low(rank));
-                isa.multiply(d_out.transposed(), low, Write::Add, MatrixMut::new(&mut gradient[d_b], rank));
+                let d_out = Matrix::new(d_out, scales.len()).columns(part.outputs.clone());
                 let b = backward[index][stack as usize].b[part.index].view();
                 isa.multiply(d_out, b, Write::Replace, MatrixMut::new(d_low, low_width).columns(part.low(rank)));
             }
             d_low.iter_mut().for_each(|value| *value *= scale);
-            pairs.fill(isa, Matrix::new(&self.layer.stack_input(stack, self.input, self.kept, rows), inputs));
+        });
+        for first in (0..d_out.count()).step_by(SUMMED_ROWS) {
+            let rows = first..d_out.count().min(first + SUMMED_ROWS);
+            pairs.fill(isa, self.kept.low[stack as usize].matrix().rows(rows.clone()));
+            for part in stack.parts(shape) {
+                let [_, d_b] = layout.ranges(0, part.projection);
+                let d_out = d_out.matrix().rows(rows.clone()).columns(part.outputs.clone()).transposed();
+                isa.multiply(
+                    d_out,
+                    pairs.view().columns(part.low(rank)),
+                    Write::Add,
+                    MatrixMut::new(&mut gradient[d_b], rank),
+                );
+            }
+            pairs.fill(isa, Matrix::new(&self.layer.stack_input(stack, self.input, self.kept, rows.clone()), inputs));
             for part in stack.parts(shape) {
                 let [d_a, _] = layout.ranges(0, part.projection);
-                let d_low = Matrix::new(d_low, low_width).columns(part.low(rank)).transposed();
+                let d_low = Matrix::new(d_low, low_width).rows(rows.clone()).columns(part.low(rank)).transposed();
                 isa.multiply(d_low, pairs.view(), Write::Add, MatrixMut::new(&mut gradient[d_a], inputs));
             }
         }

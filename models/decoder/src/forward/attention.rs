@@ -13,7 +13,7 @@ use crate::cache::{Cache, Entries, PAGE_TOKENS};
 use crate::spare::Spare;
 
 /// The queries that are scored together.
-pub const QUERY_ROWS: usize = 48;
+pub const QUERY_ROWS: usize = 96;
 
 /// The rows that a pass adds to one sequence.
 pub struct Sequence<'a> {

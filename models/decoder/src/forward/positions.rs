@@ -29,6 +29,7 @@ impl Layer<'_> {
     pub fn place_heads(&self, heads: &Buffer<Bf16>, positions: &[usize], placed: &mut Buffer) {
         let [width, _] = Stack::Heads.shape(self.shape);
         placed.reshape(heads.count(), width).tiles_mut().for_each(|(rows, tile)| {
+            self.isa.prefetch(heads.rows(rows.clone()));
             self.isa.widen(heads.rows(rows.clone()), tile);
             for (row, values) in zip(rows, tile.chunks_exact_mut(width)) {
                 for (part, weight) in zip(Stack::Heads.parts(self.shape), &self.weights.head_norms) {

@@ -35,6 +35,10 @@ impl Layer<'_> {
 
     fn read(&self, stack: Stack, source: Source, rows: Range<usize>) -> Spare {
         let [_, width] = stack.shape(self.shape);
+        match source {
+            Source::Normed(values, _) | Source::Plain(values) => self.isa.prefetch(values.rows(rows.clone())),
+            Source::Gated(values) => self.isa.prefetch(values.rows(rows.clone())),
+        }
         let mut input = Spare::take(rows.len() * width);
         match source {
             Source::Normed(hidden, weight) => {
