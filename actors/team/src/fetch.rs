@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ragwell_core::{Call, Modality};
 use ragwell_platform::Priority;
+use ragwell_weights::device::Device;
 use ragwell_weights::progress::on_download;
 
 use crate::resources::engines::Converted;
@@ -19,6 +20,10 @@ pub fn fetch(resources: &Resources, call: &Call) -> Result<(Vec<String>, PathBuf
     Converted::new(&*models.writer_base(call)?, &models.text, &pool, call)?;
     let mut names = vec![models.text.settings.name.clone()];
     names.extend(models.writer.clone());
+    if let Some(drafter) = models.text.drafter(call)? {
+        Converted::new(&drafter, &models.text, &pool, call)?;
+        names.push(drafter.name);
+    }
 
     let has_pictures = data.store()?.has_pictures()?;
     let image_encoder = encoders.image_encoder.as_ref().filter(|_| has_pictures);
@@ -27,9 +32,11 @@ pub fn fetch(resources: &Resources, call: &Call) -> Result<(Vec<String>, PathBuf
         hub.folder(name, |_| Ok(()), &on_download(call))?;
         names.push(name.clone());
     }
-    // Loading packs them, so that the first question need not.
-    encoders.load_embedder(call)?;
-    encoders.load_reranker(call)?;
+    // Loading packs them for a CPU, so that the first question need not. The machine that fetches may have no GPU.
+    if encoders.device == Device::Cpu {
+        encoders.load_embedder(call)?;
+        encoders.load_reranker(call)?;
+    }
     encoders.load_entailment(call)?;
     encoders.reader.as_ref().map(|_| encoders.load_reader(call)).transpose()?;
     if has_pictures && let Some(vision) = models.vision(call)?.filter(|vision| vision.modality == Modality::Image) {

@@ -32,6 +32,7 @@ pub struct Settings {
     pub entailment: String,
     pub image_encoder: String,
     pub writer: String,
+    pub drafter: String,
     pub device: Device,
     pub gpu_memory_mb: usize,
     pub threads: usize,
@@ -120,6 +121,7 @@ impl Settings {
     /// The settings that decide a run's result: those that change only its speed are reset.
     pub fn deciding(&self) -> Self {
         Self {
+            drafter: String::new(),
             threads: 0,
             timeout_seconds: 0,
             gpu_memory_mb: 0,
@@ -146,7 +148,7 @@ impl Settings {
         };
         // A run compares the model's own replies, and withholds none.
         let unused = format!(",\"min_confidence\":{}", serde_json::to_string(&self.answer.min_confidence)?);
-        Ok(serde_json::to_string(&deciding)?.replace(&unused, ""))
+        Ok(serde_json::to_string(&deciding)?.replace(&unused, "").replace(",\"drafter\":\"\"", ""))
     }
 
     /// How long a request may go without progress.

@@ -105,13 +105,14 @@ impl Model {
     fn load(WriterParts { models, threads }: &WriterParts, call: &Call) -> Result<Self> {
         let base = models.writer_base(call)?;
         let folder = base.trainable().context("`writer` must be a hub name or a folder")?;
-        let options = GeneratorOptions {
+        let wanted = GeneratorOptions {
             context_tokens: CONTEXT_TOKENS.min(folder.architecture.max_positions),
             replies: TEXTS_AT_ONCE,
             cache_tokens: TEXTS_AT_ONCE * USUAL_TOKENS,
             ..models.text.settings.generator_options()
         };
         models.text.memory.check_headroom_to_train()?;
+        let options = models.text.memory.fit_writer(&folder.architecture, wanted)?;
         let pools = [threads.background_pool("writer")?, threads.background_pool("writer")?];
         let batcher = Converted::new(&base, &models.text, &pools[0], call)?.into_batcher(options, pools)?;
         Ok(Self { tokenizer: ChatTokenizer::load(&folder.path)?, batcher })

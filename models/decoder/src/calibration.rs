@@ -5,7 +5,7 @@
 
 use std::iter::zip;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ragwell_core::prompt::ChatEncoder;
 use ragwell_weights::base::ModelFolder;
 use ragwell_weights::tokenizer::ChatTokenizer;
@@ -20,6 +20,7 @@ pub fn tokens(model: &ModelFolder) -> Result<Vec<u32>> {
     let mut tokens = ChatTokenizer::load(&model.path)?.encode_text(TEXT)?;
     tokens.retain(|&token| (token as usize) < model.architecture.vocabulary);
     tokens.truncate(MOST_TOKENS.min(model.architecture.max_positions));
+    ensure!(!tokens.is_empty(), "its tokenizer.json does not suit its `vocab_size`; fetch the model again");
     Ok(tokens)
 }
 

@@ -13,7 +13,7 @@ use crate::stack::Stack;
 const FLOAT: usize = size_of::<f32>();
 const BF16: usize = 2;
 
-/// Each method gives bytes.
+/// Sizes are in bytes.
 #[derive(Clone, Copy)]
 pub struct Sizes<'a> {
     pub shape: &'a Architecture,
@@ -40,6 +40,17 @@ impl Sizes<'_> {
     /// One layer's keys and values of one sequence.
     pub fn cache(&self, tokens: usize) -> usize {
         2 * BF16 * tokens.next_multiple_of(PAGE_TOKENS) * self.shape.kv_heads * self.shape.head_size
+    }
+
+    /// The rows that the bands hold after passes of up to `rows`. Each keeps its memory, and fewer rows may make higher bands.
+    pub fn held_rows(&self, rows: usize) -> usize {
+        let mut held = Vec::new();
+        for rows in (1..=rows).rev().step_by(rows.div_ceil(4096).max(1)) {
+            let bands = bands::cut(rows, bands::height(self.shape), self.threads);
+            held.resize(held.len().max(bands.len()), 0);
+            held.iter_mut().zip(bands).for_each(|(held, band)| *held = band.len().max(*held));
+        }
+        held.iter().sum()
     }
 
     pub fn hidden(&self, rows: usize) -> usize {

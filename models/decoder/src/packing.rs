@@ -7,7 +7,7 @@ use std::iter::zip;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ragwell_kernels::{Bits, Isa, PANEL, Packed, zeros};
 use ragwell_weights::architecture::{self, Architecture};
 use ragwell_weights::base::ModelFolder;
@@ -50,7 +50,7 @@ pub fn pack(
     progress: OnTensor,
     file: &mut PackedWriter,
 ) -> Result<()> {
-    // The file does not depend on the kernels that will read it.
+    // Any instruction set reads the file, so `train.kernels` has no say in how it is made.
     let isa = *Isa::available().first().context("this CPU has none of ragwell's instruction sets")?;
     let shape = &model.architecture;
     let table =
@@ -184,6 +184,11 @@ impl<'a> Tensors<'a> {
             Ok(isa.round_weights(bits, &weights, inputs, codes))
         });
         let scales = scales.collect::<Result<Vec<_>>>()?.concat();
+        ensure!(
+            scales.iter().all(|scale| scale.is_finite()),
+            "`{}` or a matrix beside it holds a value that is no number; fetch the model again",
+            self.parts[0].0
+        );
         Ok(Linear { packed: Packed::owning(bits, inputs, codes, scales), centres, factors, bias })
     }
 }

@@ -1,6 +1,6 @@
 //! A decoder's frozen weights, mapped from its packed file.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use ragwell_kernels::{Bits, Isa, Packed};
 use ragwell_weights::architecture::{self, Architecture};
 use ragwell_weights::base::ModelFolder;
@@ -44,7 +44,7 @@ impl Weights {
         let shape = &model.architecture;
         let checkpoint = Checkpoint::open(&model.path)?;
         let file = PackedFile::open(&model.path, &format!("decoder {bits:?}"), packing.cache, |file| {
-            packing::pack(model, &checkpoint, bits, packing.progress, file).context("cannot pack the model's weights")
+            packing::pack(model, &checkpoint, bits, packing.progress, file)
         })?;
         let layer = |layer: usize| {
             let linear = |stack: Stack| Linear::read(&file, &stack.name(layer), bits, stack.shape(shape));

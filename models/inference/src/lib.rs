@@ -16,7 +16,7 @@ mod siglip;
 mod utf8;
 mod vision;
 
-pub use batching::{Batcher, Event, Listener, Order};
+pub use batching::{Batcher, Drafter, Event, Listener, Order};
 pub use bert::EncoderOptions;
 pub use embedder::{Embedder, TooLong};
 pub use engine::{Engine, KernelEngine, Piece, Step};

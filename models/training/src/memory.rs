@@ -39,6 +39,12 @@ pub struct Room {
     pub used: usize,
 }
 
+impl Room {
+    pub fn free(self) -> usize {
+        self.limit.saturating_sub(self.used)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub backend: Backend,

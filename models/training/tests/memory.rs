@@ -29,11 +29,15 @@ fn peak_of(work: impl FnOnce()) -> usize {
     ALLOCATOR.peak_usage() - before
 }
 
-/// One step on two groups of `rows` rows, of which `answers` are scored.
-fn step_peak(model: &ModelFolder, backend: Backend, kept_layers: usize, rows: usize, answers: usize) -> usize {
+/// One step on groups of these numbers of `rows`, of which `answers` are scored.
+fn step_peak(model: &ModelFolder, backend: Backend, kept_layers: usize, rows: [usize; 2], answers: usize) -> usize {
     let adapter = Adapter::untrained(&model.architecture, 16, 32.0, 0);
-    let terms = [0, 1].map(|token| Term {
-        group: Group { prompt: vec![token; rows - answers + 1], images: Vec::new(), answers: vec![vec![2; answers]] },
+    let terms = [0, 1].map(|token: u32| Term {
+        group: Group {
+            prompt: vec![token; rows[token as usize] - answers + 1],
+            images: Vec::new(),
+            answers: vec![vec![2; answers]],
+        },
         goal: Goal::CrossEntropy(CrossEntropy { weight: 1.0 }),
     });
     let mut gradient = vec![0.0; adapter.values().len()];
@@ -62,7 +66,7 @@ fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
     let bf16 = GpuOptions { packed_rows: 0, piece: 1 << 18, ..GpuOptions::new(Device::Cpu) };
     let f32 = GpuOptions { bf16: false, ..bf16 };
     // The products' own buffers are allocated once for each thread, on first use.
-    step_peak(&model, Backend::Gpu(f32), 1, 512, 16);
+    step_peak(&model, Backend::Gpu(f32), 1, [512; 2], 16);
     for (options, kept_layers, rows, answers) in [
         (f32, 1, 1536, 16),
         (f32, 3, 512, 16),
@@ -75,7 +79,7 @@ fn training_stays_within_its_plan_and_conversion_holds_no_whole_table() {
         let needs = Needs { rows, answer_rows: answers, rank: 16, threads: 1 };
         let footprint = Backend::Gpu(options).footprint(&model.architecture, needs);
         let planned = footprint.least + (kept_layers - 1) * footprint.per_layer;
-        let share = step_peak(&model, Backend::Gpu(options), kept_layers, rows, answers) as f64 / planned as f64;
+        let share = step_peak(&model, Backend::Gpu(options), kept_layers, [rows; 2], answers) as f64 / planned as f64;
         assert!((0.65..=1.0).contains(&share), "{options:?}, {rows} rows: {share} of the plan");
     }
 }
@@ -128,14 +132,22 @@ fn training_on_the_kernels_stays_within_its_plan() {
     let backend = Backend::Fast(Isa::available()[0], Quantization::Q5_0);
     backend.load(&model, 1, Packing::quietly(&model.path)).unwrap();
     let mapped = Sizes { shape, rank: 16, threads: 1 }.weights(Bits::Five);
-    let file = std::fs::read_dir(folder.path().join("packed")).unwrap().next().unwrap().unwrap();
+    let file = std::fs::read_dir(folder.path().join("packed"))
+        .unwrap()
+        .map(Result::unwrap)
+        .find(|file| file.path().extension().is_none())
+        .unwrap();
     assert!((0.98..1.02).contains(&(file.metadata().unwrap().len() as f64 / mapped as f64)));
 
-    for (threads, kept_layers, rows, answers) in [(1, 4, 1024, 16), (3, 1, 1536, 16), (2, 2, 256, 250)] {
+    // 288 rows make two high bands, and 300 make four low ones.
+    for (threads, kept_layers, [shorter, rows], answers) in
+        [(1, 4, [864, 1024], 16), (3, 1, [1296, 1536], 16), (2, 2, [256; 2], 250), (2, 4, [288, 300], 16)]
+    {
         let footprint = backend.footprint(shape, Needs { rows, answer_rows: answers, rank: 16, threads });
         let planned = footprint.least + (kept_layers - 1) * footprint.per_layer - mapped;
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let share = pool.install(|| step_peak(&model, backend, kept_layers, rows, answers)) as f64 / planned as f64;
+        let share =
+            pool.install(|| step_peak(&model, backend, kept_layers, [shorter, rows], answers)) as f64 / planned as f64;
         assert!((0.7..=1.0).contains(&share), "{rows} rows on {threads} threads: {share} of the plan");
     }
 }

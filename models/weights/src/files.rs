@@ -22,7 +22,11 @@ pub fn write_whole(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Res
         temporary.persist(path)?;
         Ok(File::open(folder)?.sync_all()?)
     };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
+    // What `write` has to say of its own work is no fault of the disk.
+    attempt().map_err(|error| match error.root_cause().is::<std::io::Error>() {
+        true => error.context(format!("cannot write {}", path.display())),
+        false => error,
+    })
 }
 
 /// Syncs the finished file `from` and renames it, so that a crash leaves at `to` the old file or the new one.

@@ -3,17 +3,18 @@
 //! It holds named sections that begin on cache lines, then their places as JSON, then the length of that.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Write;
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use ragwell_kernels::{Bits, Packed};
 
 use crate::{files, mapping, tensors};
 
-/// Raise it when the kernels' layout or rounding changes, or what any model keeps in its file.
+/// Raise it when the kernels' layout, the rounding or the calibration changes, or what any model keeps in its file.
 const VERSION: u32 = 1;
 const FOLDER: &str = "packed";
 const ALIGNMENT: usize = 64;
@@ -35,15 +36,20 @@ impl PackedFile {
         if let Ok(file) = Self::map(&path) {
             return Ok(file);
         }
-        files::sweep(&cache.join(FOLDER));
-        files::write_whole(&path, |file| {
-            let mut writer = PackedWriter { file, length: 0, sections: BTreeMap::new() };
-            pack(&mut writer)?;
-            let index = serde_json::to_vec(&writer.sections)?;
-            file.write_all(&index)?;
-            Ok(file.write_all(&(index.len() as u64).to_le_bytes())?)
-        })?;
-        Self::map(&path).with_context(|| format!("cannot read {}", path.display()))
+        let attempt = || -> Result<Self> {
+            // Whoever comes second waits, and maps the same file.
+            let _turn = take_turn(&path)?;
+            if Self::map(&path).is_err() {
+                files::sweep(&cache.join(FOLDER));
+                write(&path, pack)?;
+            }
+            Self::map(&path)
+        };
+        let is_of_the_disk = |error: &anyhow::Error| error.root_cause().is::<std::io::Error>();
+        let remedy = "free some disk space, or set RAGWELL_CACHE_DIR to a folder that can be written";
+        attempt()
+            .map_err(|error| if is_of_the_disk(&error) { anyhow!("{error:#}; {remedy}") } else { error })
+            .with_context(|| format!("cannot pack the weights in {}", folder.display()))
     }
 
     fn map(path: &Path) -> Result<Self> {
@@ -88,6 +94,28 @@ impl Deref for Words {
     fn deref(&self) -> &[u32] {
         bytemuck::cast_slice(&self.0)
     }
+}
+
+/// The lock lasts as long as the file that is returned.
+fn take_turn(path: &Path) -> Result<File> {
+    let lock = path.with_extension("lock");
+    let attempt = || {
+        std::fs::create_dir_all(lock.parent().unwrap_or(path))?;
+        let file = File::create(&lock)?;
+        file.lock()?;
+        std::io::Result::Ok(file)
+    };
+    attempt().with_context(|| format!("cannot write {}", lock.display()))
+}
+
+fn write(path: &Path, pack: impl FnOnce(&mut PackedWriter) -> Result<()>) -> Result<()> {
+    files::write_whole(path, |file| {
+        let mut writer = PackedWriter { file, length: 0, sections: BTreeMap::new() };
+        pack(&mut writer)?;
+        let index = serde_json::to_vec(&writer.sections)?;
+        file.write_all(&index)?;
+        Ok(file.write_all(&(index.len() as u64).to_le_bytes())?)
+    })
 }
 
 fn damaged(name: &str) -> String {

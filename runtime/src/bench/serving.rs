@@ -54,7 +54,7 @@ pub struct ServingReport {
     /// The rate at which answers were written after their first token, if any had a second. With several clients, it is
     /// their sum once all prompts were read.
     pub tokens_per_second: Option<f64>,
-    /// The tokens among those that were guessed from the prompt, and only had to be confirmed.
+    /// The tokens among those that were guessed, from the prompt or by the drafter, and only had to be confirmed.
     pub drafted_tokens: usize,
     /// The training steps that ended during the answers, if the trainer ran.
     pub training_steps: Option<usize>,

@@ -275,7 +275,7 @@ pub enum Benchmark {
         #[arg(long, default_value_t = 496, value_name = "N")]
         prompt_tokens: usize,
     },
-    /// Time the generator's answers, one after another
+    /// Time the generator's answers
     Serve {
         /// Answers to time, after one to warm up
         #[arg(long, default_value = "8", value_name = "N")]

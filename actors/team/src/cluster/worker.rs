@@ -82,6 +82,7 @@ fn settings_for(assignment: &Assignment, worker: &Resources) -> Settings {
         && let Some(vision) = &worker.models.second
     {
         settings.model = vision.settings.name.clone();
+        settings.drafter.clear();
         settings.context_tokens = vision.settings.context_tokens;
     }
     if let Some(received) = &assignment.received {

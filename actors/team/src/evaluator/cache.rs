@@ -38,7 +38,7 @@ impl Cache for StoredCache<'_> {
         let circumstances = (
             BUILD,
             self.store.revision()?,
-            (&base.hash, settings.quantization, settings.generator, settings.device),
+            (&base.hash, settings.quantization, settings.answering_kernels()?.is_some(), settings.device),
             (&encoders.embedder, &encoders.reranker, &encoders.entailment, &encoders.image_encoder),
             (vision_name, &settings.projector, settings.image_size),
             (settings.context_tokens, answering.settings.retrieval, answering.settings.answer),

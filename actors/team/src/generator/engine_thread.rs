@@ -6,7 +6,7 @@ use std::thread::JoinHandle;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 use ragwell_core::{Call, Fault, get_or_load, lock};
-use ragwell_inference::Batcher;
+use ragwell_inference::{Batcher, Drafter, GeneratorOptions};
 use ragwell_platform::Priority;
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_weights::device::Device;
@@ -115,9 +115,17 @@ fn load(model: &ChatModel, threads: Threads, call: &Call) -> Result<RunningModel
     if model.settings.device != Device::Cpu {
         model.check_answering_fits(call)?;
     }
+    let options = model.settings.generator_options();
     // A question waits for the end of a background step, so that step must not starve.
-    let pools = [threads.pool("answers", Priority::Normal)?, threads.pool("scores", Priority::Low)?];
+    let pools = || anyhow::Ok([threads.pool("answers", Priority::Normal)?, threads.pool("scores", Priority::Low)?]);
+    let mut drafter = None;
+    if let Some(base) = model.drafter(call)? {
+        let pools = pools()?;
+        let options = GeneratorOptions::one_at_a_time(options.device, options.threads, options.context_tokens);
+        drafter = Some(Drafter::new(Converted::new(&base, model, &pools[0], call)?.into_engine(options, pools)?));
+    }
+    let pools = pools()?;
     let converted = Converted::new(&*model.base(call)?, model, &pools[0], call)?;
-    let batcher = converted.into_batcher(model.settings.generator_options(), pools)?;
+    let batcher = converted.into_batcher(options, pools)?.with_drafter(drafter);
     Ok(RunningModel { batcher, sampling_adapter: None, _resident: model.memory.mark_generator_resident() })
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use ragwell_core::images::{Image, PromptImage, text_only};
 use ragwell_core::prompt::ChatEncoder;
 use ragwell_core::{Call, Modality, get_or_load, get_or_load_shared, lock};
@@ -75,6 +75,19 @@ impl ChatModel {
             }
             BaseModel::locate(&self.settings.name, &self.hub, &on_download(call))
         })
+    }
+
+    /// The model that guesses this one's tokens, if one is set.
+    pub fn drafter(&self, call: &Call) -> Result<Option<BaseModel>> {
+        let Some(name) = &self.settings.drafter else { return Ok(None) };
+        let shapes = BaseModel::shape(name, &self.hub, &on_download(call))?.zip(self.shape(call)?);
+        ensure!(
+            shapes.is_some_and(|(small, large)| small.vocabulary == large.vocabulary),
+            "`{name}` cannot draft for `{}`: both must be hub names or folders with the same vocabulary; set `drafter` to \
+             a smaller model of the same family, or to \"\"",
+            self.settings.name
+        );
+        BaseModel::locate(name, &self.hub, &on_download(call)).map(Some)
     }
 
     /// Fails for a base that cannot be trained.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use ragwell_core::Call;
 use ragwell_decoder::{Packing, Weights};
-use ragwell_inference::{Batcher, Generator, GeneratorOptions, KernelEngine};
+use ragwell_inference::{Batcher, Engine, Generator, GeneratorOptions, KernelEngine};
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_weights::base::BaseModel;
 use ragwell_weights::progress::on_conversion;
@@ -35,15 +35,21 @@ impl Converted {
 
     /// `pools` are for steps that somebody waits for, and for the others.
     pub fn into_batcher(self, options: GeneratorOptions, pools: [ThreadPool; 2]) -> Result<Batcher> {
-        let batcher = match self {
-            Self::Packed { weights, vocabulary } => {
-                options.check_within(weights.shape.max_positions)?;
-                tracing::info!("generating with the {} kernels", weights.isa.name());
-                Batcher::new(Box::new(KernelEngine::new(*weights, pools)), &vocabulary, options)
-            }
-            Self::Gguf(gguf) => Batcher::new(Box::new(Generator::load(&gguf, options)?), &gguf, options),
-        };
+        let (Self::Packed { vocabulary, .. } | Self::Gguf(vocabulary)) = &self;
+        let vocabulary = vocabulary.clone();
+        let batcher = Batcher::new(self.into_engine(options, pools)?, &vocabulary, options);
         return_freed_memory();
         batcher
+    }
+
+    pub fn into_engine(self, options: GeneratorOptions, pools: [ThreadPool; 2]) -> Result<Box<dyn Engine>> {
+        Ok(match self {
+            Self::Packed { weights, .. } => {
+                options.check_within(weights.shape.max_positions)?;
+                tracing::info!("generating with the {} kernels", weights.isa.name());
+                Box::new(KernelEngine::new(*weights, pools))
+            }
+            Self::Gguf(gguf) => Box::new(Generator::load(&gguf, options)?),
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, ensure};
 use ragwell_core::get_or_load_shared;
-use ragwell_inference::{Generator, KernelEngine};
+use ragwell_inference::{Generator, GeneratorOptions, KernelEngine};
 use ragwell_platform::memory::{attainable_bytes, resident_bytes, return_freed_memory};
 use ragwell_training::memory::Room;
 use ragwell_weights::architecture::Architecture;
@@ -115,6 +115,26 @@ impl Memory {
             free >> 20
         );
         Ok(())
+    }
+
+    /// The largest batch, up to `wanted`, in which a model of this shape can write beside a run.
+    pub fn fit_writer(&self, shape: &Architecture, wanted: GeneratorOptions) -> Result<GeneratorOptions> {
+        let room = match &*self.card()? {
+            Some(card) => card_limit(&self.settings, card.free_bytes()?).saturating_sub(WORKSPACES + 2 * HEADROOM),
+            None => self.host_room().free(),
+        };
+        let quantization = self.settings.quantization;
+        let has_kernels = self.settings.answering_kernels()?.is_some();
+        let bytes = |options: &GeneratorOptions| match has_kernels {
+            true => KernelEngine::footprint(shape, quantization.bits(shape), *options, 0),
+            false => Generator::footprint(shape, quantization, options.cache_tokens.max(options.context_tokens), 0),
+        };
+        let with = |replies| GeneratorOptions {
+            replies,
+            cache_tokens: wanted.cache_tokens * replies / wanted.replies,
+            ..wanted
+        };
+        Ok((1..=wanted.replies).rev().map(with).find(|options| bytes(options) <= room).unwrap_or(with(1)))
     }
 
     /// `shape` is `None` for a ready-made GGUF file.

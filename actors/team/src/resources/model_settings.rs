@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug)]
 pub struct ModelSettings {
     pub name: String,
+    /// The small model that guesses its next tokens.
+    pub drafter: Option<String>,
     pub quantization: Quantization,
     pub generator: GeneratorKind,
     pub device: Device,

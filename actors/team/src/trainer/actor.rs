@@ -119,7 +119,7 @@ impl Handle<Release> for Trainer {
     }
 }
 
-/// A decoder must be loaded, used and dropped on one thread of its pool.
+/// A GPU's decoder must be loaded, used and dropped on one thread of its pool.
 fn on_first_thread<T: Send>(pool: &ThreadPool, work: impl FnOnce() -> T + Send) -> Result<T> {
     let work = Mutex::new(Some(work));
     let results = pool.broadcast(|thread| {

@@ -87,6 +87,7 @@ fn encoders(settings: &Settings, hub: &Hub) -> Encoders {
 fn chat_models(settings: &Settings, hub: &Hub, placement: Placement) -> ChatModels {
     let text = ModelSettings {
         name: settings.model.clone(),
+        drafter: named(&settings.drafter),
         quantization: settings.quantization,
         generator: settings.generator,
         device: settings.device,
@@ -102,7 +103,7 @@ fn chat_models(settings: &Settings, hub: &Hub, placement: Placement) -> ChatMode
     };
     let second = named(&settings.vision.model).map(|name| {
         let context_tokens = settings.context_tokens.min(VISION_CONTEXT_TOKENS);
-        let vision = ModelSettings { name, context_tokens, ..text.clone() };
+        let vision = ModelSettings { name, drafter: None, context_tokens, ..text.clone() };
         Arc::new(ChatModel::new(vision, Modality::Image, hub.clone(), placement))
     });
     let text = Arc::new(ChatModel::new(text, Modality::Text, hub.clone(), placement));

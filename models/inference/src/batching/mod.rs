@@ -1,5 +1,6 @@
 //! Continuous batching: replies join and leave between steps, and each step reads the weights once for all of them.
 
+mod drafter;
 mod drafting;
 mod reply;
 mod sequences;
@@ -13,6 +14,7 @@ use llama_cpp_2::model::params::LlamaModelParams;
 use ragwell_core::images::IMAGE_ROW;
 use ragwell_weights::adapter::Adapter;
 
+pub use drafter::Drafter;
 use reply::Reply;
 pub use reply::{Event, Listener, Order};
 use sequences::Sequences;
@@ -29,6 +31,7 @@ const SPARE_ADAPTERS: usize = 2;
 
 pub struct Batcher {
     engine: Box<dyn Engine>,
+    drafter: Option<Drafter>,
     vocabulary: LlamaModel,
     options: GeneratorOptions,
     /// Those that somebody waits for first, and then the oldest.
@@ -69,7 +72,20 @@ impl Batcher {
     pub fn new(engine: Box<dyn Engine>, gguf: &Path, options: GeneratorOptions) -> Result<Self> {
         let vocabulary = llama::load_model(gguf, &LlamaModelParams::default().with_vocab_only(true))?;
         let sequences = Sequences(vec![Default::default(); options.sequences()]);
-        Ok(Self { engine, vocabulary, options, replies: Vec::new(), sequences, adapters: Vec::new(), steps: 0 })
+        Ok(Self {
+            engine,
+            drafter: None,
+            vocabulary,
+            options,
+            replies: Vec::new(),
+            sequences,
+            adapters: Vec::new(),
+            steps: 0,
+        })
+    }
+
+    pub fn with_drafter(self, drafter: Option<Drafter>) -> Self {
+        Self { drafter, ..self }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -188,9 +204,9 @@ impl Batcher {
             let (tokens, outputs) = match &reply.tokens[start..] {
                 &[last] => {
                     let most = if can_rewind { reply.limit - start - 1 } else { 0 };
-                    let guesses = drafting::draft(&reply.tokens, members.len()).iter().take(most);
-                    let guesses = guesses.take_while(|&&token| token != IMAGE_ROW);
-                    let tokens = Vec::from_iter([last].into_iter().chain(guesses.copied()));
+                    let is_alone = members.len() == 1 && !background;
+                    let guesses = guess(reply, members.len(), most, self.drafter.as_mut().filter(|_| is_alone))?;
+                    let tokens = [vec![last], guesses].concat();
                     (tokens.clone(), tokens.len())
                 }
                 _ if allowance == 0 => continue,
@@ -204,5 +220,15 @@ impl Batcher {
             planned.push((index, Piece { sequence, start, tokens, image_rows, outputs }));
         }
         Ok(planned.into_iter().unzip())
+    }
+}
+
+/// At most `most` tokens that the reply may go on with. `writing` counts the replies that are being written.
+fn guess(reply: &Reply, writing: usize, most: usize, drafter: Option<&mut Drafter>) -> Result<Vec<u32>> {
+    let copied = drafting::draft(&reply.tokens, writing);
+    let is_worth_drafting = reply.usage.generated_tokens >= drafter::FIRST_TOKEN && copied.len() < drafter::LONGEST;
+    match drafter.filter(|_| is_worth_drafting && reply.lineage.images.is_empty()) {
+        Some(drafter) => drafter.draft(&reply.lineage, &reply.tokens, most),
+        None => Ok(copied.iter().copied().take(most).take_while(|&token| token != IMAGE_ROW).collect()),
     }
 }

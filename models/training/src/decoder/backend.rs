@@ -65,7 +65,7 @@ impl Backend {
     }
 
     /// The activations of `kept_layers` layers wait for the backward pass, and the others are computed again.
-    /// The decoder must be loaded and used on one thread of one rayon pool.
+    /// A GPU's decoder must be loaded and used on one thread of one rayon pool.
     pub fn load(self, model: &ModelFolder, kept_layers: usize, packing: Packing) -> Result<Box<dyn Decoder>> {
         Ok(match self {
             Self::Plain => Box::new(plain::PlainDecoder::load(model)?),

@@ -177,10 +177,11 @@ impl Decoder for FastDecoder {
 pub fn footprint(shape: &Architecture, bits: Bits, needs: Needs) -> Footprint {
     let Needs { rows, answer_rows, rank, threads } = needs;
     let sizes = Sizes { shape, rank, threads };
-    let per_layer = sizes.activations(rows);
-    let flowing = (shape.layers + 2) * sizes.hidden(rows) + shape.layers * sizes.cache(rows);
+    let held = sizes.held_rows(rows);
+    let per_layer = sizes.activations(held);
+    let flowing = (shape.layers + 2) * sizes.hidden(held) + shape.layers * sizes.cache(rows);
     let logit_rows = LOGIT_ROWS.min(answer_rows);
     let head = 4 * sizes.hidden(answer_rows) + sizes.logits(logit_rows) + Quantized::size(logit_rows, shape.vocabulary);
-    let scratch = sizes.scratch(rows, rows) + sizes.backward_scratch(rows) + head;
+    let scratch = sizes.scratch(held, rows) + sizes.backward_scratch(rows) + head;
     Footprint { least: sizes.weights(bits) + 2 * sizes.adapter() + per_layer + flowing + scratch, per_layer }
 }

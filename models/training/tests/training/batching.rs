@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use proptest::prelude::*;
 use ragwell_core::generation::{Decoding, Generation};
 use ragwell_core::sampling::{Sampling, greedy};
-use ragwell_inference::{Batcher, Engine, Event, GeneratorOptions, Order, Piece, Step};
+use ragwell_inference::{Batcher, Drafter, Engine, Event, GeneratorOptions, Order, Piece, Step};
 
 use crate::*;
 
@@ -137,6 +137,24 @@ fn guessing_changes_no_token() {
     assert!(written.usage.drafted_tokens > 0, "{written:?}");
     // The stream never gives an unfinished last character.
     assert_eq!(written.text.trim_end_matches('\u{fffd}'), expected.trim_end_matches('\u{fffd}'));
+}
+
+#[test]
+fn a_drafter_changes_no_token_and_a_good_one_is_mostly_right() {
+    let fixture = Fixture::open("llama");
+    let long =
+        |prompt| Order { decoding: Decoding { max_tokens: Some(60), ..Decoding::default() }, ..order(prompt, None) };
+    let orders = [long(0..30), long(100..180), long(0..31)];
+    let with = |drafter: Option<&Fixture>| {
+        let drafter = drafter.map(|small| Drafter::new(Box::new(small.kernels(Isa::available()[0], Bits::Eight, 1))));
+        let mut batcher = fixture.batcher(true).with_drafter(drafter);
+        let written = Vec::from_iter(orders.chunks(1).flat_map(|order| fixture.answers(&mut batcher, order)));
+        let drafted: usize = written.iter().map(|one| one.usage.drafted_tokens).sum();
+        (Vec::from_iter(written.into_iter().map(|one| (one.text, one.log_probabilities))), drafted)
+    };
+    let [plain, good, bad] = [None, Some(&fixture), Some(&Fixture::open("qwen3"))].map(with);
+    assert!(good.0 == plain.0 && bad.0 == plain.0);
+    assert!(good.1 > plain.1 + 30 && good.1 > bad.1 + 30, "{}, {} and {}", plain.1, good.1, bad.1);
 }
 
 #[test]

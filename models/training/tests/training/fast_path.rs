@@ -71,8 +71,9 @@ proptest! {
         let sampler = Sampler { sampling: Sampling { temperature: 1.0, top_p: 1.0 }, answers: 5, max_tokens: 40, end_token: 7 };
         for backend in fast_backends().into_iter().chain([PLAIN]) {
             let mut decoder = fixture.decoder(backend, &fixture.adapter);
+            let tolerance = if backend == PLAIN { 1e-5 } else { REROUNDED };
             let rollout = Rollout::sample(&mut *decoder, &group.prompt, &[], sampler, &mut ragwell_core::random(seed, "", 0)).unwrap();
-            prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < if backend == PLAIN { 1e-5 } else { REROUNDED });
+            prop_assert!(distance(&rollout.log_probs.concat(), &decoder.log_probs(&rollout.group).unwrap().concat()) < tolerance);
         }
     }
 }

@@ -76,7 +76,12 @@ fn a_model_is_packed_once_and_again_only_if_its_file_is_damaged() {
         packings.load(Ordering::Relaxed)
     };
     assert_eq!([open(), open()], [1, 1]);
-    let file = std::fs::read_dir(fixture.cache.path().join("packed")).unwrap().next().unwrap().unwrap().path();
+    let file = std::fs::read_dir(fixture.cache.path().join("packed"))
+        .unwrap()
+        .map(Result::unwrap)
+        .find(|file| file.path().extension().is_none())
+        .unwrap()
+        .path();
     let whole = std::fs::read(&file).unwrap();
     for (count, length) in [(2, whole.len() / 2), (3, 0)] {
         std::fs::write(&file, &whole[..length]).unwrap();
@@ -92,4 +97,20 @@ fn only_large_models_get_five_bits() {
     let small = Fixture::open("llama").model.architecture;
     assert_eq!([&large, &small].map(|shape| Quantization::Auto.bits(shape)), [Bits::Five, Bits::Eight]);
     assert_eq!(Quantization::Q8_0.bits(&large), Bits::Eight);
+}
+
+#[test]
+fn a_fault_in_packing_names_the_tensor_or_the_remedy() {
+    let mut fixture = Fixture::open("llama");
+    let error = |fixture: &Fixture| {
+        format!(
+            "{:#}",
+            Weights::open(&fixture.model, Isa::available()[0], Bits::Five, fixture.packing()).err().unwrap()
+        )
+    };
+    fixture.model.architecture.intermediate += 1;
+    assert!(error(&fixture).contains("gate_proj.weight` has the shape") && !error(&fixture).contains("cannot write"));
+    std::fs::remove_dir_all(fixture.cache.path().join("packed")).unwrap();
+    std::fs::write(fixture.cache.path().join("packed"), "").unwrap();
+    assert!(error(&fixture).ends_with("RAGWELL_CACHE_DIR to a folder that can be written"), "{}", error(&fixture));
 }

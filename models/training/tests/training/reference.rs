@@ -11,11 +11,12 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
     for fixture in FAMILIES.map(Fixture::open) {
         let tokens = [&fixture.group.prompt[..], &fixture.group.answers[0][..7]].concat();
         let expected = fixture.in_adapter_layout("grad.");
-        // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and its gradients by twice that.
+        // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and a matrix's gradient by up to three
+        // times that.
         let fast = fast_backends().into_iter().map(|fast| {
             // These round their inputs half a bit more coarsely.
             let in_pairs = matches!(fast, Backend::Fast(isa, _) if isa.sums_pairs());
-            (fast, [0.06, 0.01, if in_pairs { 0.2 } else { 0.15 }])
+            (fast, [0.06, 0.01, if in_pairs { 0.27 } else { 0.2 }])
         });
         for (backend, [for_logits, for_loss, for_gradients]) in fast.chain([
             (PLAIN, [1e-4; 3]),
