@@ -123,6 +123,6 @@ fn threads_and_the_memory_limit_are_honoured() {
     on_one_thread(&["add", &fixture("sample/docs")]);
     on_one_thread(&["eval", &fixture("sample/test.jsonl"), "--limit=4"]);
     // Between what this step needs with one layer kept and with all.
-    let report = on_one_thread(&["bench", "train", "--workload=rl", "--steps=1", "--set=train.memory_limit_mb=680"]);
-    assert!(number(&report["peak_rss_mb"]) <= 680.0 && number(&report["recomputed_layers"]) > 0.0, "{report}");
+    let report = on_one_thread(&["bench", "train", "--workload=rl", "--steps=1", "--set=train.memory_limit_mb=540"]);
+    assert!(number(&report["peak_rss_mb"]) <= 540.0 && number(&report["recomputed_layers"]) > 0.0, "{report}");
 }

@@ -37,6 +37,8 @@ impl Serving for EvaluatorParts {
         let model = self.answering.models.of(modality, call)?;
         Ok(match self.cluster.workers(Role::Generator, model.modality.into(), call)? {
             Some(workers) => self.cluster_answerers.min(workers.size * model.settings.batch.replies),
+            // Search, the checks and the model then compute at once, each on `threads` of its own.
+            None if model.settings.threads < std::thread::available_parallelism().map_or(1, usize::from) => 1,
             None => QUESTIONS_AT_ONCE.min(model.settings.batch.replies),
         })
     }
