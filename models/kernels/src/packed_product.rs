@@ -18,6 +18,8 @@ const BLOCK_SQUARES: usize = BLOCK / PANEL;
 const SQUARE_STEPS: usize = PANEL / 4;
 /// With no more rows than this, the product waits for memory.
 const FEW_ROWS: usize = 8;
+/// How far ahead of one row's product its weights are fetched. They lie in the order of their use.
+const AHEAD_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -38,7 +40,11 @@ impl Packed {
         assert!(tiles.iter().all(|tile| tile.columns == depth && tile.isa == Some(isa)));
         assert_eq!(sums.len(), PANEL * tiles.iter().map(Quantized::rows).sum::<usize>());
         assert!(panel < width.div_ceil(PANEL));
-        isa.run(Product { weights: self, direction, tiles, panel, squares: depth.div_ceil(PANEL), sums });
+        let product = Product { weights: self, direction, tiles, panel, squares: depth.div_ceil(PANEL), sums };
+        match (direction, tiles) {
+            (Direction::Forward, [tile]) if tile.rows == 1 => isa.run(OneRow(product)),
+            _ => isa.run(product),
+        }
     }
 
     /// `input · weightsᵀ + bias`, on this thread.
@@ -172,6 +178,55 @@ impl Kernel for Product<'_> {
                         ahead.fetch::<S>(units_for_a_patch);
                         left -= patch.advance::<S>(left);
                     }
+                }
+            }
+        }
+    }
+}
+
+/// A forward product with one row, as in decoding. Each weight is used once, straight from its register.
+struct OneRow<'a>(Product<'a>);
+
+impl Kernel for OneRow<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "loops over constants unroll, and their arrays stay in registers")]
+    unsafe fn run<S: Simd>(self) {
+        let Self(product) = self;
+        let unit_bytes = product.weights.bits.unit_bytes();
+        let vectors = PANEL / S::LANES;
+        let in_a_line = LINE / (4 * S::LANES);
+        // SAFETY: the caller vouches for `S`. `multiply_panel` checked that the panel exists and that the row and the
+        // sums fit it.
+        unsafe {
+            let unpacker = Unpacker::<S>::new(product.weights.bits);
+            for first in (0..product.squares).step_by(BLOCK_SQUARES) {
+                let count = BLOCK_SQUARES.min(product.squares - first);
+                let block = &product.tiles[0].blocks[first / BLOCK_SQUARES];
+                let mut dots = [S::splat_int(if S::WEIGHT_OFFSET == 0 { 0 } else { block.start }); PANEL / 4];
+                for half in 0..2 * count {
+                    let units = product.square(product.panel, first + half / 2).add(half % 2 * UNITS / 2 * unit_bytes);
+                    let inputs = block.values.as_ptr().cast::<i32>().add(half * SQUARE_STEPS / 2);
+                    for quarter in 0..UNITS / 2 {
+                        let unit = units.add(quarter * unit_bytes);
+                        for offset in (0..unit_bytes).step_by(LINE) {
+                            S::prefetch(unit.wrapping_add(AHEAD_BYTES + offset));
+                        }
+                        for vector in 0..in_a_line {
+                            let dots = &mut dots[quarter * in_a_line + vector];
+                            for (step, weights) in
+                                unpacker.lines(unit.add(4 * vector * S::LANES)).into_iter().enumerate()
+                            {
+                                *dots = S::dot(*dots, weights, S::splat_int(inputs.add(step).read()));
+                            }
+                        }
+                    }
+                }
+                for vector in 0..vectors {
+                    let to = product.sums.as_mut_ptr().add(vector * S::LANES);
+                    let old = if first == 0 { S::splat(0.0) } else { S::load(to) };
+                    S::store(to, S::mul_add(S::to_floats(dots[vector]), S::splat(block.scale), old));
                 }
             }
         }

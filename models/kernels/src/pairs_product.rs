@@ -131,7 +131,10 @@ impl Piece {
                     0 => self.strip::<S, 8, 1, true>(column),
                     1 if self.rows > 16 && S::REGISTERS == 32 => self.strip::<S, 12, 1, false>(column),
                     1 => self.strip::<S, 8, 1, false>(column),
+                    8.. if self.rows == 1 && S::REGISTERS < 32 => self.strip::<S, 1, 8, false>(column),
                     4.. if self.rows <= 2 => self.strip::<S, 2, 4, false>(column),
+                    3.. if self.rows == 3 && S::REGISTERS < 32 => self.strip::<S, 3, 3, false>(column),
+                    _ if self.rows <= 4 && S::REGISTERS < 32 => self.strip::<S, 4, 2, false>(column),
                     _ if S::REGISTERS < 32 => self.strip::<S, 6, 2, false>(column),
                     2 => self.strip::<S, 8, 2, false>(column),
                     3 => self.strip::<S, 8, 3, false>(column),
@@ -153,7 +156,6 @@ impl Piece {
     ) -> usize {
         let [row_stride, term_stride] = self.left_strides;
         let lanes = (self.columns - column).min(S::LANES);
-        let steps = if S::HAS_BF16 { self.terms.div_ceil(2) } else { self.terms };
         // SAFETY: every row, term and column is within the piece.
         unsafe {
             for first in (0..self.rows).step_by(ROWS) {
@@ -172,22 +174,37 @@ impl Piece {
                         }
                     }
                 }
-                for step in 0..steps {
-                    let pair = if S::HAS_BF16 { step } else { step / 2 };
-                    let mut rights = [S::splat(0.0); VECTORS];
-                    for vector in 0..VECTORS {
-                        let from = self.right.add(pair * self.right_stride + column + vector * S::LANES);
-                        let pairs = if PARTIAL { S::load_first(from, lanes) } else { S::load(from) };
-                        rights[vector] = if S::HAS_BF16 { pairs } else { S::widen(pairs, step % 2 == 1) };
-                    }
-                    for row in 0..ROWS {
-                        let factor = S::splat(*lefts[row].add(step * term_stride));
+                // It takes `is_odd` as a constant, so that the loop has no branch.
+                macro_rules! add_step {
+                    ($pair:expr, $step:expr, $is_odd:literal) => {
+                        let mut rights = [S::splat(0.0); VECTORS];
                         for vector in 0..VECTORS {
-                            sums[row][vector] = match S::HAS_BF16 {
-                                true => S::dot_pairs(sums[row][vector], factor, rights[vector]),
-                                false => S::mul_add(factor, rights[vector], sums[row][vector]),
-                            };
+                            let from = self.right.add($pair * self.right_stride + column + vector * S::LANES);
+                            let pairs = if PARTIAL { S::load_first(from, lanes) } else { S::load(from) };
+                            rights[vector] = if S::HAS_BF16 { pairs } else { S::widen(pairs, $is_odd) };
                         }
+                        for row in 0..ROWS {
+                            let factor = S::splat(*lefts[row].add($step * term_stride));
+                            for vector in 0..VECTORS {
+                                sums[row][vector] = match S::HAS_BF16 {
+                                    true => S::dot_pairs(sums[row][vector], factor, rights[vector]),
+                                    false => S::mul_add(factor, rights[vector], sums[row][vector]),
+                                };
+                            }
+                        }
+                    };
+                }
+                if S::HAS_BF16 {
+                    for pair in 0..self.terms.div_ceil(2) {
+                        add_step!(pair, pair, false);
+                    }
+                } else {
+                    for pair in 0..self.terms / 2 {
+                        add_step!(pair, 2 * pair, false);
+                        add_step!(pair, 2 * pair + 1, true);
+                    }
+                    if self.terms % 2 == 1 {
+                        add_step!(self.terms / 2, self.terms - 1, false);
                     }
                 }
                 for row in 0..ROWS {

@@ -57,7 +57,7 @@ impl<S: Simd> Unpacker<S> {
     /// `from` must be the place of a vector in the first line of a unit.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "loops over constants unroll, and their arrays stay in registers")]
-    unsafe fn lines(&self, from: *const u8) -> [S::Ints; 8] {
+    pub unsafe fn lines(&self, from: *const u8) -> [S::Ints; 8] {
         let mut lines = [self.tables[0]; 8];
         // SAFETY: each arm reads as many lines as a unit has in its bits.
         unsafe {
