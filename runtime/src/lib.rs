@@ -43,7 +43,7 @@ pub use ragwell_datasets::correctness::{Correctness, OutcomeShares};
 pub use ragwell_datasets::estimate::Estimate;
 pub use ragwell_datasets::metrics::Scores;
 pub use ragwell_improving::examples::dataset::{Curation, RowCounts};
-pub use ragwell_improving::{Evaluation, Prediction, RunReport, Stage, StageReport, Weighed};
+pub use ragwell_improving::{Evaluation, Outcomes, Prediction, RunReport, Stage, StageReport, Weighed};
 pub use ragwell_search::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
 pub use ragwell_supervision::ActorStatus;
 pub use ragwell_team::notebook::Vouched;

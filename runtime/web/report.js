@@ -12,6 +12,13 @@ const MEASURES = [
   ["refusal_rate", "Refusals"],
 ];
 
+/** @type {[keyof OutcomeShares, string][]} */
+const OUTCOMES = [
+  ["right", "Right"],
+  ["refused", "Needlessly refused"],
+  ["wrong", "Wrong"],
+];
+
 /** @param {Run} run */
 export function outcomeBadge({ status, report }) {
   if (report) return report.promoted ? badge("Promoted", "good") : badge("Not promoted");
@@ -19,11 +26,14 @@ export function outcomeBadge({ status, report }) {
 }
 
 /** @param {RunReport} report */
-function scoreTable({ before, after }) {
+function scoreTable({ outcomes, before, after }) {
   const headings = ["Out of 100", "Before", "After", "Change"].map((text) => element("th", { scope: "col" }, text));
-  const rows = MEASURES.map(([measure, name]) => {
-    const change = after[measure] - before[measure];
-    const cells = [before[measure].toFixed(1), after[measure].toFixed(1), (change > 0 ? "+" : "") + change.toFixed(1)];
+  const measures = [
+    ...(outcomes ? OUTCOMES.map(([key, name]) => ({ name, from: outcomes.before[key], to: outcomes.after[key] })) : []),
+    ...MEASURES.map(([key, name]) => ({ name, from: before[key], to: after[key] })),
+  ];
+  const rows = measures.map(({ name, from, to }) => {
+    const cells = [from.toFixed(1), to.toFixed(1), (to > from ? "+" : "") + (to - from).toFixed(1)];
     return element("tr", {}, element("th", { scope: "row" }, name), ...cells.map((cell) => element("td", {}, cell)));
   });
   return element("table", {},

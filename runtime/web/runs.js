@@ -38,8 +38,8 @@ function drawList(runs, chosen) {
   const rows = runs.map((run) => [
     box("grow",
       element("a", { class: "name", href: `#runs/${run.id}`, "aria-current": String(run === chosen) }, run.id),
-      paragraph("quiet", joined(moment(run.started_at), run.report && run.report.after.count > 0
-        && `F1 from ${run.report.before.f1.toFixed(1)} to ${run.report.after.f1.toFixed(1)}`))),
+      paragraph("quiet", joined(moment(run.started_at), run.report?.outcomes
+        && `${run.report.outcomes.after.right.toFixed(0)} % right, from ${run.report.outcomes.before.right.toFixed(0)} %`))),
     outcomeBadge(run),
   ]);
   fill(byId("run-list"), element("h2", {}, "All runs"), list("Runs", rows));

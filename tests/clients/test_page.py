@@ -404,6 +404,8 @@ def test_a_run_shows_its_curve_and_answers_and_is_rolled_back(new_daemon: Daemon
     assert curve.evaluate("curve => curve.points.length") == len(run["steps"]) > 1
     scores = [f"{run['report'][side]['f1']:.1f}" for side in ("before", "after")]
     assert page.get_by_role("row", name="F1").get_by_role("cell").all_inner_texts()[:2] == scores
+    shares = [f"{run['report']['outcomes'][side]['right']:.1f}" for side in ("before", "after")]
+    assert page.get_by_role("row", name="Right").get_by_role("cell").all_inner_texts()[:2] == shares
     expect(rows(page, "Answers").first.get_by_role("definition").last).to_have_text("aft")
     assert_fits(page)
 

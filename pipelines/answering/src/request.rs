@@ -16,7 +16,7 @@ pub struct Request {
     pub adapter_set: AdapterSet,
     pub scope: Scope,
     pub asker: Asker,
-    /// Whether the reply is verified, as a person's always is. Otherwise it is the model's own, which the gate compares.
+    /// Whether the reply is verified, as a person's always is. Otherwise it is the model's own, which `report` compares.
     pub is_checked: bool,
     /// The name of the asker's key.
     pub name: Option<String>,

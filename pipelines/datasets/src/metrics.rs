@@ -35,8 +35,6 @@ pub struct Outcome {
     pub contains: f64,
     pub refused: bool,
     pub answerable: bool,
-    /// How well the passages support the reply; set only for questions asked in the full style.
-    pub full_support: Option<f64>,
 }
 
 impl Outcome {
@@ -45,17 +43,10 @@ impl Outcome {
         let answerable = !references.is_empty();
         if refused || !answerable {
             let right = f64::from(refused && !answerable);
-            return Self { f1: right, exact_match: right, contains: right, refused, answerable, full_support: None };
+            return Self { f1: right, exact_match: right, contains: right, refused, answerable };
         }
         let best = |metric: fn(&str, &str) -> f64| references.iter().map(|r| metric(reply, r)).fold(0.0, f64::max);
-        Self {
-            f1: best(f1),
-            exact_match: best(exact_match),
-            contains: best(contains),
-            refused,
-            answerable,
-            full_support: None,
-        }
+        Self { f1: best(f1), exact_match: best(exact_match), contains: best(contains), refused, answerable }
     }
 
     /// The scores from 0 to 100, under the names of the fields of [`Scores`].

@@ -1,28 +1,57 @@
 //! How much better or worse one adapter does than another on the same questions.
 
+use std::cmp::Ordering;
 use std::iter::zip;
 
+use ragwell_datasets::correctness::Correctness;
 use ragwell_datasets::estimate::Estimate;
-use ragwell_datasets::metrics::Outcome;
+
+use crate::grade::Grade;
 
 const CONFIDENCE: f64 = 0.98;
 /// With fewer differences, every resample looks alike and the interval claims a certainty that is not there.
 const MIN_DIFFERENCES: usize = 5;
 
-/// The live adapter's and the candidate's outcomes on the same questions, in the same order.
+/// The live adapter's and the candidate's grades on the same questions, in the same order.
 #[derive(Clone, Copy)]
 pub(crate) struct Paired<'a> {
-    pub live: &'a [Outcome],
-    pub candidate: &'a [Outcome],
+    pub live: &'a [Grade],
+    pub candidate: &'a [Grade],
 }
 
-/// One of an outcome's values, from 0 to 1; `None` where it does not apply.
-pub(crate) type Measure = fn(&Outcome) -> Option<f64>;
+impl Paired<'_> {
+    /// How many of the live adapter's replies had this outcome, and how many of the candidate's.
+    pub fn counts(self, outcome: Correctness) -> [usize; 2] {
+        let answered = self.live.len().min(self.candidate.len());
+        [self.live, self.candidate]
+            .map(|grades| grades[..answered].iter().filter(|grade| grade.correctness == outcome).count())
+    }
 
-pub(crate) const F1: Measure = |outcome| Some(outcome.f1);
-pub(crate) const CONTAINS: Measure = |outcome| outcome.answerable.then_some(outcome.contains);
-pub(crate) const RIGHT_REFUSALS: Measure = |outcome| (!outcome.answerable).then_some(f64::from(outcome.refused));
-pub(crate) const FULL_SUPPORT: Measure = |outcome| outcome.full_support;
+    /// Both counts in one plain sentence, unless no question was answered.
+    pub fn in_words(self) -> Option<String> {
+        let against = |[before, after]: [usize; 2]| match after.cmp(&before) {
+            Ordering::Greater => format!("up from {before}"),
+            Ordering::Less => format!("down from {before}"),
+            Ordering::Equal => "as before".into(),
+        };
+        let right = self.counts(Correctness::Right);
+        let wrong = self.counts(Correctness::Wrong);
+        let asked = self.candidate.len();
+        (asked > 0).then(|| {
+            format!(
+                "It answered {} of {asked} right, {}, and {} wrongly, {}.",
+                right[1],
+                against(right),
+                wrong[1],
+                against(wrong)
+            )
+        })
+    }
+}
+
+pub(crate) fn worth(grade: &Grade) -> Option<f64> {
+    Some(grade.correctness.worth())
+}
 
 /// A mean paired difference in points, with its percentile bootstrap interval.
 pub(crate) struct Change {
@@ -35,7 +64,8 @@ pub(crate) struct Change {
 }
 
 impl Change {
-    pub fn of(pairs: Paired, measure: Measure) -> Option<Self> {
+    /// `measure` gives `None` for a reply that it does not apply to.
+    pub fn of(pairs: Paired, measure: impl Fn(&Grade) -> Option<f64>) -> Option<Self> {
         let mut differences = Vec::new();
         for (live, candidate) in zip(pairs.live, pairs.candidate) {
             if let Some(before) = measure(live)
@@ -66,9 +96,14 @@ mod tests {
 
     #[test]
     fn the_interval_matches_the_normal_approximation() {
-        let live = vec![Outcome::default(); 50];
-        let candidate: Vec<_> = (0..50).map(|n| Outcome { f1: f64::from(n) / 49.0, ..Outcome::default() }).collect();
-        let change = Change::of(Paired { live: &live, candidate: &candidate }, F1).unwrap();
+        let with_f1 = |f1| {
+            let mut grade = Grade::of(&Default::default(), "", true);
+            grade.scores.f1 = f1;
+            grade
+        };
+        let live = vec![with_f1(0.0); 50];
+        let candidate = Vec::from_iter((0..50).map(|n| with_f1(f64::from(n) / 49.0)));
+        let change = Change::of(Paired { live: &live, candidate: &candidate }, |grade| Some(grade.scores.f1)).unwrap();
         // 2.326 standard errors of a uniform spread: 2.326 × 29.45 / √50.
         assert!((change.high - 59.69).abs() < 0.7 && (change.low - 40.31).abs() < 0.7, "{change}");
     }

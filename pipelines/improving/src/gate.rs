@@ -48,13 +48,18 @@ fn new_words(question: &str, answer: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::grade::{Grade, QuestionKind};
 
     #[test]
-    fn every_anchor_holds_its_answer() {
+    fn the_anchors_have_every_kind_and_each_holds_its_answer() {
         let anchors = anchors();
-        assert!(anchors.iter().filter(|anchor| anchor.answers.is_empty()).count() >= 5);
+        for kind in QuestionKind::ALL {
+            assert!(anchors.iter().filter(|anchor| QuestionKind::of(anchor) == kind).count() >= 5, "{kind:?}");
+        }
         for anchor in anchors.iter().filter(|anchor| !anchor.answers.is_empty()) {
-            assert!(anchor.answers.iter().any(|answer| anchor.contexts[0].text.contains(answer)), "{}", anchor.id);
+            let is_there = anchor.answers.iter().any(|answer| anchor.contexts[0].text.contains(answer));
+            assert!(is_there || QuestionKind::of(anchor) == QuestionKind::YesOrNo, "{}", anchor.id);
+            assert!(Grade::of(anchor, &anchor.answers[0], false).is_right(), "{}", anchor.id);
         }
     }
 }

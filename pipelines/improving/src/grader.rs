@@ -2,10 +2,11 @@
 
 use ragwell_answering::text::{share, stems};
 use ragwell_answering::{citations, ranking};
-use ragwell_core::Passage;
 use ragwell_core::example::{Difficulty, Example};
 use ragwell_core::grader::Grader;
 use ragwell_core::prompt::is_refusal;
+use ragwell_core::{Passage, Question};
+use ragwell_datasets::correctness::Correctness;
 use ragwell_datasets::metrics::{self, Outcome};
 
 use crate::examples::drafts::holds_any;
@@ -23,6 +24,16 @@ impl Grader for WordGrader {
 
     fn best_f1(&self, reply: &str, references: &[String]) -> f64 {
         Outcome::score(reply, is_refusal(reply), references).f1
+    }
+
+    fn worth(&self, reply: &str, example: &Example) -> f64 {
+        let question = Question {
+            question: example.question.clone(),
+            answers: example.references.clone(),
+            style: example.style,
+            ..Question::default()
+        };
+        Correctness::of(&question, reply, is_refusal(reply)).worth()
     }
 
     fn overlap(&self, question: &str, answer: &str, passages: &[Passage]) -> f64 {

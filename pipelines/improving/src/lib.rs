@@ -6,6 +6,7 @@ pub mod budget;
 pub mod clock;
 pub mod examples;
 pub mod gate;
+pub mod grade;
 pub mod grader;
 pub mod parts;
 pub mod records;
@@ -24,7 +25,7 @@ use ragwell_core::Call;
 
 pub use order::{Improve, Material, Trial};
 pub use parts::Parts;
-pub use report::{RunReport, StageReport};
+pub use report::{Outcomes, RunReport, StageReport};
 pub use run::{adapters_made, why_given_up};
 pub use scoring::{Evaluation, Prediction, Sample, Weighed};
 pub use stage::Stage;

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use ragwell_core::example::Example;
+use ragwell_core::grader::Reward;
 use ragwell_core::{Call, Modality};
 use serde::{Deserialize, Serialize};
 
@@ -146,6 +147,7 @@ pub struct StageOrder {
     pub examples: Vec<Example>,
     /// The examples for early stopping.
     pub validation: Vec<Example>,
+    pub reward: Reward,
     pub seconds: f64,
     /// Whether the time before a resumption counts against `seconds`.
     pub is_total: bool,

@@ -1,5 +1,6 @@
 //! What a run reports. Reports are stored in this form, so a new field needs a default.
 
+use ragwell_datasets::correctness::OutcomeShares;
 use ragwell_datasets::metrics::Scores;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,9 @@ pub struct RunReport {
     pub promoted: bool,
     /// The gate's verdict, in words.
     pub reason: String,
+    /// How many held-out questions were right, refused and wrong, which is what the gate goes by; `None` if it asked none.
+    #[serde(default)]
+    pub outcomes: Option<Outcomes>,
     /// The scores of what was live, on the held-out questions.
     pub before: Scores,
     /// The new adapter's scores, on the same questions.
@@ -28,6 +32,16 @@ pub struct RunReport {
     pub rows: RowCounts,
     /// Where the examples came from, if not from a file.
     pub examples: Option<Curation>,
+}
+
+/// The outcomes of two adapters on the same questions.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct Outcomes {
+    /// Those of what was live.
+    pub before: OutcomeShares,
+    /// Those of the new adapter.
+    pub after: OutcomeShares,
 }
 
 /// What one stage did.

@@ -6,8 +6,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use crate::http::caveats;
 use crate::text::one_line;
 use crate::{
-    AdapterInfo, Adapters, Answer, Checked, Citation, Curation, Estimate, RowCounts, RunReport, Scores, SetAsideJob,
-    StageReport, Status, Vouched, WorkerStatus,
+    AdapterInfo, Adapters, Answer, Checked, Citation, Curation, Estimate, OutcomeShares, RowCounts, RunReport, Scores,
+    SetAsideJob, StageReport, Status, Vouched, WorkerStatus,
 };
 
 pub fn count(number: usize, noun: &str) -> String {
@@ -100,13 +100,17 @@ pub fn estimates(metrics: &BTreeMap<String, Estimate>, decimals: usize) -> Strin
     words
 }
 
-fn scores(rows: &[(&str, &Scores)]) -> String {
-    let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let row = |&(name, scores): &(&str, &Scores)| {
-        let Scores { count, f1, exact_match, contains, refusal_rate, .. } = scores;
-        format!("{name:width$} {count:9} {f1:6.1} {exact_match:6.1} {contains:9.1} {refusal_rate:8.1}\n")
+/// What was live, and the new adapter, on the held-out questions.
+fn scores(report: &RunReport) -> String {
+    let Some(outcomes) = report.outcomes else { return String::new() };
+    let row = |name: &str, OutcomeShares { count, right, refused, wrong, .. }, scores: &Scores| {
+        format!("{name:6} {count:9} {right:7.1} {refused:9.1} {wrong:7.1} {:6.1}\n", scores.f1)
     };
-    format!("{:width$} questions     F1  exact  contains  refused\n{}", "", rows.iter().map(row).collect::<String>())
+    format!(
+        "\n       questions % right % refused % wrong     F1\n{}{}",
+        row("before", outcomes.before, &report.before),
+        row("after", outcomes.after, &report.after)
+    )
 }
 
 pub fn run(report: &RunReport) -> String {
@@ -122,10 +126,10 @@ pub fn run(report: &RunReport) -> String {
         None => "What answers has not changed.".into(),
     };
     format!(
-        "{}Rows: {training} for training, {held_out} held out{skipped}.\n{}\n{}\nGate: {}.\n{outcome}",
+        "{}Rows: {training} for training, {held_out} held out{skipped}.\n{}{}\nGate: {}.\n{outcome}",
         report.examples.as_ref().map(curation).unwrap_or_default(),
         report.stages.iter().map(stage).collect::<String>(),
-        scores(&[("before", &report.before), ("after", &report.after)]),
+        scores(report),
         report.reason
     )
 }

@@ -39,7 +39,7 @@ impl Cache for StoredCache<'_> {
             BUILD,
             self.store.revision()?,
             (&base.hash, settings.quantization, settings.answering_kernels()?.is_some(), settings.device),
-            (&encoders.embedder, &encoders.reranker, &encoders.entailment, &encoders.image_encoder),
+            (&encoders.embedder, &encoders.reranker, &encoders.reader, &encoders.entailment, &encoders.image_encoder),
             (vision_name, &settings.projector, settings.image_size),
             (settings.context_tokens, answering.settings.retrieval, answering.settings.answer),
             self.sample_prompt(&model, call)?,

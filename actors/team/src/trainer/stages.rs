@@ -49,7 +49,13 @@ pub fn run(setup: &Setup, request: &StageOrder, base: &BaseModel, call: &Call) -
         model.memory.check_headroom_to_train()?;
         call.step(&request.stage.to_string(), summary.steps, summary.last_loss, done, seconds_left)
     };
-    let data = Data { examples: &request.examples, tokenizer: &tokenizer, grader: &WordGrader, seed: settings.seed };
+    let data = Data {
+        examples: &request.examples,
+        tokenizer: &tokenizer,
+        grader: &WordGrader,
+        reward: request.reward,
+        seed: settings.seed,
+    };
     match request.stage {
         Stage::Sft => {
             let stage = Sft::new(data, &request.validation, settings.sft, max_steps);

@@ -4,10 +4,11 @@ use std::iter::zip;
 
 use anyhow::Result;
 use ragwell_core::example::Example;
+use ragwell_core::grader::Reward;
 use ragwell_core::sampling::{Sampler, Sampling};
 use serde::{Deserialize, Serialize};
 
-use super::rewards::{advantages, complete_batch, differ, image_reward, reward};
+use super::rewards::{advantages, complete_batch, differ, image_reward, reward, worth_reward};
 use super::{Data, cut_off_note, mean, sampled};
 use crate::learner::{Learner, Term};
 use crate::losses::{Clipped, Divergence, Goal};
@@ -158,6 +159,8 @@ impl<'a> Dapo<'a> {
             state.cut_off += usize::from(is_cut_off);
             let earned = if is_cut_off {
                 0.0
+            } else if self.data.reward == Reward::Worth {
+                worth_reward(&text, example, self.data.grader)
             } else if example.images.is_empty() {
                 reward(&text, &example.references, threshold, self.data.grader)
             } else {

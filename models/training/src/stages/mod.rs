@@ -10,7 +10,7 @@ pub mod sft;
 
 use anyhow::Result;
 use ragwell_core::example::Example;
-use ragwell_core::grader::Grader;
+use ragwell_core::grader::{Grader, Reward};
 use ragwell_core::mean;
 use ragwell_core::sampling::{Sampler, Sampling};
 use ragwell_weights::tokenizer::ChatTokenizer;
@@ -24,6 +24,7 @@ pub struct Data<'a> {
     pub examples: &'a [Example],
     pub tokenizer: &'a ChatTokenizer,
     pub grader: &'a dyn Grader,
+    pub reward: Reward,
     pub seed: u64,
 }
 

@@ -1,5 +1,6 @@
 //! What a sampled answer earns, and which groups of answers are worth a step.
 
+use ragwell_core::example::Example;
 use ragwell_core::grader::Grader;
 use ragwell_core::mean;
 
@@ -8,6 +9,11 @@ pub fn reward(reply: &str, references: &[String], threshold: f64, grader: &dyn G
     // Serving treats silence as a refusal, but it should not be taught as one.
     let f1 = if reply.trim().is_empty() { 0.0 } else { grader.best_f1(reply, references) };
     if f1 >= threshold { f1 } else { 0.0 }
+}
+
+/// 1 for a right answer, a half for a needless refusal, and 0 for a wrong answer or for silence.
+pub fn worth_reward(reply: &str, example: &Example, grader: &dyn Grader) -> f64 {
+    if reply.trim().is_empty() { 0.0 } else { (1.0 + grader.worth(reply, example)) / 2.0 }
 }
 
 /// For a question with images: `(F1 / b)^a · min(1, c·F1)`, which has no threshold.

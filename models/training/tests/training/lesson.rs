@@ -98,7 +98,13 @@ impl Lesson {
     }
 
     pub fn data(&self) -> Data<'_> {
-        Data { examples: &self.examples, tokenizer: &self.tokenizer, grader: &WordGrader, seed: 3 }
+        Data {
+            examples: &self.examples,
+            tokenizer: &self.tokenizer,
+            grader: &WordGrader,
+            reward: ragwell_core::grader::Reward::F1,
+            seed: 3,
+        }
     }
 
     pub fn untrained(&self) -> Adapter {

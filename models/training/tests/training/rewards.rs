@@ -35,3 +35,17 @@ fn a_confident_and_popular_invention_ranks_under_a_supported_answer() {
         assert!(popular > refusal);
     }
 }
+
+#[test]
+fn by_worth_a_wordy_right_answer_earns_all_and_a_refusal_beats_a_near_miss() {
+    let example = |references: &[&str]| ragwell_core::example::Example {
+        question: "When does bay 4 close?".into(),
+        references: references.iter().map(|&one| one.into()).collect(),
+        ..Default::default()
+    };
+    let replies = ["at 17:40", "Bay 4 closes at 17:40 on weekdays.", "The documents do not say.", "at 17:45", " "];
+    let earned =
+        |example| replies.map(|reply| ragwell_training::stages::rewards::worth_reward(reply, &example, &WordGrader));
+    assert_eq!(earned(example(&["at 17:40"])), [1.0, 1.0, 0.5, 0.0, 0.0]);
+    assert_eq!(earned(example(&[])), [0.0, 0.0, 1.0, 0.0, 0.0]);
+}

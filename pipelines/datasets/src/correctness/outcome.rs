@@ -26,6 +26,15 @@ impl Correctness {
         let is_right = question.answers.iter().any(|reference| agrees(question, reply, reference));
         if is_right { Self::Right } else { Self::Wrong }
     }
+
+    /// A right answer is worth 1, a needless refusal 0, and a wrong answer −1.
+    pub fn worth(self) -> f64 {
+        match self {
+            Self::Right => 1.0,
+            Self::Refused => 0.0,
+            Self::Wrong => -1.0,
+        }
+    }
 }
 
 /// The shares of replies that are right, refused and wrong. They add up to 100.

@@ -2,14 +2,13 @@
 
 use anyhow::{Result, ensure};
 use ragwell_core::{Call, Question};
-use ragwell_datasets::metrics::summarise;
 
 use super::sources::sources_of;
 use super::state::{Baseline, Run, State, Training};
 use crate::budget::{self, AnswerTimes, Schedule};
 use crate::examples::dataset::Dataset;
-use crate::gate;
 use crate::parts::Library;
+use crate::{gate, grade};
 
 pub(crate) fn begin_training(run: &Run, mut dataset: Dataset, schedule: Schedule, call: &Call) -> Result<State> {
     let Run { id, setup, parts, .. } = run;
@@ -45,7 +44,7 @@ fn score_live_model(run: &Run, first_look: &[Question], call: &Call) -> Result<B
     let seconds = budget::baseline_seconds(run.setup.budget);
     let scored = run.score(&questions, run.setup.live.as_deref(), seconds, "scoring the live model", call)?;
     Ok(Baseline {
-        scores: summarise(scored.outcomes.get(anchors..).unwrap_or_default()),
+        scores: grade::scores(scored.grades.get(anchors..).unwrap_or_default()),
         times: AnswerTimes::of(&scored.seconds, anchors, questions.len()),
     })
 }

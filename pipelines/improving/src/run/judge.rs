@@ -14,7 +14,7 @@ pub(crate) fn judge(run: &Run, training: &Training, call: &Call) -> Result<State
     let Run { id, setup, saved, parts } = run;
     parts.runs.set_stage(id, "gate")?;
     let revision = parts.library.revision()?;
-    let Judgement { verdict, before, after, samples } = judgement(run, training, call)?;
+    let Judgement { verdict, before, after, outcomes, samples } = judgement(run, training, call)?;
     let has_live_changed = parts.adapters.live(&setup.base.hash)? != setup.live;
     let verdict = verdict.after_changes(has_live_changed, parts.runs.lost_source(id)?.as_deref());
 
@@ -25,7 +25,8 @@ pub(crate) fn judge(run: &Run, training: &Training, call: &Call) -> Result<State
         run: id.clone(),
         adapter: saved.candidate.clone(),
         promoted: adapter.as_ref().is_some_and(|record| record.standing == Standing::Promoted),
-        reason: verdict.reason().into(),
+        reason: verdict.reason(),
+        outcomes,
         before,
         after,
         stages: saved.stages.clone(),
@@ -47,7 +48,7 @@ pub(crate) fn judge(run: &Run, training: &Training, call: &Call) -> Result<State
 fn judgement(run: &Run, training: &Training, call: &Call) -> Result<Judgement> {
     let without_gate = |verdict| {
         let scores = &training.baseline.scores;
-        Judgement { verdict, before: scores.clone(), after: scores.clone(), samples: Vec::new() }
+        Judgement { verdict, before: scores.clone(), after: scores.clone(), outcomes: None, samples: Vec::new() }
     };
     let Some(candidate) = run.saved.candidate.clone() else {
         return Ok(without_gate(Verdict::nothing_to_judge(&run.saved.stages)));
@@ -83,7 +84,7 @@ fn new_adapter(run: &Run, verdict: &Verdict) -> Option<AdapterRecord> {
         parent: setup.parent.clone(),
         rival: setup.live.clone(),
         standing,
-        reason: verdict.reason().into(),
+        reason: verdict.reason(),
     })
 }
 

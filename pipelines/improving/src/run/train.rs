@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use ragwell_core::example::Example;
+use ragwell_core::grader::Reward;
 use ragwell_core::{Broken, Call, Question};
 
 use super::state::{Run, State, Training};
@@ -47,6 +48,8 @@ fn next_order(run: &Run, training: &Training) -> StageOrder {
         seconds: budget::stage_seconds(run.setup.time(), schedule, position, &load),
         examples: dataset.for_stage(stage),
         validation: if stage == Stage::Sft { dataset.validation_examples.clone() } else { Vec::new() },
+        // Labelled rows keep the papers' reward, so that `report` reproduces them.
+        reward: if dataset.curation.is_some() { Reward::Worth } else { Reward::F1 },
         is_total: run.setup.is_trial,
     }
 }
@@ -92,8 +95,8 @@ fn reason_to_undo(
 ) -> Result<Option<String>> {
     let seconds = budget::undo_check_seconds(run.setup.time());
     let previous = run.saved.candidate.as_deref();
-    let before = run.score(validation, previous, seconds, "scoring the stage before", call)?.outcomes;
-    let after = run.score(&validation[..before.len()], adapter, seconds, "scoring the stage", call)?.outcomes;
+    let before = run.score(validation, previous, seconds, "scoring the stage before", call)?.grades;
+    let after = run.score(&validation[..before.len()], adapter, seconds, "scoring the stage", call)?.grades;
     Ok(verdict::reason_to_undo(Paired { live: &before, candidate: &after }, may_tie))
 }
 

@@ -4,17 +4,15 @@ use std::collections::HashMap;
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_answering::Answer;
-use ragwell_answering::english::style;
-use ragwell_core::{AdapterSet, Call, Question, Request, Style, digest};
-use ragwell_datasets::metrics::Outcome;
+use ragwell_core::{AdapterSet, Call, Question, Request, digest};
 use serde::{Deserialize, Serialize};
 
 use super::asking::{ask, in_parallel};
 use super::parts::{Cache, Parts};
 use crate::clock::Stopwatch;
+use crate::grade::Grade;
 
-/// Asks for the outcomes of as many of the questions as the time allows.
+/// Asks for the grades of as many of the questions as the time allows. The replies are verified, as a person's are.
 #[derive(Serialize, Deserialize)]
 pub struct Score {
     pub questions: Vec<Question>,
@@ -31,14 +29,14 @@ impl Request for Score {
 /// Each list covers the same first questions.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scored {
-    pub outcomes: Vec<Outcome>,
+    pub grades: Vec<Grade>,
     pub answers: Vec<String>,
     /// What each answer took when it was first given.
     pub seconds: Vec<f64>,
 }
 
-/// An outcome, the seconds that it took, and its answer. The cache holds this tuple as JSON.
-type Graded = (Outcome, f64, String);
+/// A grade, the seconds that it took, and its answer. The cache holds this tuple as JSON.
+type Graded = (Grade, f64, String);
 
 /// A question with its key in the cache.
 struct Keyed<'a> {
@@ -50,7 +48,7 @@ pub fn score(order: &Score, parts: &Parts, call: &Call) -> Result<Scored> {
     let stopwatch = Stopwatch::start(parts.clock);
     let modality = order.adapter_set.only.unwrap_or_default();
     let questions = with_keys(order, &parts.cache.circumstances(modality, call)?)?;
-    // The cache refuses outcomes once the library has changed, so those of this call are kept here too.
+    // The cache refuses grades once the library has changed, so those of this call are kept here too.
     let mut fresh: HashMap<String, Graded> = HashMap::new();
     let mut scored = Scored::default();
     for (index, Keyed { key, .. }) in questions.iter().enumerate() {
@@ -69,8 +67,8 @@ pub fn score(order: &Score, parts: &Parts, call: &Call) -> Result<Scored> {
             fresh.extend(grade_batch(&batch, &order.adapter_set, parts, call)?);
             known = fresh.get(key).cloned();
         }
-        let Some((outcome, seconds, answer)) = known else { break };
-        scored.outcomes.push(outcome);
+        let Some((grade, seconds, answer)) = known else { break };
+        scored.grades.push(grade);
         scored.seconds.push(seconds);
         scored.answers.push(answer);
     }
@@ -117,23 +115,13 @@ fn grade_batch(
     let stopwatch = Stopwatch::start(parts.clock);
     let revision = parts.cache.revision()?;
     let serving = parts.serving;
-    let answers = in_parallel(batch, |keyed| ask(keyed.question, adapter_set, false, serving, call))?;
+    let answers = in_parallel(batch, |keyed| ask(keyed.question, adapter_set, true, serving, call))?;
     let seconds = stopwatch.seconds() / batch.len() as f64;
     let mut all = Vec::new();
     for (keyed, answer) in zip(batch, answers) {
-        let graded = (outcome(keyed.question, &answer), seconds, answer.answer);
+        let graded = (Grade::of(keyed.question, &answer.answer, answer.refused), seconds, answer.answer);
         parts.cache.put(&keyed.key, &serde_json::to_string(&graded)?, revision)?;
         all.push((keyed.key.clone(), graded));
     }
     Ok(all)
-}
-
-fn outcome(question: &Question, answer: &Answer) -> Outcome {
-    let mut outcome = Outcome::score(&answer.answer, answer.refused, &question.answers);
-    let is_full = style::for_question(question.style, &question.question) == Style::Full;
-    let is_checkable = !answer.refused && !question.is_chat && answer.images_read == 0;
-    if is_full && is_checkable {
-        outcome.full_support = Some(answer.support);
-    }
-    outcome
 }

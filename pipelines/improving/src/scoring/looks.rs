@@ -4,7 +4,7 @@ use std::iter::zip;
 
 use anyhow::Result;
 use ragwell_core::{AdapterSet, Call, Modality, Question, Request};
-use ragwell_datasets::metrics::{Scores, summarise};
+use ragwell_datasets::metrics::Scores;
 use serde::{Deserialize, Serialize};
 
 use super::cached::{Score, Scored, score};
@@ -13,6 +13,8 @@ use crate::budget::{CANDIDATE_SHARE, LIVE_SHARE};
 use crate::change::Paired;
 use crate::clock::Stopwatch;
 use crate::gate::{self, LOOKS};
+use crate::grade;
+use crate::report::Outcomes;
 use crate::verdict::{Decision, Look, Verdict};
 
 /// The samples are the first questions, not the most flattering ones.
@@ -41,6 +43,7 @@ pub struct Judgement {
     pub verdict: Verdict,
     pub before: Scores,
     pub after: Scores,
+    pub outcomes: Option<Outcomes>,
     pub samples: Vec<Sample>,
 }
 
@@ -64,26 +67,25 @@ pub fn judge(order: &Judge, parts: &Parts, call: &Call) -> Result<Judgement> {
     let on_anchors = comparer.compare(&anchors, "anchor")?;
     let is_complete = on_pins.count() == order.pins.len() && on_anchors.count() == anchors.len();
 
-    let look = |count: usize| -> Result<Judgement> {
+    let mut counts = [order.first_look, LOOKS[1], LOOKS[2]].into_iter().peekable();
+    loop {
+        let count = counts.next().unwrap_or_default();
         let questions = &order.questions[..count.min(order.questions.len())];
         let on_held_out = comparer.compare(questions, "held-out")?;
+        let has_run_out = on_held_out.count() < count || count == order.questions.len();
+        let is_last = has_run_out || counts.peek().is_none();
         let verdict = Verdict::of_look(&Look {
             pins: &order.pins,
             on_pins: on_pins.paired(),
             on_anchors: on_anchors.paired(),
             on_held_out: on_held_out.paired(),
             is_complete,
+            is_last,
         });
-        Ok(on_held_out.into_judgement(verdict, questions))
-    };
-    for count in [order.first_look, LOOKS[1]] {
-        let judgement = look(count)?;
-        let has_run_out = judgement.after.count < count;
-        if judgement.verdict.decision() != Decision::Inconclusive || has_run_out {
-            return Ok(judgement);
+        if verdict.decision() != Decision::Inconclusive || is_last {
+            return Ok(on_held_out.into_judgement(verdict, questions));
         }
     }
-    look(LOOKS[2])
 }
 
 struct Comparer<'a> {
@@ -98,10 +100,10 @@ impl Comparer<'_> {
     fn compare(&self, questions: &[Question], set: &str) -> Result<Comparison> {
         let task = format!("gate: live model on {set} questions");
         let mut live = self.score(questions, self.order.live.clone(), LIVE_SHARE, task)?;
-        let answered = &questions[..live.outcomes.len()];
+        let answered = &questions[..live.grades.len()];
         let task = format!("gate: candidate on {set} questions");
         let candidate = self.score(answered, Some(self.order.candidate.clone()), CANDIDATE_SHARE, task)?;
-        live.outcomes.truncate(candidate.outcomes.len());
+        live.grades.truncate(candidate.grades.len());
         Ok(Comparison { live, candidate })
     }
 
@@ -124,21 +126,24 @@ struct Comparison {
 impl Comparison {
     /// The number of questions that both adapters answered.
     fn count(&self) -> usize {
-        self.candidate.outcomes.len()
+        self.candidate.grades.len()
     }
 
     fn paired(&self) -> Paired<'_> {
-        Paired { live: &self.live.outcomes, candidate: &self.candidate.outcomes }
+        Paired { live: &self.live.grades, candidate: &self.candidate.grades }
     }
 
     fn into_judgement(self, verdict: Verdict, questions: &[Question]) -> Judgement {
+        let count = self.count();
         let mut samples = Vec::new();
         let answers = zip(self.live.answers, self.candidate.answers);
         for (asked, (before, after)) in zip(questions, answers).take(SAMPLES) {
             samples.push(Sample { question: asked.question.clone(), expected: asked.answers.clone(), before, after });
         }
-        let before = summarise(&self.live.outcomes);
-        let after = summarise(&self.candidate.outcomes);
-        Judgement { verdict, before, after, samples }
+        let before = grade::scores(&self.live.grades);
+        let after = grade::scores(&self.candidate.grades);
+        let outcomes =
+            Outcomes { before: grade::shares(&self.live.grades), after: grade::shares(&self.candidate.grades) };
+        Judgement { verdict, before, after, outcomes: (count > 0).then_some(outcomes), samples }
     }
 }

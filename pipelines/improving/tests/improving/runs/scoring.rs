@@ -14,7 +14,7 @@ use super::world::World;
 fn score(world: &World, seconds: f64) -> usize {
     let adapter_set = AdapterSet::only(Modality::Text, None);
     let order = Score { questions: questions(GATE, 10), adapter_set, seconds, task: "scoring".into() };
-    world.score(order, &Call::detached()).unwrap().outcomes.len()
+    world.score(order, &Call::detached()).unwrap().grades.len()
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn candidate(skill: Skill) -> World {
 #[track_caller]
 fn assert_verdict(world: &World, standing: Standing, reason: &str) {
     let report = world.run(on_rows()).unwrap();
-    assert!(report.reason.starts_with(reason), "{}", report.reason);
+    assert!(report.reason.contains(reason), "{}", report.reason);
     let script = world.script();
     assert_eq!(script.adapters[0].standing, standing);
     assert_eq!(report.promoted, standing == Standing::Promoted);
@@ -25,21 +25,34 @@ fn assert_verdict(world: &World, standing: Standing, reason: &str) {
 
 #[test]
 fn a_clear_gain_is_promoted_at_the_first_look() {
-    let reason = "promoted: F1 changed by +100.0 points (98 % interval +100.0 to +100.0, 50 questions)";
+    let reason =
+        "It answered 50 of 50 right, up from 0, and 0 wrongly, down from 50. Promoted: worth changed by +200.0";
     assert_verdict(&candidate(TRAINED), Standing::Promoted, reason);
 }
 
 #[test]
-fn a_clear_loss_is_rejected() {
-    let world = candidate(Skill { is_wordy: true, ..TRAINED }).with_skill("base", TRAINED);
-    assert_verdict(&world, Standing::Rejected, "rejected: F1 changed by -66.7 points");
+fn short_phrases_with_a_higher_f1_and_fewer_right_answers_are_rejected() {
+    let world =
+        candidate(Skill { gate: 38, ..TRAINED }).with_skill("base", Skill { gate: 40, is_wordy: true, ..TRAINED });
+    world.script().dataset.gate = questions(GATE, 50);
+    let report = world.run(on_rows()).unwrap();
+    assert!(report.after.f1 > report.before.f1 + 40.0, "{report:?}");
+    let reason = "It answered 38 of 50 right, down from 40, and 12 wrongly, up from 10. Rejected: it has fewer right";
+    assert!(report.reason.starts_with(reason), "{}", report.reason);
+    assert!(world.script().adapters[0].standing == Standing::Rejected && world.script().live.is_none());
+}
+
+#[test]
+fn shorter_answers_alone_gain_nothing() {
+    let world = candidate(TRAINED).with_skill("base", Skill { is_wordy: true, ..TRAINED });
+    assert_verdict(&world, Standing::Inconclusive, "Inconclusive: the outcome changed on only 0 of");
 }
 
 #[test]
 fn a_small_gain_is_inconclusive_after_every_question_and_the_next_run_goes_on_from_it() {
     let world = candidate(Skill { gate: 3, ..TRAINED });
     world.script().dataset.gate = questions(GATE, 54);
-    assert_verdict(&world, Standing::Inconclusive, "inconclusive: F1 changed on only 3 of 54 questions");
+    assert_verdict(&world, Standing::Inconclusive, "Inconclusive: the outcome changed on only 3 of 54 questions");
     world.run(on_rows()).unwrap();
     assert!(world.notes().starts_with("going on from run-1/sft"), "{}", world.notes());
     assert_eq!(world.script().starts[1].as_deref(), Some("run-1/sft"));
@@ -49,17 +62,17 @@ fn a_small_gain_is_inconclusive_after_every_question_and_the_next_run_goes_on_fr
 fn too_few_questions_prove_nothing() {
     let world = candidate(TRAINED);
     world.script().dataset.gate = questions(GATE, 9);
-    assert_verdict(&world, Standing::Inconclusive, "inconclusive: 9 held-out questions were answered");
+    assert_verdict(&world, Standing::Inconclusive, "Inconclusive: 9 held-out questions were answered");
 }
 
 #[test]
 fn each_guard_vetoes() {
     let forgetful = candidate(Skill { knows_anchors: false, ..TRAINED });
-    assert_verdict(&forgetful, Standing::Rejected, "rejected: on built-in anchor questions, `contains` changed");
+    assert_verdict(&forgetful, Standing::Rejected, "Rejected: of 84 built-in anchor questions it got 11 right");
     let credulous = candidate(Skill { can_refuse: false, ..TRAINED });
-    assert_verdict(&credulous, Standing::Rejected, "rejected: on built-in anchor questions, right refusals changed");
+    assert_verdict(&credulous, Standing::Rejected, "Rejected: of 84 built-in anchor questions it got 73 right");
     let worse = candidate(Skill { gate: 20, ..TRAINED }).with_skill("base", TRAINED);
-    assert_verdict(&worse, Standing::Rejected, "rejected: on held-out questions, `contains` changed by -60.0");
+    assert_verdict(&worse, Standing::Rejected, "Rejected: on held-out facts, worth changed by -120.0");
 }
 
 #[test]
@@ -69,8 +82,8 @@ fn a_pin_vetoes_unless_its_passage_has_changed() {
         world.script().pins = vec![Pin { question: "Which metal?".into(), answer: Some(RIGHT.into()), is_outdated }];
         world
     };
-    assert_verdict(&with_pin(false), Standing::Rejected, "rejected: the pinned question \"Which metal?\" was right");
-    assert_verdict(&with_pin(true), Standing::Promoted, "promoted");
+    assert_verdict(&with_pin(false), Standing::Rejected, "Rejected: the pinned question \"Which metal?\" was right");
+    assert_verdict(&with_pin(true), Standing::Promoted, "Promoted");
 }
 
 #[test]
@@ -79,14 +92,14 @@ fn no_adapter_is_promoted_over_one_that_it_was_not_compared_with() {
         script.live = Some("imported".into());
         Ok(())
     });
-    assert_verdict(&world, Standing::Inconclusive, "inconclusive: another adapter was made live during the run");
+    assert_verdict(&world, Standing::Inconclusive, "Inconclusive: another adapter was made live during the run");
 }
 
 #[test]
 fn no_adapter_is_promoted_whose_document_has_left() {
     let world = candidate(TRAINED);
     world.script().lost_source = Some("/notes/a.md".into());
-    assert_verdict(&world, Standing::Inconclusive, "inconclusive: it learned from /notes/a.md, which left");
+    assert_verdict(&world, Standing::Inconclusive, "Inconclusive: it learned from /notes/a.md, which left");
 }
 
 #[test]
@@ -109,7 +122,7 @@ fn no_adapter_is_promoted_before_the_anchors_are_answered() {
         seconds: 10.0,
     };
     let judgement = world.judge(order, &call).unwrap();
-    assert!(judgement.verdict.reason().starts_with("inconclusive: the budget ran out"), "{:?}", judgement.verdict);
+    assert!(judgement.verdict.reason().contains("Inconclusive: the budget ran out"), "{:?}", judgement.verdict);
     assert_eq!(judgement.samples.len(), 12);
     assert_eq!(judgement.samples[0].before, "tin");
     assert_eq!(judgement.samples[0].after, RIGHT);
