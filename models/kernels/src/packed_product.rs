@@ -18,7 +18,7 @@ const BLOCK_SQUARES: usize = BLOCK / PANEL;
 const SQUARE_STEPS: usize = PANEL / 4;
 /// With no more rows than this, the product waits for memory.
 const FEW_ROWS: usize = 8;
-/// How far ahead of one row's product its weights are fetched. They lie in the order of their use.
+/// How far ahead of a product with few rows its weights are fetched. They lie in the order of their use.
 const AHEAD_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,7 @@ impl Packed {
         assert!(panel < width.div_ceil(PANEL));
         let product = Product { weights: self, direction, tiles, panel, squares: depth.div_ceil(PANEL), sums };
         match (direction, tiles) {
-            (Direction::Forward, [tile]) if tile.rows == 1 => isa.run(OneRow(product)),
+            (Direction::Forward, [tile]) if tile.rows <= FEW_ROWS => isa.run(FewRows(product)),
             _ => isa.run(product),
         }
     }
@@ -155,9 +155,6 @@ impl Kernel for Product<'_> {
                     let square = self.square(self.panel, first + index);
                     let steps = staged.add(index * SQUARE_STEPS * STEP_BYTES);
                     for unit in 0..UNITS {
-                        if rows <= FEW_ROWS {
-                            ahead.fetch::<S>(1);
-                        }
                         match self.direction {
                             Direction::Forward => unpacker.unpack::<false>(square, unit, steps),
                             Direction::Backward => unpacker.unpack::<true>(square, unit, steps),
@@ -184,49 +181,53 @@ impl Kernel for Product<'_> {
     }
 }
 
-/// A forward product with one row, as in decoding. Each weight is used once, straight from its register.
-struct OneRow<'a>(Product<'a>);
+/// A forward product with few rows, as in decoding. Weights are used straight from their registers, so that fetching the
+/// next ones never pauses.
+struct FewRows<'a>(Product<'a>);
 
-impl Kernel for OneRow<'_> {
+impl Kernel for FewRows<'_> {
     type Output = ();
 
     #[inline(always)]
-    #[allow(clippy::needless_range_loop, reason = "loops over constants unroll, and their arrays stay in registers")]
     unsafe fn run<S: Simd>(self) {
         let Self(product) = self;
+        let rows = product.tiles[0].rows;
         let unit_bytes = product.weights.bits.unit_bytes();
-        let vectors = PANEL / S::LANES;
         let in_a_line = LINE / (4 * S::LANES);
-        // SAFETY: the caller vouches for `S`. `multiply_panel` checked that the panel exists and that the row and the
+        // SAFETY: the caller vouches for `S`. `multiply_panel` checked that the panel exists and that the rows and the
         // sums fit it.
         unsafe {
             let unpacker = Unpacker::<S>::new(product.weights.bits);
+            let mut dots = [[S::splat_int(0); PANEL / 4]; FEW_ROWS];
             for first in (0..product.squares).step_by(BLOCK_SQUARES) {
-                let count = BLOCK_SQUARES.min(product.squares - first);
-                let block = &product.tiles[0].blocks[first / BLOCK_SQUARES];
-                let mut dots = [S::splat_int(if S::WEIGHT_OFFSET == 0 { 0 } else { block.start }); PANEL / 4];
-                for half in 0..2 * count {
-                    let units = product.square(product.panel, first + half / 2).add(half % 2 * UNITS / 2 * unit_bytes);
-                    let inputs = block.values.as_ptr().cast::<i32>().add(half * SQUARE_STEPS / 2);
-                    for quarter in 0..UNITS / 2 {
-                        let unit = units.add(quarter * unit_bytes);
-                        for offset in (0..unit_bytes).step_by(LINE) {
-                            S::prefetch(unit.wrapping_add(AHEAD_BYTES + offset));
-                        }
-                        for vector in 0..in_a_line {
-                            let dots = &mut dots[quarter * in_a_line + vector];
-                            for (step, weights) in
-                                unpacker.lines(unit.add(4 * vector * S::LANES)).into_iter().enumerate()
-                            {
+                let blocks = &product.tiles[0].blocks[first / BLOCK_SQUARES * rows..][..rows];
+                for (dots, block) in zip(&mut dots, blocks) {
+                    dots[..PANEL / S::LANES].fill(S::splat_int(if S::WEIGHT_OFFSET == 0 { 0 } else { block.start }));
+                }
+                let start = product.square(product.panel, first);
+                for number in 0..BLOCK_SQUARES.min(product.squares - first) * UNITS {
+                    let unit = start.add(number * unit_bytes);
+                    for offset in (0..unit_bytes).step_by(LINE) {
+                        S::prefetch(unit.wrapping_add(AHEAD_BYTES + offset));
+                    }
+                    // A unit has eight steps of a quarter of the outputs.
+                    for vector in 0..in_a_line {
+                        let lines = unpacker.lines(unit.add(4 * vector * S::LANES));
+                        for (dots, block) in zip(&mut dots, blocks) {
+                            let inputs = block.values.as_ptr().cast::<i32>().add(number / 4 * lines.len());
+                            let dots = &mut dots[number % 4 * in_a_line + vector];
+                            for (step, weights) in lines.into_iter().enumerate() {
                                 *dots = S::dot(*dots, weights, S::splat_int(inputs.add(step).read()));
                             }
                         }
                     }
                 }
-                for vector in 0..vectors {
-                    let to = product.sums.as_mut_ptr().add(vector * S::LANES);
-                    let old = if first == 0 { S::splat(0.0) } else { S::load(to) };
-                    S::store(to, S::mul_add(S::to_floats(dots[vector]), S::splat(block.scale), old));
+                for (row, (dots, block)) in zip(&dots, blocks).enumerate() {
+                    for (vector, &dots) in dots[..PANEL / S::LANES].iter().enumerate() {
+                        let to = product.sums.as_mut_ptr().add(row * PANEL + vector * S::LANES);
+                        let old = if first == 0 { S::splat(0.0) } else { S::load(to) };
+                        S::store(to, S::mul_add(S::to_floats(dots), S::splat(block.scale), old));
+                    }
                 }
             }
         }
