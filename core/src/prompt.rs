@@ -11,6 +11,9 @@ use crate::text::words;
 /// What ragwell says, and trains its model to say, when the passages do not hold the answer.
 pub const REFUSAL: &str = "The documents do not say.";
 
+/// Adapters record it. Raise it when the prompts change so much that an adapter for the old ones may do harm.
+pub const VERSION: u32 = 2;
+
 /// The least room that a question must leave for passages.
 const MIN_PASSAGE_TOKENS: usize = 32;
 
@@ -47,6 +50,8 @@ pub struct Request<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prompt {
     pub ids: Vec<u32>,
+    /// What the ids encode.
+    pub turns: Vec<Turn>,
     /// The passages that the model sees, in the order it sees them.
     pub passages: Vec<Passage>,
     pub passages_left_out: usize,
@@ -72,12 +77,14 @@ pub fn build(encoder: &dyn ChatEncoder, request: Request, passages: &[Passage]) 
     loop {
         let shown: Vec<Passage> =
             passages.iter().enumerate().filter(|(index, _)| kept.contains(index)).map(|(_, p)| p.clone()).collect();
-        let ids = encode(encoder, request, &frame.history, &shown)?;
+        let turns = turns(request, &frame.history, &shown);
+        let ids = encoder.encode_chat(&turns, request.images)?;
         // Tokens can merge differently at a seam, so the sum above is only nearly right.
         if ids.len() + request.limits.answer <= request.limits.context || kept.pop().is_none() {
             let turns_left_out = request.history.len() - frame.history.len();
             return Ok(Prompt {
                 ids,
+                turns,
                 passages_left_out: passages.len() - shown.len(),
                 passages: shown,
                 turns_left_out,
@@ -147,6 +154,10 @@ impl Frame {
 }
 
 fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passages: &[Passage]) -> Result<Vec<u32>> {
+    encoder.encode_chat(&turns(request, history, passages), request.images)
+}
+
+fn turns(request: Request, history: &[Turn], passages: &[Passage]) -> Vec<Turn> {
     let question = request.question.trim();
     let in_full = request.style == Style::Full;
     let passages = if request.limits.is_closed_book { &[][..] } else { passages };
@@ -163,5 +174,5 @@ fn encode(encoder: &dyn ChatEncoder, request: Request, history: &[Turn], passage
     };
     let mut turns = history.to_vec();
     turns.push(Turn::new("user", message));
-    encoder.encode_chat(&turns, request.images)
+    turns
 }

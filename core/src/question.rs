@@ -23,6 +23,9 @@ pub struct Question {
     pub style: Style,
     /// The name of the file that holds the answer, if known.
     pub source: Option<String>,
+    /// The sentences of the documents that bear the answer out, if known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
     /// Whether the question goes to the model as it stands, with no passages and no instructions.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_chat: bool,

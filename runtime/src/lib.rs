@@ -113,7 +113,7 @@ pub mod program {
 /// What people review: the examples that `improve` wrote, and the corrections that readers propose.
 pub mod review {
     pub use ragwell_improving::examples::holdout::Side;
-    pub use ragwell_improving::examples::orders::Exported as ExportedExample;
+    pub use ragwell_improving::examples::orders::{ExampleChat, Exported as ExportedExample};
     pub use ragwell_improving::examples::quality::Status as ExampleStatus;
     pub use ragwell_team::clerk::Pending as Proposal;
     pub use ragwell_team::notebook::{ExampleInfo, Judgement};

@@ -48,6 +48,16 @@ pub struct Adapter {
     values: Vec<f32>,
     /// It was trained to read the passages that this chooses.
     pub gate: Option<ContextGate>,
+    pub schooling: Schooling,
+}
+
+/// What an adapter was taught. It is no part of its id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Schooling {
+    /// `prompt::VERSION` when it was trained; `None` for an adapter of the first release, or of another tool.
+    pub prompt_version: Option<u32>,
+    /// Whether it is a starter, or was trained on from one.
+    pub is_from_starter: bool,
 }
 
 impl Adapter {
@@ -61,7 +71,7 @@ impl Adapter {
             let [a, _] = layout.ranges(layer, projection);
             values[a].fill_with(|| random.random_range(-bound..bound));
         }
-        Self { architecture: architecture.clone(), layout, alpha, values, gate: None }
+        Self { architecture: architecture.clone(), layout, alpha, values, gate: None, schooling: Schooling::default() }
     }
 
     pub fn architecture(&self) -> &Architecture {

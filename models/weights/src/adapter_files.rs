@@ -11,7 +11,7 @@ use safetensors::SafeTensors;
 use safetensors::tensor::Metadata;
 use serde_json::{Value, json};
 
-use crate::adapter::Adapter;
+use crate::adapter::{Adapter, Schooling};
 use crate::architecture::{Architecture, BESIDE_VISION, Projection};
 use crate::base::BaseModel;
 use crate::peft_base::{self, Reference};
@@ -20,9 +20,11 @@ use crate::{files, peft_options};
 const PEFT_WEIGHTS: &str = "adapter_model.safetensors";
 const PEFT_CONFIG: &str = "adapter_config.json";
 const ALPHA_KEY: &str = "lora_alpha";
-const BASE_KEY: &str = "ragwell_base_hash";
+pub const BASE_KEY: &str = "ragwell_base_hash";
 /// The gate is JSON in the header, since PEFT would take a tensor for one of its own.
 const GATE_KEY: &str = "ragwell_context_gate";
+const PROMPT_KEY: &str = "ragwell_prompt_version";
+const STARTER_KEY: &str = "ragwell_from_starter";
 const MAX_RANK: usize = 1024;
 
 /// The names of A and B.
@@ -43,7 +45,16 @@ pub fn save(adapter: &Adapter, base: &BaseModel, path: &Path) -> Result<()> {
     }
     let metadata = [("format", "pt".into()), (ALPHA_KEY, adapter.alpha().to_string()), (BASE_KEY, base.hash.clone())];
     let gate = adapter.gate.as_ref().map(serde_json::to_string).transpose()?.map(|gate| (GATE_KEY, gate));
-    let metadata = metadata.into_iter().chain(gate).map(|(key, value)| (key.to_string(), value)).collect();
+    let Schooling { prompt_version, is_from_starter } = adapter.schooling;
+    let version = prompt_version.map(|version| (PROMPT_KEY, version.to_string()));
+    let starter = is_from_starter.then(|| (STARTER_KEY, true.to_string()));
+    let metadata = metadata
+        .into_iter()
+        .chain(gate)
+        .chain(version)
+        .chain(starter)
+        .map(|(key, value)| (key.to_string(), value))
+        .collect();
     files::write_bytes(path, &safetensors::serialize(tensors, Some(metadata))?)
 }
 
@@ -77,6 +88,17 @@ pub fn load_gate(path: &Path) -> Result<Option<ContextGate>> {
     from_header(path, gate_in)
 }
 
+/// Reads only the file's header.
+pub fn load_schooling(path: &Path) -> Result<Schooling> {
+    from_header(path, schooling_in)
+}
+
+/// What the header of a file in memory records beside its tensors.
+pub fn metadata_in(file: &[u8]) -> Result<HashMap<String, String>> {
+    let (_, header) = SafeTensors::read_metadata(file).context("it is damaged, or is not a safetensors file")?;
+    Ok(header.metadata().clone().unwrap_or_default())
+}
+
 /// Whether the file or PEFT folder is for a vision-language model.
 pub fn is_for_vision(path: &Path) -> Result<bool> {
     from_header(&weights_of(path), |header| Ok(header.tensors().keys().any(|name| name.contains(BESIDE_VISION))))
@@ -101,6 +123,15 @@ fn gate_in(header: &Metadata) -> Result<Option<ContextGate>> {
     text.map(|text| serde_json::from_str(text)).transpose().context("its context gate is damaged")
 }
 
+fn schooling_in(header: &Metadata) -> Result<Schooling> {
+    let value = |key| header.metadata().as_ref().and_then(|metadata| metadata.get(key));
+    let prompt_version = value(PROMPT_KEY).map(|version| version.parse()).transpose();
+    Ok(Schooling {
+        prompt_version: prompt_version.context("its prompt version is damaged")?,
+        is_from_starter: value(STARTER_KEY).is_some(),
+    })
+}
+
 fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
     let architecture = &base.trainable()?.architecture;
     let bytes = std::fs::read(path)?;
@@ -121,6 +152,7 @@ fn read(path: &Path, base: &BaseModel) -> Result<Adapter> {
 
     let mut adapter = Adapter::untrained(architecture, rank, alpha, 0);
     adapter.gate = gate_in(&header)?;
+    adapter.schooling = schooling_in(&header)?;
     for (layer, projection) in architecture.projections() {
         let names = tensor_names(architecture, layer, projection);
         if !names.iter().any(|name| tensors.contains_key(name)) {

@@ -17,6 +17,8 @@ pub struct Draft {
     pub log_probabilities: Vec<f32>,
     /// For a question that a yes or a no answers, the model's log-odds of yes.
     pub yes: Option<f64>,
+    /// The chance that the model gives to the passages not telling. Only the starter adapter was taught to give it.
+    pub abstention: Option<f64>,
     /// For arithmetic on a chart, the model's reading of each value. The one reply is then the last of them.
     pub readings: Vec<Generation>,
 }

@@ -17,6 +17,7 @@ pub mod rewording;
 pub mod settings;
 pub mod support;
 pub mod tables;
+pub mod task;
 pub mod text;
 
 mod cells;
@@ -25,6 +26,7 @@ mod draft;
 mod evidence;
 mod extent;
 mod naming;
+mod prompting;
 mod rarity;
 mod reply;
 mod request;

@@ -134,6 +134,9 @@ pub trait Model {
     /// The adapter's context gate, if it was trained with one.
     fn context_gate(&self, adapter: &str) -> Result<Option<ContextGate>>;
 
+    /// Whether the adapter is the starter, or was trained on from it.
+    fn is_from_starter(&self, adapter: &str) -> Result<bool>;
+
     fn generate(&self, completion: Completion, call: &Call) -> Result<Generation>;
 }
 

@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use ragwell_core::generation::{Decoding, Usage};
+use ragwell_core::Call;
+use ragwell_core::generation::{Decoding, Generation};
+use ragwell_core::prompt::{self, REFUSAL, is_refusal};
 use ragwell_core::text::{one_line, words};
-use ragwell_core::{Call, Passage, Question, Turn, prompt};
 
-use crate::chat;
 use crate::draft::{Draft, Reply};
 use crate::english::charts;
-use crate::english::follow_up::leans_back;
-use crate::english::remarks::{CHART_TEXT, VERDICT_TOKENS, for_verdict, without_preamble};
+use crate::english::remarks::{UNDECIDED, VERDICT_TOKENS, without_preamble};
 use crate::evidence::{Evidence, Passages, Sections};
 use crate::gather::section_request;
 use crate::parts::{Completion, Parts};
@@ -19,11 +18,12 @@ use crate::plan::{Kind, Plan};
 use crate::request::Request;
 use crate::text::sentences;
 use crate::view::View;
+use crate::{chat, prompting};
 
 /// The most sentences that a summary keeps for one section.
 const SUMMARY_SENTENCES: usize = 3;
-const RECENT_TURNS: usize = 4;
-const MAX_CHART_CHARS: usize = 600;
+/// About what a sound answer has.
+const UNTOLD_ABSTENTION: f64 = 0.05;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
     match evidence {
@@ -53,34 +53,9 @@ fn from_conversation(request: &Request, view: &View, parts: &Parts, call: &Call)
 
 fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Parts, call: &Call) -> Result<Draft> {
     let view = &evidence.view;
-    let encoder = parts.model.encoder(view.modality, call)?;
-    let mut prompt_request = view.prompt_request(plan, parts);
-    let needed_turns = needed_turns(&plan.question);
-    if evidence.focus.is_some() {
-        prompt_request.history = &needed_turns;
-    }
-    let mut passages = evidence.focus.as_ref().map_or(&evidence.passages, |focus| &focus.narrowed).clone();
-    // Where passages differ, a small model goes by the one that is nearest to the question.
-    let is_reversed = plan.retrieves() && !evidence.opens_with_figure;
-    if is_reversed {
-        passages.reverse();
-    }
-    let labels = evidence.printed.as_deref().map(|printed| Passage {
-        title: CHART_TEXT.into(),
-        text: printed.replace('\n', "; ").chars().take(MAX_CHART_CHARS).collect(),
-        ..Passage::default()
-    });
-    passages.extend(labels.clone());
-    let prompt = prompt::build(&*encoder, prompt_request, &passages)?;
-    let mut shown = prompt.passages.clone();
-    // A chart's labels are from no document, and cannot be cited.
-    shown.retain(|passage| Some(passage) != labels.as_ref());
-    if let Some(focus) = &evidence.focus {
-        let is_read = |whole: &&Passage| shown.iter().any(|part| part.id == whole.id && part.source == whole.source);
-        shown = focus.passages.iter().filter(is_read).cloned().collect();
-    } else if is_reversed {
-        shown.reverse();
-    }
+    let answer_tokens = view.prompt_request(plan, parts).limits.answer;
+    let prompt = prompting::for_reply(&plan.question.question, plan, evidence, parts, call)?;
+    let shown = prompting::citable(&prompt, plan, evidence);
     let unread =
         evidence.focus.as_ref().map_or(0, |focus| evidence.passages.len().saturating_sub(focus.passages.len()));
     let mut draft = Draft { shown, passages_left_out: prompt.passages_left_out + unread, ..Draft::default() };
@@ -88,15 +63,21 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     if draft.shown.is_empty() && view.images.is_empty() {
         return Ok(draft);
     }
-    if plan.kind == Kind::YesOrNo && evidence.focus.is_some() {
-        let (yes, usage) = verdict(request, &for_verdict(plan.asking()), &prompt.passages, view, parts, call)?;
-        return Ok(Draft { yes: Some(yes), usage, ..draft });
+    let abstains = view.adapter.as_deref().map_or(Ok(false), |adapter| parts.model.is_from_starter(adapter))?;
+    let encoder = parts.model.encoder(view.modality, call)?;
+    if prompting::wants_verdict(plan, evidence) {
+        let prompt = encoder.encode_chat(&prompting::for_yes_or_no(plan, &prompt.passages), &[])?;
+        let mut completion = completion(request, view, prompt, 0);
+        for spelling in VERDICT_TOKENS.as_flattened().iter().chain(abstains.then_some(&UNDECIDED)) {
+            completion.watched.extend(encoder.encode_text(spelling)?.first());
+        }
+        return Ok(with_verdict(draft, &parts.model.generate(completion, call)?));
     }
     if let Some(calculation) = charts::calculation(plan.asking()).filter(|_| evidence.printed.is_some()) {
         for (_, question) in &calculation.values {
-            let prompt = prompt::build(&*encoder, prompt::Request { question, ..prompt_request }, &passages)?;
+            let prompt = prompting::for_reply(question, plan, evidence, parts, call)?;
             let completion = Completion {
-                decoding: Decoding { max_tokens: Some(prompt_request.limits.answer), ..Decoding::default() },
+                decoding: Decoding { max_tokens: Some(answer_tokens), ..Decoding::default() },
                 ..completion(request, view, prompt.ids, 0)
             };
             let reading = parts.model.generate(completion, call)?;
@@ -106,15 +87,19 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
         }
         return Ok(draft);
     }
-    let mut completion = completion(request, view, prompt.ids, prompt_request.limits.answer);
+    let mut completion = completion(request, view, prompt.ids, answer_tokens);
     let will_be_verified = evidence.is_verified(plan.is_guarded);
     completion.stream = request.is_from_person() && !will_be_verified && !plan.is_a_part;
     if will_be_verified {
         // Half a reply cannot be verified, so the caller's limits are applied afterwards.
-        completion.decoding.max_tokens = Some(prompt_request.limits.answer);
+        completion.decoding.max_tokens = Some(answer_tokens);
         completion.decoding.stop.clear();
     }
+    if abstains && evidence.focus.is_some() {
+        completion.watched.extend(encoder.encode_text(REFUSAL)?.first());
+    }
     let generation = parts.model.generate(completion, call)?;
+    draft.abstention = abstention(&generation);
     let mut reply = Reply::whole(generation.text, draft.shown.clone());
     if will_be_verified {
         reply.text = without_preamble(&reply.text, &prompt.passages);
@@ -127,34 +112,24 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     Ok(draft)
 }
 
-/// The system messages, and the last exchanges if the question leans on them. Earlier turns take long to read, and a
-/// short answer comes from the passages alone.
-fn needed_turns(question: &Question) -> Vec<Turn> {
-    let spoken = question.history.iter().filter(|turn| turn.role != "system").count();
-    let needed = if leans_back(&question.question) { RECENT_TURNS } else { 0 };
-    prompt::kept_turns(&question.history, spoken.saturating_sub(needed))
+/// A verdict is read from the chances of the reply's first token, and nothing is written.
+fn with_verdict(draft: Draft, generation: &Generation) -> Draft {
+    let chance = |spellings: &[f32]| spellings.iter().map(|&log| f64::from(log).exp()).sum::<f64>();
+    let (yes, rest) = generation.openings.split_at(VERDICT_TOKENS[0].len());
+    let (no, undecided) = rest.split_at(VERDICT_TOKENS[1].len());
+    Draft {
+        yes: Some((chance(yes) / chance(no)).ln()),
+        abstention: undecided.first().map(|_| chance(undecided) / chance(&generation.openings)),
+        usage: generation.usage,
+        ..draft
+    }
 }
 
-/// The model's log-odds that the answer is yes. They are read from the reply's first token, and nothing is written.
-fn verdict(
-    request: &Request,
-    question: &str,
-    passages: &[Passage],
-    view: &View,
-    parts: &Parts,
-    call: &Call,
-) -> Result<(f64, Usage)> {
-    let encoder = parts.model.encoder(view.modality, call)?;
-    let text: String = passages.iter().map(|passage| format!("{}\n\n", passage.titled())).collect();
-    let prompt = encoder.encode_chat(&[Turn::new("user", text + question)], &[])?;
-    let mut completion = completion(request, view, prompt, 0);
-    for spelling in VERDICT_TOKENS.as_flattened() {
-        completion.watched.extend(encoder.encode_text(spelling)?.first());
-    }
-    let generation = parts.model.generate(completion, call)?;
-    let chance = |spellings: &[f32]| spellings.iter().map(|&log| f64::from(log).exp()).sum::<f64>();
-    let (yes, no) = generation.openings.split_at(generation.openings.len() / 2);
-    Ok(((chance(yes) / chance(no)).ln(), generation.usage))
+/// The chance of the refusal's first word, if that was watched. An answer that opens with the same word tells nothing.
+fn abstention(generation: &Generation) -> Option<f64> {
+    let opening = generation.openings.first()?;
+    let is_namesake = words(&generation.text).first() == words(REFUSAL).first() && !is_refusal(&generation.text);
+    Some(if is_namesake { UNTOLD_ABSTENTION } else { f64::from(*opening).exp() })
 }
 
 /// Where there are more sections than `answer.sections`, those that are read are evenly spread.

@@ -1,9 +1,12 @@
 //! The examples that `improve` wrote.
 
-use ragwell_improving::examples::orders::{Export, Exported};
+use std::path::Path;
+
+use ragwell_datasets::questions;
+use ragwell_improving::examples::orders::{ExampleChat, Export, Exported, MakeChats};
 use ragwell_team::notebook::{ExampleInfo, Judgement, ListExamples, ReviewExample};
 
-use super::error::Result;
+use super::error::{Error, Result};
 use super::handle::Ragwell;
 
 impl Ragwell {
@@ -20,5 +23,12 @@ impl Ragwell {
     /// The examples with their passages. As JSON Lines, they are a file to train or to evaluate on.
     pub fn export_examples(&self) -> Result<Vec<Exported>> {
         self.send(&self.actors().curator, Export)
+    }
+
+    /// For each question of a labelled file, the prompt that [`ask`](Self::ask) would give the model and the reply that
+    /// it should learn. A question is left out if the model is not asked, or if its label does not settle the reply.
+    pub fn example_chats(&self, file: impl AsRef<Path>) -> Result<Vec<ExampleChat>> {
+        let questions = questions::read(file.as_ref()).map_err(Error::new)?;
+        self.send(&self.actors().curator, MakeChats(questions))
     }
 }

@@ -42,6 +42,8 @@ pub enum DataAction {
     },
     /// Write the examples with their passages, as JSON Lines that `train` and `eval` read
     Export { file: PathBuf },
+    /// Write labelled questions as chats: the prompt that `ask` would give the model, and the reply to learn
+    Chats { questions: PathBuf, file: PathBuf },
 }
 
 fn status(name: &str) -> Result<ExampleStatus, &'static str> {
@@ -71,15 +73,23 @@ impl Program<'_> {
                 self.ragwell.review_example(id, judgement)?;
                 self.output.result(json!({ "reviewed": 1 }), "Recorded.")
             }
-            DataAction::Export { file } => self.export_examples(&file),
+            DataAction::Export { file } => {
+                let rows = self.ragwell.export_examples()?;
+                anyhow::ensure!(!rows.is_empty(), "there are no examples yet; `ragwell improve` writes them");
+                self.write_rows(&rows, &file)
+            }
+            DataAction::Chats { questions, file } => {
+                let is_input =
+                    file.canonicalize().is_ok_and(|file| questions.canonicalize().is_ok_and(|own| own == file));
+                anyhow::ensure!(!is_input, "{} holds the questions; name another file to write", file.display());
+                self.write_rows(&self.ragwell.example_chats(&questions)?, &file)
+            }
         }
     }
 
-    fn export_examples(&self, file: &Path) -> Result<()> {
-        let rows = self.ragwell.export_examples()?;
-        anyhow::ensure!(!rows.is_empty(), "there are no examples yet; `ragwell improve` writes them");
+    fn write_rows(&self, rows: &[impl serde::Serialize], file: &Path) -> Result<()> {
         let mut lines = Vec::new();
-        for row in &rows {
+        for row in rows {
             writeln!(lines, "{}", serde_json::to_string(row)?)?;
         }
         std::fs::write(file, lines).with_context(|| format!("cannot write {}", file.display()))?;

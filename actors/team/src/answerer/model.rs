@@ -51,6 +51,10 @@ impl Model for GeneratorModel<'_> {
         adapter_files::load_gate(&self.data.adapter_path(adapter))
     }
 
+    fn is_from_starter(&self, adapter: &str) -> Result<bool> {
+        Ok(self.data.schooling(adapter)?.is_from_starter)
+    }
+
     fn generate(&self, completion: Completion, call: &Call) -> Result<Generation> {
         let Completion { modality, adapter, prompt, images, key_name, decoding, watched, background, stream } =
             completion;

@@ -4,7 +4,8 @@ use anyhow::Result;
 use ragwell_core::Call;
 use ragwell_improving::examples::dataset::{Curation, Dataset};
 use ragwell_improving::examples::orders::{
-    Assemble, AssembleFigures, Curate, Export, Exported, Survey, Surveyed, Write, WriteOnFigures,
+    Assemble, AssembleFigures, Curate, ExampleChat, Export, Exported, MakeChats, Survey, Surveyed, Write,
+    WriteOnFigures,
 };
 use ragwell_improving::examples::{self, TrialCache};
 use ragwell_supervision::Handle;
@@ -62,5 +63,11 @@ impl Handle<AssembleFigures> for Curator {
 impl Handle<Export> for Curator {
     fn handle(&mut self, _: Export, call: &Call) -> Result<Vec<Exported>> {
         self.parts.with_parts(|parts| examples::export(parts, call))
+    }
+}
+
+impl Handle<MakeChats> for Curator {
+    fn handle(&mut self, order: MakeChats, call: &Call) -> Result<Vec<ExampleChat>> {
+        self.parts.with_parts(|parts| examples::make_chats(order, parts, call))
     }
 }

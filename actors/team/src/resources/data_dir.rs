@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use ragwell_store::Store;
-use ragwell_weights::adapter::Adapter;
+use ragwell_weights::adapter::{Adapter, Schooling};
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::BaseModel;
 
@@ -54,6 +54,10 @@ impl DataDir {
             path.display()
         );
         Ok(adapter)
+    }
+
+    pub fn schooling(&self, id: &str) -> Result<Schooling> {
+        adapter_files::load_schooling(&self.adapter_path(id))
     }
 
     /// Returns the adapter's id.

@@ -4,12 +4,13 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use ragwell_core::{Call, Modality, lock};
+use ragwell_core::{Call, Modality, lock, prompt};
 use ragwell_improving::parts::StageOrder;
 use ragwell_platform::memory::return_freed_memory;
 use ragwell_supervision::Handle;
 use ragwell_training::bench::Workload;
 use ragwell_training::step_loop::{OUT_OF_TIME, Summary, Trained};
+use ragwell_weights::adapter::Schooling;
 use ragwell_weights::adapter_files;
 use ragwell_weights::base::BaseModel;
 use rayon::ThreadPool;
@@ -49,11 +50,13 @@ impl Trainer {
         Ok(())
     }
 
-    fn save(&self, trained: Trained, base: &BaseModel) -> Result<StageResult> {
-        let Trained { adapter, halfway, summary } = trained;
+    fn save(&self, trained: Trained, start: Option<&str>, base: &BaseModel) -> Result<StageResult> {
+        let Trained { mut adapter, halfway, summary } = trained;
         if summary.steps == 0 {
             return Ok(StageResult { adapter: None, summary });
         }
+        let inherited = start.map(|id| self.parts.data.schooling(id)).transpose()?.unwrap_or_default();
+        adapter.schooling = Schooling { prompt_version: Some(prompt::VERSION), ..inherited };
         let id = self.parts.data.save_adapter(&adapter, base)?;
         if let Some(halfway) = halfway.filter(|halfway| halfway.values() != adapter.values()) {
             adapter_files::save(&halfway, base, &self.parts.data.halfway_path(&id))?;
@@ -91,7 +94,7 @@ impl Handle<Train> for Trainer {
         let base = setup.model.base(call)?;
         let trained = self.pool.install(|| stages::run(&setup, &request, &base, call));
         return_freed_memory();
-        self.save(trained?, &base)
+        self.save(trained?, request.start.as_deref(), &base)
     }
 }
 

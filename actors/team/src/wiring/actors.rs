@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ragwell_cluster::Role;
-use ragwell_improving::examples::orders::Export;
+use ragwell_improving::examples::orders::{Export, MakeChats};
 use ragwell_platform::Priority;
 use ragwell_supervision::child::Program;
 use ragwell_supervision::{Address, Host, Link, Supervision};
@@ -122,7 +122,7 @@ impl Actors {
         let mut host = Host::new(self.resources.settings.timeout());
         host.offer::<Add>(ingestor).offer::<Remove>(ingestor).offer::<Reindex>(ingestor);
         host.offer::<Search>(&self.retriever).offer::<Search>(&self.bulk_retriever);
-        host.offer::<CheckRows>(&self.checker).offer::<Export>(&self.curator);
+        host.offer::<CheckRows>(&self.checker).offer::<Export>(&self.curator).offer::<MakeChats>(&self.curator);
         host.offer::<Rate>(notebook).offer::<Withdraw>(notebook).offer::<ListCorrections>(notebook);
         host.offer::<Pins>(notebook).offer::<ListExamples>(notebook).offer::<ReviewExample>(notebook);
         host.offer::<Evaluate>(evaluator).offer::<EvaluateReader>(evaluator).offer::<Circumstances>(evaluator);

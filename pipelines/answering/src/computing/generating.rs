@@ -21,6 +21,18 @@ const MAX_RIVALS: usize = 4;
 /// The weight of the generator's log-probability beside the ranker's.
 const WEIGHT: f64 = 0.5;
 
+/// The indices of the answers that the generator chooses among, each with its query in SQL. `table` is the first one's.
+pub fn rivals(table: &Table, answers: &[Interpretation]) -> Vec<(usize, String)> {
+    let Some(best) = answers.first().filter(|best| sql::of(table, &best.query).is_some()) else { return Vec::new() };
+    let is_rival = |answer: &Interpretation| answer.source == best.source && answer.chance >= RIVAL * best.chance;
+    let spelled = |(at, answer): (usize, &Interpretation)| Some((at, sql::of(table, &answer.query)? + ";"));
+    answers.iter().enumerate().take(MAX_RIVALS).filter(|(_, answer)| is_rival(answer)).filter_map(spelled).collect()
+}
+
+pub fn turns(question: &str, table: &Table) -> Vec<Turn> {
+    vec![Turn::new("user", for_query(&sql::schema(table), question))]
+}
+
 pub struct Generator<'a> {
     pub model: &'a dyn Model,
     /// Without a prompt.
@@ -32,24 +44,14 @@ impl Generator<'_> {
     /// Shares the likeliest answers' chances out anew, and sorts them again. `table` is the first one's.
     pub fn weigh(&self, question: &str, table: &Table, answers: &mut [Interpretation]) -> Result<Usage> {
         let mut usage = Usage::default();
-        let Some(best) = answers.first().filter(|best| best.chance < SURE && sql::of(table, &best.query).is_some())
-        else {
+        if answers.first().is_none_or(|best| best.chance >= SURE) {
             return Ok(usage);
-        };
-        let is_rival = |answer: &Interpretation| answer.source == best.source && answer.chance >= RIVAL * best.chance;
-        let spelled = |(at, answer): (usize, &Interpretation)| Some((at, sql::of(table, &answer.query)?));
-        let rivals: Vec<(usize, String)> = answers
-            .iter()
-            .enumerate()
-            .take(MAX_RIVALS)
-            .filter(|(_, answer)| is_rival(answer))
-            .filter_map(spelled)
-            .collect();
+        }
+        let rivals = rivals(table, answers);
         let encoder = self.model.encoder(self.completion.modality, self.call)?;
-        let mut prompt = encoder.encode_chat(&[Turn::new("user", for_query(&sql::schema(table), question))], &[])?;
+        let mut prompt = encoder.encode_chat(&turns(question, table), &[])?;
         prompt.extend(encoder.encode_text(QUERY_OPENING)?);
-        let queries: Vec<Vec<u32>> =
-            rivals.iter().map(|(_, sql)| encoder.encode_text(&format!("{sql};"))).collect::<Result<_>>()?;
+        let queries: Vec<Vec<u32>> = rivals.iter().map(|(_, sql)| encoder.encode_text(sql)).collect::<Result<_>>()?;
         let longest = queries.iter().map(Vec::len).max().unwrap_or(0);
         if rivals.len() < 2 || prompt.len() + longest >= self.model.context_tokens(self.completion.modality) {
             return Ok(usage);

@@ -9,6 +9,8 @@ pub const YES: &str = "Yes.";
 pub const NO: &str = "No.";
 /// The spellings with which a model opens a yes, and then those of a no.
 pub const VERDICT_TOKENS: [[&str; 2]; 2] = [["Yes", "yes"], ["No", "no"]];
+/// What the starter adapter says in their place where the passages do not decide.
+pub const UNDECIDED: &str = "Unknown";
 pub const NOT_COMPUTED: &str =
     "It would have to be worked out from a table's rows, and ragwell is not sure how. It works on one table at a time.";
 /// The heading under which the vision model is shown what OCR found.

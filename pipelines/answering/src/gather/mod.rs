@@ -20,4 +20,4 @@ mod voices;
 
 pub(crate) use evidence::gather;
 pub(crate) use sections::section_request;
-pub(crate) use tables::find as compute;
+pub(crate) use tables::{Interpreted, find as compute, interpreted};

@@ -5,7 +5,7 @@ use ragwell_core::generation::Usage;
 use ragwell_core::prompt::REFUSAL;
 use ragwell_core::text::one_line;
 use ragwell_core::{Call, Passage};
-use ragwell_tables::{Date, DayOrder};
+use ragwell_tables::{Date, DayOrder, Table};
 
 use super::versions;
 use crate::citations::{self, Place};
@@ -43,8 +43,44 @@ struct Setting {
     prose: String,
 }
 
+/// The answers that tables may give to a question.
+pub struct Interpreted<'a> {
+    /// As the tables are asked it.
+    pub question: &'a str,
+    settings: Vec<Setting>,
+    /// Likeliest first, and never empty.
+    pub answers: Vec<Interpretation>,
+}
+
+impl Interpreted<'_> {
+    pub fn likeliest_table(&self) -> &Table {
+        &self.settings[self.answers[0].source].stored.table
+    }
+}
+
 /// `None` unless a table answers the question, or shows why it cannot be answered.
 pub fn find(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Result<Option<Computed>> {
+    let Some(Interpreted { question, settings, mut answers }) = interpreted(plan, parts, call)? else {
+        return Ok(None);
+    };
+    let view = View::of(&[], &request.adapter_set, parts.model, call)?;
+    let completion = Completion {
+        key_name: request.name.clone(),
+        background: !request.is_from_person(),
+        ..view.completion(Vec::new())
+    };
+    let generator = Generator { model: parts.model, completion, call };
+    let usage = generator.weigh(question, &settings[answers[0].source].stored.table, &mut answers)?;
+    let alike = alike(&answers, &settings);
+    let confidence: f64 = alike.iter().map(|answer| answer.chance).sum();
+    if confidence < parts.settings.answer.min_confidence + MARGIN {
+        return Ok(None);
+    }
+    computed(&alike, &settings, confidence.min(1.0), usage, parts)
+}
+
+/// `None` if no query is likely.
+pub fn interpreted<'a>(plan: &'a Plan, parts: &Parts, call: &Call) -> Result<Option<Interpreted<'a>>> {
     let may_be_computed =
         matches!(plan.kind, Kind::Fact | Kind::YesOrNo | Kind::Choice | Kind::Explanation | Kind::List);
     if !(may_be_computed && plan.is_guarded && plan.retrieves() && plan.question.question.len() <= MAX_RECOGNISED_BYTES)
@@ -71,26 +107,10 @@ pub fn find(request: &Request, plan: &Plan, parts: &Parts, call: &Call) -> Resul
     let texts: Vec<String> = of_tables.chain(likeness::question_texts(question)).collect();
     let vectors = Vectors(texts.clone().into_iter().zip(parts.library.vectors(texts, call)?).collect());
     let asked = Asked { question, today, vectors: &vectors, is_scoped: settings.first().is_some_and(is_in_scope) };
-    let mut answers = interpret(asked, &sources);
-    let least = parts.settings.answer.min_confidence + MARGIN;
+    let answers = interpret(asked, &sources);
     // The generator only moves chance between answers, so it cannot help where all of them are unlikely.
-    if answers.iter().map(|answer| answer.chance).sum::<f64>() < least {
-        return Ok(None);
-    }
-    let view = View::of(&[], &request.adapter_set, parts.model, call)?;
-    let completion = Completion {
-        key_name: request.name.clone(),
-        background: !request.is_from_person(),
-        ..view.completion(Vec::new())
-    };
-    let generator = Generator { model: parts.model, completion, call };
-    let usage = generator.weigh(question, sources[answers[0].source].table, &mut answers)?;
-    let alike = alike(&answers, &settings);
-    let confidence: f64 = alike.iter().map(|answer| answer.chance).sum();
-    if confidence < least {
-        return Ok(None);
-    }
-    computed(&alike, &settings, confidence.min(1.0), usage, parts)
+    let total: f64 = answers.iter().map(|answer| answer.chance).sum();
+    Ok((total >= parts.settings.answer.min_confidence + MARGIN).then_some(Interpreted { question, settings, answers }))
 }
 
 fn settings(question: &str, plan: &Plan, parts: &Parts) -> Result<Vec<Setting>> {

@@ -2,7 +2,8 @@
 //!
 //! It is a logistic regression for each form of reply; a yes or a no needs two, for whether the passages decide the
 //! question and for which way. `scripts/fit_confidence.py` fits `weights.json`, once with each
-//! judge left out, since a library in another language has neither.
+//! judge left out, since a library in another language has neither. The starter adapter is surer of itself than a base
+//! model and says when it is not, so it has fits of its own.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -18,6 +19,8 @@ const YES_HANDICAP: f64 = 0.7;
 #[derive(Deserialize)]
 struct Fit {
     name: String,
+    #[serde(default)]
+    starter: bool,
     reader: bool,
     entailment: bool,
     bias: f64,
@@ -47,7 +50,8 @@ fn chance(name: &str, signals: &BTreeMap<String, f64>) -> f64 {
 fn log_odds(name: &str, signals: &BTreeMap<String, f64>) -> f64 {
     let has = |judge: &str| signals.keys().any(|signal| signal.starts_with(judge));
     let is_it = |fit: &&Fit| fit.name == name && fit.reader == has("reader") && fit.entailment == has("entailment");
-    let fit = FITS.iter().find(is_it).expect("each form has a fit for each set of judges");
+    let with_starter = |starter: bool| FITS.iter().filter(is_it).find(|fit| fit.starter == starter);
+    let fit = with_starter(has("starter")).or(with_starter(false)).expect("each form has a fit for each set of judges");
     fit.bias + signals.iter().map(|(name, value)| fit.weights.get(name).unwrap_or(&0.0) * value).sum::<f64>()
 }
 

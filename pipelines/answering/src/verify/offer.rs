@@ -112,6 +112,9 @@ impl Case<'_> {
         signals.set("unknown_words", unknown.min(2) as f64);
         signals.set("names_lacking", !named.is_subset(&known));
         signals.set("two_hops", self.evidence.search.is_two_hops);
+        if let Some(chance) = self.draft.abstention {
+            signals.set("starter_abstains", confidence::logit(chance));
+        }
         Ok(signals)
     }
 

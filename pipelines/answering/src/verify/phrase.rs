@@ -117,6 +117,7 @@ fn weigh<'a>(case: &'a Case, focus: &Focus, answer: &str) -> Result<(Signals, Op
     signals.set("in_quote", if news.is_empty() { 1.0 } else { share(&news, &keys(&cited)) });
     signals.set("answer_length", (word_count(answer) as f64).ln_1p());
     signals.set("choice", case.plan.kind == Kind::Choice);
+    signals.set("in_context", case.plan.wants_context());
     signals.set("table", cell.is_some());
     signals.set("computing", !operations(question).is_empty() && shown.iter().any(|passage| has_rows(&passage.text)));
     if let Some(Some(cell)) = &cell {

@@ -76,6 +76,8 @@ pub struct Script {
     pub vision: Option<Modality>,
     pub is_vision_broken: bool,
     pub gate: Option<ContextGate>,
+    /// With this, every adapter is the starter, and gives this chance to the passages not telling.
+    pub abstention: Option<f32>,
     /// What the entailment model says of every pair. With `None`, a premise entails what has no other words.
     pub inference: Option<Inference>,
     /// The words that the reader points at, in any text that has them.
@@ -115,6 +117,7 @@ impl Script {
             vision: None,
             is_vision_broken: false,
             gate: None,
+            abstention: None,
             inference: Some(Inference { entails: 1.0, contradicts: 0.0 }),
             spans: Vec::new(),
             corrections: Vec::new(),
@@ -335,6 +338,10 @@ impl Model for Script {
         Ok(self.gate.clone())
     }
 
+    fn is_from_starter(&self, _: &str) -> Result<bool> {
+        Ok(self.abstention.is_some())
+    }
+
     /// Each reply takes ten tokens.
     fn generate(&self, completion: Completion, _: &Call) -> Result<Generation> {
         // Between queries, this model has no preference.
@@ -348,10 +355,11 @@ impl Model for Script {
             adapter: completion.adapter.clone(),
             ..Generation::default()
         };
-        if !completion.watched.is_empty() {
+        if completion.watched.len() > 1 {
             let is_yes = std::mem::take(&mut generation.text) == "Yes";
             generation.openings = if is_yes { vec![-0.1, -9.0, -3.0, -9.0] } else { vec![-3.0, -9.0, -0.1, -9.0] };
         }
+        generation.openings.extend(self.abstention.filter(|_| !completion.watched.is_empty()).map(f32::ln));
         generation.usage.generated_tokens = 10;
         self.completions.borrow_mut().push(completion);
         Ok(generation)

@@ -26,7 +26,11 @@ pub fn from_row(mut row: Row, number: usize) -> Result<Question> {
     // A `source` or a `kind` that is not text is no name, and is ignored.
     let source = row.text(&["source"]).unwrap_or_default();
     let kind = row.text(&["kind"]).unwrap_or_default();
+    // Data sets also keep offsets and objects under this name.
+    let pieces = values::list(row.take(&["evidence"]));
+    let evidence = pieces.iter().filter_map(Value::as_str).map(String::from).collect();
     Ok(Question {
+        evidence,
         id: row.id(number)?,
         style: values::style(style)?,
         kind: values::kind(kind),

@@ -14,6 +14,7 @@ pub mod writing;
 
 mod asking;
 mod assembly;
+mod chats;
 mod choices;
 mod duplicates;
 mod encoding;
@@ -29,8 +30,10 @@ mod sorting;
 mod sources;
 mod split;
 mod survey;
+mod targets;
 
 pub use assembly::assemble;
+pub use chats::make_chats;
 pub use export::export;
 pub use figures::{assemble_figures, write_on_figures};
 pub use labelled::{TrialCache, curate};

@@ -1,6 +1,6 @@
 //! The Curator's messages, and their replies.
 
-use ragwell_core::{Modality, Question, Request};
+use ragwell_core::{Modality, Question, Request, Turn};
 use serde::{Deserialize, Serialize};
 
 use super::dataset::{Curation, Dataset};
@@ -129,4 +129,37 @@ pub struct Exported {
     #[serde(flatten)]
     pub row: Question,
     pub side: Side,
+}
+
+/// Turns labelled questions into the chats that serving would have with the model.
+#[derive(Serialize, Deserialize)]
+pub struct MakeChats(pub Vec<Question>);
+
+impl Request for MakeChats {
+    type Reply = Vec<ExampleChat>;
+}
+
+/// A prompt as the model gets it, and the reply that it should learn. As JSON, it is a row that `train` reads.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ExampleChat {
+    /// The question's.
+    pub id: String,
+    pub messages: Vec<Message>,
+    /// What `train` uses the chat for.
+    pub side: Side,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Message {
+    #[serde(flatten)]
+    pub turn: Turn,
+    /// 0 for an earlier reply, which is not learned.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<u8>,
+}
+
+impl Message {
+    pub(super) fn unlearned(turn: Turn) -> Self {
+        Self { weight: (turn.role == "assistant").then_some(0), turn }
+    }
 }

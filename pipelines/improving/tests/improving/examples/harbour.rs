@@ -435,6 +435,10 @@ impl Model for Harbour {
         Ok(Vec::new())
     }
 
+    fn is_from_starter(&self, _: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     fn context_gate(&self, _: &str) -> Result<Option<ContextGate>> {
         Ok(None)
     }

@@ -104,7 +104,7 @@ fn a_stage_that_does_harm_is_undone_and_the_next_goes_on_from_the_one_before() {
     assert_eq!(report.stages.iter().map(|stage| stage.kept).collect::<Vec<_>>(), [true, false, true]);
     assert_eq!(
         report.stages[1].note.as_deref(),
-        Some("it was undone: F1 on the validation questions changed by -25.0 points")
+        Some("it was undone: worth on the validation questions changed by -50.0 points")
     );
     assert_eq!(world.script().starts[2].as_deref(), Some("run-1/sft"));
 }

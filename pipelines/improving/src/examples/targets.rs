@@ -1,0 +1,159 @@
+//! What the model should reply to the prompt that serving would give it, for a labelled question.
+//!
+//! It is never taught an answer that the prompt does not bear out, since that would teach it to guess.
+
+use std::path::Path;
+
+use ragwell_answering::english::remarks::{UNDECIDED, VERDICT_TOKENS};
+use ragwell_answering::english::style;
+use ragwell_answering::task::{Task, Wanted};
+use ragwell_answering::text::{keys, sentences, share, word_count};
+use ragwell_core::prompt::REFUSAL;
+use ragwell_core::text::{holds_phrase, one_line, words};
+use ragwell_core::{Passage, Question, Style};
+use ragwell_datasets::correctness::Correctness;
+
+use super::holdout::HeldOutGrams;
+
+/// A longer sentence would be cut off in a short answer.
+const MAX_SENTENCE_WORDS: usize = 40;
+/// With this share of an answer's words, the passages may have it in other words.
+const REWORDED: f64 = 0.5;
+/// With this share of a long answer's words, the passages bear it out.
+const BORNE_OUT: f64 = 0.9;
+/// Shorter evidence, such as a clause's number, is found in passages that decide nothing.
+const LEAST_EVIDENCE_WORDS: usize = 3;
+
+/// `None` if the label does not settle it.
+pub fn target(question: &Question, task: &Task) -> Option<String> {
+    let is_right = |reply: &str| Correctness::of(question, reply, false) == Correctness::Right;
+    match &task.wanted {
+        Wanted::Query(queries) => queries.iter().find(|query| is_right(&query.answer)).map(|query| query.text.clone()),
+        Wanted::Verdict if question.answers.is_empty() => Some(UNDECIDED.into()),
+        Wanted::Verdict => {
+            let verdict = verdict_in(&question.answers[0])?;
+            Some(if evidence_shown(question, &task.passages) == Shown::None { UNDECIDED } else { verdict }.into())
+        }
+        _ if question.answers.is_empty() => Some(REFUSAL.into()),
+        _ if verdict_in(&question.answers[0]).is_some() => None,
+        Wanted::Phrase | Wanted::Prose => in_words(question, task),
+    }
+}
+
+/// The model's spelling of a label that is a yes or a no.
+fn verdict_in(label: &str) -> Option<&'static str> {
+    VERDICT_TOKENS.into_iter().find(|[_, lower]| words(label) == [*lower]).map(|[spelling, _]| spelling)
+}
+
+#[derive(PartialEq)]
+enum Shown {
+    None,
+    Some,
+    All,
+}
+
+/// A question that names no evidence has its source for that, and with neither it is taken on trust.
+fn evidence_shown(question: &Question, passages: &[Passage]) -> Shown {
+    let text = text_of(passages);
+    let pieces: Vec<&String> =
+        question.evidence.iter().filter(|piece| word_count(piece) >= LEAST_EVIDENCE_WORDS).collect();
+    if pieces.is_empty() {
+        let source = question.source.as_ref().filter(|_| question.contexts.is_empty());
+        let is_there = source.is_none_or(|source| passages.iter().any(|one| Path::new(&one.source).ends_with(source)));
+        return if is_there { Shown::All } else { Shown::None };
+    }
+    let grams = HeldOutGrams::of(std::slice::from_ref(&text));
+    match pieces.iter().filter(|piece| holds_phrase(&text, piece) || grams.overlaps(piece)).count() {
+        0 => Shown::None,
+        count if count < pieces.len() => Shown::Some,
+        _ => Shown::All,
+    }
+}
+
+fn text_of(passages: &[Passage]) -> String {
+    passages.iter().map(|passage| passage.titled() + "\n").collect()
+}
+
+fn in_words(question: &Question, task: &Task) -> Option<String> {
+    let text = text_of(&task.passages);
+    let known = keys(&text);
+    let asked = keys(&question.question);
+    let share_shown = |answer: &String| {
+        let news = &keys(answer) - &asked;
+        share(&if news.is_empty() { keys(answer) } else { news }, &known)
+    };
+    if question.answers.iter().all(|answer| share_shown(answer) < REWORDED && !holds_phrase(&text, answer)) {
+        return Some(REFUSAL.into());
+    }
+    if evidence_shown(question, &task.passages) != Shown::All {
+        return None;
+    }
+    let is_long = |answer: &&String| style::of_answer(answer) == Style::Full;
+    let is_whole = |answer: &&String| match task.wanted {
+        Wanted::Prose => is_long(answer) && share_shown(answer) >= BORNE_OUT,
+        _ => !is_long(answer) && answer.split(", ").all(|item| holds_phrase(&text, item)),
+    };
+    question.answers.iter().find(is_whole).cloned().or_else(|| telling_sentence(question, &task.passages))
+}
+
+/// The sentence that is a right answer by itself, and has the most of the label's words.
+fn telling_sentence(question: &Question, passages: &[Passage]) -> Option<String> {
+    let label = keys(&question.answers[0]);
+    let mut telling: Vec<&str> = passages.iter().flat_map(|passage| sentences(&passage.text)).collect();
+    telling.retain(|one| {
+        word_count(one) <= MAX_SENTENCE_WORDS && Correctness::of(question, one, false) == Correctness::Right
+    });
+    telling.into_iter().max_by(|a, b| share(&label, &keys(a)).total_cmp(&share(&label, &keys(b)))).map(one_line)
+}
+
+#[cfg(test)]
+mod tests {
+    use ragwell_answering::task::Query;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const SHOWN: &str = "Bay 4 closes at 17:40 on weekdays. Tea is free for all drivers.";
+
+    fn target_for(wanted: Wanted, row: Value) -> Option<String> {
+        let question = ragwell_datasets::questions::parse_json(&row.to_string()).unwrap().remove(0);
+        let passage = Passage { source: "/docs/dock.md".into(), text: SHOWN.into(), ..Passage::default() };
+        target(&question, &Task { turns: Vec::new(), passages: vec![passage], wanted })
+    }
+
+    #[test]
+    fn an_answer_is_taught_only_where_the_prompt_has_it() {
+        let phrase = |answers: &[&str], source: &str| {
+            target_for(Wanted::Phrase, json!({ "question": "When is it shut?", "answers": answers, "source": source }))
+        };
+        assert_eq!(phrase(&["twenty to six", "17:40"], "dock.md").unwrap(), "17:40");
+        assert_eq!(phrase(&["noon"], "dock.md").unwrap(), REFUSAL);
+        assert_eq!(phrase(&[], "dock.md").unwrap(), REFUSAL);
+        assert_eq!(phrase(&["17:40"], "ferry.md"), None);
+        assert_eq!(phrase(&["no"], "dock.md"), None);
+        let prose =
+            target_for(Wanted::Prose, json!({ "question": "Why wait?", "answer": "tea is free", "style": "full" }));
+        assert_eq!(prose.unwrap(), "Tea is free for all drivers.");
+    }
+
+    #[test]
+    fn a_yes_or_a_no_without_its_evidence_is_undecided() {
+        let verdict = |answers: &[&str], evidence: &[&str]| {
+            target_for(Wanted::Verdict, json!({ "question": "Is it?", "answers": answers, "evidence": evidence }))
+        };
+        assert_eq!(verdict(&["yes"], &["Tea is free for all drivers.", "Ask at the desk."]).unwrap(), "Yes");
+        assert_eq!(verdict(&["No."], &[]).unwrap(), "No");
+        assert_eq!(verdict(&["yes"], &["Cake is free for all drivers.", "4"]).unwrap(), UNDECIDED);
+        assert_eq!(verdict(&[], &[]).unwrap(), UNDECIDED);
+        assert_eq!(verdict(&["It closes early."], &[]), None);
+    }
+
+    #[test]
+    fn the_likeliest_query_with_the_right_value_is_taught() {
+        let queries = [("SUM", "40.\nThe sum."), ("COUNT", "3.\nThe count."), ("MAX", "3.\nThe most.")];
+        let queries = queries.map(|(text, answer)| Query { text: text.into(), answer: answer.into() });
+        let query =
+            |answer| target_for(Wanted::Query(queries.to_vec()), json!({ "question": "How many?", "answer": answer }));
+        assert_eq!([query("3"), query("9")], [Some("COUNT".into()), None]);
+    }
+}
