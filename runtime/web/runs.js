@@ -32,14 +32,19 @@ function drawLive(live) {
     seconds_left !== null && `about ${duration(seconds_left)} left`));
 }
 
+/** @param {Run} run */
+function rightAnswers({ report }) {
+  const outcomes = report?.outcomes;
+  return outcomes && `${outcomes.after.right.toFixed(0)} % right, from ${outcomes.before.right.toFixed(0)} %`;
+}
+
 /** @param {Run[]} runs @param {Run | undefined} chosen */
 function drawList(runs, chosen) {
   if (!runs.length) return fill(byId("run-list"), paragraph("empty", "There has been no run yet."));
   const rows = runs.map((run) => [
     box("grow",
       element("a", { class: "name", href: `#runs/${run.id}`, "aria-current": String(run === chosen) }, run.id),
-      paragraph("quiet", joined(moment(run.started_at), run.report?.outcomes
-        && `${run.report.outcomes.after.right.toFixed(0)} % right, from ${run.report.outcomes.before.right.toFixed(0)} %`))),
+      paragraph("quiet", joined(moment(run.started_at), rightAnswers(run)))),
     outcomeBadge(run),
   ]);
   fill(byId("run-list"), element("h2", {}, "All runs"), list("Runs", rows));

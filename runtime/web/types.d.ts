@@ -29,6 +29,7 @@ type Run = Schemas["Run"];
 type RunDetail = Schemas["RunDetail"];
 type RunReport = Schemas["RunReport"];
 type Scores = Schemas["Scores"];
+type OutcomeShares = Schemas["OutcomeShares"];
 type SetAsideJob = Schemas["SetAsideJob"];
 type Step = Pick<Schemas["Step"], "stage" | "step" | "loss">;
 type Trouble = Schemas["FileProblem"] & Partial<Schemas["UnreadPage"]>;

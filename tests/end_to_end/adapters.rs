@@ -48,7 +48,7 @@ fn a_run_goes_on_from_an_undecided_candidate_until_a_person_chooses() {
     desk.write_lesson("lesson.jsonl", "aft");
     let one_step = |seed| desk.json(&["train", "--data=lesson.jsonl", "--set=train.max_steps=1", "--seed", seed]);
     let first = one_step("1");
-    assert!(text(&first["reason"]).starts_with("inconclusive"), "{first}");
+    assert!(text(&first["reason"]).contains("Inconclusive: "), "{first}");
     one_step("2");
     desk.json(&["adapters", "use", "base"]);
     one_step("3");

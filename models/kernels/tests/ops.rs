@@ -132,7 +132,7 @@ fn the_rotation_is_sylvester_s_matrix_with_signs() {
             let mut row = [0.0; 256];
             row[column] = 16.0;
             isa.hadamard(&mut row);
-            let sign = |index: usize| if (index & column).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+            let sign = |index: usize| if (index & column).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
             assert!(row[0].abs() == 1.0 && (0..256).all(|index| row[index] == row[0] * sign(index)), "{isa:?}");
         }
     }

@@ -11,17 +11,13 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
     for fixture in FAMILIES.map(Fixture::open) {
         let tokens = [&fixture.group.prompt[..], &fixture.group.answers[0][..7]].concat();
         let expected = fixture.in_adapter_layout("grad.");
-        // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and a matrix's gradient by up to three
-        // times that.
-        let fast = fast_backends().into_iter().map(|fast| {
-            // These round their inputs half a bit more coarsely.
-            let in_pairs = matches!(fast, Backend::Fast(isa, _) if isa.sums_pairs());
-            (fast, [0.06, 0.01, if in_pairs { 0.27 } else { 0.2 }])
-        });
-        for (backend, [for_logits, for_loss, for_gradients]) in fast.chain([
-            (PLAIN, [1e-4; 3]),
-            (Backend::Gpu(GPU_IN_F32), [1e-4; 3]),
-            (Backend::Gpu(GPU_IN_BF16), [0.04, 0.01, 0.1]),
+        // Rounding to 8 bits moves the logits of a random model this narrow by 5 %, and its gradient by twice that. One
+        // small matrix's gradient may move by three times as much as the whole.
+        let fast = fast_backends().into_iter().map(|fast| (fast, [0.06, 0.01, 0.12, 0.36]));
+        for (backend, [for_logits, for_loss, for_gradient, for_matrices]) in fast.chain([
+            (PLAIN, [1e-4; 4]),
+            (Backend::Gpu(GPU_IN_F32), [1e-4; 4]),
+            (Backend::Gpu(GPU_IN_BF16), [0.04, 0.01, 0.05, 0.1]),
         ]) {
             let check = |found: &[f32], expected: &[f32], tolerance: f32, what: &str| {
                 assert!(distance(found, expected) < tolerance, "{backend:?}, {what}: {}", distance(found, expected));
@@ -32,6 +28,7 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
             check(&last_logits(&mut *decoder, &tokens, 8), &fixture.values("logits"), for_logits, "logits");
             let (loss, gradient) = fixture.gradient(&mut *decoder, &fixture.group, &MEAN);
             check(&[loss as f32], &fixture.values("loss"), for_loss, "loss");
+            check(&gradient, &expected, for_gradient, "the gradient");
             // Rounding errors point every way, and a wrong factor would not.
             let along: f32 = gradient.iter().zip(&expected).map(|(found, expected)| found * expected).sum();
             check(
@@ -42,7 +39,7 @@ fn logits_loss_and_every_gradient_agree_with_transformers_and_peft() {
             );
             for (layer, projection) in fixture.model.architecture.projections() {
                 for range in fixture.adapter.layout().ranges(layer, projection) {
-                    check(&gradient[range.clone()], &expected[range], for_gradients, &projection.module(layer));
+                    check(&gradient[range.clone()], &expected[range], for_matrices, &projection.module(layer));
                 }
             }
         }
