@@ -15,12 +15,13 @@ endif
 PREFIX ?= $(HOME)/.local
 PROGRAM := $(TARGET)/release/ragwell
 TOOLS := $(HOME)/.cache/ragwell/tools
+STARTER_WORK ?= $(HOME)/.cache/ragwell/starter
 LINTERS := $(TOOLS)/linters
 PYTHON := --config tests/reference/pyproject.toml tests/reference tests/clients scripts
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install package demo cluster-demo page-types clippy lint test check-cuda gpu-bundle bundle
+.PHONY: build setup install package demo cluster-demo starter page-types clippy lint test check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
@@ -41,6 +42,12 @@ demo: build
 cluster-demo: build
 	EXTRA_PACKAGES=nats-server scripts/setup.sh
 	scripts/cluster_demo.sh $(PROGRAM) "$$DOCS"
+
+starter: build
+	for profile in standard edge; do \
+		python3 scripts/train_starter.py $(PROGRAM) "$$DATA" $(STARTER_WORK) $$profile && \
+		cp $(STARTER_WORK)/$$profile.safetensors starters/ || exit; \
+	done
 
 page-types: build
 	scripts/setup.sh $(TOOLS)

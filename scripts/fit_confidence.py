@@ -5,8 +5,12 @@
 Each file is what `ragwell eval --predictions` wrote on training rows. A file that is written `PATH:FIT,FIT` counts only
 for those fits, which keeps a set's long references from teaching that a right phrase is wrong. The
 cross-validated fit of each form goes to standard error. A form that no file has is left out.
+
+Replies that the starter adapter wrote get fits of their own. With `--beside FILE`, the fits of that file that these
+rows do not replace are kept.
 """
 
+import argparse
 import json
 import math
 import sys
@@ -35,11 +39,12 @@ DOUBTS = {
     "names_lacking",
     "negation_differs",
     "reader_rejects",
+    "starter_abstains",
     "unknown_words",
     "unprinted_number",
 }
 # These say what sort of question it is, and may count either way.
-SORTS = {"choice", "counting", "table", "two_hops", "verdict"}
+SORTS = {"choice", "counting", "in_context", "table", "two_hops", "verdict"}
 # These tell yes from no, and nothing else.
 LEANINGS = {"model_yes", "negation_differs"}
 
@@ -78,15 +83,18 @@ def rows_of(candidates: list[dict[str, Any]]) -> Iterator[tuple[str, Row]]:
             yield "yes", Row(leanings, verdicts["yes"]["outcome"] == "right")
 
 
-def read_rows(arguments: list[str]) -> dict[str, list[Row]]:
-    rows: dict[str, list[Row]] = {name: [] for name in FITS}
+def read_rows(arguments: list[str]) -> dict[tuple[str, bool], list[Row]]:
+    """The rows of each fit, by its name and by whether it is the starter's."""
+    rows: dict[tuple[str, bool], list[Row]] = {key: [] for key in product(FITS, [False, True])}
     for argument in arguments:
         path, _, only = argument.partition(":")
         for line in Path(path).read_text(encoding="utf-8").split("\n")[:-1]:
-            for name, row in rows_of(json.loads(line)["candidates"]):
+            candidates = json.loads(line)["candidates"]
+            is_starter = any("starter_abstains" in one["signals"] for one in candidates)
+            for name, row in rows_of(candidates):
                 if not only or name in only.split(","):
-                    rows[name].append(row)
-    return {name: own for name, own in rows.items() if own}
+                    rows[name, is_starter].append(row)
+    return {key: own for key, own in rows.items() if own}
 
 
 def solve(matrix: list[list[float]], target: list[float]) -> list[float]:
@@ -161,8 +169,14 @@ def auroc(chances: list[float], rows: list[Row]) -> float:
 
 
 def main() -> None:
-    fits = []
-    for form, rows in read_rows(sys.argv[1:]).items():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("predictions", nargs="+")
+    parser.add_argument("--beside", type=Path)
+    arguments = parser.parse_args()
+    all_rows = read_rows(arguments.predictions)
+    earlier = json.loads(arguments.beside.read_text(encoding="utf-8")) if arguments.beside else []
+    fits = [one for one in earlier if (one["name"], one.get("starter", False)) not in all_rows]
+    for (form, is_starter), rows in all_rows.items():
         every_name = sorted({name for row in rows for name in row.signals})
         area = auroc(held_out_chances(form, rows, every_name), rows)
         print(
@@ -177,7 +191,8 @@ def main() -> None:
             # How often the training sets say yes tells nothing about a person's questions.
             right = sum(row.is_right for row in rows)
             bias = round(result.bias - (math.log(right / (len(rows) - right)) if form == "yes" else 0), 3)
-            fits.append({"name": form, "reader": reader, "entailment": entailment, "bias": bias, "weights": weights})
+            judges = {"reader": reader, "entailment": entailment} | ({"starter": True} if is_starter else {})
+            fits.append({"name": form} | judges | {"bias": bias, "weights": weights})
     print("[\n" + ",\n".join(json.dumps(one) for one in fits) + "\n]")
 
 

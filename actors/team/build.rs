@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 /// The folders whose crates are hashed. Each is a crate, holds crates, or both.
 const LAYERS: [&str; 5] = ["actors", "core", "models", "pipelines", "storage"];
 /// Other files in a `src` folder, such as an editor's backups, are no part of the build.
-const EXTENSIONS: [&str; 3] = ["rs", "sql", "jsonl"];
+const EXTENSIONS: [&str; 4] = ["rs", "sql", "json", "jsonl"];
 
 fn main() -> io::Result<()> {
     let root = Path::new("../..");

@@ -31,6 +31,17 @@ pub struct Example {
     pub choice: Option<Choice>,
     /// The titles of the passages that the answer needs, whether they hold its words or not.
     pub supporting: Vec<String>,
+    /// Where there are any, they and not the references say what a reply is worth.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checked: Vec<CheckedReply>,
+}
+
+/// A reply that the verifier has weighed, or a query that has been run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckedReply {
+    pub text: String,
+    /// The chance that it is right, from 0 to 1.
+    pub confidence: f64,
 }
 
 /// The file that an example came from.

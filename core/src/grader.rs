@@ -25,7 +25,8 @@ pub trait Grader: Sync {
     /// The best F1 over the references. With no references, a refusal gets 1; with any, it gets 0.
     fn best_f1(&self, reply: &str, references: &[String]) -> f64;
 
-    /// 1 for a right answer to the example's question, 0 for a needless refusal, and −1 for a wrong answer.
+    /// 1 for a right answer to the example's question, 0 for a needless refusal, and −1 for a wrong answer. A
+    /// reply that the verifier is unsure of lies in between.
     fn worth(&self, reply: &str, example: &Example) -> f64;
 
     /// The share of the answer's content words that the passages hold.

@@ -27,7 +27,8 @@ function choice(adapter, { active, active_for_images }) {
   if (adapter?.retired) return badge("Retired");
   return button("Use", async () => {
     const effect = "It has not been measured as better, and it will answer everybody. Rolling back undoes this.";
-    if (adapter && !adapter.promoted && !(await confirmed(`Use ${named(id)}?`, effect, "Use"))) return;
+    const isProven = !adapter || adapter.promoted || adapter.is_starter;
+    if (!isProven && !(await confirmed(`Use ${named(id)}?`, effect, "Use"))) return;
     await switchBy("/api/adapters/use", { id: id ?? "base" });
   }, { "aria-label": `Use ${named(id)}` });
 }

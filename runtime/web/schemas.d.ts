@@ -22,6 +22,8 @@ export interface components {
             base: string;
             /** @description A hash of its weights and its base. */
             id: string;
+            /** @description Whether it came with ragwell. */
+            is_starter: boolean;
             /** @description The adapter that its training started from. */
             parent: string | null;
             /** @description Whether it passed the gate. */
@@ -807,6 +809,33 @@ export interface components {
              */
             object: "list";
         };
+        /** @description The shares of replies that are right, refused and wrong. They add up to 100. */
+        OutcomeShares: {
+            /** @description The number of questions. */
+            count: number;
+            /**
+             * Format: double
+             * @description The share of replies that refuse a question that has an answer.
+             */
+            refused: number;
+            /**
+             * Format: double
+             * @description The share of replies that give a right answer, or refuse a question that has none.
+             */
+            right: number;
+            /**
+             * Format: double
+             * @description The share of all other replies.
+             */
+            wrong: number;
+        };
+        /** @description The outcomes of two adapters on the same questions. */
+        Outcomes: {
+            /** @description Those of the new adapter. */
+            after: components["schemas"]["OutcomeShares"];
+            /** @description Those of what was live. */
+            before: components["schemas"]["OutcomeShares"];
+        };
         /** @description A text or an image in a message. */
         Part: {
             /** @description The image of an image part. */
@@ -1066,6 +1095,11 @@ export interface components {
             before: components["schemas"]["Scores"];
             /** @description Where the examples came from, if not from a file. */
             examples: components["schemas"]["Curation"] | null;
+            /**
+             * @description How many held-out questions were right, refused and wrong, which is what the gate goes by; null if it asked none.
+             * @default null
+             */
+            outcomes: components["schemas"]["Outcomes"] | null;
             /** @description Whether that adapter now answers. */
             promoted: boolean;
             /** @description The gate's verdict, in words. */

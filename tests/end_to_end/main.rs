@@ -25,6 +25,7 @@ mod restarts;
 mod retiring;
 mod retrieval;
 mod seeing;
+mod starter;
 mod tables;
 mod training;
 

@@ -146,7 +146,7 @@ impl Settings {
             entailment: as_stored(&self.entailment),
             ..self.deciding()
         };
-        // It decides no example and no step, and the gate's cached answers are kept by it.
+        // A paused run has made its examples already, and the gate's cached answers are kept by it.
         let unused = format!(",\"min_confidence\":{}", serde_json::to_string(&self.answer.min_confidence)?);
         Ok(serde_json::to_string(&deciding)?.replace(&unused, "").replace(",\"drafter\":\"\"", ""))
     }

@@ -12,7 +12,11 @@ fn the_build_is_named_after_the_code_as_it_is_now() {
         for entry in WalkDir::new(root.join(layer)).sort_by_file_name() {
             let path = entry.unwrap().into_path();
             let is_source = path.strip_prefix(&root).unwrap().iter().any(|part| part == "src");
-            if is_source && path.extension().is_some_and(|kind| kind == "rs" || kind == "sql" || kind == "jsonl") {
+            if is_source
+                && path
+                    .extension()
+                    .is_some_and(|kind| ["rs", "sql", "json", "jsonl"].iter().any(|known| kind == *known))
+            {
                 hash.update(std::fs::read(path).unwrap());
             }
         }

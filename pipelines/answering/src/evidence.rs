@@ -95,18 +95,14 @@ pub struct Focus {
     pub passages: Vec<Passage>,
     /// Those of them that have a sentence to show, with only those sentences.
     pub narrowed: Vec<Passage>,
+    /// The sentences that the model is shown, as one text. For a yes or a no it has only the best of them, since the
+    /// entailment model does poorly with a long premise.
+    pub premise: String,
     /// All of the passages' sentences and their likeliest rows, best first.
     pub sentences: Vec<Sentence>,
     /// What the reader made of the whole passages, and the words that it took for the answer.
     pub reading: Option<Reading>,
     pub span: String,
-}
-
-impl Focus {
-    /// All that the model is shown, as one premise.
-    pub fn narrowed_text(&self) -> String {
-        self.narrowed.iter().map(Passage::titled).collect::<Vec<_>>().join(" ")
-    }
 }
 
 pub struct Sentence {

@@ -20,6 +20,7 @@ pub mod tables;
 pub mod task;
 pub mod text;
 
+mod abstaining;
 mod cells;
 mod deliver;
 mod draft;

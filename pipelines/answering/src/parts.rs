@@ -152,6 +152,8 @@ pub struct Completion {
     pub decoding: Decoding,
     /// Tokens whose chances of opening the reply are wanted.
     pub watched: Vec<u32>,
+    /// A token that may not open the reply.
+    pub barred: Option<u32>,
     /// Whether the completion waits while people ask.
     pub background: bool,
     /// Whether the text is reported as it is written.

@@ -49,6 +49,11 @@ pub struct Answers {
 }
 
 impl Settings {
+    /// Whether a reply that fails its checks is withheld or replaced. The model then reads single sentences.
+    pub fn guards_replies(&self) -> bool {
+        self.answer.min_confidence > 0.0 && self.retrieval.book == Book::Open
+    }
+
     /// The limits of a prompt in this style, for a model that reads `context_tokens`.
     pub fn limits(&self, style: Style, context_tokens: usize) -> Limits {
         Limits {

@@ -7,7 +7,7 @@ use crate::computing::{generating, replying};
 use crate::english::remarks::QUERY_OPENING;
 use crate::evidence::Evidence;
 use crate::gather::{self, Interpreted};
-use crate::parts::Parts;
+use crate::parts::{Parts, StoredTable};
 use crate::request::{Asker, Request};
 use crate::{prompting, understand};
 
@@ -16,6 +16,8 @@ pub struct Task {
     pub turns: Vec<Turn>,
     /// As the model reads them, which may be a few sentences of each.
     pub passages: Vec<Passage>,
+    /// The whole passages that the prompt draws on.
+    pub sources: Vec<Passage>,
     pub wanted: Wanted,
 }
 
@@ -60,6 +62,7 @@ pub fn of(question: &Question, scope: &Scope, parts: &Parts, call: &Call) -> Res
     if evidence.is_only_quoted || prompt.passages.is_empty() || !evidence.view.images.is_empty() {
         return Ok(None);
     }
+    let sources = prompting::citable(&prompt, plan, &evidence);
     let (turns, wanted) = match plan.style {
         _ if prompting::wants_verdict(plan, &evidence) => {
             (prompting::for_yes_or_no(plan, &prompt.passages), Wanted::Verdict)
@@ -67,11 +70,11 @@ pub fn of(question: &Question, scope: &Scope, parts: &Parts, call: &Call) -> Res
         Style::Full => (prompt.turns, Wanted::Prose),
         _ => (prompt.turns, Wanted::Phrase),
     };
-    Ok(Some(Task { turns, passages: prompt.passages, wanted }))
+    Ok(Some(Task { turns, passages: prompt.passages, sources, wanted }))
 }
 
 fn choice_of_query(interpreted: &Interpreted) -> Option<Task> {
-    let table = interpreted.likeliest_table();
+    let StoredTable { table, first, .. } = interpreted.likeliest_table();
     let mut queries = Vec::new();
     for (at, sql) in generating::rivals(table, &interpreted.answers) {
         let rival = &interpreted.answers[at];
@@ -79,5 +82,10 @@ fn choice_of_query(interpreted: &Interpreted) -> Option<Task> {
         queries.push(Query { text: format!("{QUERY_OPENING}{sql}"), answer });
     }
     let turns = generating::turns(interpreted.question, table);
-    (queries.len() > 1).then(|| Task { turns, passages: Vec::new(), wanted: Wanted::Query(queries) })
+    (queries.len() > 1).then(|| Task {
+        turns,
+        passages: Vec::new(),
+        sources: vec![first.clone()],
+        wanted: Wanted::Query(queries),
+    })
 }

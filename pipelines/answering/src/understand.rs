@@ -10,7 +10,6 @@ use crate::gather;
 use crate::parts::Parts;
 use crate::plan::{self, Kind, MAX_RECOGNISED_BYTES, Plan};
 use crate::request::Request;
-use crate::settings::Book;
 use crate::spelling;
 
 /// A text with more questions than this is answered as a whole.
@@ -24,10 +23,7 @@ pub struct Understood<'a> {
 }
 
 pub fn understand<'a>(request: &'a Request, parts: &Parts, call: &Call) -> Result<Understood<'a>> {
-    let is_guarded = request.wants_check()
-        && parts.settings.answer.min_confidence > 0.0
-        && parts.settings.retrieval.book == Book::Open
-        && request.question.images.is_empty();
+    let is_guarded = request.wants_check() && parts.settings.guards_replies() && request.question.images.is_empty();
     let plan_for =
         |question| anyhow::Ok(Plan { is_guarded, ..plan::in_library(question, &request.scope, parts.library)? });
     let mut whole = plan_for(Cow::Borrowed(&request.question))?;

@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use ragwell_core::Call;
 use ragwell_core::generation::{Decoding, Generation};
-use ragwell_core::prompt::{self, REFUSAL, is_refusal};
 use ragwell_core::text::{one_line, words};
+use ragwell_core::{Call, prompt};
 
 use crate::draft::{Draft, Reply};
 use crate::english::charts;
@@ -18,12 +17,10 @@ use crate::plan::{Kind, Plan};
 use crate::request::Request;
 use crate::text::sentences;
 use crate::view::View;
-use crate::{chat, prompting};
+use crate::{abstaining, chat, prompting};
 
 /// The most sentences that a summary keeps for one section.
 const SUMMARY_SENTENCES: usize = 3;
-/// About what a sound answer has.
-const UNTOLD_ABSTENTION: f64 = 0.05;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
     match evidence {
@@ -63,7 +60,7 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
     if draft.shown.is_empty() && view.images.is_empty() {
         return Ok(draft);
     }
-    let abstains = view.adapter.as_deref().map_or(Ok(false), |adapter| parts.model.is_from_starter(adapter))?;
+    let abstains = plan.is_guarded && abstaining::was_taught(view, parts.model)?;
     let encoder = parts.model.encoder(view.modality, call)?;
     if prompting::wants_verdict(plan, evidence) {
         let prompt = encoder.encode_chat(&prompting::for_yes_or_no(plan, &prompt.passages), &[])?;
@@ -95,11 +92,13 @@ fn from_passages(request: &Request, plan: &Plan, evidence: &Passages, parts: &Pa
         completion.decoding.max_tokens = Some(answer_tokens);
         completion.decoding.stop.clear();
     }
-    if abstains && evidence.focus.is_some() {
-        completion.watched.extend(encoder.encode_text(REFUSAL)?.first());
-    }
-    let generation = parts.model.generate(completion, call)?;
-    draft.abstention = abstention(&generation);
+    let generation = if abstains && will_be_verified {
+        let (generation, abstention) = abstaining::insist(completion, evidence.focus.is_none(), parts.model, call)?;
+        draft.abstention = Some(abstention);
+        generation
+    } else {
+        parts.model.generate(completion, call)?
+    };
     let mut reply = Reply::whole(generation.text, draft.shown.clone());
     if will_be_verified {
         reply.text = without_preamble(&reply.text, &prompt.passages);
@@ -125,13 +124,6 @@ fn with_verdict(draft: Draft, generation: &Generation) -> Draft {
     }
 }
 
-/// The chance of the refusal's first word, if that was watched. An answer that opens with the same word tells nothing.
-fn abstention(generation: &Generation) -> Option<f64> {
-    let opening = generation.openings.first()?;
-    let is_namesake = words(&generation.text).first() == words(REFUSAL).first() && !is_refusal(&generation.text);
-    Some(if is_namesake { UNTOLD_ABSTENTION } else { f64::from(*opening).exp() })
-}
-
 /// Where there are more sections than `answer.sections`, those that are read are evenly spread.
 fn from_sections(request: &Request, plan: &Plan, evidence: &Sections, parts: &Parts, call: &Call) -> Result<Draft> {
     let Sections { view, question, sections, .. } = evidence;
@@ -140,6 +132,7 @@ fn from_sections(request: &Request, plan: &Plan, evidence: &Sections, parts: &Pa
     let prompt_request = section_request(question, &system, plan, view, parts);
     let count = sections.len().min(parts.settings.answer.sections);
     let mut draft = Draft::default();
+    let abstains = plan.is_guarded && abstaining::was_taught(view, parts.model)?;
     let mut said = HashSet::new();
     for done in 0..count {
         call.count("reading sections", done, count)?;
@@ -150,7 +143,12 @@ fn from_sections(request: &Request, plan: &Plan, evidence: &Sections, parts: &Pa
         }
         let prompt = prompt::build(&*encoder, prompt_request, &sections[done * sections.len() / count])?;
         let limit = prompt_request.limits.answer.min(tokens_left);
-        let generation = parts.model.generate(completion(request, view, prompt.ids, limit), call)?;
+        let completion = completion(request, view, prompt.ids, limit);
+        let generation = if abstains {
+            abstaining::insist(completion, true, parts.model, call)?.0
+        } else {
+            parts.model.generate(completion, call)?
+        };
         draft.usage += generation.usage;
         draft.truncated |= generation.truncated && plan.kind == Kind::List;
 

@@ -1,5 +1,6 @@
 //! The measures of text that the training stages use.
 
+use ragwell_answering::english::remarks::UNDECIDED;
 use ragwell_answering::text::{share, stems};
 use ragwell_answering::{citations, ranking};
 use ragwell_core::example::{Difficulty, Example};
@@ -23,17 +24,22 @@ impl Grader for WordGrader {
     }
 
     fn best_f1(&self, reply: &str, references: &[String]) -> f64 {
-        Outcome::score(reply, is_refusal(reply), references).f1
+        Outcome::score(reply, refuses(reply), references).f1
     }
 
     fn worth(&self, reply: &str, example: &Example) -> f64 {
+        if !example.checked.is_empty() {
+            let bare = |text: &str| text.trim().trim_end_matches('.').to_lowercase();
+            let checked = example.checked.iter().find(|one| bare(&one.text) == bare(reply));
+            return if refuses(reply) { 0.0 } else { checked.map_or(-1.0, |one| 2.0 * one.confidence - 1.0) };
+        }
         let question = Question {
             question: example.question.clone(),
             answers: example.references.clone(),
             style: example.style,
             ..Question::default()
         };
-        Correctness::of(&question, reply, is_refusal(reply)).worth()
+        Correctness::of(&question, reply, refuses(reply)).worth()
     }
 
     fn overlap(&self, question: &str, answer: &str, passages: &[Passage]) -> f64 {
@@ -57,5 +63,26 @@ impl Grader for WordGrader {
             holds_any(&example.references, passage) && share(&asked, &stems(&passage.titled())) > LITERAL_SHARE
         };
         if example.passages.iter().any(is_literal) { Difficulty::Literal } else { Difficulty::Reworded }
+    }
+}
+
+fn refuses(reply: &str) -> bool {
+    is_refusal(reply) || reply.trim() == UNDECIDED
+}
+
+#[cfg(test)]
+mod tests {
+    use ragwell_core::example::CheckedReply;
+
+    use super::*;
+
+    #[test]
+    fn a_query_is_worth_its_result_however_like_the_right_one_it_reads() {
+        let query = |sign: &str| format!("SELECT COUNT(*) FROM t WHERE Seats {sign} 40;");
+        let checked = [(">", 1.0), (">=", 1.0), ("<", 0.0)];
+        let checked = checked.map(|(sign, confidence)| CheckedReply { text: query(sign), confidence });
+        let example = Example { references: vec![query(">")], checked: checked.into(), ..Example::default() };
+        let replies = [query(">"), query(">="), query("<"), query("="), UNDECIDED.into()];
+        assert_eq!(replies.map(|reply| WordGrader.worth(&reply, &example)), [1.0, 1.0, -1.0, -1.0, 0.0]);
     }
 }

@@ -45,12 +45,14 @@ fn complete(run: &mut Run, mut state: State, call: &Call) -> Result<RunReport> {
     loop {
         state = match state {
             State::Writing(plan) => run::write(run, plan, call)?,
+            State::Contesting(adapter) => run::begin_contest(run, adapter, call)?,
             State::WritingOnFigures => run::write_on_figures(run, call)?,
             State::Assembling(plan, written) => run::assemble(run, &plan, written, call)?,
             State::AssemblingFigures(written) => run::assemble_figures(run, written, call)?,
             State::Assembled(dataset, schedule) => run::begin_training(run, *dataset, schedule, call)?,
             State::Training(training) => run::train_stage(run, training, call)?,
             State::Judging(training) => run::judge(run, &training, call)?,
+            State::NothingToGain(training, right) => run::stop_without_gain(run, &training, right)?,
             State::Done(report) => return Ok(*report),
         };
     }

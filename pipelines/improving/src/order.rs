@@ -52,6 +52,10 @@ pub enum Material {
         /// Train the vision model, whether it is its turn or not.
         figures: bool,
     },
+    /// Nothing: this adapter of the text model is put to the gate as it is.
+    Contest {
+        adapter: String,
+    },
 }
 
 impl Material {

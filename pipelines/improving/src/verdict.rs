@@ -80,6 +80,12 @@ impl Verdict {
         }
     }
 
+    pub(crate) fn nothing_to_gain(right: usize, asked: usize) -> Self {
+        let tally = format!("It answers {right} of {asked} questions about the documents right already.");
+        let grounds = "nothing to gain: correct its wrong answers, and the next run learns from those".into();
+        Self { decision: Decision::Inconclusive, tally: Some(tally), grounds }
+    }
+
     /// The verdict of a run in which no stage made an adapter.
     pub(crate) fn nothing_to_judge(stages: &[StageReport]) -> Self {
         let cause =

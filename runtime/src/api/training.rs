@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ragwell_core::Invalid;
 use ragwell_datasets::questions;
 use ragwell_improving::examples::holdout;
 use ragwell_improving::{Improve, Material, RunReport, Stage};
+use ragwell_team::registry::Resolve;
 
 use super::data_file::DataFile;
 use super::error::{Error, Result};
@@ -102,6 +104,16 @@ impl Ragwell {
     /// passes the gate. The same call resumes a run that was stopped.
     pub fn improve(&self, improvement: &Improvement) -> Result<RunReport> {
         self.send(&self.actors().improver, improvement.order()?)
+    }
+
+    /// Puts an adapter that is already there to the gate, against the live one and on questions about the documents. It
+    /// goes live if it passes.
+    pub fn judge_adapter(&self, id: &str, budget: Duration) -> Result<RunReport> {
+        let adapter = self.send(&self.actors().registry, Resolve(Some(id.into())))?.text;
+        let remedy =
+            || Invalid(format!("`{id}` is no adapter of the text model; name one from `ragwell adapters list`"));
+        let adapter = adapter.ok_or_else(|| Error::new(remedy().into()))?;
+        self.send(&self.actors().improver, Improve::new(Material::Contest { adapter }, budget))
     }
 
     /// Trains the stages one after another, scores each on every test file, and writes `report.json` and `report.html`

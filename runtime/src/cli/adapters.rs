@@ -17,27 +17,19 @@ struct Transfer {
 
 impl Program<'_> {
     pub fn manage_adapters(&self, action: AdapterAction) -> Result<()> {
-        let transfer = self.change_adapters(action)?;
-        let adapters = self.ragwell.adapters()?;
-        let mut value = json!(adapters);
-        let mut words = wording::adapters(&adapters);
-        if let Some(transfer) = transfer {
-            value[transfer.key] = transfer.value.into();
-            words = format!("{}\n{words}", transfer.words);
-        }
-        self.output.result(value, &words)
-    }
-
-    fn change_adapters(&self, action: AdapterAction) -> Result<Option<Transfer>> {
         match action {
-            AdapterAction::List => Ok(None),
+            AdapterAction::List => self.list_adapters(None),
             AdapterAction::Use { id } => {
                 self.ragwell.use_adapter(&id)?;
-                Ok(None)
+                self.list_adapters(None)
+            }
+            AdapterAction::Judge { id, budget } => {
+                let report = self.ragwell.judge_adapter(&id, budget)?;
+                self.output.result(&report, &wording::run(&report))
             }
             AdapterAction::Rollback => {
                 self.ragwell.roll_back()?;
-                Ok(None)
+                self.list_adapters(None)
             }
             AdapterAction::Export { id, path, merged } => {
                 if merged {
@@ -46,13 +38,24 @@ impl Program<'_> {
                     self.ragwell.export_adapter(id.as_deref(), &path)?;
                 }
                 let words = format!("Wrote {}.", path.display());
-                Ok(Some(Transfer { key: "exported", value: path.display().to_string(), words }))
+                self.list_adapters(Some(Transfer { key: "exported", value: path.display().to_string(), words }))
             }
             AdapterAction::Import { path } => {
                 let id = self.ragwell.import_adapter(path)?;
                 let words = format!("Imported {id}; `ragwell adapters use {id}` makes it live.");
-                Ok(Some(Transfer { key: "imported", value: id, words }))
+                self.list_adapters(Some(Transfer { key: "imported", value: id, words }))
             }
         }
+    }
+
+    fn list_adapters(&self, transfer: Option<Transfer>) -> Result<()> {
+        let adapters = self.ragwell.adapters()?;
+        let mut value = json!(adapters);
+        let mut words = wording::adapters(&adapters);
+        if let Some(transfer) = transfer {
+            value[transfer.key] = transfer.value.into();
+            words = format!("{}\n{words}", transfer.words);
+        }
+        self.output.result(value, &words)
     }
 }

@@ -242,8 +242,16 @@ pub enum AdapterAction {
     List,
     /// Make an adapter live without the gate
     Use {
-        #[arg(value_name = "ID|base")]
+        #[arg(value_name = "ID|starter|base")]
         id: String,
+    },
+    /// Put an adapter to the gate against the live one, and switch to it if it is measurably better
+    Judge {
+        #[arg(value_name = "ID|starter")]
+        id: String,
+        /// The longest that it may take, like 20m or 2h
+        #[arg(long, default_value = "30m", value_name = "TIME", value_parser = parse_budget)]
+        budget: Duration,
     },
     /// Go back to what was live before the last change
     Rollback,

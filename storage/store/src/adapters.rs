@@ -44,6 +44,15 @@ pub struct AdapterRecord {
     pub reason: String,
 }
 
+/// Stores hold this text, and it marks a starter's record.
+pub const STARTER_REASON: &str = "the starter, which comes with ragwell";
+
+impl AdapterRecord {
+    pub fn is_starter(&self) -> bool {
+        self.reason == STARTER_REASON
+    }
+}
+
 impl Store {
     /// The model that this folder uses unless the settings name one; `None` until that is first needed.
     pub fn default_model(&self) -> Result<Option<String>> {
@@ -83,6 +92,17 @@ impl Store {
             params![id, base_hash, base_name, parent, rival, run, standing.name(), reason],
         )?;
         Ok(())
+    }
+
+    /// Records an adapter and, with `goes_live`, makes it live. Neither happens if another process has recorded it.
+    pub fn add_adapter_once(&self, adapter: &AdapterRecord, goes_live: bool) -> Result<()> {
+        self.write(|_| {
+            if self.value::<bool>("SELECT true FROM adapters WHERE id = ?", [&adapter.id])?.is_some() {
+                return Ok(());
+            }
+            self.add_adapter(adapter)?;
+            if goes_live { self.activate(&adapter.base_hash, Some(&adapter.id)) } else { Ok(()) }
+        })
     }
 
     /// A retired adapter gives way to what was live before it, for as long as it is retired.

@@ -9,12 +9,12 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use crate::traces::WITH_SOURCES;
-use crate::{DATABASE, Store, UPLOADS};
+use crate::{AdapterRecord, DATABASE, Store, UPLOADS};
 
+const ADAPTERS: &str = "adapters";
 const SETTINGS: &str = "ragwell.toml";
-const OTHERS: [&str; 3] = ["adapters", UPLOADS, SETTINGS];
-const REPLACED: [&str; 7] =
-    [DATABASE, "ragwell.db-wal", "ragwell.db-shm", "adapters", UPLOADS, "checkpoints", "vectors"];
+const OTHERS: [&str; 3] = [ADAPTERS, UPLOADS, SETTINGS];
+const REPLACED: [&str; 7] = [DATABASE, "ragwell.db-wal", "ragwell.db-shm", ADAPTERS, UPLOADS, "checkpoints", "vectors"];
 /// Where the uploads were, which is how the database names them.
 const UPLOADS_MEMO: &str = "uploads";
 
@@ -22,7 +22,11 @@ impl Store {
     /// Others may go on writing meanwhile.
     pub fn back_up(&self, path: &Path) -> Result<()> {
         // It would take the place of a good backup.
-        ensure!(!self.is_blank()?, "{} holds no library; check --data-dir, and the user", self.folder.display());
+        ensure!(
+            !Self::is_blank(&self.folder)?,
+            "{} holds no library; check --data-dir, and the user",
+            self.folder.display()
+        );
         let scratch = tempfile::tempdir_in(&self.folder)?;
         self.put_memo(UPLOADS_MEMO, Some(&uploads_of(&self.folder)?))?;
         // First, since an adapter's file is written before the database names it.
@@ -47,10 +51,19 @@ impl Store {
         Ok(())
     }
 
-    fn is_blank(&self) -> Result<bool> {
-        let tables = ["files", "adapters", "keys", "answers", "feedback", "pins"]
-            .map(|table| format!("SELECT true FROM {table}"));
-        Ok(self.value::<bool>(&format!("{} LIMIT 1", tables.join(" UNION ALL ")), [])?.is_none())
+    /// Whether a person has put nothing into the folder. It may have starters, which come by themselves.
+    fn is_blank(folder: &Path) -> Result<bool> {
+        let count = |name: &str| folder.join(name).read_dir().map_or(0, Iterator::count);
+        if !folder.join(DATABASE).exists() {
+            return Ok(count(ADAPTERS) + count(UPLOADS) == 0);
+        }
+        let store = Self::open(folder)?;
+        let adapters = store.adapters()?;
+        let tables = ["files", "keys", "answers", "feedback", "pins"].map(|table| format!("SELECT true FROM {table}"));
+        Ok(adapters.iter().all(AdapterRecord::is_starter)
+            && count(ADAPTERS) <= adapters.len()
+            && count(UPLOADS) == 0
+            && store.value::<bool>(&format!("{} LIMIT 1", tables.join(" UNION ALL ")), [])?.is_none())
     }
 
     /// What the folder holds is never deleted. With `replace` it is moved into a folder inside, which is returned.
@@ -60,9 +73,8 @@ impl Store {
             archive.index_for_name(DATABASE).is_some(),
             "it holds no {DATABASE}; name a file from `ragwell backup`"
         );
-        let has_files = |name: &&str| folder.join(name).read_dir().is_ok_and(|mut entries| entries.next().is_some());
         ensure!(
-            replace || (!OTHERS.iter().any(has_files) && Self::open(folder)?.is_blank()?),
+            replace || Self::is_blank(folder)?,
             "{} holds a library already; --replace moves that aside, and --data-dir names another folder",
             folder.display()
         );
@@ -79,6 +91,10 @@ impl Store {
             .map(|aside| aside.keep());
         for (name, aside) in REPLACED.iter().filter(|name| folder.join(name).exists()).zip(aside.iter().cycle()) {
             std::fs::rename(folder.join(name), aside.join(name))?;
+        }
+        if !replace && folder.join(ADAPTERS).exists() {
+            // It holds only starters, which the program writes again.
+            std::fs::remove_dir_all(folder.join(ADAPTERS))?;
         }
         // Settings that were written for this machine stay.
         let is_wanted =

@@ -35,7 +35,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 
-pub use adapters::{AdapterRecord, Standing};
+pub use adapters::{AdapterRecord, STARTER_REASON, Standing};
 pub use answers::{Asked, Excerpt};
 pub use collections::CollectionRecord;
 pub use departures::{DAYS_SET_ASIDE, now};

@@ -56,10 +56,10 @@ impl Model for GeneratorModel<'_> {
     }
 
     fn generate(&self, completion: Completion, call: &Call) -> Result<Generation> {
-        let Completion { modality, adapter, prompt, images, key_name, decoding, watched, background, stream } =
+        let Completion { modality, adapter, prompt, images, key_name, decoding, watched, barred, background, stream } =
             completion;
         let audience = key_name.unwrap_or_default();
-        let order = Order { prompt, images: Vec::new(), adapter, audience, decoding, watched, background };
+        let order = Order { prompt, images: Vec::new(), adapter, audience, decoding, watched, barred, background };
         self.generator.call(Generate { order, modality, images, stream }, call)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use ragwell_core::Call;
 use ragwell_improving::examples::dataset::{Curation, Dataset};
 use ragwell_improving::examples::orders::{
-    Assemble, AssembleFigures, Curate, ExampleChat, Export, Exported, MakeChats, Survey, Surveyed, Write,
+    Assemble, AssembleFigures, Curate, ExampleChat, Export, Exported, HoldOut, MakeChats, Survey, Surveyed, Write,
     WriteOnFigures,
 };
 use ragwell_improving::examples::{self, TrialCache};
@@ -39,6 +39,12 @@ impl Handle<Survey> for Curator {
 impl Handle<Write> for Curator {
     fn handle(&mut self, order: Write, call: &Call) -> Result<Curation> {
         self.parts.with_parts(|parts| examples::write(&order, parts, call))
+    }
+}
+
+impl Handle<HoldOut> for Curator {
+    fn handle(&mut self, order: HoldOut, _: &Call) -> Result<Dataset> {
+        self.parts.with_parts(|parts| examples::hold_out(&order, parts))
     }
 }
 

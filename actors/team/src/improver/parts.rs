@@ -6,7 +6,9 @@ use anyhow::Result;
 use ragwell_cluster::{Cluster, Role};
 use ragwell_core::Call;
 use ragwell_improving::examples::dataset::{Curation, Dataset};
-use ragwell_improving::examples::orders::{Assemble, AssembleFigures, Curate, Survey, Surveyed, Write, WriteOnFigures};
+use ragwell_improving::examples::orders::{
+    Assemble, AssembleFigures, Curate, HoldOut, Survey, Surveyed, Write, WriteOnFigures,
+};
 use ragwell_improving::parts::{self as improving, ExampleMaker, FitCheck, Scorer, StageOrder, Trained};
 use ragwell_improving::scoring::{Judge, Judgement, Score, Scored};
 use ragwell_improving::settings::Settings;
@@ -48,6 +50,10 @@ impl ExampleMaker for ImproverParts {
     }
 
     fn write(&self, order: Write, call: &Call) -> Result<Curation> {
+        self.curator.call(order, call)
+    }
+
+    fn hold_out(&self, order: HoldOut, call: &Call) -> Result<Dataset> {
         self.curator.call(order, call)
     }
 

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use ragwell_core::{AdapterSet, Call, Invalid, Missing, Modality, Request, require};
-use ragwell_store::{AdapterRecord, Standing};
+use ragwell_store::{AdapterRecord, STARTER_REASON, Standing};
 use ragwell_supervision::Handle;
 use ragwell_weights::base::BaseModel;
 use serde::{Deserialize, Serialize};
 
 use super::actor::Registry;
+use crate::resources::starters;
 use crate::retirement;
 
 /// Each replies with the list as it is afterwards.
@@ -20,7 +21,7 @@ pub enum Manage {
     RollBack,
 }
 
-/// Turns an id, `base`, or `None` for whatever is live into the adapters that answer.
+/// Turns an id, `base`, `starter`, or `None` for whatever is live into the adapters that answer.
 #[derive(Serialize, Deserialize)]
 pub struct Resolve(pub Option<String>);
 
@@ -46,6 +47,8 @@ pub struct AdapterInfo {
     pub parent: Option<String>,
     /// Whether it passed the gate.
     pub promoted: bool,
+    /// Whether it came with ragwell.
+    pub is_starter: bool,
     /// The gate's verdict, or where it was imported from.
     pub reason: String,
     /// The model that it was trained on.
@@ -83,8 +86,8 @@ impl Registry {
     }
 
     fn list(&self, call: &Call) -> Result<Adapters> {
-        let records = self.store.adapters()?;
         let bases = self.parts.models.tuned_bases(&self.store, call)?;
+        let records = self.store.adapters()?;
         let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| {
             let retired_because = self.store.retirement(&id)?.as_ref().map(retirement::explain);
             Ok(AdapterInfo {
@@ -92,6 +95,7 @@ impl Registry {
                 id,
                 parent,
                 promoted: standing == Standing::Promoted,
+                is_starter: reason == STARTER_REASON,
                 reason,
                 base: base_name,
                 retired: retired_because.is_some() || bases.iter().all(|(_, hash)| *hash != base_hash),
@@ -106,20 +110,34 @@ impl Registry {
         })
     }
 
+    fn starter(&self, call: &Call) -> Result<String> {
+        let bases = self.parts.models.tuned_bases(&self.store, call)?;
+        let records = self.store.adapters()?;
+        let starter = bases.iter().find_map(|(_, hash)| starters::newest(&records, hash));
+        let name = &self.parts.models.text.settings.name;
+        let starter = starter.with_context(|| {
+            Missing(format!(
+                "this data folder has no starter for `{name}`; use `base` or an id from `ragwell adapters list`"
+            ))
+        })?;
+        Ok(starter.id.clone())
+    }
+
     /// The adapters that answer under this name. A retired adapter is found too.
     pub(super) fn find(&self, name: Option<String>, call: &Call) -> Result<AdapterSet> {
         let name = match name.map(|name| name.trim().to_lowercase()) {
             None => return self.live(&self.parts.models.tuned_bases(&self.store, call)?),
             Some(name) if name == Modality::Text.base_name() => return Ok(AdapterSet::default()),
             Some(name) if name == Modality::Image.base_name() => return Ok(AdapterSet::only(Modality::Image, None)),
+            Some(name) if name == starters::NAME => self.starter(call)?,
             Some(name) => name,
         };
+        let bases = self.parts.models.tuned_bases(&self.store, call)?;
         let found = self.store.adapters()?.into_iter().find(|one| one.id == name);
         let found = found.with_context(|| {
             Missing(format!("there is no adapter `{name}`; use `base` or an id from `ragwell adapters list`"))
         })?;
-        let own =
-            self.parts.models.tuned_bases(&self.store, call)?.into_iter().find(|(_, hash)| *hash == found.base_hash);
+        let own = bases.into_iter().find(|(_, hash)| *hash == found.base_hash);
         let (modality, _) = own.with_context(|| {
             Invalid(format!(
                 "adapter {name} belongs to the model `{}`; select that with --model or --config",

@@ -14,9 +14,11 @@ use ragwell_weights::base::{BaseModel, Files};
 use ragwell_weights::hub::Hub;
 use ragwell_weights::tokenizer::ChatTokenizer;
 
+use super::data_dir::DataDir;
 use super::memory::Memory;
 use super::model_settings::ModelSettings;
 use super::pictures::{picture, unusable_image};
+use super::starters::{self, Identity};
 use ragwell_weights::progress::on_download;
 
 /// Where a model's generator runs.
@@ -75,6 +77,15 @@ impl ChatModel {
             }
             BaseModel::locate(&self.settings.name, &self.hub, &on_download(call))
         })
+    }
+
+    /// Downloads nothing.
+    fn identity(&self, call: &Call) -> Result<Identity> {
+        let name = &self.settings.name;
+        if !BaseModel::is_at_hand(name, &self.hub) {
+            return Ok(Identity::Name(name.clone()));
+        }
+        Ok(Identity::Hash(self.base(call)?.hash.clone()))
     }
 
     /// The model that guesses this one's tokens, if one is set.
@@ -153,6 +164,8 @@ pub struct ChatModels {
     pub second: Option<Arc<ChatModel>>,
     /// `None` if the text model writes the questions.
     pub writer: Option<String>,
+    /// Where the text model's starter goes.
+    pub data: DataDir,
 }
 
 impl ChatModels {
@@ -180,11 +193,16 @@ impl ChatModels {
         }
     }
 
-    /// The hashes of the models that have adapters. The vision model is never downloaded for this, and a fault in it is
-    /// left for the first image to show.
+    /// The hashes of the models that have adapters, a starter among them. No model is downloaded for this, and a fault in
+    /// the vision model is left for the first image to show.
     pub fn tuned_bases(&self, store: &Store, call: &Call) -> Result<Vec<(Modality, String)>> {
+        starters::install(self.text.identity(call)?, &self.data, store, call)?;
         let vision_name = self.second.as_ref().map(|second| &second.settings.name);
         let mut records = store.adapters()?;
+        let name = &self.text.settings.name;
+        if BaseModel::needs_fetching(name, &self.text.hub) {
+            records.retain(|record| !record.is_starter() || record.base_name == *name);
+        }
         let mut bases = Vec::new();
         if records.is_empty() {
             return Ok(bases);
@@ -192,8 +210,12 @@ impl ChatModels {
         let has_text_adapters = records.iter().any(|record| Some(&record.base_name) != vision_name)
             || self.vision(call)?.is_some_and(|vision| vision.modality == Modality::Text);
         if has_text_adapters {
-            let hash = self.text.base(call)?.hash.clone();
-            records.retain(|record| record.base_hash != hash);
+            let known = records.iter().rfind(|record| record.base_name == *name).map(|record| record.base_hash.clone());
+            let hash = match known.filter(|_| BaseModel::needs_fetching(name, &self.text.hub)) {
+                Some(hash) => hash,
+                None => self.text.base(call)?.hash.clone(),
+            };
+            records.retain(|record| record.base_hash != hash && !record.is_starter());
             bases.push((Modality::Text, hash));
         }
         if !records.is_empty()

@@ -10,4 +10,5 @@ pub mod memory;
 pub mod model_settings;
 pub mod pictures;
 pub mod run_files;
+pub mod starters;
 pub mod threads;

@@ -41,7 +41,7 @@ impl Resources {
         let placement = Placement { in_daemon: is_daemon, on_workers: cluster.spreads(Role::Generator) };
         Self {
             encoders: encoders(&settings, &hub),
-            models: chat_models(&settings, &hub, placement),
+            models: chat_models(&settings, &hub, &data, placement),
             threads: Threads {
                 count: settings.threads(),
                 background: if is_daemon { Priority::Idle } else { Priority::Low },
@@ -84,7 +84,7 @@ fn encoders(settings: &Settings, hub: &Hub) -> Encoders {
     }
 }
 
-fn chat_models(settings: &Settings, hub: &Hub, placement: Placement) -> ChatModels {
+fn chat_models(settings: &Settings, hub: &Hub, data: &DataDir, placement: Placement) -> ChatModels {
     let text = ModelSettings {
         name: settings.model.clone(),
         drafter: named(&settings.drafter),
@@ -107,5 +107,5 @@ fn chat_models(settings: &Settings, hub: &Hub, placement: Placement) -> ChatMode
         Arc::new(ChatModel::new(vision, Modality::Image, hub.clone(), placement))
     });
     let text = Arc::new(ChatModel::new(text, Modality::Text, hub.clone(), placement));
-    ChatModels { text, second, writer: named(&settings.writer) }
+    ChatModels { text, second, writer: named(&settings.writer), data: data.clone() }
 }

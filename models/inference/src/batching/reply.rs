@@ -31,6 +31,8 @@ pub struct Order {
     pub decoding: Decoding,
     /// Tokens whose chances of opening the reply are wanted.
     pub watched: Vec<u32>,
+    /// A token that may not open the reply.
+    pub barred: Option<u32>,
     /// It waits while there are others.
     pub background: bool,
 }
@@ -58,6 +60,8 @@ pub(super) struct Reply {
     sampling: Option<(Sampling, Random)>,
     text: Text,
     watched: Vec<u32>,
+    /// Until the first token is written.
+    barred: Option<u32>,
     openings: Vec<f32>,
     log_probabilities: Vec<f32>,
     images: Vec<Arc<Features>>,
@@ -66,7 +70,7 @@ pub(super) struct Reply {
 impl Reply {
     /// `limit` counts the prompt's tokens too.
     pub fn new(
-        Order { prompt, images, adapter, audience, decoding, watched, background }: Order,
+        Order { prompt, images, adapter, audience, decoding, watched, barred, background }: Order,
         limit: usize,
         listener: Listener,
     ) -> Self {
@@ -86,6 +90,7 @@ impl Reply {
             sampling: decoding.sampling.map(|(sampling, seed)| (sampling, ragwell_core::random(seed, "reply", 0))),
             text: Text::new(decoding.stop),
             watched,
+            barred,
             openings: Vec::new(),
             log_probabilities: Vec::new(),
         }
@@ -110,6 +115,8 @@ impl Reply {
     pub fn advance(&mut self, logits: &[Vec<f32>], guesses: &[u32], model: &LlamaModel) {
         let mut truncated = false;
         for (index, logits) in logits.iter().enumerate() {
+            let masked = self.barred.take().map(|token| without(token, logits));
+            let logits = masked.as_ref().unwrap_or(logits);
             let next = match &mut self.sampling {
                 Some((sampling, random)) => sampling.draw(logits, random),
                 None => greedy(logits),
@@ -154,4 +161,8 @@ impl Reply {
         }
         self.log_probabilities.push(of(chosen));
     }
+}
+
+fn without(token: u32, logits: &[f32]) -> Vec<f32> {
+    (0..).zip(logits).map(|(own, &logit)| if own == token { f32::MIN } else { logit }).collect()
 }

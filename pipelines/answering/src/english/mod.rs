@@ -9,6 +9,7 @@ pub mod figures;
 pub mod follow_up;
 pub mod kind;
 pub mod names;
+pub mod proposing;
 pub mod ranges;
 pub mod remarks;
 pub mod scoring;

@@ -88,6 +88,12 @@ pub fn is_about_the_text(question: &str) -> bool {
     NAMES_FOR_THE_TEXT.iter().any(|phrase| holds_phrase(question, phrase))
 }
 
+/// The question's first word, if one answer to it rules others out. A policy that covers fire may cover floods too.
+pub fn single_answer_opener(question: &str) -> Option<&'static str> {
+    let first = words(question).into_iter().next()?;
+    ["who", "when", "where"].into_iter().find(|opener| *opener == first)
+}
+
 /// Whether the question has a pronoun where it needs a name.
 pub fn is_vague(question: &str) -> bool {
     has_any(question, PRONOUNS)
@@ -153,6 +159,51 @@ pub fn cell_questions(column: &str, subject: &str) -> [String; 3] {
 /// Asks for the key of the row that has `value` in `column`.
 pub fn row_question(key_column: &str, column: &str, value: &str) -> String {
     format!("Which {key_column} has the {column} {value}?")
+}
+
+/// What is asked over a table's rows. `measure` names a column of numbers, and `key` the column that names the rows.
+#[derive(Clone, Copy, Debug)]
+pub enum TableQuestion<'a> {
+    Count { column: &'a str, cell: &'a str },
+    Sum { measure: &'a str, cell: &'a str },
+    Average { measure: &'a str, cell: &'a str },
+    Extreme { key: &'a str, measure: &'a str, is_highest: bool },
+    Higher { measure: &'a str, pair: [&'a str; 2] },
+    Gap { measure: &'a str, pair: [&'a str; 2] },
+}
+
+impl TableQuestion<'_> {
+    pub fn wordings(self) -> [String; 2] {
+        match self {
+            Self::Count { column, cell } => {
+                [format!("How many rows have the {column} {cell}?"), format!("How often is the {column} {cell}?")]
+            }
+            Self::Sum { measure, cell } => {
+                [format!("What is the total {measure} for {cell}?"), format!("How much {measure} has {cell} in all?")]
+            }
+            Self::Average { measure, cell } => [
+                format!("What is the average {measure} for {cell}?"),
+                format!("For {cell}, what is the {measure} on average?"),
+            ],
+            Self::Extreme { key, measure, is_highest } => {
+                let ends = if is_highest { ["highest", "most"] } else { ["lowest", "least"] };
+                ends.map(|end| format!("Which {key} has the {end} {measure}?"))
+            }
+            Self::Higher { measure, pair: [first, second] } => [
+                format!("Which has the higher {measure}, {first} or {second}?"),
+                format!("Does {first} or {second} have more {measure}?"),
+            ],
+            Self::Gap { measure, pair: [first, second] } => [
+                format!("What is the difference in {measure} between {first} and {second}?"),
+                format!("By how much do {first} and {second} differ in {measure}?"),
+            ],
+        }
+    }
+}
+
+/// Ways to ask for the numbered list under a heading. They suit a heading of any form.
+pub fn steps_questions(heading: &str) -> [String; 2] {
+    [format!("What are the steps for {heading}?"), format!("How do I go about {heading}?")]
 }
 
 fn has_any(text: &str, list: &str) -> bool {

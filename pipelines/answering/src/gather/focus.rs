@@ -18,6 +18,8 @@ use crate::text::{is_headline, leaned_on, sentences, word_count};
 /// The words that the model reads where the reader has found an answer, and otherwise.
 const WORDS_IF_SURE: usize = 45;
 const WORDS_IN_DOUBT: usize = 100;
+/// No reader helps with a yes or a no, and the clause that decides it is often in other words than the question.
+const WORDS_FOR_A_VERDICT: usize = 250;
 const SURE: f64 = 0.5;
 /// In relevance, what a link or a heading loses beside a sentence.
 const HEADLINE: f32 = 4.0;
@@ -53,19 +55,28 @@ pub fn find(plan: &Plan, chosen: &[Passage], search: &Findings, parts: &Parts, c
         own().next().into_iter().chain(own().min_by_key(|sentence| sentence.position))
     });
     let needed: Vec<&Sentence> = sentences.first().into_iter().chain(with_span).chain(of_each).collect();
+    let within = |budget: usize| -> Vec<Passage> {
+        let kept = best_places(&needed, &sentences, budget);
+        let narrow = |(index, passage)| narrowed(plan, passage, |position| kept.contains(&(index, position)));
+        passages.iter().enumerate().filter_map(narrow).collect()
+    };
+    let best = within(budget);
+    let premise = best.iter().map(Passage::titled).collect::<Vec<_>>().join(" ");
+    let narrowed = if is_verdict { within(WORDS_FOR_A_VERDICT) } else { best };
+    Ok(Focus { narrowed, premise, passages, sentences, reading, span })
+}
+
+/// The passage and the position of each `needed` sentence, and of the best others that `budget` words have room for.
+fn best_places(needed: &[&Sentence], ranked: &[Sentence], budget: usize) -> BTreeSet<(usize, usize)> {
     let mut kept = BTreeSet::new();
     let mut words = 0;
-    for (rank, sentence) in needed.iter().copied().chain(&sentences).enumerate() {
+    for (rank, sentence) in needed.iter().copied().chain(ranked).enumerate() {
         let length = word_count(&sentence.text);
         if (rank < needed.len() || words + length <= budget) && kept.insert((sentence.passage, sentence.position)) {
             words += length;
         }
     }
-    let narrowed = passages
-        .iter()
-        .enumerate()
-        .filter_map(|(index, passage)| narrowed(plan, passage, |position| kept.contains(&(index, position))));
-    Ok(Focus { narrowed: narrowed.collect(), passages, sentences, reading, span })
+    kept
 }
 
 /// Adds the next best hits, and the hit with the sentence that has the most of the question's rare words.

@@ -5,7 +5,7 @@ use ragwell_core::generation::Usage;
 use ragwell_core::prompt::REFUSAL;
 use ragwell_core::text::one_line;
 use ragwell_core::{Call, Passage};
-use ragwell_tables::{Date, DayOrder, Table};
+use ragwell_tables::{Date, DayOrder};
 
 use super::versions;
 use crate::citations::{self, Place};
@@ -53,8 +53,8 @@ pub struct Interpreted<'a> {
 }
 
 impl Interpreted<'_> {
-    pub fn likeliest_table(&self) -> &Table {
-        &self.settings[self.answers[0].source].stored.table
+    pub fn likeliest_table(&self) -> &StoredTable {
+        &self.settings[self.answers[0].source].stored
     }
 }
 

@@ -169,10 +169,8 @@ fn from_passages(request: &Request, case: &Case) -> Result<Answer> {
     let accepted = refusal::accepted(draft);
     // A model that has learned to refuse is taken at its word.
     let has_declined = draft.replies.iter().any(|reply| refusal::declines(&reply.raw));
-    // The starter's word is one signal for an excerpt, of which it has read only a part.
-    let is_weighed = draft.abstention.is_some() && evidence.excerpt.is_some();
     let mut answer = match accepted.first() {
-        _ if has_declined && !is_weighed => return Ok(refused()),
+        _ if has_declined => return Ok(refused()),
         _ if plan.is_guarded && is_from_text => selection::select(case)?,
         None => return Ok(refused()),
         Some(reply) if let Some(printed) = &evidence.printed => {

@@ -86,8 +86,7 @@ pub fn offers(case: &Case, focus: &Focus, phrase: Option<&str>) -> Result<Vec<Of
 fn better_option(case: &Case, focus: &Focus, phrase: &str) -> Result<Option<String>> {
     let Some(Options { sides, rest }) = comparing::options(case.plan.asking()) else { return Ok(None) };
     let Some(named) = comparing::chosen(&sides, phrase) else { return Ok(None) };
-    let premise = focus.narrowed_text();
-    let pairs = sides.iter().map(|side| (premise.clone(), statement::with_answer(&rest, side))).collect();
+    let pairs = sides.iter().map(|side| (focus.premise.clone(), statement::with_answer(&rest, side))).collect();
     let inferences = case.parts.judge.infer(pairs, case.call)?;
     let is_overruled =
         inferences.is_some_and(|both| logit(both[1 - named].entails) > logit(both[named].entails) + OVERRULING);
@@ -110,8 +109,7 @@ fn weigh<'a>(case: &'a Case, focus: &Focus, answer: &str) -> Result<(Signals, Op
     }
     let is_two_hops = case.evidence.search.is_two_hops;
     let cited = standalone(place);
-    let read = focus.narrowed_text();
-    let premise = if cell.is_some() { cited.clone() } else { read };
+    let premise = if cell.is_some() { cited.clone() } else { focus.premise.clone() };
     let news = &keys(answer) - &keys(question);
     let mut signals = case.match_signals(shown, &cited)?;
     signals.set("in_quote", if news.is_empty() { 1.0 } else { share(&news, &keys(&cited)) });

@@ -32,7 +32,7 @@ pub fn offers(case: &Case, focus: &Focus, model_yes: f64) -> Result<Vec<Offer>> 
     let statement = statement::of_yes(question);
     let premises = places.iter().map(|place| ranges::applied(question, &standalone(*place)));
     let mut pairs: Vec<(String, String)> = premises.map(|premise| (premise, statement.clone())).collect();
-    pairs.push((focus.narrowed_text(), statement));
+    pairs.push((focus.premise.clone(), statement));
     let mut inferences = case.parts.judge.infer(pairs, case.call)?;
 
     let mut signals = case.match_signals(shown, &standalone(closest))?;

@@ -10,5 +10,6 @@ mod fitting;
 mod library;
 mod scripted;
 mod sections;
+mod starter;
 mod training;
 mod verifying;

@@ -172,6 +172,10 @@ impl Plan {
             let seconds = weight_of(stage, &self.other_stages).unwrap_or(self.seconds_left(spent));
             weighted.push((stage, seconds.max(1.0)));
         }
-        Schedule { stages: weighted, first_look: self.gate_questions.min(LOOKS[0]) }
+        Schedule { stages: weighted, first_look: self.first_look() }
+    }
+
+    pub fn first_look(&self) -> usize {
+        self.gate_questions.min(LOOKS[0])
     }
 }

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, ensure};
 use ragwell_answering::settings::Book;
-use ragwell_core::example::Origin;
+use ragwell_core::example::{Example, Origin};
 use ragwell_core::prompt::REFUSAL;
-use ragwell_core::{Call, Modality, Question, Random};
+use ragwell_core::{Call, Modality, Passage, Question, Random};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -12,16 +12,33 @@ use super::choices::choices;
 use super::dataset::{Curation, Dataset};
 use super::encoding::ExampleEncoder;
 use super::feedback::{self, Unlabelled};
-use super::lessons::{Fact, Lesson, Topic};
-use super::orders::Assemble;
+use super::lessons::{Fact, Topic};
+use super::orders::{Assemble, HoldOut};
 use super::parts::Parts;
+use super::served::{self, Served};
 use super::split::Split;
+use super::variants::Variants;
 use crate::budget::{self, UNLABELLED_TOKENS};
 
 /// The share of lessons in which a number is changed.
 const CHANGED_NUMBERS: f64 = 0.5;
 /// Every third lesson is an old one, as long as there are both kinds.
 const REPLAY_EVERY: usize = 3;
+/// The most facts of a passage that are also asked as another kind of question.
+const VARIED_FACTS: usize = 6;
+/// The share of rows that are trained on whether the starting adapter knows them or not. On its mistakes alone, it would
+/// unlearn the rest.
+const REHEARSED: f64 = 0.35;
+
+/// A dataset that has only the held-out questions.
+pub fn hold_out(order: &HoldOut, parts: &Parts) -> Result<Dataset> {
+    let pool = parts.records.pool()?;
+    let Split { gate, rated, .. } = Split::new(&pool, &order.excluded, parts)?;
+    let curation = Curation { doubtful: pool.doubtful(), rated: rated.len(), ..order.written.clone() };
+    let mut dataset = Dataset { gate, curation: Some(curation), ..Dataset::default() };
+    dataset.counts.held_out = dataset.gate.len();
+    Ok(dataset)
+}
 
 pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset> {
     let encoder = ExampleEncoder::load(Modality::Text, parts, call)?;
@@ -38,7 +55,7 @@ pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset>
         report: Curation { doubtful: pool.doubtful(), ..order.written.clone() },
         tokens: 0,
     };
-    assembly.add_rated()?;
+    assembly.add_rated(call)?;
     assembly.add_unlabelled(call)?;
     assembly.add_lessons(&mut random, call)?;
     let Assembly { mut dataset, report, .. } = assembly;
@@ -76,9 +93,11 @@ struct Assembly<'a> {
 }
 
 impl Assembly<'_> {
-    fn add_rated(&mut self) -> Result<()> {
-        for rated in &self.split.rated {
-            let Some(example) = rated.example(self.encoder)? else {
+    fn add_rated(&mut self, call: &Call) -> Result<()> {
+        let served = Served { encoder: self.encoder, parts: self.parts };
+        for (done, rated) in self.split.rated.iter().enumerate() {
+            call.count("preparing your feedback", done, self.split.rated.len())?;
+            let Some(example) = rated.example(served, call)? else {
                 self.dataset.counts.too_long += 1;
                 continue;
             };
@@ -94,7 +113,9 @@ impl Assembly<'_> {
 
     fn add_unlabelled(&mut self, call: &Call) -> Result<()> {
         let limit = budget::unlabelled_questions(self.order.tokens, self.parts.settings.cream_prompts);
-        let unlabelled = feedback::unlabelled(limit, &self.split.held_out, self.encoder, self.parts, call)?;
+        let served = Served { encoder: self.encoder, parts: self.parts };
+        let adapter = self.order.start.as_deref();
+        let unlabelled = feedback::unlabelled(limit, &self.split.held_out, adapter, served, call)?;
         self.report.asked = unlabelled.len();
         for Unlabelled { example, is_checkable } in unlabelled {
             if is_checkable {
@@ -110,6 +131,7 @@ impl Assembly<'_> {
         let split = self.split;
         let newest_learned = self.order.newest_learned;
         let topics = in_learning_order(split, newest_learned, random);
+        let mut variants = Variants::new(self.parts.answering.library);
         for (done, topic) in topics.iter().enumerate() {
             // However much feedback there is, it is not trained on alone.
             if self.tokens > self.order.tokens && done >= self.report.rated {
@@ -117,11 +139,23 @@ impl Assembly<'_> {
                 continue;
             }
             call.count("preparing examples", done, topics.len())?;
+            let first = self.dataset.examples.len();
             let mut lesson = split.lesson(topic, self.encoder, random, self.parts, call)?;
             if random.random_bool(CHANGED_NUMBERS) {
                 lesson.change_a_number(random);
             }
-            self.add_lesson(&lesson)?;
+            for row in &lesson.rows {
+                self.add_row(row, &lesson.passages, random, call)?;
+            }
+            if self.parts.answering.settings.guards_replies() {
+                let siblings: Vec<&Fact> = topic.facts.iter().collect();
+                for fact in topic.facts.iter().take(VARIED_FACTS) {
+                    let row = variants.of(fact, &topic.passage, &siblings, random)?;
+                    let Some(row) = row.filter(|row| !split.held_out.overlaps(&row.question)) else { continue };
+                    self.add_row(&row, std::slice::from_ref(&topic.passage), random, call)?;
+                }
+            }
+            self.tokens += self.parts.student.training_tokens(&self.dataset.examples[first..]);
             let new = topic.facts.iter().filter(|fact| fact.id > newest_learned).count();
             self.report.new += new;
             self.report.replayed += topic.facts.len() - new;
@@ -129,20 +163,40 @@ impl Assembly<'_> {
         Ok(())
     }
 
-    /// A row counts as too long unless its prompt holds all of the lesson's passages.
-    fn add_lesson(&mut self, lesson: &Lesson) -> Result<()> {
-        let is_closed_book = self.parts.answering.settings.retrieval.book == Book::Closed;
-        let first = self.dataset.examples.len();
-        for row in &lesson.rows {
-            let target = row.answers.first().map_or(REFUSAL, String::as_str);
-            match self.encoder.example(row, &lesson.passages, &[], Some(target))? {
-                Some(example) if is_closed_book || example.passages.len() == lesson.passages.len() => {
-                    self.dataset.examples.push(example);
-                }
-                _ => self.dataset.counts.too_long += 1,
+    /// A row without contexts or a scope of its own is asked of `passages`. Most rows that the starting adapter gets right are left
+    /// out, so that the time goes to where it is wrong.
+    fn add_row(&mut self, row: &Question, passages: &[Passage], random: &mut Random, call: &Call) -> Result<()> {
+        let served = Served { encoder: self.encoder, parts: self.parts };
+        let needs_passages = row.contexts.is_empty() && !row.is_scoped;
+        let asked = if needs_passages { served::about(row, passages) } else { row.clone() };
+        // A computed answer is taught as its query, and never as words.
+        let example = served.labelled(&asked, call)?.filter(|example| !row.is_scoped || !example.checked.is_empty());
+        let Some(example) = example else {
+            return if needs_passages && row.evidence.is_empty() { self.add_whole(row, passages) } else { Ok(()) };
+        };
+        if let Some(adapter) = &self.order.start
+            && !random.random_bool(REHEARSED)
+        {
+            // Reading a prompt takes half as long as training on it.
+            self.tokens += example.prompt.len() / 2;
+            if served.is_known(&example, adapter, call)? {
+                return Ok(());
             }
         }
-        self.tokens += self.parts.student.training_tokens(&self.dataset.examples[first..]);
+        self.dataset.examples.push(Example { passages: passages.into(), ..example });
+        Ok(())
+    }
+
+    /// With whole passages, as unverified replies have them. A row counts as too long unless its prompt holds them all.
+    fn add_whole(&mut self, row: &Question, passages: &[Passage]) -> Result<()> {
+        let is_closed_book = self.parts.answering.settings.retrieval.book == Book::Closed;
+        let target = row.answers.first().map_or(REFUSAL, String::as_str);
+        match self.encoder.example(row, passages, &[], Some(target))? {
+            Some(example) if is_closed_book || example.passages.len() == passages.len() => {
+                self.dataset.examples.push(example);
+            }
+            _ => self.dataset.counts.too_long += 1,
+        }
         Ok(())
     }
 }

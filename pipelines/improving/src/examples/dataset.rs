@@ -79,6 +79,13 @@ pub struct Curation {
     pub asked: usize,
 }
 
+impl Curation {
+    pub(crate) fn add_written(&mut self, more: &Self) {
+        self.written += more.written;
+        self.accepted += more.accepted;
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,14 +9,17 @@ use ragwell_core::example::Example;
 use ragwell_core::{Call, Passage, Priority, Question, Scope, Style, prompt};
 use rand::seq::SliceRandom;
 
-use super::encoding::ExampleEncoder;
 use super::holdout::{HeldOutGrams, Side, side_of};
 use super::parts::{Parts, Provenance, Rating};
+use super::served::Served;
 use super::writing::CONFIDENT;
 
 /// All the feedback on one question.
 pub struct Rated {
+    /// With the liked answer as its label, and in that answer's style.
     pub question: Question,
+    /// The style that it was answered in.
+    pub asked_style: Style,
     pub passages: Vec<Passage>,
     /// The correction, or else the newest answer that was liked.
     pub liked: Option<String>,
@@ -25,7 +28,14 @@ pub struct Rated {
 
 impl Rated {
     /// `None` if the example is too long to train on.
-    pub fn example(&self, encoder: &ExampleEncoder) -> Result<Option<Example>> {
+    pub fn example(&self, served: Served, call: &Call) -> Result<Option<Example>> {
+        let asked = Question { style: self.asked_style, ..self.question.clone() };
+        let answers = [self.liked.as_deref(), self.disliked.as_deref()];
+        if let Some(example) = served.rated(&asked, &self.passages, answers, call)? {
+            return Ok(Some(example));
+        }
+        // A person's answer is learned in any case, then with whole passages.
+        let encoder = served.encoder;
         let disliked = encoder.answer(self.disliked.as_deref())?;
         let example = encoder.example(&self.question, &self.passages, &[], self.liked.as_deref())?;
         Ok(example.map(|example| Example { preferred: self.liked.is_some(), disliked, ..example }))
@@ -35,7 +45,7 @@ impl Rated {
 /// A question that nobody rated, as an example without a target.
 pub struct Unlabelled {
     pub example: Example,
-    /// Whether the question is fit for self-training. A phrase is fit only if the reader has an answer to compare.
+    /// Whether the question is fit for self-training. A phrase is fit only if there is a sure answer to compare.
     pub is_checkable: bool,
 }
 
@@ -107,7 +117,7 @@ fn combine(ratings: &[Rating], index: usize, parts: &Parts) -> Result<Rated> {
     passages.insert(0, Passage { priority: Priority::Subject, ..lead.basis.clone() });
     passages.truncate(parts.answering.settings.retrieval.passages);
     passages.shuffle(&mut parts.random("rated", index as u64));
-    Ok(Rated { question, passages, liked, disliked })
+    Ok(Rated { question, asked_style: lead.question.style, passages, liked, disliked })
 }
 
 /// The newest rating with this thumb that no newer rating of the same answer overrules.
@@ -120,21 +130,21 @@ fn newest_standing(ratings: &[Rating], liked: bool) -> Option<&Rating> {
     None
 }
 
-/// Examples from at most `limit` of the newest unrated questions.
+/// Examples from at most `limit` of the newest unrated questions. `adapter` is the one that they will train.
 pub fn unlabelled(
     limit: usize,
     held_out: &HeldOutGrams,
-    encoder: &ExampleEncoder,
-    parts: &Parts,
+    adapter: Option<&str>,
+    served: Served,
     call: &Call,
 ) -> Result<Vec<Unlabelled>> {
-    let questions = parts.feedback.unrated_questions(limit)?;
+    let questions = served.parts.feedback.unrated_questions(limit)?;
     let total = questions.len();
     let mut examples = Vec::new();
     for (done, question) in questions.into_iter().enumerate() {
         if !held_out.overlaps(&question.question) {
             call.count("preparing your questions", done, total)?;
-            examples.extend(unlabelled_example(question, encoder, parts, call)?);
+            examples.extend(unlabelled_example(question, adapter, served, call)?);
         }
     }
     Ok(examples)
@@ -143,10 +153,11 @@ pub fn unlabelled(
 /// `None` if the question is too long, or if its passages must not be trained on.
 fn unlabelled_example(
     mut question: Question,
-    encoder: &ExampleEncoder,
-    parts: &Parts,
+    adapter: Option<&str>,
+    served: Served,
     call: &Call,
 ) -> Result<Option<Unlabelled>> {
+    let Served { encoder, parts } = served;
     if !encoder.has_room_for_passages(&question, &[]) {
         return Ok(None);
     }
@@ -156,6 +167,9 @@ fn unlabelled_example(
     let has_history = !question.history.is_empty();
     if side_of(&best.text) != Side::Training || !may_learn_question(has_history, &sources, parts)? {
         return Ok(None);
+    }
+    if let Some(example) = served.unlabelled(&question, &shown, adapter, call)? {
+        return Ok(Some(Unlabelled { is_checkable: !example.references.is_empty(), example }));
     }
     if question.style == Style::Short {
         for span in parts.scorers.read(vec![(question.question.clone(), best.text.clone())], call)? {

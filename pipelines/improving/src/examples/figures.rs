@@ -100,7 +100,7 @@ fn write_on(
     }
     let picture = figure.figure.as_deref().unwrap_or_default();
     let passage = Passage { text: statements.join(" "), ..Passage::default() };
-    let sources = [Source { passage, side: side_of(picture), sentences: statements, rounds }];
+    let sources = [Source { passage, side: side_of(picture), sentences: statements, rounds, is_fresh: false }];
     let candidates = asking::ask(&sources, &mut known, &mut parts.random(picture, rounds.into()), parts, call)?;
     let confirmed = asking::confirm(candidates, &sources, parts, call)?;
 
@@ -146,7 +146,14 @@ pub fn assemble_figures(order: AssembleFigures, parts: &Parts, call: &Call) -> R
 
 fn row_of(number: usize, stored: &StoredExample) -> Row {
     let candidates = vec![stored.passage.clone()];
-    Row { number, origin: Origin::default(), question: question_of(stored), candidates, images: Vec::new() }
+    Row {
+        number,
+        origin: Origin::default(),
+        question: question_of(stored),
+        candidates,
+        is_served: false,
+        images: Vec::new(),
+    }
 }
 
 /// The question with its figure attached, as if the figure had been retrieved.

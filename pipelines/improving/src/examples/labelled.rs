@@ -32,9 +32,10 @@ pub fn curate(order: Curate, cache: &mut TrialCache, parts: &Parts, call: &Call)
     let sorted = match cache.take(key.as_deref()) {
         Some(sorted) => sorted,
         None => {
+            let is_served = !order.is_trial;
             let to_row = |(number, (origin, question)): (usize, (Origin, Question))| -> Result<Option<Row>> {
                 let found = candidates(&question, &encoder, parts, call)?;
-                Ok(found.map(|candidates| Row { number, origin, question, candidates, images: Vec::new() }))
+                Ok(found.map(|candidates| Row { number, origin, question, candidates, is_served, images: Vec::new() }))
             };
             let rows = interleaved(order.files, parts).into_iter().enumerate().map(to_row);
             sort(rows, order.modality, &order.excluded, order.seconds, parts, call)?

@@ -55,7 +55,7 @@ pub struct Surveyed {
 pub struct TooLittleText(pub String);
 
 /// Writes questions until the new examples would take the rest of the time to learn.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Write {
     /// The time for writing and training together.
     pub seconds: f64,
@@ -65,10 +65,26 @@ pub struct Write {
     pub least_gate_questions: usize,
     pub gate_questions: usize,
     pub validation_questions: usize,
+    pub is_held_out_only: bool,
+    /// What the run has accepted already, which counts towards `train.questions`.
+    pub accepted_before: usize,
 }
 
 impl Request for Write {
     type Reply = Curation;
+}
+
+/// Replies with the gate's questions, and with nothing to train on.
+#[derive(Serialize, Deserialize)]
+pub struct HoldOut {
+    /// The marks of questions that no example may resemble.
+    pub excluded: Vec<String>,
+    /// What this run has written.
+    pub written: Curation,
+}
+
+impl Request for HoldOut {
+    type Reply = Dataset;
 }
 
 /// Puts a run's data together from the written examples and the feedback.
@@ -76,6 +92,8 @@ impl Request for Write {
 pub struct Assemble {
     /// The tokens that there is time to train on.
     pub tokens: usize,
+    /// The adapter that training goes on from.
+    pub start: Option<String>,
     /// Examples with higher ids come first, and the others are replayed.
     pub newest_learned: i64,
     /// The time for finding what the context gate would choose from.

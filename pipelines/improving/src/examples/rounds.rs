@@ -29,8 +29,9 @@ pub fn write(order: &Write, parts: &Parts, call: &Call) -> Result<Curation> {
     loop {
         let progress = writing.progress(stopwatch.seconds());
         let Some(side) = writing.next_side(progress) else { break };
-        let expected = progress.expected_questions().unwrap_or(order.gate_questions);
-        call.count("writing questions", writing.report.accepted, expected)?;
+        let expected = progress.expected_questions().filter(|_| !order.is_held_out_only);
+        let expected = expected.unwrap_or(order.gate_questions + order.validation_questions);
+        call.count("writing questions", progress.accepted, expected)?;
         writing.write_batch(side, call)?;
     }
     parts.writer.release(call)?;
@@ -86,7 +87,9 @@ impl<'a> Writing<'a> {
             let questions = pool.usable(side).filter(|one| side != Side::Training || one.id > order.newest_learned);
             Queue { sources: VecDeque::new(), questions: questions.count() }
         });
-        for source in sources(parts)?.usable {
+        let mut usable = sources(parts)?.usable;
+        usable.sort_by_key(|source| !source.is_fresh);
+        for source in usable {
             let side = source.side;
             let rounds_left = if side == Side::Training { ROUNDS.saturating_sub(source.rounds) } else { ROUNDS };
             if rounds_left > 0 {
@@ -111,7 +114,7 @@ impl<'a> Writing<'a> {
             seconds_to_learn_one: self.order.seconds_to_learn_one,
             max_questions: self.parts.settings.max_questions,
             seconds_spent,
-            accepted: self.report.accepted,
+            accepted: self.order.accepted_before + self.report.accepted,
             to_learn: self.questions(Side::Training),
         }
     }
@@ -121,11 +124,15 @@ impl<'a> Writing<'a> {
         let order = self.order;
         let is_in_time = progress.is_in_time();
         let is_early = progress.has_time_for_held_out();
+        // However many questions the gate has, it needs some about new documents.
+        let has_fresh = self.queues[Side::Gate as usize].sources.front().is_some_and(|(next, _)| next.is_fresh);
+        let wants_fresh = has_fresh && self.report.accepted < order.least_gate_questions;
         let wants = [
             (Side::Gate, self.questions(Side::Gate) < order.least_gate_questions && is_in_time),
+            (Side::Gate, order.is_held_out_only && wants_fresh && is_early),
             (Side::Validation, self.questions(Side::Validation) < order.validation_questions && is_early),
             (Side::Gate, self.questions(Side::Gate) < order.gate_questions && is_early),
-            (Side::Training, progress.has_time_to_learn_more()),
+            (Side::Training, !order.is_held_out_only && progress.has_time_to_learn_more()),
         ];
         for (side, wants_more) in wants {
             if wants_more && !self.queues[side as usize].sources.is_empty() {
@@ -154,6 +161,7 @@ impl<'a> Writing<'a> {
         for (mut source, rounds_left) in zip(batch, rounds_left) {
             if rounds_left > 1 {
                 source.rounds += 1;
+                source.is_fresh = false;
                 self.queues[side as usize].sources.push_back((source, rounds_left - 1));
             }
         }

@@ -13,6 +13,7 @@ use super::drafts::{self, Draft};
 use super::encoding::ExampleEncoder;
 use super::holdout::{HeldOutGrams, Side, marks, side_of};
 use super::parts::Parts;
+use super::served::Served;
 use super::sharing::{Bundler, may_share};
 use crate::clock::Stopwatch;
 
@@ -26,6 +27,8 @@ pub struct Row {
     pub origin: Origin,
     pub question: Question,
     pub candidates: Vec<Passage>,
+    /// Whether its example may have the prompt of a verified reply. A report compares unverified ones.
+    pub is_served: bool,
     /// Empty until [`sort`] takes the row.
     pub images: Vec<PromptImage>,
 }
@@ -57,7 +60,7 @@ pub fn sort(
         match row? {
             Some(mut row) => {
                 row.images = prepare_images(&row.question.images, modality, parts, call)?;
-                sorter.take(row)?;
+                sorter.take(row, call)?;
             }
             None => sorter.dataset.counts.too_long += 1,
         }
@@ -139,7 +142,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    fn take(&mut self, mut row: Row) -> Result<()> {
+    fn take(&mut self, mut row: Row, call: &Call) -> Result<()> {
         let right = drafts::right_passage(&row.question, &row.candidates);
         let deciding = right.or_else(|| drafts::closest_passage(&row.question, &row.candidates));
         let deciding = deciding.map(|index| row.candidates[index].clone());
@@ -151,6 +154,11 @@ impl<'a> Sorter<'a> {
         let shares = may_share(&row.question);
         if !row.question.images.is_empty() {
             return self.train_on(row, shares);
+        }
+        if let Some(example) = self.served(&row, call)? {
+            let example = Example { origin: row.origin, ..example };
+            self.drafted.push(Drafted { bundle: self.bundler.alone(), example, question: row.question });
+            return Ok(());
         }
         if (right.is_some() || row.question.answers.is_empty()) && row.question.contexts.len() == 1 {
             self.borrow_distractors(&mut row, &text);
@@ -244,6 +252,24 @@ impl<'a> Sorter<'a> {
         example.origin = row.origin;
         self.drafted.push(Drafted { bundle, example, question: row.question });
         Ok(())
+    }
+
+    /// `None` also for the rows whose draft withholds the answer or changes its style, so that those lessons stay.
+    fn served(&self, row: &Row, call: &Call) -> Result<Option<Example>> {
+        let question = &row.question;
+        if !row.is_served
+            || question.is_chat
+            || question.rejected.is_some()
+            || self.draft(row).references != question.answers
+        {
+            return Ok(None);
+        }
+        let example = Served { encoder: self.encoder, parts: self.parts }.labelled(question, call)?;
+        // An answer that no passage spells out, such as a count, is in the labeller's own words and not missing.
+        let is_own_wording = !question.answers.is_empty()
+            && question.evidence.is_empty()
+            && drafts::right_passage(question, &row.candidates).is_none();
+        Ok(example.filter(|example| !(is_own_wording && example.is_refusal())))
     }
 
     fn draft(&self, row: &Row) -> Draft {

@@ -23,6 +23,8 @@ pub struct Source {
     pub sentences: Vec<String>,
     /// The rounds that the writer has spent on the passage.
     pub rounds: u32,
+    /// Whether the passage came into the library after all that the writer has worked on.
+    pub is_fresh: bool,
 }
 
 #[derive(Default)]
@@ -42,8 +44,9 @@ pub fn sources(parts: &Parts) -> Result<Sources> {
         }
     }
 
+    let newest_written = passages.iter().filter(|stored| stored.rounds > 0).map(|stored| stored.number).max();
     let mut sources = Sources::default();
-    for StoredPassage { passage, rounds, .. } in passages {
+    for StoredPassage { passage, rounds, number } in passages {
         if let Some(known) = &parts.settings.reader_language
             && let Some(language) = text::language(&passage.text)
             && !language.eq_ignore_ascii_case(known.trim())
@@ -56,7 +59,8 @@ pub fn sources(parts: &Parts) -> Result<Sources> {
         let is_free = |sentence: &&str| side != Side::Training || !held_out.contains(&words(sentence));
         let sentences: Vec<String> = subjects(&passage.text).into_iter().filter(is_free).map(String::from).collect();
         if !sentences.is_empty() {
-            sources.usable.push(Source { passage, side, sentences, rounds });
+            let is_fresh = newest_written.is_some_and(|newest| number > newest);
+            sources.usable.push(Source { passage, side, sentences, rounds, is_fresh });
         }
     }
     Ok(sources)

@@ -1,5 +1,6 @@
 //! The written examples and the feedback on their sides, with nothing to train on that gives a held-out question away.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
@@ -15,7 +16,8 @@ use super::feedback::{self, Rated};
 use super::holdout::{HeldOutGrams, Side, side_of};
 use super::lessons::{self, Fact, Lesson, Topic};
 use super::parts::Parts;
-use super::pool::{Pool, StoredExample};
+use super::pool::{Pool, StoredExample, WrittenExample};
+use super::variants::Variants;
 
 /// The spare passages that are retrieved for a lesson, to choose its distractors from.
 const NEIGHBOURS: usize = 8;
@@ -47,8 +49,8 @@ impl Split {
 
         // A person's example is always trained on, so here it is the held-out question that gives way.
         let taught = Taught::by(&rated);
-        let gate = held_out_questions(pool, Side::Gate, &taught);
-        let validation = held_out_questions(pool, Side::Validation, &taught);
+        let gate = held_out_questions(pool, Side::Gate, &taught, parts)?;
+        let validation = held_out_questions(pool, Side::Validation, &taught, parts)?;
         for one in gate.iter().chain(&validation) {
             held_out.insert(&one.question);
         }
@@ -76,12 +78,7 @@ impl Split {
         if place == self.topics.len() {
             self.topics.push(Topic { passage: stored.passage.clone(), facts: Vec::new() });
         }
-        self.topics[place].facts.push(Fact {
-            id: stored.id,
-            question: stored.example.question.clone(),
-            answer: stored.example.answer.clone(),
-            sentence: stored.example.sentence.clone(),
-        });
+        self.topics[place].facts.push(fact_of(stored));
     }
 
     /// A lesson on one of the topics, with distractors and refusals from the training side.
@@ -98,13 +95,12 @@ impl Split {
         if wanted > 1 {
             topics.extend(self.distractors(own, wanted, encoder, parts, call)?);
         }
-        let mut strangers: Vec<&Fact> = Vec::new();
-        for _ in 0..STRANGERS {
-            if let Some(topic) = self.topics.choose(random) {
-                strangers.extend(topic.facts.choose(random));
-            }
-        }
-        Ok(lessons::lesson(&topics, &strangers, parts.mix(), random))
+        Ok(lessons::lesson(&topics, &self.strangers(random), parts.mix(), random))
+    }
+
+    /// Facts of any topics.
+    fn strangers(&self, random: &mut Random) -> Vec<&Fact> {
+        (0..STRANGERS).filter_map(|_| self.topics.choose(random)?.facts.choose(random)).collect()
     }
 
     /// The topics that bring a lesson up to `wanted` passages, as far as the prompt has room.
@@ -166,23 +162,43 @@ impl Taught {
     }
 }
 
+fn fact_of(stored: &StoredExample) -> Fact {
+    let WrittenExample { question, answer, sentence, .. } = stored.example.clone();
+    Fact { id: stored.id, question, answer, sentence }
+}
+
+/// Each fact is asked once, and always as the same kind of question, so that the live adapter's answer stays cached.
 /// One question from each passage comes first, since questions about one passage tend to go right or wrong together.
-fn held_out_questions(pool: &Pool, side: Side, taught: &Taught) -> Vec<Question> {
+/// Among those the newest lead, so that even a first look covers new documents.
+fn held_out_questions(pool: &Pool, side: Side, taught: &Taught, parts: &Parts) -> Result<Vec<Question>> {
+    let mut facts: HashMap<&PassageId, Vec<Fact>> = HashMap::new();
+    for one in pool.usable(side) {
+        facts.entry(&one.passage.id).or_default().push(fact_of(one));
+    }
     let mut counts: HashMap<&PassageId, usize> = HashMap::new();
+    let mut variants = Variants::new(parts.answering.library);
+    let mut varied = HashSet::new();
     let mut ranked = Vec::new();
     for one in pool.usable(side).filter(|one| !taught.gives_away(one)) {
         let count = counts.entry(&one.passage.id).or_default();
         *count += 1;
-        let question = Question {
+        let mut random = parts.random("variant", one.id as u64);
+        // A person who reviewed the question vouched for it as it stands.
+        let may_vary = parts.answering.settings.guards_replies() && one.review.is_none();
+        let siblings: Vec<&Fact> = facts[&one.passage.id].iter().collect();
+        let variant = if may_vary { variants.of(&fact_of(one), &one.passage, &siblings, &mut random)? } else { None };
+        // Two facts may lead to the same question about their table or their list.
+        let variant = variant.filter(|row| varied.insert((row.question.clone(), &one.passage.source)));
+        let question = variant.unwrap_or_else(|| Question {
             id: one.id.to_string(),
             question: one.example.question.clone(),
             answers: vec![one.example.answer.clone()],
             style: Style::Short,
-            source: Some(one.passage.source.clone()),
             ..Question::default()
-        };
-        ranked.push((*count, question));
+        });
+        let question = Question { source: Some(one.passage.source.clone()), ..question };
+        ranked.push(((*count, Reverse(one.id)), question));
     }
     ranked.sort_by_key(|(rank, _)| *rank);
-    ranked.into_iter().map(|(_, question)| question).collect()
+    Ok(ranked.into_iter().map(|(_, question)| question).collect())
 }

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use ragwell_answering::english::remarks::{UNDECIDED, VERDICT_TOKENS};
 use ragwell_answering::english::style;
-use ragwell_answering::task::{Task, Wanted};
+use ragwell_answering::task::{Query, Task, Wanted};
 use ragwell_answering::text::{keys, sentences, share, word_count};
-use ragwell_core::prompt::REFUSAL;
+use ragwell_core::example::CheckedReply;
+use ragwell_core::prompt::{REFUSAL, is_refusal};
 use ragwell_core::text::{holds_phrase, one_line, words};
 use ragwell_core::{Passage, Question, Style};
 use ragwell_datasets::correctness::Correctness;
@@ -26,9 +27,10 @@ const LEAST_EVIDENCE_WORDS: usize = 3;
 
 /// `None` if the label does not settle it.
 pub fn target(question: &Question, task: &Task) -> Option<String> {
-    let is_right = |reply: &str| Correctness::of(question, reply, false) == Correctness::Right;
     match &task.wanted {
-        Wanted::Query(queries) => queries.iter().find(|query| is_right(&query.answer)).map(|query| query.text.clone()),
+        Wanted::Query(_) => {
+            checked_queries(question, task).into_iter().find(|one| one.confidence > 0.0).map(|one| one.text)
+        }
         Wanted::Verdict if question.answers.is_empty() => Some(UNDECIDED.into()),
         Wanted::Verdict => {
             let verdict = verdict_in(&question.answers[0])?;
@@ -38,6 +40,34 @@ pub fn target(question: &Question, task: &Task) -> Option<String> {
         _ if verdict_in(&question.answers[0]).is_some() => None,
         Wanted::Phrase | Wanted::Prose => in_words(question, task),
     }
+}
+
+/// The queries that the model chooses among, if it does, each judged by its result.
+pub fn checked_queries(question: &Question, task: &Task) -> Vec<CheckedReply> {
+    let Wanted::Query(queries) = &task.wanted else { return Vec::new() };
+    let is_right = |query: &Query| Correctness::of(question, &query.answer, false) == Correctness::Right;
+    queries.iter().map(|query| CheckedReply { text: query.text.clone(), confidence: is_right(query).into() }).collect()
+}
+
+/// What the model writes for an answer as people see it, which may have its sentence and its conditions after it.
+pub fn as_written(answer: &str, wanted: &Wanted) -> Option<String> {
+    match wanted {
+        Wanted::Query(_) => None,
+        Wanted::Verdict if is_refusal(answer) => Some(UNDECIDED.into()),
+        Wanted::Verdict => verdict_in(words(answer).first()?).map(String::from),
+        _ if is_refusal(answer) => Some(REFUSAL.into()),
+        Wanted::Phrase => Some(answer.split_once(".\n").map_or(answer, |(phrase, _)| phrase).into()),
+        Wanted::Prose => Some(answer.into()),
+    }
+}
+
+/// The target for an answer that a person gave or liked. `None` if the prompt does not bear those very words out.
+pub fn rated_target(question: &Question, answer: &str, task: &Task) -> Option<String> {
+    let reply = as_written(answer, &task.wanted)?;
+    if task.wanted == Wanted::Verdict || reply == REFUSAL {
+        return Some(reply);
+    }
+    target(&Question { answers: vec![reply.clone()], ..question.clone() }, task).filter(|target| *target == reply)
 }
 
 /// The model's spelling of a label that is a yes or a no.
@@ -108,7 +138,6 @@ fn telling_sentence(question: &Question, passages: &[Passage]) -> Option<String>
 
 #[cfg(test)]
 mod tests {
-    use ragwell_answering::task::Query;
     use serde_json::{Value, json};
 
     use super::*;
@@ -118,7 +147,7 @@ mod tests {
     fn target_for(wanted: Wanted, row: Value) -> Option<String> {
         let question = ragwell_datasets::questions::parse_json(&row.to_string()).unwrap().remove(0);
         let passage = Passage { source: "/docs/dock.md".into(), text: SHOWN.into(), ..Passage::default() };
-        target(&question, &Task { turns: Vec::new(), passages: vec![passage], wanted })
+        target(&question, &Task { turns: Vec::new(), passages: vec![passage], sources: Vec::new(), wanted })
     }
 
     #[test]

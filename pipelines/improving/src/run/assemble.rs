@@ -1,31 +1,27 @@
 //! Step 3: has the written questions and the feedback made into examples, and schedules the stages.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ragwell_core::Call;
 
 use super::fit::check_dataset;
+use super::held_out::check_gate;
 use super::state::{Run, State, Written};
 use crate::budget::{self, Plan, Schedule};
 use crate::examples::orders::{Assemble, AssembleFigures};
-use crate::gate::MIN_QUESTIONS;
 use crate::stage::Stage;
 
 pub(crate) fn assemble(run: &Run, plan: &Plan, written: Written, call: &Call) -> Result<State> {
     let Run { setup, parts, .. } = run;
     let order = Assemble {
         tokens: plan.tokens(setup.time().spent),
+        start: setup.parent.clone(),
         newest_learned: written.newest_learned,
         choosing_seconds: plan.choosing_seconds(),
         excluded: setup.excluded.clone(),
         written: written.counts,
     };
     let mut dataset = parts.examples.assemble(order, call)?;
-    ensure!(
-        dataset.gate.len() >= MIN_QUESTIONS,
-        "only {} good questions could be written for the gate, and it needs {MIN_QUESTIONS}; add documents with more \
-         prose, accept some with `ragwell data review`, or give a larger --budget",
-        dataset.gate.len()
-    );
+    check_gate(&dataset)?;
     dataset.validation.truncate(plan.validation_questions);
 
     let mut stages = parts.settings.stages.clone();

@@ -43,8 +43,6 @@ fn score_live_model(run: &Run, first_look: &[Question], call: &Call) -> Result<B
     questions.extend_from_slice(first_look);
     let seconds = budget::baseline_seconds(run.setup.budget);
     let scored = run.score(&questions, run.setup.live.as_deref(), seconds, "scoring the live model", call)?;
-    Ok(Baseline {
-        scores: grade::scores(scored.grades.get(anchors..).unwrap_or_default()),
-        times: AnswerTimes::of(&scored.seconds, anchors, questions.len()),
-    })
+    let held_out = scored.grades.get(anchors..).unwrap_or_default();
+    Ok(Baseline { scores: grade::scores(held_out), times: AnswerTimes::of(&scored.seconds, anchors, questions.len()) })
 }

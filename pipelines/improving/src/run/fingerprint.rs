@@ -20,7 +20,7 @@ pub fn fingerprint(
     parts: &Parts,
 ) -> Result<String> {
     let is_labelled = matches!(order.material, Material::Labelled { .. });
-    let rows = if is_labelled { Some(&order.material) } else { None };
+    let rows = Some(&order.material).filter(|material| !matches!(material, Material::Library { .. }));
     // The array is joined as text, because parsing the settings into a `Value` would sort their keys.
     let elements = [
         serde_json::to_string(env!("CARGO_PKG_VERSION"))?,

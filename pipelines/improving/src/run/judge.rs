@@ -14,17 +14,30 @@ pub(crate) fn judge(run: &Run, training: &Training, call: &Call) -> Result<State
     let Run { id, setup, saved, parts } = run;
     parts.runs.set_stage(id, "gate")?;
     let revision = parts.library.revision()?;
-    let Judgement { verdict, before, after, outcomes, samples } = judgement(run, training, call)?;
+    let mut judgement = judgement(run, training, call)?;
     let has_live_changed = parts.adapters.live(&setup.base.hash)? != setup.live;
-    let verdict = verdict.after_changes(has_live_changed, parts.runs.lost_source(id)?.as_deref());
+    judgement.verdict = judgement.verdict.after_changes(has_live_changed, parts.runs.lost_source(id)?.as_deref());
+    let asked = if saved.candidate.is_some() { judgement.after.count } else { 0 };
+    finish(run, &training.dataset, judgement, asked, revision)
+}
 
-    let dataset = &training.dataset;
+/// `right` is how many of the baseline's questions the live model answered right.
+pub(crate) fn stop_without_gain(run: &Run, training: &Training, right: usize) -> Result<State> {
+    let asked = training.baseline.scores.count;
+    let judgement = without_gate(Verdict::nothing_to_gain(right, asked), training);
+    finish(run, &training.dataset, judgement, asked, run.parts.library.revision()?)
+}
+
+/// `asked` is how many of the gate's questions count as used.
+fn finish(run: &Run, dataset: &Dataset, judgement: Judgement, asked: usize, revision: i64) -> Result<State> {
+    let Run { id, setup, saved, parts } = run;
+    let Judgement { verdict, before, after, outcomes, samples } = judgement;
     let adapter = new_adapter(run, &verdict);
-    let judged_by = if saved.candidate.is_some() { written_gate_questions(dataset, after.count)? } else { Vec::new() };
+    let promoted = verdict.decision() == Decision::Promoted && (adapter.is_some() || setup.is_contest);
     let report = RunReport {
         run: id.clone(),
         adapter: saved.candidate.clone(),
-        promoted: adapter.as_ref().is_some_and(|record| record.standing == Standing::Promoted),
+        promoted,
         reason: verdict.reason(),
         outcomes,
         before,
@@ -37,24 +50,28 @@ pub(crate) fn judge(run: &Run, training: &Training, call: &Call) -> Result<State
         report_json: serde_json::to_string(&report)?,
         adapter,
         newest_example: dataset.newest_example,
-        judged_by,
+        judged_by: written_gate_questions(dataset, asked)?,
         samples_json: serde_json::to_string(&samples)?,
         revision,
     };
     parts.runs.finish(id, finished)?;
+    if promoted && setup.is_contest {
+        parts.adapters.activate(&setup.base.hash, saved.candidate.as_deref())?;
+    }
     Ok(State::Done(Box::new(report)))
 }
 
+fn without_gate(verdict: Verdict, training: &Training) -> Judgement {
+    let scores = &training.baseline.scores;
+    Judgement { verdict, before: scores.clone(), after: scores.clone(), outcomes: None, samples: Vec::new() }
+}
+
 fn judgement(run: &Run, training: &Training, call: &Call) -> Result<Judgement> {
-    let without_gate = |verdict| {
-        let scores = &training.baseline.scores;
-        Judgement { verdict, before: scores.clone(), after: scores.clone(), outcomes: None, samples: Vec::new() }
-    };
     let Some(candidate) = run.saved.candidate.clone() else {
-        return Ok(without_gate(Verdict::nothing_to_judge(&run.saved.stages)));
+        return Ok(without_gate(Verdict::nothing_to_judge(&run.saved.stages), training));
     };
     if run.setup.is_trial {
-        return Ok(without_gate(Verdict::of_trial()));
+        return Ok(without_gate(Verdict::of_trial(), training));
     }
     let order = Judge {
         questions: training.dataset.gate.clone(),
@@ -71,7 +88,7 @@ fn judgement(run: &Run, training: &Training, call: &Call) -> Result<Judgement> {
 /// `None` if the run made no adapter, or only the one that it began with.
 fn new_adapter(run: &Run, verdict: &Verdict) -> Option<AdapterRecord> {
     let setup = &run.setup;
-    let id = run.saved.candidate.clone().filter(|id| Some(id) != setup.parent.as_ref())?;
+    let id = run.saved.candidate.clone().filter(|id| !setup.is_contest && Some(id) != setup.parent.as_ref())?;
     let standing = match verdict.decision() {
         Decision::Promoted => Standing::Promoted,
         Decision::Rejected => Standing::Rejected,

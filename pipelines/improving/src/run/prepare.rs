@@ -1,7 +1,7 @@
 //! Step 1: settles what a run trains and from where, finds its first state, and opens it.
 
 use anyhow::{Result, ensure};
-use ragwell_core::{Call, Modality};
+use ragwell_core::{Call, Modality, require};
 
 use super::fingerprint::fingerprint;
 use super::fit::{check_dataset, check_stages};
@@ -43,14 +43,17 @@ pub(crate) fn prepare<'a>(order: Improve, parts: &'a Parts<'a>, call: &Call) -> 
 fn set_up<'a>(order: &Improve, stages: &[Stage], parts: &'a Parts<'a>, call: &Call) -> Result<Setup<'a>> {
     let modality = modality(&order.material, parts, call)?;
     let model = parts.models.model(modality, call)?;
-    // A model that cannot be trained here is refused before its weights are downloaded.
-    check_stages(modality, stages, parts, call)?;
+    let is_contest = matches!(order.material, Material::Contest { .. });
+    if !is_contest {
+        // A model that cannot be trained here is refused before its weights are downloaded.
+        check_stages(modality, stages, parts, call)?;
+    }
     let base = parts.models.base(modality, call)?;
     let stopwatch = Stopwatch::start(parts.clock);
 
     let start = starting_adapters(order, model.modality, &base.hash, parts, call)?;
     ensure!(
-        start.parent.is_some() || stages[0] != Stage::Cream,
+        is_contest || start.parent.is_some() || stages[0] != Stage::Cream,
         "`cream` needs an adapter to start from; train with `--stages sft` or `--stages sft,cream`"
     );
     let fingerprint = fingerprint(order, modality, &base.hash, &start, parts)?;
@@ -62,6 +65,7 @@ fn set_up<'a>(order: &Improve, stages: &[Stage], parts: &'a Parts<'a>, call: &Ca
         parent: start.parent,
         excluded: order.excluded.clone(),
         is_trial: order.trial.is_some(),
+        is_contest,
         fingerprint,
         budget: order.seconds,
         stopwatch,
@@ -79,6 +83,11 @@ fn starting_adapters(order: &Improve, model: Modality, base_hash: &str, parts: &
     for note in parts.library.notes_on_restricted()? {
         call.note(note)?;
     }
+    if let Material::Contest { adapter } = &order.material {
+        let live = parts.adapters.live(base_hash)?;
+        require!(live.as_ref() != Some(adapter), "adapter {adapter} is live already; name another one");
+        return Ok(Start { live, parent: None });
+    }
     match &order.trial {
         Some(trial) => Ok(Start { live: None, parent: trial.start.clone() }),
         None => choose_start(model, base_hash, any_edit, parts.adapters, call),
@@ -88,6 +97,11 @@ fn starting_adapters(order: &Improve, model: Modality, base_hash: &str, parts: &
 fn first_state(material: Material, stages: &[Stage], setup: &mut Setup, parts: &Parts, call: &Call) -> Result<State> {
     match material {
         Material::Labelled { files, .. } => curate(files, stages, setup, parts, call),
+        Material::Contest { adapter } => {
+            parts.examples.survey(call)?;
+            setup.stopwatch.pause_for(|| parts.models.fetch_for_writing(call))?;
+            Ok(State::Contesting(adapter))
+        }
         Material::Library { .. } if setup.modality == Modality::Image => Ok(State::WritingOnFigures),
         Material::Library { .. } => Ok(State::Writing(plan(setup, parts, call)?)),
     }

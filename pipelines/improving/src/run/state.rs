@@ -21,6 +21,8 @@ use crate::scoring::{Score, Scored};
 pub(crate) enum State {
     /// The first state of a run on the library's text.
     Writing(Plan),
+    /// The first state of a run that only puts this adapter to the gate.
+    Contesting(String),
     /// The first state of a run on the library's figures.
     WritingOnFigures,
     Assembling(Plan, Written),
@@ -30,6 +32,8 @@ pub(crate) enum State {
     /// The first stage without a report is next.
     Training(Box<Training>),
     Judging(Box<Training>),
+    /// The live model got so many of the held-out questions right that nothing is trained.
+    NothingToGain(Box<Training>, usize),
     Done(Box<RunReport>),
 }
 
@@ -76,6 +80,8 @@ pub(crate) struct Setup<'a> {
     /// The marks of questions that no example may resemble.
     pub excluded: Vec<String>,
     pub is_trial: bool,
+    /// Whether the candidate is an adapter that was there before the run.
+    pub is_contest: bool,
     pub fingerprint: String,
     pub budget: f64,
     pub stopwatch: Stopwatch<'a>,

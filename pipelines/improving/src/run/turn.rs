@@ -20,6 +20,7 @@ const LEAST_GATE: usize = 20;
 pub fn modality(material: &Material, parts: &Parts, call: &Call) -> Result<Modality> {
     match material {
         Material::Labelled { files, .. } => modality_of_rows(files, parts, call),
+        Material::Contest { .. } => Ok(Modality::Text),
         Material::Library { figures: true, .. } => require_figures(parts.library).map(|()| Modality::Image),
         Material::Library { figures: false, .. } => whose_turn(parts, call),
     }

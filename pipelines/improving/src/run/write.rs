@@ -3,6 +3,7 @@
 use anyhow::Result;
 use ragwell_core::{Call, Fault};
 
+use super::held_out::end_early;
 use super::state::{Run, State, Written};
 use super::turn::{count_figures, newest_at_last_turn};
 use crate::budget::{self, Plan, SOUND_GATE};
@@ -13,22 +14,42 @@ use crate::parts::Parts;
 /// Fewer figures than this, such as a logo or two, are not worth downloading the vision model for.
 const WORTH_A_DOWNLOAD: usize = 3;
 
-pub(crate) fn write(run: &Run, plan: Plan, call: &Call) -> Result<State> {
-    let Run { setup, parts, .. } = run;
-    let newest_learned = parts.adapters.newest_learned(setup.parent.as_deref())?;
-    let seconds = budget::figures_beside_text_seconds(plan.seconds_left(setup.time().spent));
-    let on_figures = write_on_figures_for_later(seconds, parts, call)?;
+/// The held-out questions come first, since they may show that there is nothing to gain.
+pub(crate) fn write(run: &Run, mut plan: Plan, call: &Call) -> Result<State> {
+    let parts = run.parts;
+    let newest_learned = parts.adapters.newest_learned(run.setup.parent.as_deref())?;
+    let seconds = budget::figures_beside_text_seconds(plan.seconds_left(run.setup.time().spent));
+    let mut counts = write_on_figures_for_later(seconds, parts, call)?;
     let order = Write {
-        seconds: plan.seconds_left(setup.time().spent),
+        seconds: plan.seconds_left(run.setup.time().spent),
         seconds_to_learn_one: plan.seconds_to_learn_one,
         newest_learned,
         least_gate_questions: SOUND_GATE,
         gate_questions: plan.gate_questions,
         validation_questions: plan.validation_questions,
+        is_held_out_only: true,
+        accepted_before: 0,
     };
-    let mut counts = parts.examples.write(order, call)?;
-    counts.written += on_figures.written;
-    counts.accepted += on_figures.accepted;
+    let held_out = parts.examples.write(order, call)?;
+    counts.add_written(&held_out);
+
+    let before_answers = run.setup.time().spent;
+    if let Some(last) = end_early(run, &plan, counts.clone(), call)? {
+        return Ok(last);
+    }
+    // The gate finds these answers in its cache, so their time comes out of its share.
+    plan.trained_by += run.setup.time().spent - before_answers;
+
+    parts.models.release_serving(call)?;
+    let order = Write {
+        seconds: plan.seconds_left(run.setup.time().spent),
+        gate_questions: 0,
+        validation_questions: 0,
+        is_held_out_only: false,
+        accepted_before: held_out.accepted,
+        ..order
+    };
+    counts.add_written(&parts.examples.write(order, call)?);
     Ok(State::Assembling(plan, Written { counts, newest_learned }))
 }
 

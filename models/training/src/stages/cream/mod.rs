@@ -158,8 +158,7 @@ impl<'a> Cream<'a> {
                 "in round {number} its consistency is {low:.2}: the model's rankings are no better than chance"
             ));
         } else if round.ranked.is_empty() {
-            state.halted =
-                Some(format!("in round {number} no prompt drew two different answers of which one was whole"));
+            state.halted = Some(format!("in round {number} no prompt drew a whole answer and a worse one"));
         }
     }
 }

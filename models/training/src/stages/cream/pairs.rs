@@ -5,6 +5,7 @@ use std::iter::zip;
 use anyhow::Result;
 use ragwell_core::context_gate::sigmoid;
 use ragwell_core::example::Example;
+use ragwell_core::grader::Reward;
 use ragwell_core::sampling::Sampling;
 use serde::{Deserialize, Serialize};
 
@@ -119,12 +120,17 @@ impl Cream<'_> {
         for (&sample, own_score) in zip(&distinct, own) {
             merits.push(Merit::of(&texts[sample], own_score, &texts, example, self.data.grader));
         }
+        let is_checkable = !example.checked.is_empty() || !example.target.is_empty();
+        let is_checked = self.data.reward == Reward::Worth && is_checkable;
+        let worth = |n: usize| if is_checked { self.data.grader.worth(&texts[distinct[n]], example) } else { 0.0 };
         let mut order: Vec<usize> = (0..distinct.len()).collect();
-        order.sort_by(|&a, &b| merits[a].compare(&merits[b]));
+        order.sort_by(|&a, &b| worth(a).total_cmp(&worth(b)).then(merits[a].compare(&merits[b])));
         let (reference, rejected) = (log_probs.iter().map(|answer| total(answer)).collect(), order[0]);
         let is_whole = |n: usize| !self.data.is_cut_off(&group.answers[n]) && !texts[distinct[n]].trim().is_empty();
         let chosen = *order[1..].iter().rfind(|&&n| is_whole(n))?;
-        Some(Ranked { group, reference, chosen, rejected, from_person: false })
+        // Between two answers of equal worth, a preference would only teach a manner.
+        let differs = !is_checked || worth(chosen) > worth(rejected);
+        differs.then_some(Ranked { group, reference, chosen, rejected, from_person: false })
     }
 }
 

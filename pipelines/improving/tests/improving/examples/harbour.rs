@@ -46,6 +46,10 @@ pub struct Harbour {
     pub unrated: Vec<Question>,
     pub pinned: Vec<String>,
     pub newest_learned: i64,
+    /// With this, replies are verified.
+    pub is_guarded: bool,
+    /// What the starting adapter replies to every prompt, if there is one.
+    pub reply: Option<&'static str>,
     /// Only writing moves the clock, by this much for each batch.
     pub batch_time: Duration,
 
@@ -78,7 +82,8 @@ impl Harbour {
             gate_candidates: 8,
             book: Book::Open,
         };
-        let answer = Answers { short_tokens: 32, full_tokens: 128, sections: 1, min_confidence: 0.4 };
+        let min_confidence = if self.is_guarded { 0.4 } else { 0.0 };
+        let answer = Answers { short_tokens: 32, full_tokens: 128, sections: 1, min_confidence };
         let answering = ragwell_answering::Parts {
             settings: ragwell_answering::settings::Settings { retrieval, answer },
             library: self,
@@ -118,6 +123,8 @@ impl Harbour {
             least_gate_questions: 10,
             gate_questions: 15,
             validation_questions: 2,
+            is_held_out_only: false,
+            accepted_before: 0,
         };
         self.run(|parts, call| examples::write(&order, parts, call)).unwrap()
     }
@@ -126,6 +133,7 @@ impl Harbour {
         let written = Curation::default();
         let order = Assemble {
             tokens: 1 << 30,
+            start: self.reply.map(|_| "start".into()),
             newest_learned: self.newest_learned,
             choosing_seconds: 600.0,
             excluded,
@@ -186,7 +194,8 @@ impl Records for Harbour {
 
     fn passages_to_write_on(&self, _: u32) -> Result<Vec<StoredPassage>> {
         let numbered = (0..).zip(self.passages.clone());
-        Ok(numbered.map(|(number, passage)| StoredPassage { number, passage, rounds: 0 }).collect())
+        let rounds = |passage: &Passage| self.stored.borrow().iter().any(|one| one.passage == *passage).into();
+        Ok(numbered.map(|(number, passage)| StoredPassage { number, rounds: rounds(&passage), passage }).collect())
     }
 
     fn figures_to_write_on(&self, _: u32) -> Result<Vec<StoredPassage>> {
@@ -356,11 +365,11 @@ impl Library for Harbour {
     }
 
     fn around(&self, _: &Passage, _: u32) -> Result<Vec<Passage>> {
-        unreachable!("no question is answered")
+        Ok(Vec::new())
     }
 
-    fn first_uses(&self, _: &[String], _: &Scope) -> Result<Vec<Option<Passage>>> {
-        unreachable!("no question is answered")
+    fn first_uses(&self, words: &[String], _: &Scope) -> Result<Vec<Option<Passage>>> {
+        Ok(vec![self.passages.first().cloned(); words.len()])
     }
 
     fn tables(&self, _: &str, _: &Scope, _: usize) -> Result<Vec<StoredTable>> {
@@ -444,7 +453,7 @@ impl Model for Harbour {
     }
 
     fn generate(&self, _: Completion, _: &Call) -> Result<Generation> {
-        unreachable!("no question is answered")
+        Ok(Generation { text: self.reply.unwrap().into(), ..Generation::default() })
     }
 }
 
@@ -464,6 +473,6 @@ impl History for Harbour {
     }
 
     fn record(&self, _: &Request, _: &Answer, _: &[Passage], _: Option<Style>) -> Result<String> {
-        unreachable!("no question is answered")
+        unreachable!("no person asks")
     }
 }

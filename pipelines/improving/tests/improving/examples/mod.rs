@@ -5,4 +5,5 @@ mod holdout;
 mod privacy;
 mod ratings;
 mod script;
+mod serving;
 mod writing;

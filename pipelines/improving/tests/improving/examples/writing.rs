@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use ragwell_improving::examples;
 use ragwell_improving::examples::holdout::Side;
-use ragwell_improving::examples::orders::TooLittleText;
+use ragwell_improving::examples::orders::{TooLittleText, Write};
 use ragwell_improving::examples::parts::Records;
 
 use super::harbour::{Harbour, TEXTS_AT_ONCE};
-use super::script::{StoredRating, asked};
+use super::script::{StoredRating, asked, crane};
 
 #[test]
 fn writing_stops_after_half_of_the_time() {
@@ -51,4 +51,16 @@ fn questions_that_the_starting_adapter_has_learned_are_replayed() {
     let after = harbour.assemble(Vec::new()).curation.unwrap();
     assert!(before.new > 0);
     assert_eq!([before.replayed, after.new, after.replayed], [0, 0, before.new]);
+}
+
+#[test]
+fn a_full_gate_still_gets_questions_about_new_documents_and_asks_them_first() {
+    let mut harbour = Harbour::with_questions();
+    harbour.passages.extend((500..600).map(crane));
+    let order = Write { seconds: 3600.0, least_gate_questions: 10, is_held_out_only: true, ..Write::default() };
+    let written = harbour.run(|parts, call| examples::write(&order, parts, call)).unwrap();
+    assert!((10..10 + TEXTS_AT_ONCE).contains(&written.accepted), "{written:?}");
+    let gate = harbour.assemble(Vec::new()).gate;
+    let is_new = |question: &str| (500..600).any(|bay| question.contains(&bay.to_string()));
+    assert!(gate[..10].iter().all(|one| is_new(&one.question)) && !is_new(&gate[gate.len() - 1].question));
 }

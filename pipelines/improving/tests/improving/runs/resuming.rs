@@ -26,8 +26,10 @@ fn stopped_at(event: &'static str, order: Improve) -> World {
 fn a_run_that_is_stopped_in_any_state_resumes_there_and_ends_as_an_unbroken_one() {
     let from_dapo = "train dapo, scoring the stage before, scoring the stage, judge";
     let from_baseline = format!("scoring the live model, train sft, {from_dapo}");
-    let from_start = format!("fetch, timing answers, timing answers, write, assemble, {from_baseline}");
+    let writing = "write held-out, trying the live model, write";
+    let from_start = format!("fetch, timing answers, timing answers, {writing}, assemble, {from_baseline}");
     let cases = [
+        ("trying the live model", from_start.clone()),
         ("write", from_start.clone()),
         ("assemble", from_start),
         ("scoring the live model", from_baseline.clone()),

@@ -18,7 +18,7 @@ fn only_a_run_that_forgets_leaves_an_adapter_whose_document_was_edited() {
         world.script().starts[1].clone()
     };
     // The first skill makes a live adapter, and the second an undecided one.
-    for skill in [TRAINED, Skill { gate: 3, ..TRAINED }] {
+    for skill in [Skill { gate: 40, ..TRAINED }, Skill { gate: 3, ..TRAINED }] {
         assert_eq!(second_start(skill, false).as_deref(), Some("run-1/sft"));
         assert_eq!(second_start(skill, true), None);
     }
@@ -26,7 +26,7 @@ fn only_a_run_that_forgets_leaves_an_adapter_whose_document_was_edited() {
 
 #[test]
 fn what_the_starting_adapter_has_learned_does_not_count_as_new() {
-    let world = World::new(&[Stage::Sft]);
+    let world = World::new(&[Stage::Sft]).with_skill("sft", Skill { gate: 40, ..TRAINED });
     world.script().newest_learned = 7;
     world.run(on_library()).unwrap();
     world.run(on_library()).unwrap();

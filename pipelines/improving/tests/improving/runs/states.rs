@@ -14,7 +14,8 @@ fn a_run_on_the_library_writes_assembles_trains_and_judges_within_its_budget() {
     let report = world.run(on_library()).unwrap();
     assert_eq!(
         world.events(),
-        "fetch, timing answers, timing answers, write, assemble, scoring the live model, train sft, judge"
+        "fetch, timing answers, timing answers, write held-out, trying the live model, write, assemble, \
+         scoring the live model, train sft, judge"
     );
     assert!(world.notes().starts_with("this machine answers in 1.0 s and trains on 100 tokens a second"));
     assert!(report.promoted);
@@ -76,7 +77,7 @@ fn the_figures_and_the_text_take_turns() {
     assert_eq!(world.script().memo.as_deref(), Some("80"));
 
     world.run(on_library()).unwrap();
-    assert!(world.events().contains("write on figures, write, assemble, "), "{}", world.events());
+    assert!(world.events().contains("write on figures, write held-out, "), "{}", world.events());
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! Each verdict, and what it does to the live adapter.
 
+use ragwell_core::example::Example;
 use ragwell_core::{AdapterSet, Call, Modality};
-use ragwell_improving::Stage;
 use ragwell_improving::parts::Scorer;
 use ragwell_improving::records::{Pin, Standing};
 use ragwell_improving::scoring::{Judge, Score};
+use ragwell_improving::{Improve, Material, Stage};
 
-use super::script::{GATE, RIGHT, Skill, TRAINED, on_rows, questions};
+use super::script::{BUDGET, GATE, RIGHT, Skill, TRAINED, on_library, on_rows, questions};
 use super::world::World;
 
 fn candidate(skill: Skill) -> World {
@@ -40,6 +41,36 @@ fn short_phrases_with_a_higher_f1_and_fewer_right_answers_are_rejected() {
     let reason = "It answered 38 of 50 right, down from 40, and 12 wrongly, up from 10. Rejected: it has fewer right";
     assert!(report.reason.starts_with(reason), "{}", report.reason);
     assert!(world.script().adapters[0].standing == Standing::Rejected && world.script().live.is_none());
+}
+
+#[test]
+fn improve_does_not_train_on_what_is_answered_right_already() {
+    let world = candidate(TRAINED).with_skill("base", TRAINED);
+    let report = world.run(on_library()).unwrap();
+    let reason = "It answers 50 of 50 questions about the documents right already. Nothing to gain: ";
+    assert!(report.reason.starts_with(reason) && report.adapter.is_none(), "{}", report.reason);
+    assert!(world.events().ends_with("write held-out, trying the live model"), "{}", world.events());
+    assert!(world.script().now < BUDGET / 4 && world.script().open_run.is_none());
+
+    world.script().dataset.prompts = vec![Example { preferred: true, ..Example::default() }];
+    world.run(on_library()).unwrap();
+    assert!(world.events().contains("train sft"), "{}", world.events());
+}
+
+#[test]
+fn an_adapter_that_is_there_already_goes_live_only_by_winning_the_gate() {
+    let contest = |skill| {
+        let world =
+            World::new(&[Stage::Sft]).with_skill("old", skill).with_skill("starter", Skill { gate: 20, ..TRAINED });
+        world.script().live = Some("starter".into());
+        let report = world.run(Improve::new(Material::Contest { adapter: "old".into() }, BUDGET)).unwrap();
+        assert_eq!(world.events(), "fetch, write held-out, scoring the live model, judge");
+        let script = world.script();
+        assert!(script.adapters.is_empty() && script.deleted.is_empty());
+        (report.promoted, script.live.clone().unwrap())
+    };
+    assert_eq!(contest(TRAINED), (true, "old".into()));
+    assert_eq!(contest(Skill { gate: 22, ..TRAINED }), (false, "starter".into()));
 }
 
 #[test]

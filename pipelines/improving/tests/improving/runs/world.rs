@@ -9,7 +9,9 @@ use ragwell_core::{Call, Cancel, Modality, Progress, lock, prompt};
 use ragwell_improving::budget::Schedule;
 use ragwell_improving::clock::Clock;
 use ragwell_improving::examples::dataset::{Curation, Dataset};
-use ragwell_improving::examples::orders::{Assemble, AssembleFigures, Curate, Surveyed, Write, WriteOnFigures};
+use ragwell_improving::examples::orders::{
+    Assemble, AssembleFigures, Curate, HoldOut, Surveyed, Write, WriteOnFigures,
+};
 use ragwell_improving::parts::{
     Adapters, ExampleMaker, FitCheck, Library, Model, Models, RetirementWatch, Runs, Scorer, StageOrder, Trained,
     Trainer,
@@ -334,9 +336,19 @@ impl ExampleMaker for World {
     }
 
     fn write(&self, order: Write, _: &Call) -> Result<Curation> {
-        self.script().newest_learned_in_orders.push(order.newest_learned);
-        self.happen("write", order.seconds / 2.0)?;
+        if order.is_held_out_only {
+            self.happen("write held-out", order.seconds / 10.0)?;
+        } else {
+            self.script().newest_learned_in_orders.push(order.newest_learned);
+            self.happen("write", order.seconds / 2.0)?;
+        }
         Ok(Curation::default())
+    }
+
+    fn hold_out(&self, order: HoldOut, _: &Call) -> Result<Dataset> {
+        let mut dataset = Dataset { examples: Vec::new(), ..self.written_dataset(order.written) };
+        dataset.curation.as_mut().unwrap().rated = dataset.prompts.iter().filter(|one| one.is_rated()).count();
+        Ok(dataset)
     }
 
     fn assemble(&self, order: Assemble, _: &Call) -> Result<Dataset> {
