@@ -58,13 +58,12 @@ fn an_adapter_for_earlier_prompts_gives_way_to_the_starter_and_can_still_be_used
 
 #[test]
 fn a_folder_that_holds_only_the_starter_takes_a_backup() {
-    let desk = desk_with_starter();
+    let mut desk = desk_with_starter();
     desk.json(&["backup", "all.zip"]);
-    let mut other = Desk::verifying();
-    other.options.clone_from(&desk.options);
-    let starter = other.json(&["adapters"])["active"].clone();
-    assert!(other.json(&["restore", desk.path("all.zip").to_str().unwrap()])["documents"].as_u64() > Some(0));
-    assert!(starter.is_string() && other.json(&["adapters"])["active"] == starter);
+    desk.data = "other";
+    let starter = desk.json(&["adapters"])["active"].clone();
+    assert!(desk.json(&["restore", "all.zip"])["documents"].as_u64() > Some(0));
+    assert!(starter.is_string() && desk.json(&["adapters"])["active"] == starter);
 }
 
 #[test]
