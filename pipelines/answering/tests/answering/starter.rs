@@ -35,10 +35,11 @@ fn its_reluctance_lowers_the_confidence_of_a_phrase_and_of_a_verdict() {
 
 #[test]
 fn its_refusal_to_explain_stands_if_it_is_sure() {
-    let is_refused = |abstention| {
+    let completions = |abstention| {
         let replies = [REFUSAL, "Bay 4 closes at 17:40."];
         let script = Script { abstention: Some(abstention), ..Script::guarded([passage(BAY, 8.0)], &replies, &[]) };
-        ask(&script, "Explain when bay 4 closes.").refused
+        ask(&script, "Explain when bay 4 closes.");
+        script.completions.borrow().len()
     };
-    assert_eq!([0.6, 0.99].map(is_refused), [false, true]);
+    assert_eq!([0.6, 0.99].map(completions), [2, 1]);
 }
