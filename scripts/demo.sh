@@ -20,17 +20,28 @@ ragwell() {
     "$program" "$@"
 }
 
+# The last text under a key, for each line of a JSON Lines file.
+field() {
+    sed -E "s/.*\"$1\": ?\"([^\"]*)\".*/\1/" "$2"
+}
+
 # A file that cannot be read is reported, and the others are enough to go on with.
 ragwell add "${docs:-$sample/docs}" || [[ -n $docs ]]
 if [[ -z $docs ]]; then
     ragwell improve --budget "${BUDGET:-15m}" --exclude "$sample/test.jsonl"
-    questions=("When does bay 4 close?" "When is the boiler serviced?")
+    ragwell eval "$sample/test.jsonl" --adapter base --predictions "$RAGWELL_DATA_DIR/before.jsonl"
+    ragwell eval "$sample/test.jsonl" --predictions "$RAGWELL_DATA_DIR/after.jsonl"
+    printf '\nThe first of those questions whose outcome changed, for better or worse:\n'
+    mapfile -t questions < <(
+        paste <(field question "$sample/test.jsonl") <(field outcome "$RAGWELL_DATA_DIR/before.jsonl") \
+            <(field outcome "$RAGWELL_DATA_DIR/after.jsonl") | awk -F '\t' '$2 != $3 && shown++ < 3 { print $1 }'
+    )
 else
     ragwell improve --budget "${BUDGET:-15m}"
-    # Two of the gate's questions, which were not trained on.
+    # Three of the gate's questions, which were not trained on.
     mapfile -t questions < <(
         "$program" data list --status accepted |
-            awk -v RS= -F '\n' '$NF ~ /, gate\)$/ && shown++ < 2 { sub(/^[0-9]+\. /, "", $1); print $1 }'
+            awk -v RS= -F '\n' '$NF ~ /, gate\)$/ && shown++ < 3 { sub(/^[0-9]+\. /, "", $1); print $1 }'
     )
 fi
 
@@ -38,8 +49,3 @@ for question in "${questions[@]}"; do
     ragwell ask "$question" --adapter base
     ragwell ask "$question"
 done
-ragwell ask "Who painted the Mona Lisa?"
-if [[ -z $docs ]]; then
-    ragwell eval "$sample/test.jsonl" --adapter base
-    ragwell eval "$sample/test.jsonl"
-fi

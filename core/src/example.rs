@@ -31,6 +31,9 @@ pub struct Example {
     pub choice: Option<Choice>,
     /// The titles of the passages that the answer needs, whether they hold its words or not.
     pub supporting: Vec<String>,
+    /// For the `context` stage: sentences that bear the answer out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
     /// Where there are any, they and not the references say what a reply is worth.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checked: Vec<CheckedReply>,

@@ -66,7 +66,7 @@ impl Grader for WordGrader {
     }
 }
 
-fn refuses(reply: &str) -> bool {
+pub(crate) fn refuses(reply: &str) -> bool {
     is_refusal(reply) || reply.trim() == UNDECIDED
 }
 

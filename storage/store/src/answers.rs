@@ -16,7 +16,7 @@ pub struct Asked {
     pub question: String,
     /// The turns that the model was shown, as JSON.
     pub history: String,
-    /// `None` if the answer was put together from many prompts.
+    /// `None` if the answer was computed, or put together from many prompts.
     pub style: Option<String>,
     /// Equal for two askings of one question in one version of ragwell. It only spares training some repeats.
     pub key: String,

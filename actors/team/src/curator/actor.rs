@@ -43,8 +43,8 @@ impl Handle<Write> for Curator {
 }
 
 impl Handle<HoldOut> for Curator {
-    fn handle(&mut self, order: HoldOut, _: &Call) -> Result<Dataset> {
-        self.parts.with_parts(|parts| examples::hold_out(&order, parts))
+    fn handle(&mut self, order: HoldOut, call: &Call) -> Result<Dataset> {
+        self.parts.with_parts(|parts| examples::hold_out(&order, parts, call))
     }
 }
 

@@ -23,7 +23,6 @@ impl Feedback for StoredFeedback<'_> {
                 answer_id: &rating.id,
                 source: &basis.source,
                 collections: rating.audience.as_deref().unwrap_or_default(),
-                is_from_one_prompt: rating.asked.style.is_some(),
                 has_history: rating.asked.history != "[]",
             };
             if !admits(&provenance)? {
@@ -38,6 +37,7 @@ impl Feedback for StoredFeedback<'_> {
                 liked: rating.liked,
                 correction: rating.correction,
                 basis: passage_of(basis),
+                is_from_one_prompt: rating.asked.style.is_some(),
             });
         }
         Ok(ratings)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use ragwell_core::{AdapterSet, Call, Invalid, Missing, Modality, Request, require};
-use ragwell_store::{AdapterRecord, STARTER_REASON, Standing};
+use ragwell_store::{AdapterRecord, Standing};
 use ragwell_supervision::Handle;
 use ragwell_weights::base::BaseModel;
 use serde::{Deserialize, Serialize};
@@ -88,14 +88,16 @@ impl Registry {
     fn list(&self, call: &Call) -> Result<Adapters> {
         let bases = self.parts.models.tuned_bases(&self.store, call)?;
         let records = self.store.adapters()?;
-        let info = |AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. }| {
+        let info = |record: AdapterRecord| {
+            let is_starter = record.is_starter();
+            let AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. } = record;
             let retired_because = self.store.retirement(&id)?.as_ref().map(retirement::explain);
             Ok(AdapterInfo {
                 removed_sources: self.store.removed_sources(&id)?,
                 id,
                 parent,
                 promoted: standing == Standing::Promoted,
-                is_starter: reason == STARTER_REASON,
+                is_starter,
                 reason,
                 base: base_name,
                 retired: retired_because.is_some() || bases.iter().all(|(_, hash)| *hash != base_hash),

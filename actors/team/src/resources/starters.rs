@@ -1,5 +1,7 @@
 //! The adapters that come with the program. A data folder gets its model's when that is first needed.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
 use ragwell_core::{Call, prompt};
 use ragwell_store::{AdapterRecord, STARTER_REASON, Standing, Store};
@@ -15,6 +17,10 @@ static FILES: [&[u8]; 2] = [
     include_bytes!("../../../../starters/edge.safetensors"),
 ];
 
+static STARTERS: LazyLock<[Starter; 2]> =
+    LazyLock::new(|| FILES.map(|file| Starter::read(file).expect("a test reads the files")));
+
+#[derive(Clone)]
 struct Starter {
     id: String,
     base_name: String,
@@ -56,8 +62,7 @@ pub fn newest<'a>(records: &'a [AdapterRecord], base_hash: &str) -> Option<&'a A
 /// Records the model's starter, once. It goes live, unless an adapter is that was trained from an earlier starter on
 /// today's prompts.
 pub fn install(model: Identity, data: &DataDir, store: &Store, call: &Call) -> Result<()> {
-    let all: Vec<Starter> = FILES.into_iter().map(Starter::read).collect::<Result<_>>()?;
-    let Some(Starter { id, base_name, base_hash, file }) = all.into_iter().find(|one| one.fits(&model)) else {
+    let Some(Starter { id, base_name, base_hash, file }) = STARTERS.iter().find(|one| one.fits(&model)).cloned() else {
         return Ok(());
     };
     let records = store.adapters()?;

@@ -4,7 +4,7 @@ use std::iter::zip;
 
 use anyhow::Result;
 use ragwell_core::Call;
-use ragwell_core::context_gate::Choice;
+use ragwell_core::context_gate::{Choice, Offered};
 use ragwell_store::Chunk;
 use ragwell_supervision::Handle;
 
@@ -47,7 +47,7 @@ impl Handle<EmbedChoice> for Retriever {
         Ok(Choice {
             embedder: embedder.hash.clone(),
             query: query_vector(embedder, &query)?,
-            passages: zip(passages, vectors).collect(),
+            passages: zip(passages, vectors).map(|(passage, vector)| Offered::new(passage, vector)).collect(),
             cut_off,
         })
     }

@@ -70,15 +70,18 @@ impl<'a> Context<'a> {
         Self { data, settings, tools, mixer, schedule: Schedule { steps, warmup_steps: WARMUP_STEPS } }
     }
 
+    fn bears_out(&self, example: &Example, passage: &Passage) -> bool {
+        [&example.references, &example.evidence].iter().any(|texts| self.data.grader.holds_answer(texts, passage))
+    }
+
     /// The three losses' values. Adds the gradient of their weighted sum to `gradient`.
     fn teach_gate(&self, gate: &ContextGate, example: &Example, choice: &Choice, gradient: &mut [f32]) -> [f64; 3] {
-        let (logits, passages) = (gate.logits(choice), || choice.passages.iter().map(|(passage, _)| passage));
+        let logits = gate.logits(choice);
         let grader = self.data.grader;
-        let is_right = |passage: &Passage| {
-            grader.holds_answer(&example.references, passage) || example.supporting.contains(&passage.title)
-        };
-        let are_right = Vec::from_iter(passages().map(is_right));
-        let by_words = grader.bm25(&example.question, &Vec::from_iter(passages().map(|passage| passage.titled())));
+        let is_right =
+            |passage: &Passage| self.bears_out(example, passage) || example.supporting.contains(&passage.title);
+        let are_right = Vec::from_iter(choice.offered().map(is_right));
+        let by_words = grader.bm25(&example.question, &Vec::from_iter(choice.offered().map(Passage::titled)));
         let losses = [
             gate_losses::retrieval(&logits, &choice.cosines()),
             gate_losses::ranking(&logits, &Vec::from_iter(zip(&are_right, by_words))),
@@ -108,8 +111,8 @@ impl<'a> Context<'a> {
         rollout: Option<Rollout>,
         state: &mut State,
     ) -> Result<(Term, f64)> {
-        let is_right = |passage: &Passage| self.data.grader.holds_answer(&example.references, passage);
-        let was_offered = example.choice.iter().flat_map(|choice| &choice.passages).any(|(one, _)| is_right(one));
+        let is_right = |passage: &Passage| self.bears_out(example, passage);
+        let was_offered = example.choice.iter().flat_map(Choice::offered).any(is_right);
         let is_withheld = was_offered && !prompt.passages.iter().any(is_right);
         let target = if is_withheld { self.data.tokenizer.encode_answer(REFUSAL)? } else { example.target.clone() };
         let weight = if is_withheld || example.is_refusal() { refusal_weight(example.style) } else { 1.0 };
@@ -152,7 +155,13 @@ impl Stage for Context<'_> {
         // A question that comes with its images has no candidates, and is no lesson for the gate.
         let gate = self.data.examples.iter().find_map(|example| example.choice.as_ref()).map(|first| {
             let inherited = learner.adapter.gate.clone().filter(|gate| gate.fits(first));
-            inherited.unwrap_or_else(|| ContextGate::untrained(first))
+            let untrained = ContextGate::untrained(first);
+            let mut gate = inherited.unwrap_or(untrained.clone());
+            // A gate of format 1 gets weights for the cues, unless a paused stage has begun without them.
+            if state.gate_optimizer.is_none() {
+                gate.weights.resize(untrained.weights.len(), 0.0);
+            }
+            gate
         });
         let mut gradient = vec![0.0; gate.as_ref().map_or(0, |gate| gate.weights.len())];
         let (mut drawn, mut prompts, mut draws) = (Vec::new(), Vec::new(), Vec::new());

@@ -159,7 +159,8 @@ impl<'a> Dapo<'a> {
             state.cut_off += usize::from(is_cut_off);
             let earned = if is_cut_off {
                 0.0
-            } else if self.data.reward == Reward::Worth {
+            } else if self.data.reward == Reward::Worth || !example.checked.is_empty() {
+                // A query that differs by one sign has nearly all of the right one's F1.
                 worth_reward(&text, example, self.data.grader)
             } else if example.images.is_empty() {
                 reward(&text, &example.references, threshold, self.data.grader)

@@ -1,7 +1,7 @@
 //! Stage `context`, with the real embedder.
 
 use ragwell_core::Passage;
-use ragwell_core::context_gate::{Choice, CutOff};
+use ragwell_core::context_gate::{Choice, CutOff, Offered};
 use ragwell_core::example::Example;
 use ragwell_core::prompt::Limits;
 use ragwell_inference::{Embedder, EncoderOptions};
@@ -36,7 +36,10 @@ fn choice(embedder: &Embedder, locker: usize) -> Choice {
     Choice {
         embedder: embedder.hash.clone(),
         query: embedder.embed_query(&format!("Where is locker {locker}?")).unwrap(),
-        passages: passages.zip(embedder.embed_passages(&texts).unwrap()).collect(),
+        passages: passages
+            .zip(embedder.embed_passages(&texts).unwrap())
+            .map(|(passage, vector)| Offered::new(passage, vector))
+            .collect(),
         cut_off: CutOff { passages: 1, margin: 5.0 },
     }
 }
@@ -75,12 +78,23 @@ fn the_gate_learns_to_overrule_the_reranker_and_is_part_of_its_adapter() {
     // No passage holds a "yes", so only the row can say which one the answer needs.
     for (supporting, level_loss) in [(vec!["Lockers".to_string()], first["level_loss"]), (Vec::new(), 0.0)] {
         for example in &mut lesson.examples {
-            example.choice.iter_mut().for_each(|choice| choice.passages[1].0.title = "Lockers".into());
+            example.choice.iter_mut().for_each(|choice| choice.passages[1].passage.title = "Lockers".into());
             (example.references, example.supporting) = (vec!["yes".into()], supporting.clone());
         }
         let (_, records) = lesson.train(&Context::new(lesson.data(), SETTINGS, tools, 1), &lesson.untrained());
         assert_eq!(records[0]["level_loss"], level_loss);
     }
+
+    // Where two versions read alike, only a cue tells them apart.
+    for example in &mut lesson.examples {
+        let Choice { passages, .. } = example.choice.as_mut().unwrap();
+        passages[0].vector = passages[1].vector.clone();
+        passages[0].cues.superseded = 1.0;
+        example.evidence = vec![passages[1].passage.text.clone()];
+    }
+    let (taught, _) = lesson.train(&Context::new(lesson.data(), SETTINGS, tools, usize::MAX), &lesson.untrained());
+    let versions = lesson.examples[0].choice.as_ref().unwrap();
+    assert!(versions.shown(taught.adapter.gate.as_ref())[0].text.contains("aft"));
 
     let base = BaseModel::locate(lesson.fixture.model.path.to_str().unwrap(), &hub, &|_, _, _| Ok(())).unwrap();
     let (folder, adapter) = (tempfile::tempdir().unwrap(), trained.adapter);

@@ -56,11 +56,10 @@ pub fn second(
         let has_a_missing_name =
             other_names.iter().any(|name| !keys(name).is_subset(&said) && keys(name).is_subset(&own));
         let is_other_side = other_names.iter().any(is_about) || (has_a_missing_name && plan.kind != Kind::Fact);
-        let is_linked = holds_phrase(&first.text, own_subject) || holds_phrase(&passage.text, first_subject);
         let follows_a_lead =
             leads.iter().any(|lead| holds_phrase(&passage.titled(), lead)) && !is_like(own_subject, first_subject);
         let news = share(&missing, &own);
-        let link = if is_linked && own_subject != first_subject { 4.0 } else { 1.5 * f64::from(follows_a_lead) };
+        let link = if are_linked(first, passage) { 4.0 } else { 1.5 * f64::from(follows_a_lead) };
         let is_second = passage.source != first.source && (is_other_side || (link > 0.0 && news > 0.0));
         let side = 2.0 * f64::from(has_a_missing_name) + 3.0 * f64::from(other_names.iter().any(is_about));
         is_second.then(|| 0.3 * f64::from(passage.log_odds()) + 4.0 * news + link + side)
@@ -73,6 +72,12 @@ pub fn second(
     Ok(best
         .map(|(_, passage)| passage)
         .filter(|passage| rival.is_none_or(|rival| share(&missing, &keys(&passage.titled())) > rival)))
+}
+
+/// Whether they are about different things, and one names what the other is about.
+pub fn are_linked(one: &Passage, other: &Passage) -> bool {
+    subject(one) != subject(other)
+        && (holds_phrase(&one.text, subject(other)) || holds_phrase(&other.text, subject(one)))
 }
 
 /// The document's title without a remark in brackets; empty if it has none.

@@ -5,6 +5,7 @@ pub mod training;
 mod catalogue;
 mod charts;
 mod corrections;
+mod cues;
 mod evidence;
 mod excerpt;
 mod figures;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use ragwell_core::context_gate::{Choice, CutOff};
 use ragwell_core::{Call, Passage, prompt};
 
+use super::cues;
 use super::fitting::Fitter;
 use super::search::{self, WEAK};
 use crate::evidence::Findings;
@@ -56,7 +57,12 @@ pub fn gate_candidates(plan: &Plan, view: &View, parts: &Parts, call: &Call) -> 
         passages = parts.library.rerank(&plan.query, passages, call)?;
     }
     let cut_off = if plan.retrieves() { retrieval.cut_off() } else { CutOff::NONE };
-    Ok((parts.library.embed(&plan.query, passages, cut_off, call)?, search))
+    let cues = cues::of(&passages, plan, &search, parts)?;
+    let mut choice = parts.library.embed(&plan.query, passages, cut_off, call)?;
+    for (offered, cues) in choice.passages.iter_mut().zip(cues) {
+        offered.cues = cues;
+    }
+    Ok((choice, search))
 }
 
 /// The given or retrieved passages, each small enough for the prompt. `cut_off` applies to retrieved ones.

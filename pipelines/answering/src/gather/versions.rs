@@ -120,6 +120,18 @@ pub fn current_first(passages: &[&Passage], plan: &Plan, parts: &Parts) -> Resul
     Ok(order)
 }
 
+/// The documents of which a later version is among the passages.
+pub fn superseded(passages: &[Passage], parts: &Parts) -> Result<Vec<String>> {
+    let shared = shared_folder(&Vec::from_iter(passages));
+    let editions: Vec<Edition> =
+        passages.iter().map(|passage| Edition::of(passage, &shared, parts)).collect::<Result<_>>()?;
+    let today = first_date(&parts.library.today()?);
+    let is_superseded = |own: &&Edition| {
+        editions.iter().any(|other| other.is_version_of(own) && other.precedence(today) > own.precedence(today))
+    };
+    Ok(editions.iter().filter(is_superseded).map(|edition| edition.source.clone()).collect())
+}
+
 /// Returns the hits without those that a version in force overrules, and the best such passage if it says something
 /// else and the question did not name a version.
 pub fn in_force(mut hits: Vec<Passage>, plan: &Plan, parts: &Parts) -> Result<(Vec<Passage>, Option<Passage>)> {

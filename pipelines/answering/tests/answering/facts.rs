@@ -137,6 +137,17 @@ fn an_adapter_s_context_gate_chooses_unless_the_settings_say_reranker() {
 }
 
 #[test]
+fn a_context_gate_can_prefer_the_passage_that_has_what_the_first_one_lacks() {
+    let mut script = Script::new([passage(BAY, 8.0), passage(RAMP, 1.0)], &["Mondays"]);
+    let of_cues = [0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0];
+    let weights = [0.0, 0.0, 0.0, 1.0, 0.0].into_iter().chain(of_cues).collect();
+    script.gate = Some(ContextGate { embedder: "scripted".into(), weights });
+    let adapter_set = AdapterSet { text: Some("a1".into()), ..AdapterSet::default() };
+    script.answer(&Request { adapter_set, ..request("When is the ramp?") });
+    assert_eq!(script.recorded.borrow()[0].0, [RAMP]);
+}
+
+#[test]
 fn a_list_from_the_whole_library_says_that_it_is_partial() {
     let bays = ["Bay 1 is dry.", "Bay 2 is wet.", "Bay 3 is new."].map(|text| passage(text, 1.0));
     assert!(Script::new(bays.clone(), &["1 and 2"]).answer(&request("List the bays")).partial);

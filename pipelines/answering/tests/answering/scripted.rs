@@ -13,7 +13,7 @@ use ragwell_answering::parts::{
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval, Settings};
 use ragwell_answering::text::{keys, share, stems};
 use ragwell_answering::{Answer, Parts, Request};
-use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
+use ragwell_core::context_gate::{Choice, ContextGate, CutOff, Offered};
 use ragwell_core::generation::Generation;
 use ragwell_core::images::{Image, PromptImage};
 use ragwell_core::prompt::ChatEncoder;
@@ -291,7 +291,7 @@ impl Library for Script {
     fn embed(&self, _: &str, passages: Vec<Passage>, cut_off: CutOff, _: &Call) -> Result<Choice> {
         let with_vector = |passage: Passage| {
             let vector = vec![f32::from(passage.text.contains("ramp"))];
-            (passage, vector)
+            Offered::new(passage, vector)
         };
         let passages = passages.into_iter().map(with_vector).collect();
         Ok(Choice { embedder: "scripted".into(), query: vec![1.0], passages, cut_off })

@@ -25,7 +25,7 @@ fn a_gate_gets_ranked_candidates_and_none_for_a_summary_or_a_refusal() {
         let question = with_contexts(question, contexts).question;
         training::gate_candidates(&question, &Scope::default(), &script.parts(), &Call::detached()).unwrap()
     };
-    assert_eq!(candidates("When does bay 4 close?", &[BAY]).unwrap().passages[0].0.relevance, Some(6.0));
+    assert_eq!(candidates("When does bay 4 close?", &[BAY]).unwrap().passages[0].passage.relevance, Some(6.0));
     assert_eq!(candidates("Summarize", &[BAY]), None);
     assert_eq!(candidates("Who is the captain?", &[]), None);
 }

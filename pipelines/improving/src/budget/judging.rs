@@ -59,7 +59,6 @@ pub struct JudgingLoad {
     pub pins: usize,
     pub gate_questions: usize,
     pub validation_questions: usize,
-    pub has_live_adapter: bool,
 }
 
 pub fn baseline_seconds(budget: f64) -> f64 {
@@ -90,8 +89,7 @@ pub fn reserve(time: Time, schedule: &Schedule, position: usize, load: &JudgingL
     let validations = if stages > 1 { stages - position.saturating_sub(1) } else { 0 };
     let answers = unanswered + 2 * load.pins + first_look + validations * load.validation_questions;
     let needed = anchor_seconds * load.anchors as f64 + answer_seconds * answers as f64;
-    // The gain over the base model is settled at the first look, if there is one.
-    let later_answers = if load.has_live_adapter { 2 * (second_look - first_look) } else { 0 };
+    let later_answers = 2 * (second_look - first_look);
     let wanted = needed + answer_seconds * later_answers as f64;
     let granted = wanted.min(GATE_SHARE * time.budget).max(SAFETY_FACTOR * needed);
     (granted + SPARE_SECONDS).min(MAX_RESERVE_SHARE * time.left())

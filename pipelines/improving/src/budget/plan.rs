@@ -27,6 +27,10 @@ const CREAM_TOKENS: f64 = 1500.0;
 const LOADING_PROMPTS: usize = 8;
 /// A `cream` stage that people's questions add takes at most this share of the time for writing and training.
 const CREAM_SHARE: f64 = 0.3;
+/// A person's question shares its passages with no other, so it costs as much as this many written ones.
+const FEEDBACK_COST: f64 = 2.0;
+/// The writing leaves at most this share of the time for writing and training to people's questions.
+const FEEDBACK_SHARE: f64 = 0.4;
 /// With fewer prompts, `cream` changes too little for a check of that stage alone to see.
 const PROMPTS_TO_VALIDATE: usize = 8;
 const VALIDATION_QUESTIONS: usize = 20;
@@ -51,13 +55,14 @@ pub struct Workload {
     pub pins: usize,
     /// The number of people's questions, rated or not.
     pub prompts: usize,
-    pub has_live_adapter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
     pub tokens_per_second: f64,
     pub seconds_to_learn_one: f64,
+    /// The time that `sft` needs for people's own questions, which the writing leaves alone.
+    pub feedback_seconds: f64,
     pub gate_questions: usize,
     pub validation_questions: usize,
     /// When the stages must end, in seconds from the run's start.
@@ -97,10 +102,20 @@ pub fn plan(time: Time, speeds: Speeds, workload: Workload, settings: &Settings)
         return Err(TooShort { judging_seconds, suggested_minutes: (SUGGESTION_FACTOR * least / 60.0).ceil() });
     }
 
-    let gate_questions = judging.gate_questions(time.budget, workload.has_live_adapter);
+    let gate_questions = judging.gate_questions(time.budget);
     let trained_by = time.budget - judging.seconds(gate_questions);
     let other_stages = other_stages(trained_by - time.spent, workload.prompts, tokens_per_second, settings);
-    Ok(Plan { tokens_per_second, seconds_to_learn_one, gate_questions, validation_questions, trained_by, other_stages })
+    let feedback_seconds = FEEDBACK_COST * workload.prompts as f64 * seconds_to_learn_one;
+    let feedback_seconds = feedback_seconds.min(FEEDBACK_SHARE * (trained_by - time.spent));
+    Ok(Plan {
+        tokens_per_second,
+        seconds_to_learn_one,
+        feedback_seconds,
+        gate_questions,
+        validation_questions,
+        trained_by,
+        other_stages,
+    })
 }
 
 fn tokens_of_one_question(settings: &Settings) -> usize {
@@ -139,13 +154,11 @@ impl JudgingCost {
         2.0 * (self.anchors as f64 * anchor_seconds + (gate_questions + self.other_questions) as f64 * answer_seconds)
     }
 
-    fn gate_questions(&self, budget: f64, has_live_adapter: bool) -> usize {
+    fn gate_questions(&self, budget: f64) -> usize {
         let affordable =
             |share: f64| ((share * budget - self.seconds(0)) / (2.0 * self.speeds.answer_seconds)) as usize;
-        // A first adapter's gain is settled at the first look. A later one's is smaller, and needs more questions.
-        let most = if has_live_adapter { LOOKS[1] } else { LOOKS[0] };
         let first_look = affordable(FIRST_LOOK_SHARE).clamp(SOUND_GATE, LOOKS[0]);
-        affordable(GATE_SHARE).min(most).max(first_look)
+        affordable(GATE_SHARE).min(LOOKS[1]).max(first_look)
     }
 }
 

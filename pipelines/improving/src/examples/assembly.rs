@@ -1,5 +1,7 @@
 //! Puts a run's data together from the written examples and the feedback.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use ragwell_answering::settings::Book;
 use ragwell_core::example::{Example, Origin};
@@ -15,6 +17,7 @@ use super::feedback::{self, Unlabelled};
 use super::lessons::{Fact, Topic};
 use super::orders::{Assemble, HoldOut};
 use super::parts::Parts;
+use super::scoping::scope_ambiguous;
 use super::served::{self, Served};
 use super::split::Split;
 use super::variants::Variants;
@@ -31,9 +34,10 @@ const VARIED_FACTS: usize = 6;
 const REHEARSED: f64 = 0.35;
 
 /// A dataset that has only the held-out questions.
-pub fn hold_out(order: &HoldOut, parts: &Parts) -> Result<Dataset> {
+pub fn hold_out(order: &HoldOut, parts: &Parts, call: &Call) -> Result<Dataset> {
     let pool = parts.records.pool()?;
-    let Split { gate, rated, .. } = Split::new(&pool, &order.excluded, parts)?;
+    let Split { mut gate, rated, .. } = Split::new(&pool, &order.excluded, parts)?;
+    scope_ambiguous(&mut gate, parts, call)?;
     let curation = Curation { doubtful: pool.doubtful(), rated: rated.len(), ..order.written.clone() };
     let mut dataset = Dataset { gate, curation: Some(curation), ..Dataset::default() };
     dataset.counts.held_out = dataset.gate.len();
@@ -58,6 +62,7 @@ pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset>
     assembly.add_rated(call)?;
     assembly.add_unlabelled(call)?;
     assembly.add_lessons(&mut random, call)?;
+    assembly.add_rules(&mut random, call)?;
     let Assembly { mut dataset, report, .. } = assembly;
     ensure!(
         !dataset.examples.is_empty(),
@@ -76,6 +81,8 @@ pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset>
     dataset.counts.held_out = split.gate.len() + split.validation.len();
     dataset.gate = split.gate;
     dataset.validation = split.validation;
+    scope_ambiguous(&mut dataset.gate, parts, call)?;
+    scope_ambiguous(&mut dataset.validation, parts, call)?;
     dataset.curation = Some(report);
     dataset.newest_example = pool.examples.last().map_or(0, |one| one.stored.id);
     Ok(dataset)
@@ -98,7 +105,7 @@ impl Assembly<'_> {
         for (done, rated) in self.split.rated.iter().enumerate() {
             call.count("preparing your feedback", done, self.split.rated.len())?;
             let Some(example) = rated.example(served, call)? else {
-                self.dataset.counts.too_long += 1;
+                self.dataset.counts.too_long += usize::from(rated.is_from_one_prompt);
                 continue;
             };
             if example.preferred {
@@ -132,9 +139,10 @@ impl Assembly<'_> {
         let newest_learned = self.order.newest_learned;
         let topics = in_learning_order(split, newest_learned, random);
         let mut variants = Variants::new(self.parts.answering.library);
+        let least = self.dataset.examples.len() + self.report.rated.div_ceil(2);
         for (done, topic) in topics.iter().enumerate() {
             // However much feedback there is, it is not trained on alone.
-            if self.tokens > self.order.tokens && done >= self.report.rated {
+            if self.tokens > self.order.tokens && self.dataset.examples.len() >= least {
                 self.dataset.counts.not_reached += topic.facts.len();
                 continue;
             }
@@ -149,8 +157,10 @@ impl Assembly<'_> {
             }
             if self.parts.answering.settings.guards_replies() {
                 let siblings: Vec<&Fact> = topic.facts.iter().collect();
+                let mut asked = HashSet::new();
                 for fact in topic.facts.iter().take(VARIED_FACTS) {
                     let row = variants.of(fact, &topic.passage, &siblings, random)?;
+                    let row = row.filter(|row| asked.insert((row.question.clone(), row.answers.clone())));
                     let Some(row) = row.filter(|row| !split.held_out.overlaps(&row.question)) else { continue };
                     self.add_row(&row, std::slice::from_ref(&topic.passage), random, call)?;
                 }
@@ -163,8 +173,23 @@ impl Assembly<'_> {
         Ok(())
     }
 
-    /// A row without contexts or a scope of its own is asked of `passages`. Most rows that the starting adapter gets right are left
-    /// out, so that the time goes to where it is wrong.
+    /// Rules take the time that the lessons leave.
+    fn add_rules(&mut self, random: &mut Random, call: &Call) -> Result<()> {
+        let rules = &self.split.rules;
+        for (done, rule) in rules.iter().enumerate() {
+            if self.tokens > self.order.tokens {
+                break;
+            }
+            call.count("preparing rules", done, rules.len())?;
+            let first = self.dataset.examples.len();
+            self.add_row(&rule.row, std::slice::from_ref(&rule.passage), random, call)?;
+            self.tokens += self.parts.student.training_tokens(&self.dataset.examples[first..]);
+        }
+        Ok(())
+    }
+
+    /// A row without contexts or a scope of its own is asked of `passages`. Most rows that the starting adapter gets right
+    /// are left out, so that the time goes to where it is wrong.
     fn add_row(&mut self, row: &Question, passages: &[Passage], random: &mut Random, call: &Call) -> Result<()> {
         let served = Served { encoder: self.encoder, parts: self.parts };
         let needs_passages = row.contexts.is_empty() && !row.is_scoped;

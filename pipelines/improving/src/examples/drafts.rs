@@ -186,14 +186,14 @@ pub fn draft_for_gate(question: &Question, choice: &mut Choice, mix: Mix, random
     let Some(first_answer) = question.answers.first() else {
         return Draft { passages: choice.shown(None), ..Draft::refusal(question.style) };
     };
-    let right = choice.passages.iter().find(|(passage, _)| holds_answer(question, passage));
-    let Some((right, _)) = right.filter(|_| question.supporting.is_none()) else {
+    let right = choice.offered().find(|passage| holds_answer(question, passage));
+    let Some(right) = right.filter(|_| question.supporting.is_none()) else {
         return Draft::answer(question, first_answer, choice.shown(None));
     };
     let mut draft = Draft::read_from(right, question, mix, random);
-    let has_distractors = choice.passages.iter().any(|(passage, _)| !holds_answer(question, passage));
+    let has_distractors = choice.offered().any(|passage| !holds_answer(question, passage));
     if random.random_bool(mix.refusals) && has_distractors {
-        choice.passages.retain(|(passage, _)| !holds_answer(question, passage));
+        choice.passages.retain(|one| !holds_answer(question, &one.passage));
         draft = Draft::refusal(draft.style);
     }
     Draft { passages: choice.shown(None), ..draft }
@@ -212,7 +212,7 @@ pub(crate) fn is_fit_to_answer(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use ragwell_core::context_gate::CutOff;
+    use ragwell_core::context_gate::{CutOff, Offered};
 
     use super::*;
 
@@ -231,7 +231,7 @@ mod tests {
         let position = |draft: &Draft| draft.passages.iter().position(|passage| passage.text.contains("17:40"));
         assert!([0, 1].iter().all(|&place| drafts.iter().any(|draft| position(draft) == Some(place))));
 
-        let passages = candidates.map(|one| (one, Vec::new())).into();
+        let passages = candidates.map(|one| Offered::new(one, Vec::new())).into();
         let choice = Choice { embedder: String::new(), query: Vec::new(), passages, cut_off: CutOff::NONE };
         drafts.extend(
             (0..400).map(|n| draft_for_gate(&question, &mut choice.clone(), mix, &mut ragwell_core::random(0, "", n))),

@@ -11,14 +11,17 @@ use super::holdout::Side;
 use super::orders::Exported;
 use super::parts::Parts;
 use super::pool::Pool;
+use super::scoping::scope_ambiguous;
 use super::split::Split;
 
 pub fn export(parts: &Parts, call: &Call) -> Result<Vec<Exported>> {
     let pool = parts.records.pool()?;
-    let split = Split::new(&pool, &[], parts)?;
+    let mut split = Split::new(&pool, &[], parts)?;
+    scope_ambiguous(&mut split.gate, parts, call)?;
+    scope_ambiguous(&mut split.validation, parts, call)?;
     let mut rows = lesson_rows(&split, parts, call)?;
-    for rated in split.rated.iter().filter(|rated| rated.liked.is_some()) {
-        add_training_row(&mut rows, &rated.question, &rated.passages, &rated.passages[0].source);
+    for rated in split.rated.iter().filter(|rated| rated.liked.is_some() && rated.is_from_one_prompt) {
+        add_training_row(&mut rows, &rated.question, &rated.whole_passages, &rated.passages[0].source);
     }
     rows.extend(split.validation.into_iter().map(|row| Exported { row, side: Side::Validation }));
     rows.extend(split.gate.into_iter().map(|row| Exported { row, side: Side::Gate }));

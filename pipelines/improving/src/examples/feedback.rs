@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use ragwell_answering::english::style;
 use ragwell_answering::gather::training;
+use ragwell_answering::tables::has_rows;
 use ragwell_core::example::Example;
 use ragwell_core::{Call, Passage, Priority, Question, Scope, Style, prompt};
 use rand::seq::SliceRandom;
@@ -20,24 +21,37 @@ pub struct Rated {
     pub question: Question,
     /// The style that it was answered in.
     pub asked_style: Style,
+    /// Those that were shown, with the one that the rating rests on first.
     pub passages: Vec<Passage>,
+    /// As many of them as a prompt of whole passages takes, in any order.
+    pub whole_passages: Vec<Passage>,
+    /// A passage of the table that the answer was drawn from, if it was.
+    table: Option<Passage>,
+    pub is_from_one_prompt: bool,
     /// The correction, or else the newest answer that was liked.
     pub liked: Option<String>,
     pub disliked: Option<String>,
 }
 
 impl Rated {
-    /// `None` if the example is too long to train on.
+    /// `None` if the example is too long to train on, or if the answer was computed and no query is meant.
     pub fn example(&self, served: Served, call: &Call) -> Result<Option<Example>> {
         let asked = Question { style: self.asked_style, ..self.question.clone() };
         let answers = [self.liked.as_deref(), self.disliked.as_deref()];
+        if let Some(table) = &self.table {
+            let example = served.rated_query(&asked, table, answers, call)?;
+            // To be taught in words what was computed would be to learn guessing.
+            if example.is_some() || !self.is_from_one_prompt {
+                return Ok(example);
+            }
+        }
         if let Some(example) = served.rated(&asked, &self.passages, answers, call)? {
             return Ok(Some(example));
         }
         // A person's answer is learned in any case, then with whole passages.
         let encoder = served.encoder;
         let disliked = encoder.answer(self.disliked.as_deref())?;
-        let example = encoder.example(&self.question, &self.passages, &[], self.liked.as_deref())?;
+        let example = encoder.example(&self.question, &self.whole_passages, &[], self.liked.as_deref())?;
         Ok(example.map(|example| Example { preferred: self.liked.is_some(), disliked, ..example }))
     }
 }
@@ -62,13 +76,13 @@ pub fn rated(parts: &Parts) -> Result<Vec<Rated>> {
         }
         groups[place].push(rating);
     }
-    groups.iter().enumerate().map(|(index, ratings)| combine(ratings, index, parts)).collect()
+    let combined = groups.iter().enumerate().map(|(index, ratings)| combine(ratings, index, parts));
+    let mut rated: Vec<Rated> = combined.collect::<Result<_>>()?;
+    rated.retain(|one| one.is_from_one_prompt || one.table.is_some());
+    Ok(rated)
 }
 
 fn may_learn_rating(provenance: &Provenance, parts: &Parts) -> Result<bool> {
-    if !provenance.is_from_one_prompt {
-        return Ok(false);
-    }
     for collection in provenance.collections {
         if !parts.feedback.may_train_on(collection)? {
             return Ok(false);
@@ -112,12 +126,24 @@ fn combine(ratings: &[Rating], index: usize, parts: &Parts) -> Result<Rated> {
         question.answers = vec![answer.clone()];
     }
     let mut passages = parts.feedback.passages_shown(&lead.answer_id)?;
+    // A correction is filed under any passage that has its words, which for a number may be an unrelated one.
+    let table = passages.first().filter(|first| has_rows(&first.text)).cloned();
     // Passages are compared by their text, so that a copy of the basis under another heading goes too.
     passages.retain(|passage| passage.text != lead.basis.text);
     passages.insert(0, Passage { priority: Priority::Subject, ..lead.basis.clone() });
-    passages.truncate(parts.answering.settings.retrieval.passages);
-    passages.shuffle(&mut parts.random("rated", index as u64));
-    Ok(Rated { question, asked_style: lead.question.style, passages, liked, disliked })
+    let mut whole_passages: Vec<Passage> =
+        passages.iter().take(parts.answering.settings.retrieval.passages).cloned().collect();
+    whole_passages.shuffle(&mut parts.random("rated", index as u64));
+    Ok(Rated {
+        question,
+        asked_style: lead.question.style,
+        passages,
+        whole_passages,
+        table,
+        is_from_one_prompt: lead.is_from_one_prompt,
+        liked,
+        disliked,
+    })
 }
 
 /// The newest rating with this thumb that no newer rating of the same answer overrules.

@@ -26,6 +26,8 @@ mod labelled;
 mod lessons;
 mod lookups;
 mod rounds;
+mod rules;
+mod scoping;
 mod served;
 mod sharing;
 mod sorting;

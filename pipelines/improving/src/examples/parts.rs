@@ -114,8 +114,6 @@ pub struct Provenance<'a> {
     pub source: &'a str,
     /// The collections that a correction draws on, besides that of `source`.
     pub collections: &'a [String],
-    /// False if the answer was put together from many prompts.
-    pub is_from_one_prompt: bool,
     pub has_history: bool,
 }
 
@@ -131,6 +129,8 @@ pub struct Rating {
     pub correction: Option<String>,
     /// The passage that the rating rests on.
     pub basis: Passage,
+    /// False if the answer was computed, or put together from many prompts.
+    pub is_from_one_prompt: bool,
 }
 
 /// A value that is equal for two askings of one question.

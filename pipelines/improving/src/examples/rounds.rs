@@ -75,7 +75,7 @@ struct Writing<'a> {
     queues: [Queue; 3],
     /// The questions of this run and of earlier ones.
     known: Distinct,
-    /// The gate's statistics take each question for new evidence, so no two may ask for the same fact.
+    /// The gate's statistics take each question for new evidence, so no fact is written twice.
     gate_facts: HashSet<FactKey>,
     report: Curation,
 }

@@ -2,21 +2,20 @@
 
 use anyhow::Result;
 use ragwell_answering::candidate::{Candidate, Form};
-use ragwell_answering::english::remarks::{UNDECIDED, VERDICT_TOKENS};
+use ragwell_answering::english::remarks::VERDICT_TOKENS;
 use ragwell_answering::parts::Completion;
 use ragwell_answering::task::{self, Task, Wanted};
 use ragwell_answering::{Asker, Request};
 use ragwell_core::example::{CheckedReply, Example};
 use ragwell_core::generation::Decoding;
 use ragwell_core::grader::Grader;
-use ragwell_core::prompt::REFUSAL;
 use ragwell_core::{AdapterSet, Call, Modality, Passage, Question, Style};
 
 use super::encoding::ExampleEncoder;
 use super::parts::Parts;
-use super::targets::{as_written, checked_queries, rated_target, target};
+use super::targets::{as_written, checked_queries, query_giving, rated_target, target};
 use super::variants::context;
-use crate::grader::WordGrader;
+use crate::grader::{WordGrader, refuses};
 
 /// A reply that has not given its answer within this many more tokens than the target's is taken to be wrong.
 const SPARE_TOKENS: usize = 8;
@@ -36,7 +35,7 @@ impl Served<'_> {
         let Some(reply) = target(question, &task) else { return Ok(None) };
         let checked = checked_queries(question, &task);
         let references = match task.wanted {
-            _ if [REFUSAL, UNDECIDED].contains(&reply.as_str()) => Vec::new(),
+            _ if refuses(&reply) => Vec::new(),
             Wanted::Phrase => question.answers.clone(),
             _ => vec![reply.clone()],
         };
@@ -55,15 +54,45 @@ impl Served<'_> {
         let Some(task) = self.task(&about(question, passages), call)? else { return Ok(None) };
         let target = liked.and_then(|answer| rated_target(question, answer, &task));
         let rejected = disliked.and_then(|answer| as_written(answer, &task.wanted));
+        let example = self.pair(question, task, liked.is_some(), [target, rejected])?;
+        Ok(example.map(|example| Example { passages: passages.into(), ..example }))
+    }
+
+    /// A person's question about the table in `basis`, with the queries that give the answers which they liked and
+    /// disliked. `None` if the model has no queries to choose among, or if none gives the liked answer.
+    pub fn rated_query(
+        self,
+        question: &Question,
+        basis: &Passage,
+        [liked, disliked]: [Option<&str>; 2],
+        call: &Call,
+    ) -> Result<Option<Example>> {
+        let question = Question { source: Some(basis.source.clone()), is_scoped: true, ..question.clone() };
+        let Some(task) = self.task(&question, call)? else { return Ok(None) };
+        let rejected = disliked.and_then(|answer| query_giving(answer, &task));
+        // "Ana, Bo" corrects "Ana", though it states that too.
+        let target = liked.and_then(|answer| query_giving(answer, &task));
+        let target = target.filter(|query| Some(query) != rejected.as_ref());
+        self.pair(&question, task, liked.is_some(), [target, rejected])
+    }
+
+    /// `None` if a liked answer has no target, or if there is nothing to learn from.
+    fn pair(
+        self,
+        question: &Question,
+        task: Task,
+        is_liked: bool,
+        [target, rejected]: [Option<String>; 2],
+    ) -> Result<Option<Example>> {
         let rejected = rejected.filter(|reply| Some(reply) != target.as_ref());
-        if target.is_none() && (liked.is_some() || rejected.is_none()) {
+        if target.is_none() && (is_liked || rejected.is_none()) {
             return Ok(None);
         }
         let disliked = self.encoder.answer(rejected.as_deref())?;
         let example = self.example(question, task, target.as_deref())?;
         let preferred = target.is_some();
-        let references = Vec::from_iter(target.filter(|reply| ![REFUSAL, UNDECIDED].contains(&reply.as_str())));
-        Ok(example.map(|example| Example { preferred, disliked, references, passages: passages.into(), ..example }))
+        let references = Vec::from_iter(target.filter(|reply| !refuses(reply)));
+        Ok(example.map(|example| Example { preferred, disliked, references, ..example }))
     }
 
     /// A question about `passages` that nobody rated. In place of a target, it has what the verifier makes of the

@@ -17,12 +17,16 @@ use super::holdout::{HeldOutGrams, Side, side_of};
 use super::lessons::{self, Fact, Lesson, Topic};
 use super::parts::Parts;
 use super::pool::{Pool, StoredExample, WrittenExample};
+use super::rules::{Rule, rules};
 use super::variants::Variants;
+use crate::gate::LOOKS;
 
 /// The spare passages that are retrieved for a lesson, to choose its distractors from.
 const NEIGHBOURS: usize = 8;
 /// The facts that are drawn for a lesson, to choose its refusals from.
 const STRANGERS: usize = 16;
+/// The times that a way to ask a held-out fact is drawn. Writing a fact takes longer than judging several questions.
+const DRAWS: usize = 6;
 
 #[derive(Default)]
 pub struct Split {
@@ -30,6 +34,8 @@ pub struct Split {
     pub topics: Vec<Topic>,
     /// Each topic's index by its passage's text, so that copies under other headings are one topic.
     places: HashMap<String, usize>,
+    /// The training side's rules.
+    pub rules: Vec<Rule>,
     pub rated: Vec<Rated>,
     /// The ids of the examples that a person accepted.
     pub reviewed: HashSet<i64>,
@@ -49,16 +55,26 @@ impl Split {
 
         // A person's example is always trained on, so here it is the held-out question that gives way.
         let taught = Taught::by(&rated);
-        let gate = held_out_questions(pool, Side::Gate, &taught, parts)?;
-        let validation = held_out_questions(pool, Side::Validation, &taught, parts)?;
+        let mut gate = held_out_questions(pool, Side::Gate, &taught, parts)?;
+        let mut validation = held_out_questions(pool, Side::Validation, &taught, parts)?;
+        let mut rules = rules(pool, parts)?;
+        for (side, questions, most) in
+            [(Side::Gate, &mut gate, LOOKS[2]), (Side::Validation, &mut validation, LOOKS[0])]
+        {
+            let mut rows = Vec::from_iter(rules.extract_if(.., |rule| rule.side == side).map(|rule| rule.row));
+            rows.retain(|row| !taught.questions.overlaps(&row.question));
+            rows.truncate(most.saturating_sub(questions.len()));
+            questions.extend(rows);
+        }
         for one in gate.iter().chain(&validation) {
             held_out.insert(&one.question);
         }
         for question in parts.feedback.pinned_questions()? {
             held_out.insert(&question);
         }
+        rules.retain(|rule| !held_out.overlaps(&rule.row.question));
 
-        let mut split = Self { rated, gate, validation, held_out, ..Self::default() };
+        let mut split = Self { rules, rated, gate, validation, held_out, ..Self::default() };
         let judged: HashSet<&str> = pool.usable(Side::Gate).map(|one| one.example.sentence.as_str()).collect();
         for one in pool.usable(Side::Training) {
             if split.held_out.overlaps(&one.example.question) || judged.contains(one.example.sentence.as_str()) {
@@ -167,9 +183,9 @@ fn fact_of(stored: &StoredExample) -> Fact {
     Fact { id: stored.id, question, answer, sentence }
 }
 
-/// Each fact is asked once, and always as the same kind of question, so that the live adapter's answer stays cached.
-/// One question from each passage comes first, since questions about one passage tend to go right or wrong together.
-/// Among those the newest lead, so that even a first look covers new documents.
+/// A fact always gives the same questions, so that the live adapter's answers stay cached. Every fact is asked once before
+/// any is asked in another way, and one from each passage comes first, since questions about one passage tend to go right
+/// or wrong together. Among those the newest lead, so that even a first look covers new documents.
 fn held_out_questions(pool: &Pool, side: Side, taught: &Taught, parts: &Parts) -> Result<Vec<Question>> {
     let mut facts: HashMap<&PassageId, Vec<Fact>> = HashMap::new();
     for one in pool.usable(side) {
@@ -177,27 +193,39 @@ fn held_out_questions(pool: &Pool, side: Side, taught: &Taught, parts: &Parts) -
     }
     let mut counts: HashMap<&PassageId, usize> = HashMap::new();
     let mut variants = Variants::new(parts.answering.library);
-    let mut varied = HashSet::new();
+    let mut known = HashSet::new();
     let mut ranked = Vec::new();
     for one in pool.usable(side).filter(|one| !taught.gives_away(one)) {
         let count = counts.entry(&one.passage.id).or_default();
         *count += 1;
         let mut random = parts.random("variant", one.id as u64);
-        // A person who reviewed the question vouched for it as it stands.
-        let may_vary = parts.answering.settings.guards_replies() && one.review.is_none();
         let siblings: Vec<&Fact> = facts[&one.passage.id].iter().collect();
-        let variant = if may_vary { variants.of(&fact_of(one), &one.passage, &siblings, &mut random)? } else { None };
-        // Two facts may lead to the same question about their table or their list.
-        let variant = variant.filter(|row| varied.insert((row.question.clone(), &one.passage.source)));
-        let question = variant.unwrap_or_else(|| Question {
+        let plain = Question {
             id: one.id.to_string(),
             question: one.example.question.clone(),
             answers: vec![one.example.answer.clone()],
             style: Style::Short,
             ..Question::default()
+        };
+        // A person who reviewed the question vouched for it as it stands.
+        let may_vary = parts.answering.settings.guards_replies() && one.review.is_none();
+        let mut drawn = Vec::new();
+        for _ in 0..if may_vary { DRAWS } else { 0 } {
+            let variant = variants.of(&fact_of(one), &one.passage, &siblings, &mut random)?;
+            drawn.push(variant.filter(|row| !taught.questions.overlaps(&row.question)).unwrap_or(plain.clone()));
+        }
+        drawn.push(plain);
+        // The gate takes each question for new evidence, so a fact gives at most its own, one other and one near-miss.
+        let mut kinds = HashSet::new();
+        drawn.retain(|row| {
+            kinds.insert((row.answers.is_empty(), !row.answers.is_empty() && row.question == one.example.question))
         });
-        let question = Question { source: Some(one.passage.source.clone()), ..question };
-        ranked.push(((*count, Reverse(one.id)), question));
+        // Two facts may lead to the same question about their table or their list.
+        drawn.retain(|row| known.insert((row.question.clone(), row.answers.clone(), &one.passage.source)));
+        for (turn, question) in drawn.into_iter().enumerate() {
+            let question = Question { source: Some(one.passage.source.clone()), ..question };
+            ranked.push(((turn, *count, Reverse(one.id)), question));
+        }
     }
     ranked.sort_by_key(|(rank, _)| *rank);
     Ok(ranked.into_iter().map(|(_, question)| question).collect())

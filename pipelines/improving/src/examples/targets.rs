@@ -2,12 +2,13 @@
 //!
 //! It is never taught an answer that the prompt does not bear out, since that would teach it to guess.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use ragwell_answering::english::remarks::{UNDECIDED, VERDICT_TOKENS};
 use ragwell_answering::english::style;
 use ragwell_answering::task::{Query, Task, Wanted};
-use ragwell_answering::text::{keys, sentences, share, word_count};
+use ragwell_answering::text::{has_digit, keys, sentences, share, word_count};
 use ragwell_core::example::CheckedReply;
 use ragwell_core::prompt::{REFUSAL, is_refusal};
 use ragwell_core::text::{holds_phrase, one_line, words};
@@ -23,7 +24,7 @@ const REWORDED: f64 = 0.5;
 /// With this share of a long answer's words, the passages bear it out.
 const BORNE_OUT: f64 = 0.9;
 /// Shorter evidence, such as a clause's number, is found in passages that decide nothing.
-const LEAST_EVIDENCE_WORDS: usize = 3;
+pub const LEAST_EVIDENCE_WORDS: usize = 3;
 
 /// `None` if the label does not settle it.
 pub fn target(question: &Question, task: &Task) -> Option<String> {
@@ -47,6 +48,30 @@ pub fn checked_queries(question: &Question, task: &Task) -> Vec<CheckedReply> {
     let Wanted::Query(queries) = &task.wanted else { return Vec::new() };
     let is_right = |query: &Query| Correctness::of(question, &query.answer, false) == Correctness::Right;
     queries.iter().map(|query| CheckedReply { text: query.text.clone(), confidence: is_right(query).into() }).collect()
+}
+
+/// The query whose value a person's answer states first, exactly but in whatever sentence. Of two that begin alike, it
+/// is the longer.
+pub fn query_giving(answer: &str, task: &Task) -> Option<String> {
+    let Wanted::Query(queries) = &task.wanted else { return None };
+    let said = opening_terms(answer);
+    let place = |query: &Query| {
+        let mut value = opening_terms(&query.answer);
+        // People leave the unit out.
+        if value.len() == 2 && value[0].parse::<f64>().is_ok() && !has_digit(&value[1]) {
+            value.pop();
+        }
+        let start = said.windows(value.len().max(1)).position(|terms| terms == value)?;
+        Some((start, Reverse(value.len())))
+    };
+    let stated = queries.iter().filter_map(|query| Some((place(query)?, query)));
+    stated.min_by_key(|(place, _)| *place).map(|(_, query)| query.text.clone())
+}
+
+/// The words and whole numbers of the first line, without their signs of currency and separators.
+fn opening_terms(text: &str) -> Vec<String> {
+    let bare = |term: &str| term.trim_matches(|c: char| !c.is_alphanumeric() && c != '-').replace(',', "");
+    text.lines().next().unwrap_or_default().to_lowercase().split_whitespace().map(bare).collect()
 }
 
 /// What the model writes for an answer as people see it, which may have its sentence and its conditions after it.
@@ -184,5 +209,25 @@ mod tests {
         let query =
             |answer| target_for(Wanted::Query(queries.to_vec()), json!({ "question": "How many?", "answer": answer }));
         assert_eq!([query("3"), query("9")], [Some("COUNT".into()), None]);
+    }
+
+    #[test]
+    fn a_person_s_answer_means_the_query_with_that_very_value() {
+        let values = ["250,400", "249,600", "12", "7", "Ana", "Ana, Bo", "40 kg"];
+        let queries = values.map(|value| Query { text: value.into(), answer: format!("{value}.\nFrom 3 rows.") });
+        let wanted = Wanted::Query(queries.into());
+        let task = Task { turns: Vec::new(), passages: Vec::new(), sources: Vec::new(), wanted };
+        let cases = [
+            ("It is $249600.", Some("249,600")),
+            ("7, not 12", Some("7")),
+            ("ana, bo", Some("Ana, Bo")),
+            ("40", Some("40 kg")),
+            ("12.\nFrom 7 rows.", Some("12")),
+            ("12.5", None),
+            (REFUSAL, None),
+        ];
+        for (answer, meant) in cases {
+            assert_eq!(query_giving(answer, &task).as_deref(), meant, "{answer}");
+        }
     }
 }

@@ -105,13 +105,16 @@ fn new_adapter(run: &Run, verdict: &Verdict) -> Option<AdapterRecord> {
     })
 }
 
-/// The ids of the gate's first `count` questions; none if they are labelled rows.
+/// The ids of the stored ones among the gate's first `count` questions; none if they are labelled rows.
 fn written_gate_questions(dataset: &Dataset, count: usize) -> Result<Vec<i64>> {
     let mut ids = Vec::new();
     if dataset.curation.is_some() {
-        for question in dataset.gate.iter().take(count) {
+        for question in dataset.gate.iter().take(count).filter(|question| !question.id.is_empty()) {
             ids.push(question.id.parse()?);
         }
+        // One fact may be asked in several ways.
+        ids.sort_unstable();
+        ids.dedup();
     }
     Ok(ids)
 }

@@ -21,12 +21,8 @@ pub fn plan(setup: &mut Setup, parts: &Parts, call: &Call) -> Result<Plan> {
     let anchors = gate::anchors();
     let speeds = measure(&anchors[..ANCHORS_TO_TIME], &survey.probes, setup, parts, call)?;
     let time = setup.time();
-    let workload = Workload {
-        anchors: anchors.len(),
-        pins: current_pins(parts.library)?.len(),
-        prompts: survey.prompts,
-        has_live_adapter: setup.live.is_some(),
-    };
+    let workload =
+        Workload { anchors: anchors.len(), pins: current_pins(parts.library)?.len(), prompts: survey.prompts };
 
     let Speeds { answer_seconds, tokens_per_second, .. } = speeds;
     let plan = match budget::plan(time, speeds, workload, parts.settings) {

@@ -18,7 +18,7 @@ pub fn sources_of(dataset: &Dataset, library: &dyn Library) -> Result<Vec<RunSou
     let mut earlier_answers = BTreeSet::new();
     let mut figures = BTreeSet::new();
     for example in dataset.examples.iter().chain(&dataset.prompts).chain(&dataset.choices) {
-        let offered = example.choice.iter().flat_map(|choice| &choice.passages).map(|(passage, _)| passage);
+        let offered = example.choice.iter().flat_map(|choice| choice.offered());
         for passage in example.passages.iter().chain(offered) {
             sources.add_passage(passage, true);
         }

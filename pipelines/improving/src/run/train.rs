@@ -37,7 +37,6 @@ fn next_order(run: &Run, training: &Training) -> StageOrder {
         pins: pins.len(),
         gate_questions: dataset.gate.len(),
         validation_questions: dataset.validation.len(),
-        has_live_adapter: run.setup.live.is_some(),
     };
     StageOrder {
         run: run.id.clone(),

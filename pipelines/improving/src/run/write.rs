@@ -42,7 +42,7 @@ pub(crate) fn write(run: &Run, mut plan: Plan, call: &Call) -> Result<State> {
 
     parts.models.release_serving(call)?;
     let order = Write {
-        seconds: plan.seconds_left(run.setup.time().spent),
+        seconds: (plan.seconds_left(run.setup.time().spent) - plan.feedback_seconds).max(0.0),
         gate_questions: 0,
         validation_questions: 0,
         is_held_out_only: false,

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_core::{AdapterSet, Call, Question, Request, digest};
+use ragwell_core::prompt::REFUSAL;
+use ragwell_core::{AdapterSet, Call, NoDocuments, Question, Request, digest};
 use serde::{Deserialize, Serialize};
 
 use super::asking::{ask, in_parallel};
@@ -115,11 +116,15 @@ fn grade_batch(
     let stopwatch = Stopwatch::start(parts.clock);
     let revision = parts.cache.revision()?;
     let serving = parts.serving;
-    let answers = in_parallel(batch, |keyed| ask(keyed.question, adapter_set, true, serving, call))?;
+    let answers = in_parallel(batch, |keyed| match ask(keyed.question, adapter_set, true, serving, call) {
+        // Its file may have moved during the run, which is no reason to lose the run.
+        Err(error) if keyed.question.is_scoped && error.is::<NoDocuments>() => Ok((REFUSAL.into(), true)),
+        result => result.map(|answer| (answer.answer, answer.refused)),
+    })?;
     let seconds = stopwatch.seconds() / batch.len() as f64;
     let mut all = Vec::new();
-    for (keyed, answer) in zip(batch, answers) {
-        let graded = (Grade::of(keyed.question, &answer.answer, answer.refused), seconds, answer.answer);
+    for (keyed, (answer, refused)) in zip(batch, answers) {
+        let graded = (Grade::of(keyed.question, &answer, refused), seconds, answer);
         parts.cache.put(&keyed.key, &serde_json::to_string(&graded)?, revision)?;
         all.push((keyed.key.clone(), graded));
     }

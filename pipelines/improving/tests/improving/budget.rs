@@ -10,7 +10,7 @@ use rand::RngExt;
 use crate::runs::script::settings;
 
 const SPEEDS: Speeds = Speeds { anchor_seconds: 0.5, answer_seconds: 1.0, tokens_per_second: 100.0 };
-const WORKLOAD: Workload = Workload { anchors: 36, pins: 0, prompts: 0, has_live_adapter: false };
+const WORKLOAD: Workload = Workload { anchors: 36, pins: 0, prompts: 0 };
 const TIME: Time = Time { budget: 1000.0, spent: 20.0 };
 const WRITING: WritingProgress = WritingProgress {
     seconds: 1000.0,
@@ -27,18 +27,13 @@ fn assert_near(value: f64, expected: f64) {
 }
 
 #[test]
-fn a_first_adapter_gets_one_look_and_a_later_one_what_the_gate_can_afford() {
+fn the_gate_gets_as_many_questions_as_its_share_can_afford() {
     // Judging n questions takes 2 × (36 × 0.5 + n) seconds.
-    let first = budget::plan(TIME, SPEEDS, WORKLOAD, &settings(&[Stage::Sft])).unwrap();
-    assert_eq!(first.gate_questions, 50);
-    assert_near(first.trained_by, 864.0);
+    let plan = budget::plan(Time { budget: 1001.0, ..TIME }, SPEEDS, WORKLOAD, &settings(&[Stage::Sft])).unwrap();
+    assert_eq!(plan.gate_questions, 132);
+    assert_near(plan.trained_by, 701.0);
     // Two passes over 200 / 4 + 50 tokens.
-    assert_near(first.seconds_to_learn_one, 2.0);
-
-    let workload = Workload { has_live_adapter: true, ..WORKLOAD };
-    let later = budget::plan(Time { budget: 1001.0, ..TIME }, SPEEDS, workload, &settings(&[Stage::Sft])).unwrap();
-    assert_eq!(later.gate_questions, 132);
-    assert_near(later.trained_by, 701.0);
+    assert_near(plan.seconds_to_learn_one, 2.0);
 }
 
 #[test]
@@ -51,11 +46,13 @@ fn the_least_budget_pays_for_twenty_gate_questions_and_fifty_examples() {
 
 #[test]
 fn questions_from_people_set_time_aside_for_cream() {
-    let plan = budget::plan(TIME, SPEEDS, Workload { prompts: 8, ..WORKLOAD }, &settings(&[Stage::Sft])).unwrap();
+    let time = Time { budget: 2000.0, ..TIME };
+    let plan = budget::plan(time, SPEEDS, Workload { prompts: 8, ..WORKLOAD }, &settings(&[Stage::Sft])).unwrap();
     assert_eq!(plan.validation_questions, 20);
-    assert_eq!(plan.tokens(24.0), 56_000);
-    // (8 + 8) prompts of 1500 tokens take 240 seconds, of the 824 − 24 that are left.
-    let stages = vec![(Stage::Sft, 560.0), (Stage::Cream, 240.0)];
+    assert_eq!(plan.tokens(24.0), 136_000);
+    assert_near(plan.feedback_seconds, 32.0);
+    // (8 + 8) prompts of 1500 tokens take 240 seconds, of the 1624 − 24 that are left.
+    let stages = vec![(Stage::Sft, 1360.0), (Stage::Cream, 240.0)];
     assert_eq!(plan.schedule(&[Stage::Sft, Stage::Cream], 24.0), Schedule { stages, first_look: 50 });
 }
 
@@ -64,18 +61,11 @@ fn a_stage_gets_its_share_of_what_judging_leaves() {
     let schedule = Schedule { stages: vec![(Stage::Sft, 3.0), (Stage::Dapo, 1.0)], first_look: 50 };
     let times = AnswerTimes::of(&[9.0, 0.5, 7.0, 1.0], 2, 4);
     assert_eq!(times, AnswerTimes { anchor_seconds: 0.5, answer_seconds: 1.0, unanswered: 0 });
-    let load = JudgingLoad {
-        times,
-        anchors: 36,
-        pins: 1,
-        gate_questions: 60,
-        validation_questions: 20,
-        has_live_adapter: false,
-    };
+    let load = JudgingLoad { times, anchors: 36, pins: 1, gate_questions: 60, validation_questions: 20 };
     let time = Time { budget: 1000.0, spent: 97.0 };
-    // 1.1 × (18 for the anchors + 2 for the pin + 50 for the first look + 2 × 20 for validation) + 3.
-    assert_near(budget::reserve(time, &schedule, 0, &load), 124.0);
-    assert_near(budget::stage_seconds(time, &schedule, 0, &load), 0.75 * (900.0 - 124.0));
+    // 18 for the anchors + 2 for the pin + 50 for the first look + 2 × 10 for the second + 2 × 20 for validation + 3.
+    assert_near(budget::reserve(time, &schedule, 0, &load), 133.0);
+    assert_near(budget::stage_seconds(time, &schedule, 0, &load), 0.75 * (900.0 - 133.0));
 }
 
 fn random_stages(random: &mut Random) -> Vec<Stage> {
@@ -100,12 +90,7 @@ fn a_plan_never_gives_out_more_than_the_budget() {
             answer_seconds: random.random_range(0.01..20.0),
             tokens_per_second: random.random_range(10.0..5000.0),
         };
-        let workload = Workload {
-            anchors: 36,
-            pins: random.random_range(0..20),
-            prompts: random.random_range(0..30),
-            has_live_adapter: random.random_bool(0.5),
-        };
+        let workload = Workload { anchors: 36, pins: random.random_range(0..20), prompts: random.random_range(0..30) };
         let Ok(plan) = budget::plan(time, speeds, workload, &settings(&random_stages(&mut random))) else { continue };
         plans += 1;
 
@@ -136,7 +121,6 @@ fn stages_that_use_all_their_time_never_pass_the_budget() {
             pins: random.random_range(0..20),
             gate_questions: random.random_range(0..400),
             validation_questions: random.random_range(0..100),
-            has_live_adapter: random.random_bool(0.5),
         };
         let seconds: f64 = random.random_range(60.0..20_000.0);
         let modality = if random.random_bool(0.5) { Modality::Text } else { Modality::Image };

@@ -10,7 +10,7 @@ use ragwell_answering::parts::{
 };
 use ragwell_answering::settings::{Answers, Book, Chooser, Retrieval};
 use ragwell_answering::{Answer, Request};
-use ragwell_core::context_gate::{Choice, ContextGate, CutOff};
+use ragwell_core::context_gate::{Choice, ContextGate, CutOff, Offered};
 use ragwell_core::example::Example;
 use ragwell_core::generation::Generation;
 use ragwell_core::images::{Image, PromptImage};
@@ -234,7 +234,6 @@ impl Feedback for Harbour {
                 answer_id: &stored.rating.answer_id,
                 source: &stored.rating.basis.source,
                 collections: &stored.collections,
-                is_from_one_prompt: stored.is_from_one_prompt,
                 has_history: !stored.rating.question.history.is_empty(),
             };
             if admits(&provenance)? {
@@ -414,7 +413,7 @@ impl Library for Harbour {
     }
 
     fn embed(&self, _: &str, passages: Vec<Passage>, cut_off: CutOff, _: &Call) -> Result<Choice> {
-        let passages = passages.into_iter().map(|passage| (passage, Vec::new())).collect();
+        let passages = passages.into_iter().map(|passage| Offered::new(passage, Vec::new())).collect();
         Ok(Choice { embedder: String::new(), query: Vec::new(), passages, cut_off })
     }
 

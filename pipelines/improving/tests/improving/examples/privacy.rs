@@ -50,7 +50,7 @@ fn a_rating_is_learned_only_if_all_that_it_draws_on_is_open() {
         StoredRating { shown: vec![crane_on(Side::Training), payslip()], ..liked(BESIDE_PAYROLL) },
         StoredRating { collections: vec![PAYROLL.into()], ..liked(CORRECTED_FROM_PAYROLL).corrected_to("Bo") },
         StoredRating::new(follow_up(FOLLOW_UP), "Ana", true),
-        StoredRating { is_from_one_prompt: false, ..liked(FROM_MANY_PROMPTS) },
+        liked(FROM_MANY_PROMPTS).not_from_one_prompt(),
         liked(OPEN),
     ];
     let while_open = [FROM_PAYROLL, BESIDE_PAYROLL, CORRECTED_FROM_PAYROLL, FOLLOW_UP, OPEN];
@@ -90,7 +90,7 @@ fn a_closed_passage_is_neither_a_distractor_nor_offered_to_the_context_gate() {
     assert!(dataset.examples.iter().any(|one| one.passages.len() > 1) && !dataset.choices.is_empty());
     assert!(!shows_payroll(&dataset.examples) && !shows_payroll(&dataset.choices));
     for example in &dataset.choices {
-        for (passage, _) in &example.choice.as_ref().unwrap().passages {
+        for passage in example.choice.as_ref().unwrap().offered() {
             assert_ne!(collection_of(&passage.source), PAYROLL);
         }
     }

@@ -4,7 +4,7 @@ use ragwell_core::Passage;
 use ragwell_core::example::Example;
 
 use super::harbour::Harbour;
-use super::script::{StoredRating, asked, crane, payslip};
+use super::script::{StoredRating, asked, crane, payslip, text_of};
 
 const QUESTION: &str = "Who oils the hoist?";
 
@@ -24,10 +24,6 @@ fn combined(ratings: Vec<StoredRating>) -> Vec<Example> {
         assert_eq!(dataset.examples.contains(prompt), prompt.preferred);
     }
     dataset.prompts
-}
-
-fn text_of(tokens: &[u32]) -> String {
-    tokens.iter().map(|&token| char::from_u32(token).unwrap()).collect()
 }
 
 #[track_caller]

@@ -44,12 +44,15 @@ pub fn follow_up(question: &str) -> Question {
     Question { history, ..asked(question) }
 }
 
+pub fn text_of(tokens: &[u32]) -> String {
+    tokens.iter().map(|&token| char::from_u32(token).unwrap()).collect()
+}
+
 /// A rating, with what the database knows about its answer.
 pub struct StoredRating {
     pub rating: Rating,
     pub shown: Vec<Passage>,
     pub collections: Vec<String>,
-    pub is_from_one_prompt: bool,
 }
 
 impl StoredRating {
@@ -64,8 +67,14 @@ impl StoredRating {
             liked,
             correction: None,
             basis: basis.clone(),
+            is_from_one_prompt: true,
         };
-        Self { rating, shown: vec![basis], collections: Vec::new(), is_from_one_prompt: true }
+        Self { rating, shown: vec![basis], collections: Vec::new() }
+    }
+
+    pub fn not_from_one_prompt(mut self) -> Self {
+        self.rating.is_from_one_prompt = false;
+        self
     }
 
     pub fn resting_on(mut self, basis: Passage) -> Self {

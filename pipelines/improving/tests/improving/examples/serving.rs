@@ -1,11 +1,13 @@
 //! Where replies are verified, examples have serving's prompts, and the time goes to what the adapter gets wrong.
 
+use std::collections::HashSet;
+
 use ragwell_core::example::Example;
-use ragwell_core::{Question, Style};
+use ragwell_core::{Passage, Question, Style};
 use ragwell_improving::examples::holdout::{Side, side_of};
 
 use super::harbour::Harbour;
-use super::script::{BUILDER, StoredRating, crane};
+use super::script::{BUILDER, StoredRating, crane, payslip, text_of};
 
 fn examples(reply: Option<&'static str>) -> Vec<Example> {
     Harbour { is_guarded: true, reply, ..Harbour::with_questions() }.assemble(Vec::new()).examples
@@ -28,12 +30,43 @@ fn most_of_what_the_adapter_knows_is_left_out() {
     assert!((0.8..1.2).contains(&(about_builders(Some("Ana")) / all)));
 }
 
-fn asked(question: &str) -> Question {
-    Question { question: question.into(), style: Style::Short, ..Question::default() }
+#[test]
+fn the_gate_asks_every_fact_once_before_it_asks_any_in_another_way() {
+    let mut harbour = Harbour { is_guarded: true, ..Harbour::with_bays(120) };
+    // A near-miss needs something to be left of its passage.
+    harbour.passages.iter_mut().for_each(|passage| passage.text += " It is grey.");
+    harbour.write_for(3600.0, 0.0);
+    let gate = harbour.assemble(Vec::new()).gate;
+    let facts: HashSet<&String> = gate.iter().map(|question| &question.id).collect();
+    let first: HashSet<&String> = gate[..facts.len()].iter().map(|question| &question.id).collect();
+    let wordings: HashSet<_> = gate.iter().map(|question| (&question.question, &question.answers)).collect();
+    assert!(first == facts && wordings.len() == gate.len() && gate.len() > facts.len(), "{gate:?}");
 }
 
-fn text_of(tokens: &[u32]) -> String {
-    tokens.iter().map(|&token| char::from_u32(token).unwrap()).collect()
+#[test]
+fn rules_are_asked_without_the_writer_and_each_on_its_passage_s_side() {
+    let mut harbour = Harbour { is_guarded: true, ..Harbour::with_questions() };
+    let rule = |bay| Passage { text: format!("The crew shall not climb crane {bay}."), ..crane(bay) };
+    harbour.passages.extend((200..260).map(rule));
+    let dataset = harbour.assemble(Vec::new());
+    let judged = Vec::from_iter(dataset.gate.iter().filter(|row| row.question.contains("climb")));
+    let taught = Vec::from_iter(dataset.examples.iter().filter(|one| one.question.contains("climb")));
+    assert!(judged.len() > 5 && judged.iter().all(|row| side_of(&row.evidence[0]) == Side::Gate));
+    assert!(!taught.is_empty() && taught.iter().all(|one| side_of(&one.passages[0].text) == Side::Training));
+    assert!(taught.iter().all(|one| (text_of(&one.target) == "No") == one.question.starts_with("May")));
+}
+
+#[test]
+fn a_held_out_question_that_another_file_answers_first_is_asked_of_its_own() {
+    let gate = |hits| Harbour { hits, ..Harbour::with_questions() }.assemble(Vec::new()).gate;
+    assert!(gate(Vec::new()).iter().all(|question| !question.is_scoped));
+    let ambiguous = gate(vec![("crane", vec![payslip()])]);
+    assert!(!ambiguous.is_empty());
+    assert!(ambiguous.iter().all(|one| one.is_scoped && one.source.as_deref() == Some("cranes/all.md")));
+}
+
+fn asked(question: &str) -> Question {
+    Question { question: question.into(), style: Style::Short, ..Question::default() }
 }
 
 #[test]
