@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from running_daemon import UNDISTURBED, Daemon, Json, Program, print_json, read_rows
+from running_daemon import UNDISTURBED, Daemon, Program, print_json, read_rows
 
 REFUSAL = "The documents do not say."
 
