@@ -31,7 +31,7 @@ if [[ -z $docs ]]; then
     ragwell improve --budget "${BUDGET:-15m}" --exclude "$sample/test.jsonl"
     ragwell eval "$sample/test.jsonl" --adapter base --predictions "$RAGWELL_DATA_DIR/before.jsonl"
     ragwell eval "$sample/test.jsonl" --predictions "$RAGWELL_DATA_DIR/after.jsonl"
-    printf '\nThe first of those questions whose outcome changed, for better or worse:\n'
+    # The first questions whose outcome changed, for better or worse.
     mapfile -t questions < <(
         paste <(field question "$sample/test.jsonl") <(field outcome "$RAGWELL_DATA_DIR/before.jsonl") \
             <(field outcome "$RAGWELL_DATA_DIR/after.jsonl") | awk -F '\t' '$2 != $3 && shown++ < 3 { print $1 }'
@@ -49,3 +49,11 @@ for question in "${questions[@]}"; do
     ragwell ask "$question" --adapter base
     ragwell ask "$question"
 done
+if [[ -z $docs ]]; then
+    printf '\nA correction needs no training, and also answers the question in other words.\n'
+    question="Can I pay by cheque?"
+    ragwell ask "$question"
+    id=$(field id <("$program" --json ask "$question"))
+    ragwell feedback "$id" down --correction "No, cheques are not accepted."
+    ragwell ask "May I pay by cheque?"
+fi
