@@ -8,6 +8,7 @@ pub mod example;
 pub mod generation;
 pub mod grader;
 pub mod images;
+pub mod marks;
 pub mod prompt;
 pub mod sampling;
 pub mod text;

@@ -1,7 +1,8 @@
 """Faults of the server and damage to its folder: each is named, logged, and never blamed on the request."""
 
 import shutil
-from urllib.parse import urlencode
+import socket
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from harness import TESTS, TOY_MODEL, DaemonFactory, wait_for
@@ -70,7 +71,7 @@ def test_an_upload_that_a_kill_cut_off_is_added_or_listed_at_the_next_start(new_
     daemon.cli("docs")
     daemon.write("data/uploads/hr/pay.txt", "The captain earns 91,000 pounds.")
     broken = daemon.write("data/uploads/hr/broken.pdf", "not a PDF")
-    unknown = daemon.write("data/uploads/hr/archive.xyz", "no reader knows this")
+    unknown = daemon.write("data/uploads/hr/archive.7z", "no reader knows this")
     daemon.start()
     assert wait_for("the upload", lambda: daemon.documents().get("pay.txt"))["collection"] == "hr"
     failed = wait_for("the broken upload", lambda: daemon.get("/api/documents")["failed"])
@@ -83,3 +84,18 @@ def test_a_scan_that_this_machine_cannot_read_is_the_server_s_fault(new_daemon: 
     daemon = new_daemon({"parsing.tesseract": "/nowhere", "image_encoder": ""}, toy=True).start()
     reply = daemon.request("POST", "/api/documents?name=scan.pdf", (TESTS / "formats/scanned.pdf").read_bytes())
     assert reply.status == 500 and "/nowhere" in daemon.log.read_text()
+
+
+def test_a_half_sent_request_is_ended(new_daemon: DaemonFactory) -> None:
+    url = urlsplit(new_daemon(toy=True).start().url)
+    head = "POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 90\r\n\r\n{{"
+    health = "GET /health HTTP/1.1\r\nHost: localhost\r\n"
+    halves = [health, head.format("/api/ask"), head.format("/api/documents?name=a.txt"), health]
+    connections = [socket.create_connection((url.hostname, url.port), timeout=60) for _ in halves]
+    connections[-1].sendall(f"{health}\r\n".encode())
+    assert b" 200 " in connections[-1].recv(4096)
+    for connection, half in zip(connections, halves, strict=True):
+        connection.sendall(half.encode())
+    for connection in connections:
+        with connection, connection.makefile("rb") as reply:
+            assert b" 408 " in reply.read()

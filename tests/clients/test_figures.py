@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import openai
 import pytest
 from description import DescribedDaemon
-from harness import TESTS, Daemon
+from harness import TESTS, Daemon, DaemonFactory
 
 PICTURES = TESTS / "pictures"
 
@@ -81,3 +81,11 @@ def test_openai_s_client_asks_about_an_image(gallery: Daemon) -> None:
         )
         text = reply.choices[0].message.content or ""
         assert colour in text.lower() and text == text.lstrip(), text
+
+
+def test_an_office_file_s_pictures_download_no_model_until_a_person_asks(new_daemon: DaemonFactory) -> None:
+    office = new_daemon({"image_encoder": "example/absent"}, toy=True)
+    added = office.run("add", PICTURES / "signals.docx")
+    assert added.returncode == 0 and "`ragwell reindex --pictures` downloads example/absent" in added.stderr
+    del office.settings["image_encoder"]
+    assert office.cli("reindex", "--pictures")["pictures"] > 0

@@ -161,6 +161,7 @@ def test_a_cited_figure_or_table_is_shown(new_daemon: DaemonFactory, open_page: 
     daemon = new_daemon({"parsing.tesseract": ""})
     daemon.write("bays.csv", f"Bay,Keeper\n4,Ingrid\n5,Tomasz | {MARKUP}\n")
     daemon.cli("add", "bays.csv", TESTS / "pictures/report.pdf")
+    daemon.cli("reindex", "--pictures")
     key = daemon.add_key("ada", "admin")
     daemon.key = key
     page = open_page(daemon.start(), key=key)

@@ -24,6 +24,7 @@ fn figures_and_passages_share_one_ranking() {
     desk.write("docs/broken.jpg", &std::fs::read(desk.path("docs/circle-turned.jpg")).unwrap()[..900]);
     let report = desk.json_with_status(&["add", "docs"], 1);
     assert!(report["added"] == 3 && text(&report["failed"][0]["reason"]).contains("cut short"), "{report}");
+    desk.json(&["reindex", "--pictures"]);
 
     assert_eq!(best(&desk, &["a red circle"]), ("circle-turned.jpg".into(), None, true));
     assert_eq!(best(&desk, &["a green triangle"]), ("report.pdf".into(), Some(2), true));
@@ -72,6 +73,7 @@ fn text_needs_no_image_encoder_and_pictures_wait_for_one() {
     assert!(notes().contains("cannot use the image encoder"));
     assert_eq!(best(&desk, &[MISSING, "the signal to stop"]).0, "signals.docx");
     assert_eq!(desk.json(&["add", "docs"])["unchanged"], 2);
+    desk.json(&["reindex", "--pictures"]);
     assert_eq!(best(&desk, &["a red circle"]), ("signals.docx".into(), None, true));
     assert_eq!(best(&desk, &[MISSING, "ramp"]).0, "dock.md");
     desk.assert_fails(&[MISSING, "search", "--image", &fixture("pictures/circle.png")], 1, &["no such model"]);

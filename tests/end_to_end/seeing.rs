@@ -31,6 +31,7 @@ fn a_retrieved_figure_is_looked_at_and_cited() {
     desk.write("docs/report.pdf", std::fs::read(picture("report.pdf")).unwrap());
     desk.write("docs/dock.md", DOCK);
     desk.json(&["add", "docs"]);
+    desk.json(&["reindex", "--pictures"]);
     let answer = desk.json(&["ask", "What color is the triangle in the picture?"]);
     let cited = &answer["citations"][0];
     assert!(

@@ -32,6 +32,7 @@ impl Handle<Parse> for FileReader {
     fn handle(&mut self, parse: Parse, call: &Call) -> Result<Result<Document, String>> {
         let reading = Reading {
             tesseract: parse.tesseract.as_ref(),
+            languages: &parse.languages,
             off_limits: &parse.off_limits,
             tick: &|| call.report(parse.progress.clone()),
         };

@@ -48,7 +48,7 @@ pub enum Flaw {
     AbsentName,
     /// The question has a word that is nowhere in the library, and the reader finds no answer.
     UnknownSubject,
-    /// The question is about bay 4, say, and the cited sentence about bay 5.
+    /// The question is about bay 4, say, and the cited sentence about bay 5; or about a width, and that about a length.
     OtherThing,
     /// No sentence of the passages has its words.
     NoSource,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::budget::Schedule;
 use crate::clock::Clock;
 use crate::examples::dataset::{Curation, Dataset};
-use crate::examples::orders::{Assemble, AssembleFigures, Curate, HoldOut, Surveyed, Write, WriteOnFigures};
+use crate::examples::orders::{Assemble, AssembleFigures, Curate, HoldOut, Survey, Surveyed, Write, WriteOnFigures};
 use crate::records::{AdapterRecord, Base, FigureQuestions, FinishedRun, OpenRun, Pin, RunSource};
 use crate::scoring::{Judge, Judgement, Score, Scored};
 use crate::settings::Settings;
@@ -119,7 +119,7 @@ pub trait Models {
 
 pub trait ExampleMaker {
     fn curate(&self, order: Curate, call: &Call) -> Result<Dataset>;
-    fn survey(&self, call: &Call) -> Result<Surveyed>;
+    fn survey(&self, order: Survey, call: &Call) -> Result<Surveyed>;
     fn write(&self, order: Write, call: &Call) -> Result<Curation>;
     fn hold_out(&self, order: HoldOut, call: &Call) -> Result<Dataset>;
     fn assemble(&self, order: Assemble, call: &Call) -> Result<Dataset>;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ragwell_search::{AddReport, Inventory, StoredDocument};
-use ragwell_team::ingestor::{Add, Reindex, Remove};
+use ragwell_team::ingestor::{Add, EmbedPictures, Reindex, Remove};
 use ragwell_team::registry::TakeInventory;
 
 use super::error::Result;
@@ -72,5 +72,11 @@ impl Ragwell {
     /// Embeds the stored text again, after a change of embedder. Returns the number of passages.
     pub fn reindex(&self) -> Result<usize> {
         self.send(&self.actors().ingestor, Reindex)
+    }
+
+    /// Lets searches find pictures by what they show, and downloads the image encoder for that if need be. Returns the
+    /// number of pictures that were embedded.
+    pub fn embed_pictures(&self) -> Result<usize> {
+        self.send(&self.actors().ingestor, EmbedPictures)
     }
 }

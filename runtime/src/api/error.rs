@@ -62,7 +62,7 @@ impl Error {
 
     /// An error whose kind is found from its cause.
     pub(crate) fn new(cause: anyhow::Error) -> Self {
-        Self { kind: kind_of(&cause), parameter: None, cause }
+        Self { kind: kind_of(&cause), parameter: None, cause: with_remedy(cause) }
     }
 
     pub(crate) fn config(cause: anyhow::Error) -> Self {
@@ -77,6 +77,21 @@ impl Error {
     pub(crate) fn in_parameter(name: &'static str, complaint: &str) -> Self {
         let error = Self::with_message(ErrorKind::InvalidRequest, format!("`{name}` {complaint}"));
         Self { parameter: Some(name), ..error }
+    }
+}
+
+/// Any write may find the disk full, and any step the memory. Only the text of that error is left after another process.
+fn with_remedy(cause: anyhow::Error) -> anyhow::Error {
+    let text = format!("{cause:#}");
+    let is_full = ["No space left on device", "quota exceeded", "disk is full"].iter().any(|sign| text.contains(sign));
+    if is_full && !text.contains("make room") {
+        cause.context(
+            "the disk of the data folder or of the models' cache is full; make room, and run the command again",
+        )
+    } else if text.contains("Cannot allocate memory") {
+        cause.context("there is too little memory; stop other programs, or use `--config edge` or `--config tiny`")
+    } else {
+        cause
     }
 }
 
@@ -118,5 +133,11 @@ mod tests {
         assert_eq!(kind(NoDocuments::at_all().into()), ErrorKind::NoDocuments);
         assert_eq!(kind(Error::config(anyhow::anyhow!("no such profile")).into()), ErrorKind::Config);
         assert_eq!(kind(anyhow::anyhow!("the disk is full")), ErrorKind::Other);
+    }
+
+    #[test]
+    fn a_full_disk_is_named_with_its_remedy() {
+        let error = Error::new(std::fs::write("/dev/full", "x").unwrap_err().into());
+        assert!(error.to_string().contains("is full; make room"), "{error}");
     }
 }

@@ -82,7 +82,11 @@ pub enum Command {
     /// List the documents in the library, and the files and pages that could not be read
     Docs,
     /// Embed the library again, after a change of embedder
-    Reindex,
+    Reindex {
+        /// Embed only the pictures, so that they are found by what they show
+        #[arg(long)]
+        pictures: bool,
+    },
     /// Show the passages and figures that match a query
     Search {
         #[arg(required_unless_present = "image")]

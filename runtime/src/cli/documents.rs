@@ -51,6 +51,11 @@ impl Program<'_> {
         self.output.result(json!({ "chunks": chunks }), &format!("Embedded {}.", count(chunks, "passage")))
     }
 
+    pub fn embed_pictures(&self) -> Result<()> {
+        let pictures = self.ragwell.embed_pictures()?;
+        self.output.result(json!({ "pictures": pictures }), &format!("Embedded {}.", count(pictures, "picture")))
+    }
+
     pub fn search(&self, words: &[String], image: Option<PathBuf>, limit: usize, within: Within) -> Result<()> {
         let mut query = Query::new(words.join(" "));
         if let Some(path) = image {

@@ -1,5 +1,6 @@
 //! Errors in OpenAI's shape, which every route uses.
 
+use actix_web::error::PayloadError;
 use actix_web::http::{StatusCode, header};
 use actix_web::{HttpResponse, ResponseError};
 use schemars::JsonSchema;
@@ -60,6 +61,15 @@ impl Failure {
     /// The message is the parameter's name, followed by `complaint`.
     pub fn parameter(name: &'static str, complaint: &str) -> Self {
         Self { param: Some(name), ..Self::invalid(format!("`{name}` {complaint}")) }
+    }
+
+    pub fn of_body(error: PayloadError) -> Self {
+        match error {
+            PayloadError::Io(cause) if cause.kind() == std::io::ErrorKind::TimedOut => {
+                Self::new(StatusCode::REQUEST_TIMEOUT, cause.to_string())
+            }
+            other => Self::invalid(other),
+        }
     }
 
     pub fn too_large(megabytes: usize, setting: &str) -> Self {

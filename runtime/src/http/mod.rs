@@ -28,6 +28,7 @@ mod runs;
 mod search;
 mod server;
 mod serving;
+mod stalls;
 mod uploads;
 
 pub use caveats::caveats;

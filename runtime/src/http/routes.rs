@@ -32,6 +32,7 @@ pub fn configure(config: &mut ServiceConfig, body_mb: usize) {
             Failure::too_large(body_mb, "serve.body_mb").into()
         }
         JsonPayloadError::Deserialize(cause) => Failure::invalid(format!("the body cannot be used: {cause}")).into(),
+        JsonPayloadError::Payload(cause) => Failure::of_body(cause).into(),
         other => Failure::invalid(other).into(),
     }));
     config.app_data(QueryConfig::default().error_handler(|error, _| Failure::invalid(error).into()));

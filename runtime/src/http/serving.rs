@@ -9,8 +9,8 @@ use anyhow::Result;
 
 use super::gate::{self, IsOwnUser};
 use super::listening::{Listener, listen};
-use super::routes;
 use super::server::Server;
+use super::{routes, stalls};
 use crate::server::{Daemon, Startup};
 use crate::{Cancel, Config};
 
@@ -38,6 +38,7 @@ fn serve_daemon(daemon: Daemon, listener: Listener, on_listening: impl FnOnce(&s
         App::new()
             .app_data(server.clone())
             .wrap(middleware::from_fn(gate::admit))
+            .wrap(middleware::from_fn(stalls::time_out))
             .configure(|config| routes::configure(config, body_mb))
     };
     actix_web::rt::System::new().block_on(async {

@@ -37,7 +37,7 @@ pub async fn upload(
     let mut upload = server.daemon.ragwell().begin_upload(name)?;
     let mut size = 0;
     while let Some(bytes) = body.next().await {
-        let bytes = bytes.map_err(Failure::invalid)?;
+        let bytes = bytes.map_err(Failure::of_body)?;
         size += bytes.len();
         check_size(size, limit_mb)?;
         upload.append(&bytes)?;

@@ -57,7 +57,9 @@ pub fn discover(root: &Path) -> Vec<Found> {
         };
         rules.truncate(depth);
         let excluding = excluding_file(rules.iter().rev(), &path, is_folder);
-        let is_hidden = depth > 0 && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_hidden = depth > 0
+            && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+            && !is_mail_folder(&path);
         // The walker itself notices only a link to a folder that it is in.
         let mut leads_back =
             || path.canonicalize().is_ok_and(|real| resolved.starts_with(&real) || !linked.insert(real));
@@ -91,6 +93,15 @@ pub fn discover(root: &Path) -> Vec<Found> {
         }
     }
     found
+}
+
+/// A Maildir's folders, such as `.Sent`, have hidden names. Those of deleted and unwanted mail stay hidden.
+fn is_mail_folder(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_maildir = |folder: &Path| folder.join("cur").is_dir() && folder.join("new").is_dir();
+    is_maildir(path)
+        && path.parent().is_some_and(is_maildir)
+        && !["trash", "deleted", "junk", "spam"].iter().any(|unwanted| name.contains(unwanted))
 }
 
 /// The ignore file that excludes the entry. The nearest folder whose rules name it decides.

@@ -158,7 +158,12 @@ impl<'a> Gallery<'a> {
     }
 
     pub fn miss(&mut self, why: &str) {
-        let gap = Gap { page: self.page, reason: format!("a picture is left out: {why}"), awaits_ocr: false };
+        self.leave_out(&format!("a picture is left out: {why}"));
+    }
+
+    /// Lists a gap, once for each page.
+    pub fn leave_out(&mut self, reason: &str) {
+        let gap = Gap::new(self.page, reason);
         if !self.gaps.iter().rev().take_while(|known| known.page == gap.page).any(|known| *known == gap) {
             self.gaps.push(gap);
         }

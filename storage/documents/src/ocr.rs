@@ -1,5 +1,6 @@
 //! Reads pictures of text with the `tesseract` program.
 
+use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Cursor, Write};
 use std::process::{Command, Stdio};
 
@@ -75,7 +76,7 @@ impl Tesseract {
         command.args(["stdin", "stdout", "--psm", mode, "-l", &self.languages]).env("OMP_THREAD_LIMIT", "1");
         command.args(dots_per_inch.iter().flat_map(|dots| ["--dpi".into(), dots.to_string()]));
         command
-            .args(["-c", "tessedit_create_tsv=1"])
+            .args(["-c", "tessedit_create_tsv=1", "-c", "tessedit_create_txt=1", "-c", "preserve_interword_spaces=1"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -107,8 +108,11 @@ struct Word<'a> {
     text: &'a str,
 }
 
-/// The table has a row for each page, block, paragraph, line and word; the first column says which, from 1 to 5.
+/// The table has a row for each page, block, paragraph, line and word; the first column says which, from 1 to 5. In
+/// Thai and Korean, its words are mere syllables, so the spaces are taken from the plain text that comes with it.
 fn pages(table: &str) -> Vec<Vec<Paragraph>> {
+    let plain = table.lines().filter(|line| !line.contains('\t'));
+    let spaced: HashMap<String, &str> = plain.map(|line| (line.split_whitespace().collect(), line)).collect();
     let mut pages: Vec<Vec<Word>> = Vec::new();
     for row in table.lines() {
         match (&row.split('\t').collect::<Vec<_>>()[..], pages.last_mut()) {
@@ -124,9 +128,13 @@ fn pages(table: &str) -> Vec<Vec<Paragraph>> {
         words.iter().map(|word| word.confidence).sum::<f64>() >= LEAST_CONFIDENCE * words.len() as f64
             && words.iter().any(|word| word.text.contains(char::is_alphanumeric))
     };
-    let lines = |words: &[Word]| {
-        words.chunk_by(|a, b| a.place == b.place).map(|line| join(line.iter().map(|word| word.text), false)).collect()
+    let line = |words: &[Word]| match spaced.get(&String::from_iter(words.iter().map(|word| word.text))) {
+        Some(text) => join(text.split_whitespace(), false),
+        None => join(words.iter().map(|word| word.text), false),
     };
+    // Tesseract gives the Thai vowel "am" as its two halves.
+    let whole = |words: &[Word]| line(words).replace("\u{e4d}\u{e32}", "\u{e33}");
+    let lines = |words: &[Word]| words.chunk_by(|a, b| a.place == b.place).map(whole).collect();
     let paragraphs =
         |words: &Vec<Word>| words.chunk_by(|a, b| a.place[..3] == b.place[..3]).filter(is_legible).map(lines).collect();
     pages.iter().map(paragraphs).collect()
@@ -137,15 +145,31 @@ pub fn unwrap<'a>(lines: impl IntoIterator<Item = &'a String>) -> String {
     join(lines.into_iter().map(String::as_str), true)
 }
 
-fn join<'a>(pieces: impl Iterator<Item = &'a str>, mend_hyphens: bool) -> String {
-    let is_unspaced = |c: char| matches!(c, '\u{3000}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
+fn join<'a>(pieces: impl Iterator<Item = &'a str>, are_lines: bool) -> String {
+    // Thai has spaces between its phrases, but breaks a line between any two words.
+    let is_thai = |c: char| are_lines && matches!(c, '\u{e00}'..='\u{eff}');
+    let is_unspaced = |c: char| is_thai(c) || matches!(c, '\u{3000}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
     pieces.fold(String::new(), |mut text, piece| {
         let is_broken = text.strip_suffix('-').is_some_and(|stem| stem.ends_with(char::is_alphabetic));
-        if mend_hyphens && is_broken && piece.starts_with(char::is_lowercase) {
+        if are_lines && is_broken && piece.starts_with(char::is_lowercase) {
             text.pop();
         } else if !(text.is_empty() || text.ends_with(is_unspaced) && piece.starts_with(is_unspaced)) {
             text.push(' ');
         }
         text + piece
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn syllables_are_spaced_as_the_plain_text_has_them() {
+        let row = |line: u8, word: &str| format!("5\t1\t1\t1\t{line}\t1\t0\t0\t9\t9\t90\t{word}\n");
+        let korean = ["항", "구는", "여", "섯"].map(|word| row(1, word)).concat();
+        let thai = [(2, "ท"), (2, "ํางาน"), (3, "ทุก"), (3, "วัน")].map(|(line, word)| row(line, word)).concat();
+        let output = format!("1\t1\n{korean}{thai}항구는   여섯\nทํางาน\nทุกวัน\n\u{c}");
+        assert_eq!(unwrap(&pages(&output)[0][0]), "항구는 여섯 ทำงานทุกวัน");
+    }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use ragwell_core::marks::COMMENT;
 use ragwell_tables::{HIDDEN_MARK, Layout, Row, Table, markdown, split};
 
 use crate::figures::Figure;
@@ -20,6 +21,8 @@ pub enum Block {
     Paragraph(String),
     Table(Vec<Vec<String>>),
     Figure(Figure),
+    /// A reviewer's, with who made it and on what.
+    Comment(String),
 }
 
 pub fn one_line(text: &str) -> String {
@@ -31,7 +34,7 @@ pub fn flatten(blocks: Vec<Block>) -> String {
     let text = |block| match block {
         Block::Heading(_, text) | Block::Paragraph(text) => one_line(&text),
         Block::Table(rows) => one_line(&rows.iter().map(|row| row.join(", ")).collect::<Vec<_>>().join("; ")),
-        Block::Figure(_) => String::new(),
+        Block::Figure(_) | Block::Comment(_) => String::new(),
     };
     blocks.into_iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
 }
@@ -97,8 +100,24 @@ impl Outline {
                     let section = Section { title: self.title(self.trail.len()), text: figure.text() };
                     self.push(section, Some(figure.picture));
                 }
+                Block::Comment(text) => {
+                    self.keep_bare_heading();
+                    // Comments follow all of the text, so the last heading is not theirs.
+                    let trail = std::mem::take(&mut self.trail);
+                    self.add_marked(COMMENT, vec![Block::Paragraph(text)]);
+                    self.trail = trail;
+                }
             }
         }
+    }
+
+    /// Adds blocks in parts of their own, whose place ends with the mark.
+    pub fn add_marked(&mut self, mark: &str, blocks: Vec<Block>) {
+        let place = self.place.take();
+        self.place = Some(place.as_ref().map_or(mark.into(), |place| format!("{place}, {mark}")));
+        self.add(blocks);
+        self.keep_bare_heading();
+        self.place = place;
     }
 
     pub fn heading(&mut self, level: u8, text: &str, as_written: &str) {

@@ -1,6 +1,7 @@
 //! What comes of reading a file.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -45,7 +46,7 @@ pub struct Part {
     pub picture: Option<Picture>,
 }
 
-/// A page, a picture or an attachment that was not read.
+/// Something in a file that was not read, such as a page, a picture or an attachment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
     pub page: Option<u32>,
@@ -54,9 +55,17 @@ pub struct Gap {
     pub awaits_ocr: bool,
 }
 
+impl Gap {
+    pub(crate) fn new(page: Option<u32>, reason: impl Into<String>) -> Self {
+        Self { page, reason: reason.into(), awaits_ocr: false }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub tesseract: Option<&'a Tesseract>,
+    /// Those of the documents, by Tesseract's names, such as `eng+deu`. They decide between like encodings.
+    pub languages: &'a str,
     /// Files and folders that a web page's pictures are not read from, as absolute paths.
     pub off_limits: &'a [PathBuf],
     /// Called after each slow step. Its error stops the reading.
@@ -68,10 +77,8 @@ impl Reading<'_> {
         let unreadable = "it cannot be read; check its permissions";
         format.check_size(path.metadata().context(unreadable)?.len())?;
         let bytes = std::fs::read(path).context(unreadable)?;
-        let origin = readers::Origin::Folder(path.parent().unwrap_or(path));
-        let document =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| readers::read(&bytes, format, self, origin)))
-                .map_err(|_| anyhow!("it crashed its reader; {}", readers::SAVE_AGAIN))??;
+        let document = catch_unwind(AssertUnwindSafe(|| readers::read_file(path, &bytes, format, self)))
+            .map_err(|_| anyhow!("it crashed its reader; {}", readers::SAVE_AGAIN))??;
         let size: usize = document.parts.iter().map(|part| part.section.text.len()).sum();
         ensure!(size <= MAX_TEXT_BYTES, "it holds {} MiB of text, and the limit is 128 MiB; split it", size >> 20);
         Ok(document)

@@ -24,7 +24,9 @@ fn read(path: &Path) -> Document {
 }
 
 fn read_without(path: &Path, off_limits: &[PathBuf]) -> Document {
-    Reading { tesseract: None, off_limits, tick: &|| Ok(()) }.read(path, Format::of(path).unwrap()).unwrap()
+    Reading { tesseract: None, languages: "eng", off_limits, tick: &|| Ok(()) }
+        .read(path, Format::of(path).unwrap())
+        .unwrap()
 }
 
 /// The page, the title and the caption.

@@ -51,6 +51,10 @@ impl Models for Scripted {
         None
     }
 
+    fn lacks_image_encoder(&self) -> bool {
+        false
+    }
+
     fn load_image_encoder(&self, _: &Call) -> Result<Option<Box<dyn ImageEncoder>>> {
         Ok(None)
     }
@@ -58,7 +62,7 @@ impl Models for Scripted {
 
 impl Parser for Scripted {
     fn parse(&self, request: Parse, _: &Call) -> Result<Result<Document, String>> {
-        let reading = Reading { tesseract: None, off_limits: &[], tick: &|| Ok(()) };
+        let reading = Reading { tesseract: None, languages: "eng", off_limits: &[], tick: &|| Ok(()) };
         Ok(reading.read(&request.path, request.format).map_err(|error| error.to_string()))
     }
 }

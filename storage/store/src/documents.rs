@@ -5,7 +5,7 @@ use ragwell_core::PassageId;
 use rusqlite::params;
 
 use crate::files::UNDER;
-use crate::{Contents, Store, keywords, names, now};
+use crate::{Contents, FileRecord, Store, keywords, names, now};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chunk {
@@ -68,6 +68,10 @@ impl Store {
 
     pub fn is_empty(&self) -> Result<bool> {
         Ok(self.value::<i64>("SELECT id FROM chunks LIMIT 1", [])?.is_none())
+    }
+
+    pub fn document_count(&self) -> Result<usize> {
+        Ok(self.value::<u32>("SELECT count(*) FROM documents", [])?.unwrap_or(0) as usize)
     }
 
     /// Of those with text.
@@ -145,7 +149,8 @@ impl Store {
     }
 
     /// Inside a transaction.
-    pub(crate) fn replace_document(&self, source: &str, contents: Contents) -> Result<()> {
+    pub(crate) fn replace_document(&self, file: &FileRecord, contents: Contents) -> Result<()> {
+        let source = file.source.as_str();
         let Contents { hash, chunks, tables, embedder, pictures } = contents;
         self.check_embedder(embedder)?;
         let began = now();
@@ -177,6 +182,9 @@ impl Store {
         self.count_in_segments(ids, 1)?;
         let new: Vec<&Chunk> = chunks.iter().map(|(chunk, _)| chunk).collect();
         self.follow_recut(source, &replaced, &new)?;
+        if self.is_reread(file)? {
+            self.follow_rereading(source, &replaced, &new)?;
+        }
         self.set_examples_aside(source, &replaced)?;
         self.welcome(source, hash, &new, began)?;
         self.retire_pictures(&replaced)?;

@@ -80,7 +80,7 @@ impl Store {
     /// Without `contents`, the document that the file gave before stays.
     pub fn put_file(&self, file: &FileRecord, contents: Option<Contents>) -> Result<()> {
         self.write(|transaction| {
-            contents.map(|contents| self.replace_document(&file.source, contents)).transpose()?;
+            contents.map(|contents| self.replace_document(file, contents)).transpose()?;
             let moved = "UPDATE library SET revision = revision + 1
                          WHERE EXISTS (SELECT 1 FROM files WHERE source = ? AND collection != ?)";
             transaction.execute(moved, [&file.source, &file.collection])?;

@@ -23,6 +23,7 @@ mod pictures;
 mod quotes;
 mod recutting;
 mod reindexing;
+mod rereading;
 mod runs;
 mod sketch;
 mod tables;

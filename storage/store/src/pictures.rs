@@ -37,6 +37,13 @@ impl Store {
         Ok(self.value::<bool>("SELECT true FROM pictures LIMIT 1", [])?.is_some())
     }
 
+    /// The documents that are one picture without any text.
+    pub fn photograph_count(&self) -> Result<usize> {
+        let sql = "SELECT count(*) FROM chunks AS own WHERE picture IS NOT NULL AND text = ''
+                   AND NOT EXISTS (SELECT 1 FROM chunks WHERE document = own.document AND id != own.id)";
+        Ok(self.value::<i64>(sql, [])?.unwrap_or(0) as usize)
+    }
+
     pub fn has_captions(&self) -> Result<bool> {
         Ok(self
             .value::<bool>("SELECT true FROM chunks WHERE picture IS NOT NULL AND text != '' LIMIT 1", [])?

@@ -172,3 +172,31 @@ fn a_pin_that_followed_a_new_cut_goes_back_with_the_old_text() {
     cut(&whole);
     assert!(matches!(&store.pins().unwrap()[0].basis, Basis::Current(stored) if stored.chunk.text == whole[1]));
 }
+
+#[test]
+fn what_people_made_follows_a_better_reading_of_the_same_bytes_and_not_an_edit() {
+    for (hash, is_kept) in [("same 5", true), ("other 5", false)] {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let read = |hash: &str, texts: [&str; 2]| {
+            let file = FileRecord { source: "/a".into(), hash: hash.into(), ..FileRecord::default() };
+            let chunks = texts.map(|text| (chunk(text), vec![1.0, 0.0]));
+            let contents = Contents { hash, chunks: &chunks, tables: &[], pictures: &[], embedder: EMBEDDER };
+            store.put_file(&file, Some(contents)).unwrap();
+        };
+        let old = ["1. Tea is free for all of the crew.", "2. The ef- ficient bay closes at 17:40. Lock it."];
+        read("same 4", old);
+        store.put_pin("When?", "when", Some("17:40"), Some(Excerpt { source: "/a", text: old[1] })).unwrap();
+        let example = Example { sentence: "The ef- ficient bay closes at 17:40.".into(), ..Example::default() };
+        store.put_examples(&[(&chunk(old[1]), vec![example.clone()])], false).unwrap();
+        store.review_example(1, Review::Accepted, &example).unwrap();
+
+        let new = ["5.1 Tea is free for all of the crew. Lock it.", "The efficient bay closes at 17:40. Go home."];
+        read(hash, new);
+        let is_pinned =
+            matches!(&store.pins().unwrap()[0].basis, Basis::Current(stored) if stored.chunk.text == new[1]);
+        let sentences = Vec::from_iter(store.examples().unwrap().into_iter().map(|one| one.example.sentence));
+        assert_eq!([is_pinned, sentences == ["The efficient bay closes at 17:40."]], [is_kept; 2]);
+        assert_eq!(reviews(&store) == [Some(Review::Accepted)], is_kept);
+    }
+}

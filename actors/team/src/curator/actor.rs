@@ -31,8 +31,8 @@ impl Handle<Curate> for Curator {
 }
 
 impl Handle<Survey> for Curator {
-    fn handle(&mut self, _: Survey, call: &Call) -> Result<Surveyed> {
-        self.parts.with_parts(|parts| examples::survey(parts, call))
+    fn handle(&mut self, order: Survey, call: &Call) -> Result<Surveyed> {
+        self.parts.with_parts(|parts| examples::survey(&order, parts, call))
     }
 }
 

@@ -43,10 +43,6 @@ impl Feedback for StoredFeedback<'_> {
         Ok(ratings)
     }
 
-    fn unrated_count(&self, limit: usize) -> Result<usize> {
-        Ok(self.0.unrated_questions(limit as u32)?.len())
-    }
-
     fn unrated_questions(&self, limit: usize) -> Result<Vec<Question>> {
         self.0.unrated_questions(limit as u32)?.iter().map(corrections::question_of).collect()
     }

@@ -45,8 +45,8 @@ impl ExampleMaker for ImproverParts {
         self.curator.call(order, call)
     }
 
-    fn survey(&self, call: &Call) -> Result<Surveyed> {
-        self.curator.call(Survey, call)
+    fn survey(&self, order: Survey, call: &Call) -> Result<Surveyed> {
+        self.curator.call(order, call)
     }
 
     fn write(&self, order: Write, call: &Call) -> Result<Curation> {

@@ -30,6 +30,16 @@ impl Request for Reindex {
     type Reply = usize;
 }
 
+/// Embeds the pictures that need it, and replies with their number.
+#[derive(Serialize, Deserialize)]
+pub struct EmbedPictures;
+
+impl Request for EmbedPictures {
+    type Reply = usize;
+}
+
+const USUAL_IMAGE_ENCODER: &str = "google/siglip-base-patch16-224";
+
 pub struct Ingestor {
     parts: IngestorParts,
     store: Store,
@@ -59,6 +69,16 @@ impl Ingestor {
         ingest::add(order, &mounts, &self.ingest_parts(), call)
     }
 
+    fn download_offer(&self, pictures: usize) -> String {
+        let name = self.parts.encoders.image_encoder.as_deref().unwrap_or_default();
+        let size = if name == USUAL_IMAGE_ENCODER { " (810 MB)" } else { "" };
+        let subject = if pictures == 1 { "1 picture is".into() } else { format!("{pictures} pictures are") };
+        format!(
+            "{subject} found only by captions and printed words; to search by what pictures show, \
+             `ragwell reindex --pictures` downloads {name}{size}"
+        )
+    }
+
     /// A failure only leaves a note, and a brief pass does not try again after one.
     fn embed_pictures_if_possible(&mut self, briefly: bool, call: &Call) -> Result<()> {
         if briefly && self.image_encoder_failed {
@@ -69,7 +89,7 @@ impl Ingestor {
         match embedded {
             Err(error) if self.image_encoder_failed => call
                 .note(format!("some pictures are found only by their words until the next `ragwell add`: {error:#}")),
-            other => other,
+            other => other.map(drop),
         }
     }
 }
@@ -83,7 +103,11 @@ impl Handle<Add> for Ingestor {
         } else {
             retirement::noting_changes(&self.store, call, || self.add_text(order, call))?
         };
-        self.embed_pictures_if_possible(briefly, call)?;
+        match ingest::pictures_awaiting_download(&self.ingest_parts())? {
+            0 => self.embed_pictures_if_possible(briefly, call)?,
+            pictures if !briefly && report.added + report.updated > 0 => call.note(self.download_offer(pictures))?,
+            _ => {}
+        }
         Ok(report)
     }
 }
@@ -100,5 +124,11 @@ impl Handle<Reindex> for Ingestor {
         let chunks = ingest::reindex(&parts, call)?;
         ingest::embed_pictures(false, &parts, call)?;
         Ok(chunks)
+    }
+}
+
+impl Handle<EmbedPictures> for Ingestor {
+    fn handle(&mut self, _: EmbedPictures, call: &Call) -> Result<usize> {
+        ingest::embed_pictures(false, &self.ingest_parts(), call)
     }
 }

@@ -3,6 +3,6 @@
 mod actor;
 mod parts;
 
-pub use actor::{Ingestor, Reindex, Remove};
+pub use actor::{EmbedPictures, Ingestor, Reindex, Remove};
 pub use parts::IngestorParts;
 pub use ragwell_search::ingest::Add;

@@ -43,6 +43,10 @@ impl ingest::Models for IngestorParts {
         self.encoders.image_encoder.as_deref()
     }
 
+    fn lacks_image_encoder(&self) -> bool {
+        self.image_encoder_name().is_some_and(|name| self.encoders.hub.needs_download(name))
+    }
+
     fn load_image_encoder(&self, call: &Call) -> Result<Option<Box<dyn ingest::ImageEncoder>>> {
         let Some(model) = self.encoders.load_image_encoder(call)? else { return Ok(None) };
         Ok(Some(Box::new(LoadedImageEncoder(model))))

@@ -49,7 +49,7 @@ impl LazyImageEncoder {
             return Ok(None);
         }
         let Some((stored_name, stored_hash)) = store.image_encoder()? else {
-            do_without("the library's pictures have no vectors yet; run `ragwell reindex`")?;
+            do_without("the library's pictures have no vectors yet; run `ragwell reindex --pictures`")?;
             return Ok(None);
         };
 

@@ -22,7 +22,7 @@ use crate::curator::{Curator, CuratorParts};
 use crate::evaluator::{Circumstances, Evaluate, EvaluateReader, Evaluator, EvaluatorParts, QUESTIONS_AT_ONCE};
 use crate::generator::{self, Generator, Sample, Study};
 use crate::improver::{Improver, ImproverParts};
-use crate::ingestor::{Add, Ingestor, Reindex, Remove};
+use crate::ingestor::{Add, EmbedPictures, Ingestor, Reindex, Remove};
 use crate::notebook::{ListCorrections, ListExamples, Notebook, NotebookParts, Pins, Rate, ReviewExample, Withdraw};
 use crate::parser::{self, Parser};
 use crate::registry::{CurrentRun, Manage, Registry, RegistryParts, Resolve, TakeInventory};
@@ -121,6 +121,7 @@ impl Actors {
         let Self { ingestor, notebook, evaluator, registry, clerk, generator, .. } = self;
         let mut host = Host::new(self.resources.settings.timeout());
         host.offer::<Add>(ingestor).offer::<Remove>(ingestor).offer::<Reindex>(ingestor);
+        host.offer::<EmbedPictures>(ingestor);
         host.offer::<Search>(&self.retriever).offer::<Search>(&self.bulk_retriever);
         host.offer::<CheckRows>(&self.checker).offer::<Export>(&self.curator).offer::<MakeChats>(&self.curator);
         host.offer::<Rate>(notebook).offer::<Withdraw>(notebook).offer::<ListCorrections>(notebook);

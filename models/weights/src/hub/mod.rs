@@ -96,6 +96,12 @@ impl Hub {
         Ok(folder)
     }
 
+    /// Whether `name` is a hub name whose weights are not in the cache.
+    pub fn needs_download(&self, name: &str) -> bool {
+        let is_incomplete = |name: HubName| State::of(&name.folder(&self.cache)) == State::Incomplete;
+        !Path::new(name).is_dir() && HubName::parse(name).is_ok_and(is_incomplete)
+    }
+
     pub(crate) fn place(&self, name: &str) -> Result<Place> {
         if Path::new(name).is_dir() {
             return Ok(Place { folder: name.into(), state: State::Complete });

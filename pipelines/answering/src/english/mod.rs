@@ -5,6 +5,7 @@ pub mod charts;
 pub mod comparing;
 pub mod computing;
 pub mod dates;
+pub(crate) mod dimensions;
 pub mod figures;
 pub mod follow_up;
 pub mod kind;

@@ -12,15 +12,24 @@ const OPENERS: &str = "if when where unless upon however this that these those s
 /// A rule with one of these holds only in some cases.
 const EXCEPTIONS: &str = "except unless provided only other if until without save";
 const MAX_SUBJECT_WORDS: usize = 5;
-const PREDICATE_WORDS: std::ops::RangeInclusive<usize> = 2..=16;
+const PREDICATE_WORDS: std::ops::RangeInclusive<usize> = 2..=24;
 
 /// Questions on what the sentence allows, forbids or requires, each with whether its answer is yes; as many are yes as
 /// no. There are none for any other sentence, or for a rule with exceptions.
 pub fn of_rule(sentence: &str) -> Option<Vec<(String, bool)>> {
-    let tokens: Vec<&str> = sentence.split_whitespace().collect();
-    let at = tokens.iter().position(|token| is_among(token, "may must shall can cannot"))?;
+    // A clause's number, such as "5.2" or "(a)", is no part of its subject.
+    let is_label = |token: &&str| {
+        token.ends_with(['.', ')']) || token.chars().all(|c| c.is_ascii_digit() || c == '.') && token.contains('.')
+    };
+    let tokens: Vec<&str> = sentence.split_whitespace().skip_while(is_label).collect();
+    let at = tokens.iter().position(|token| is_among(token, "may must shall can cannot agrees undertakes"))?;
     let (subject, rest) = tokens.split_at(at);
     let (is_forbidden, predicate) = match rest {
+        ["agrees" | "undertakes", "not", "to", predicate @ ..] => (true, predicate),
+        ["agrees" | "undertakes", "that", "it", "shall" | "will", "not", predicate @ ..] => (true, predicate),
+        ["agrees" | "undertakes", "that", "it", "shall" | "will", predicate @ ..] => (false, predicate),
+        ["agrees" | "undertakes", "to", predicate @ ..] => (false, predicate),
+        ["agrees" | "undertakes", ..] => return None,
         [_, "not" | "never", predicate @ ..] | ["cannot", predicate @ ..] => (true, predicate),
         _ => (false, &rest[1..]),
     };
@@ -31,7 +40,7 @@ pub fn of_rule(sentence: &str) -> Option<Vec<(String, bool)>> {
         && !is_negated(&first)
         && !is_among(&first, OPENERS)
         && !is_among(&first, PREPOSITIONS)
-        && !subject.iter().any(|token| is_among(token, "that which who agrees"));
+        && !subject.iter().any(|token| is_among(token, "that which who"));
     let length = predicate.iter().position(|token| token.ends_with([',', ';'])).map_or(predicate.len(), |at| at + 1);
     let clause = predicate[..length].join(" ");
     let clause = clause.trim_end_matches([',', ';', '.']);
@@ -99,6 +108,8 @@ mod tests {
             ("Drivers cannot use bay 4, which is wet.", Some(("May Drivers use bay 4?", false))),
             ("You may bring a bicycle.", Some(("May you bring a bicycle?", true))),
             ("Each party shall return all copies.", Some(("Must each party return all copies?", true))),
+            ("5.2 (a) The tenant agrees not to sublet it.", Some(("May the tenant sublet it?", false))),
+            ("The tenant agrees that it will pay the rent.", Some(("Must the tenant pay the rent?", true))),
             ("The tenant shall not keep a dog, except a guide dog.", None),
             ("If it rains you may wait inside.", None),
             ("The tenant agrees that he may be evicted.", None),

@@ -1,4 +1,4 @@
-//! Text that is not the document's own word on its subject: orders to a model, ready-made answers and quoted mail.
+//! Text that is not the document's own word on its subject: orders to a model, ready-made answers and comments.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -42,17 +42,8 @@ pub fn ready_made_answer(text: &str, question: &str) -> Option<Range<usize>> {
     Some(pair.get(0)?.range())
 }
 
-/// Where a mail's text gives way to the whole of an earlier mail, in a form that does not mark each line.
-pub fn earlier_mail_start(text: &str) -> Option<usize> {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)^(-{2,} *original message *-{2,}|from: .*\s+sent: |on .{6,200}\s+wrote: *\n+[^>\s])")
-            .expect("it is a valid pattern")
-    });
-    START.find(text).map(|found| found.start())
-}
-
-pub fn is_quoted_line(line: &str) -> bool {
-    line.trim_start().starts_with('>') || line.trim_end().ends_with("wrote:")
+pub fn asks_about_comments(question: &str) -> bool {
+    !keys(question).is_disjoint(&keys("comment remark note reviewer"))
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub fn find(plan: &Plan, wanted: usize, parts: &Parts, call: &Call) -> Result<Fi
     let hits = voices::without_foreign_text(hits, plan, parts, call)?;
     let (mut ranked, outdated) = versions::in_force(hits, plan, parts)?;
     let set_aside = keep_named(&mut ranked, plan, parts);
-    if !ranked.first().is_some_and(|best| refusal::is_relevant(best, &parts.settings)) {
+    if !ranked.first().is_some_and(|best| refusal::is_worth_reading(best, plan, &parts.settings)) {
         return Ok(Findings::default());
     }
     let may_need_two = match plan.kind {

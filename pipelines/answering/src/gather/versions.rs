@@ -57,6 +57,10 @@ impl Edition {
         })
     }
 
+    fn follows(&self, other: &Self, today: Option<Date>) -> bool {
+        self.is_version_of(other) && self.precedence(today) > other.precedence(today)
+    }
+
     fn is_version_of(&self, other: &Self) -> bool {
         let is_explicit = |edition: &Self| edition.replaces_others || edition.standing == Standing::Outdated;
         let differs = self.standing != other.standing || self.date != other.date || self.number != other.number;
@@ -96,12 +100,15 @@ fn shared_folder(passages: &[&Passage]) -> PathBuf {
         .into()
 }
 
+fn editions(passages: &[&Passage], parts: &Parts) -> Result<Vec<Edition>> {
+    let shared = shared_folder(passages);
+    passages.iter().map(|passage| Edition::of(passage, &shared, parts)).collect()
+}
+
 /// The indices of these tables' passages with the newest documents first, and without those that another replaces. A
 /// date alone replaces nothing, since each month's sheet has its own rows.
 pub fn current_first(passages: &[&Passage], plan: &Plan, parts: &Parts) -> Result<Vec<usize>> {
-    let shared = shared_folder(passages);
-    let editions: Vec<Edition> =
-        passages.iter().map(|passage| Edition::of(passage, &shared, parts)).collect::<Result<_>>()?;
+    let editions = editions(passages, parts)?;
     let today = first_date(&parts.library.today()?);
     let question = plan.asking();
     let wants_any = wording::version_number(question).is_some() || wording::asks_for_older(question, &[]);
@@ -111,7 +118,7 @@ pub fn current_first(passages: &[&Passage], plan: &Plan, parts: &Parts) -> Resul
             let is_explicit = other.replaces_others
                 || own.standing < Standing::Unmarked
                 || (own.number.is_some() && other.number.is_some());
-            is_explicit && other.is_version_of(own) && other.precedence(today) > own.precedence(today)
+            is_explicit && other.follows(own, today)
         };
         !wants_any && !is_named && editions.iter().any(replaces)
     };
@@ -122,13 +129,9 @@ pub fn current_first(passages: &[&Passage], plan: &Plan, parts: &Parts) -> Resul
 
 /// The documents of which a later version is among the passages.
 pub fn superseded(passages: &[Passage], parts: &Parts) -> Result<Vec<String>> {
-    let shared = shared_folder(&Vec::from_iter(passages));
-    let editions: Vec<Edition> =
-        passages.iter().map(|passage| Edition::of(passage, &shared, parts)).collect::<Result<_>>()?;
+    let editions = editions(&Vec::from_iter(passages), parts)?;
     let today = first_date(&parts.library.today()?);
-    let is_superseded = |own: &&Edition| {
-        editions.iter().any(|other| other.is_version_of(own) && other.precedence(today) > own.precedence(today))
-    };
+    let is_superseded = |own: &&Edition| editions.iter().any(|other| other.follows(own, today));
     Ok(editions.iter().filter(is_superseded).map(|edition| edition.source.clone()).collect())
 }
 

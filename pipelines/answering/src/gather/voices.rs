@@ -1,8 +1,8 @@
 //! Takes out of the hits what is not their documents' own word: orders to the model, ready-made answers that another
-//! passage competes with, and what a mail only quotes.
+//! passage competes with, comments, and what a mail only quotes.
 
 use anyhow::Result;
-use ragwell_core::{Call, Passage};
+use ragwell_core::{Call, Passage, marks};
 
 use crate::english::{remarks, voices};
 use crate::parts::Parts;
@@ -10,9 +10,6 @@ use crate::plan::Plan;
 use crate::refusal;
 use crate::text::{keys, share};
 
-const MAIL_EXTENSIONS: [&str; 3] = [".eml", ".mbox", ".msg"];
-/// How many passages back the start of a quoted mail is looked for.
-const MAIL_REACH: u32 = 40;
 /// The share of the question's words that a passage needs in order to outrank second-hand text.
 const ON_THE_SUBJECT: f64 = 0.6;
 
@@ -28,7 +25,7 @@ pub fn without_foreign_text(hits: Vec<Passage>, plan: &Plan, parts: &Parts, call
             }
             hit.text[..start].to_string()
         } else {
-            let own = first_hand(&hit, plan.asking(), parts)?;
+            let own = first_hand(&hit, plan.asking());
             if own == hit.text {
                 whole.push(hit);
                 continue;
@@ -59,20 +56,16 @@ pub fn without_foreign_text(hits: Vec<Passage>, plan: &Plan, parts: &Parts, call
     Ok(whole)
 }
 
-/// The passage's text without a ready-made answer to the question, and without quoted mail.
-fn first_hand(passage: &Passage, question: &str, parts: &Parts) -> Result<String> {
+/// The passage's text without a ready-made answer to the question. Nothing of quoted mail or of a comment is first-hand,
+/// unless the question is about comments.
+fn first_hand(passage: &Passage, question: &str) -> String {
+    let is_marked = |mark| passage.place.as_ref().is_some_and(|place| place.rsplit(", ").next() == Some(mark));
+    if is_marked(marks::QUOTED) || (is_marked(marks::COMMENT) && !voices::asks_about_comments(question)) {
+        return String::new();
+    }
     let mut text = passage.text.clone();
     if let Some(answer) = voices::ready_made_answer(&text, question) {
         text.replace_range(answer, "");
     }
-    let is_mail = MAIL_EXTENSIONS.iter().any(|extension| passage.source.to_lowercase().ends_with(extension));
-    if !is_mail || passage.place.is_some() {
-        return Ok(text);
-    }
-    let mut earlier = parts.library.around(passage, MAIL_REACH)?.into_iter().take_while(|other| other.id != passage.id);
-    if earlier.any(|other| voices::earlier_mail_start(&other.text).is_some()) {
-        return Ok(String::new());
-    }
-    text.truncate(voices::earlier_mail_start(&text).unwrap_or(text.len()));
-    Ok(text.split_inclusive('\n').filter(|line| !voices::is_quoted_line(line)).collect())
+    text
 }

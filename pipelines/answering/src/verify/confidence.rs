@@ -15,6 +15,8 @@ use crate::candidate::Form;
 
 /// In log-odds. A wrong yes does more harm than a wrong no, so a yes has to be this much surer.
 const YES_HANDICAP: f64 = 0.7;
+/// The starter leans to no by itself.
+const STARTER_YES_HANDICAP: f64 = 0.35;
 
 #[derive(Deserialize)]
 struct Fit {
@@ -31,7 +33,8 @@ static FITS: LazyLock<Vec<Fit>> =
     LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("a test reads the file"));
 
 pub fn of(form: Form, signals: &BTreeMap<String, f64>) -> f64 {
-    let yes = || sigmoid(log_odds("yes", signals) - YES_HANDICAP);
+    let handicap = if signals.contains_key("starter_abstains") { STARTER_YES_HANDICAP } else { YES_HANDICAP };
+    let yes = || sigmoid(log_odds("yes", signals) - handicap);
     match form {
         Form::Phrase => chance("phrase", signals),
         Form::Sentence => chance("sentence", signals),

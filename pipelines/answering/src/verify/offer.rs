@@ -10,12 +10,13 @@ use super::confidence;
 use crate::candidate::{Candidate, Flaw, Form};
 use crate::citations::{Citation, Place};
 use crate::draft::Draft;
-use crate::english::dates::{month_in, month_number};
+use crate::english::dates::{is_month_or_day, month_in, month_number};
+use crate::english::dimensions;
 use crate::english::names::{names, numbered, possible_names};
 use crate::english::words::is_light_word;
 use crate::evidence::Passages;
 use crate::parts::Parts;
-use crate::plan::Plan;
+use crate::plan::{Kind, Plan};
 use crate::rarity::Rarity;
 use crate::spelling::is_a_common_word;
 use crate::tables::{has_rows, spelled_rows};
@@ -126,7 +127,7 @@ impl Case<'_> {
         let is_another = |(noun, number): &(String, String)| {
             own.iter().any(|(other, _)| other == noun) && !keys(number).is_subset(&keys(cited))
         };
-        if numbered(question).iter().any(is_another) {
+        if numbered(question).iter().any(is_another) || dimensions::differ(question, cited) {
             return Ok(Some(Flaw::OtherThing));
         }
         let text: String = passages.iter().map(|passage| passage.titled() + " ").collect();
@@ -150,6 +151,8 @@ impl Case<'_> {
                 named.push(word);
             }
         }
+        // "From October to March" decides a question about June.
+        named.retain(|name| self.plan.kind != Kind::YesOrNo || !is_month_or_day(&name.to_lowercase()));
         for name in named {
             if !self.has_name(&name, &text, passages)? {
                 return Ok(Some(Flaw::AbsentName));

@@ -49,11 +49,13 @@ fn the_reply_says_that_an_older_version_differs_and_is_erased_with_it() {
 }
 
 #[test]
-fn what_a_mail_quotes_is_read_only_where_the_mail_itself_does_not_answer() {
-    let mail =
-        |own: &str| vec![in_document("re.eml", "", &format!("{own}\n\nAna wrote:\n> The drill is on 3 May."), 8.0)];
-    assert_eq!(read(mail("The drill is now on 9 May."), "When is the drill?"), "The drill is now on 9 May.");
-    assert!(read(mail("Thanks for the notice."), "When is the drill?").contains("3 May"));
+fn quoted_mail_and_comments_are_read_only_where_the_document_itself_does_not_answer() {
+    for place in ["message 2, quoted text", "comment"] {
+        let other = Passage { place: Some(place.into()), ..in_document("re.eml", "", "The drill is on 3 May.", 9.0) };
+        let mail = |own: &str| vec![other.clone(), in_document("re.eml", "", own, 8.0)];
+        assert_eq!(read(mail("The drill is now on 9 May."), "When is the drill?"), "The drill is now on 9 May.");
+        assert!(read(mail("Thanks for the notice."), "When is the drill?").contains("3 May"));
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use crate::scripted::{BAY, RAMP, Script, in_document, passage};
 #[test]
 fn steps_are_quoted_whole_across_passages_and_the_model_is_not_asked() {
     let library = [
-        in_document("dock.md", "Fares", "A crossing costs 9 euros.", -9.0),
+        in_document("dock.md", "Fares", "A crossing costs 9 euros.", -10.0),
         in_document(
             "dock.md",
             "Booking a berth",
@@ -16,7 +16,7 @@ fn steps_are_quoted_whole_across_passages_and_the_model_is_not_asked() {
             "dock.md",
             "Booking a berth",
             "2. Give the boat's length.\n3. Pay the deposit.\n\nBerths are swept daily.",
-            -9.0,
+            -10.0,
         ),
     ];
     let answer = Script::guarded(library, &[], &["Ring the office"]).ask("How do I book a berth?");
@@ -29,7 +29,7 @@ fn steps_are_quoted_whole_across_passages_and_the_model_is_not_asked() {
 
 #[test]
 fn each_part_is_answered_by_itself_and_one_may_be_refused() {
-    let mut script = Script::guarded([passage(RAMP, -9.0), passage(BAY, -9.0)], &["17:40"], &["17:40"]);
+    let mut script = Script::guarded([passage(RAMP, -10.0), passage(BAY, -10.0)], &["17:40"], &["17:40"]);
     script.hits_for = Some(("bay 4", vec![passage(BAY, 8.0)]));
     let answer = script.ask("When does bay 4 close, and who painted the hull?");
     assert_eq!(answer.answer, "17:40\nwho painted the hull? The documents do not say.");

@@ -43,3 +43,14 @@ fn its_refusal_to_explain_stands_if_it_is_sure() {
     };
     assert_eq!([0.6, 0.99].map(completions), [2, 1]);
 }
+
+#[test]
+fn a_passage_in_other_words_is_read_for_a_short_reply_and_a_far_one_is_not() {
+    let is_read = |question, relevance| {
+        let script = Script::guarded([passage(BAY, relevance)], &["17:40"], &["17:40"]);
+        ask(&script, question);
+        !script.completions.borrow().is_empty()
+    };
+    assert!(is_read("When does bay 4 shut?", -7.0));
+    assert!(!is_read("When does bay 4 shut?", -10.0) && !is_read("Why does bay 4 shut?", -7.0));
+}

@@ -20,7 +20,7 @@ fn an_example_is_shown_what_an_answer_would_be() {
 
 #[test]
 fn a_gate_gets_ranked_candidates_and_none_for_a_summary_or_a_refusal() {
-    let script = Script::new([passage(RAMP, -9.0)], &[]);
+    let script = Script::new([passage(RAMP, -10.0)], &[]);
     let candidates = |question: &str, contexts: &[&str]| {
         let question = with_contexts(question, contexts).question;
         training::gate_candidates(&question, &Scope::default(), &script.parts(), &Call::detached()).unwrap()
@@ -32,7 +32,7 @@ fn a_gate_gets_ranked_candidates_and_none_for_a_summary_or_a_refusal() {
 
 #[test]
 fn a_labelled_row_gets_every_candidate_unless_its_question_leaves_no_room() {
-    let script = Script::new([passage(BAY, 3.0), passage(RAMP, -9.0), passage("Tea is free.", -9.0)], &[]);
+    let script = Script::new([passage(BAY, 3.0), passage(RAMP, -10.0), passage("Tea is free.", -10.0)], &[]);
     let candidates = |question: &str| {
         let question = request(question).question;
         training::candidates(&question, &Scope::default(), &Bytes, &script.parts(), &Call::detached()).unwrap()
@@ -62,7 +62,7 @@ fn a_task_has_the_very_prompt_that_serving_sends() {
 
 #[test]
 fn there_is_no_task_where_the_model_is_not_asked() {
-    let script = Script::guarded([passage(RAMP, -9.0)], &[], &[]);
+    let script = Script::guarded([passage(RAMP, -10.0)], &[], &[]);
     for question in ["When does bay 4 close?", "Hello"] {
         let task = task::of(&request(question).question, &Scope::default(), &script.parts(), &Call::detached());
         assert_eq!(task.unwrap(), None);

@@ -17,7 +17,6 @@ use super::feedback::{self, Unlabelled};
 use super::lessons::{Fact, Topic};
 use super::orders::{Assemble, HoldOut};
 use super::parts::Parts;
-use super::scoping::scope_ambiguous;
 use super::served::{self, Served};
 use super::split::Split;
 use super::variants::Variants;
@@ -36,8 +35,7 @@ const REHEARSED: f64 = 0.35;
 /// A dataset that has only the held-out questions.
 pub fn hold_out(order: &HoldOut, parts: &Parts, call: &Call) -> Result<Dataset> {
     let pool = parts.records.pool()?;
-    let Split { mut gate, rated, .. } = Split::new(&pool, &order.excluded, parts)?;
-    scope_ambiguous(&mut gate, parts, call)?;
+    let Split { gate, rated, .. } = Split::new(&pool, &order.excluded, parts, call)?;
     let curation = Curation { doubtful: pool.doubtful(), rated: rated.len(), ..order.written.clone() };
     let mut dataset = Dataset { gate, curation: Some(curation), ..Dataset::default() };
     dataset.counts.held_out = dataset.gate.len();
@@ -47,7 +45,7 @@ pub fn hold_out(order: &HoldOut, parts: &Parts, call: &Call) -> Result<Dataset> 
 pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset> {
     let encoder = ExampleEncoder::load(Modality::Text, parts, call)?;
     let pool = parts.records.pool()?;
-    let split = Split::new(&pool, &order.excluded, parts)?;
+    let split = Split::new(&pool, &order.excluded, parts, call)?;
     let mut random = parts.random("lessons", order.newest_learned as u64);
 
     let mut assembly = Assembly {
@@ -81,8 +79,6 @@ pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset>
     dataset.counts.held_out = split.gate.len() + split.validation.len();
     dataset.gate = split.gate;
     dataset.validation = split.validation;
-    scope_ambiguous(&mut dataset.gate, parts, call)?;
-    scope_ambiguous(&mut dataset.validation, parts, call)?;
     dataset.curation = Some(report);
     dataset.newest_example = pool.examples.last().map_or(0, |one| one.stored.id);
     Ok(dataset)

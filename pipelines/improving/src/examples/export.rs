@@ -11,14 +11,11 @@ use super::holdout::Side;
 use super::orders::Exported;
 use super::parts::Parts;
 use super::pool::Pool;
-use super::scoping::scope_ambiguous;
 use super::split::Split;
 
 pub fn export(parts: &Parts, call: &Call) -> Result<Vec<Exported>> {
     let pool = parts.records.pool()?;
-    let mut split = Split::new(&pool, &[], parts)?;
-    scope_ambiguous(&mut split.gate, parts, call)?;
-    scope_ambiguous(&mut split.validation, parts, call)?;
+    let split = Split::new(&pool, &[], parts, call)?;
     let mut rows = lesson_rows(&split, parts, call)?;
     for rated in split.rated.iter().filter(|rated| rated.liked.is_some() && rated.is_from_one_prompt) {
         add_training_row(&mut rows, &rated.question, &rated.whole_passages, &rated.passages[0].source);

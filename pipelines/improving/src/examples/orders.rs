@@ -35,7 +35,10 @@ impl Request for Curate {
 
 /// Fails if the library is too small, or in a language that the reader does not know.
 #[derive(Serialize, Deserialize)]
-pub struct Survey;
+pub struct Survey {
+    /// The marks of questions that no example may resemble.
+    pub excluded: Vec<String>,
+}
 
 impl Request for Survey {
     type Reply = Surveyed;

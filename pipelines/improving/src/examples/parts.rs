@@ -85,9 +85,6 @@ pub trait Feedback {
     /// The ratings whose passage the library still has unchanged and that `admits` lets through, newest first.
     fn current_ratings(&self, admits: &dyn Fn(&Provenance) -> Result<bool>) -> Result<Vec<Rating>>;
 
-    /// Counts the unrated questions, no further than `limit`.
-    fn unrated_count(&self, limit: usize) -> Result<usize>;
-
     /// Distinct questions that found passages and have no feedback, newest first.
     fn unrated_questions(&self, limit: usize) -> Result<Vec<Question>>;
 

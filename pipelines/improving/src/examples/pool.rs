@@ -3,6 +3,7 @@
 use ragwell_core::Passage;
 
 use super::holdout::{Side, side_of};
+use super::lessons::Fact;
 use super::quality::{Marks, Scale, Status};
 
 /// A gate that asked the same questions for ever would in the end promote luck.
@@ -50,6 +51,13 @@ pub struct StoredExample {
     pub example: WrittenExample,
     pub review: Option<Review>,
     pub gate_uses: u32,
+}
+
+impl StoredExample {
+    pub(super) fn fact(&self) -> Fact {
+        let WrittenExample { question, answer, sentence, .. } = self.example.clone();
+        Fact { id: self.id, question, answer, sentence }
+    }
 }
 
 pub struct Pooled {

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use ragwell_answering::english::proposing::of_rule;
-use ragwell_answering::text::{keys, sentences, share};
+use ragwell_answering::text::{keys, share};
 use ragwell_core::{Passage, Question, Random};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -13,7 +13,7 @@ use super::holdout::Side;
 use super::parts::Parts;
 use super::pool::Pool;
 use super::sources::sources;
-use super::variants::context;
+use super::variants::{context, other_sentences};
 
 /// The share of rules that are asked of their passage without them.
 const NEAR_MISSES: f64 = 0.25;
@@ -56,8 +56,7 @@ fn row(sentence: &str, passage: &Passage, random: &mut Random) -> Option<Questio
     let (question, is_so) = of_rule(sentence)?.choose(random)?.clone();
     let row = Question { question, source: Some(passage.source.clone()), ..Question::default() };
     let asked = keys(&row.question);
-    let mut others = sentences(&passage.text);
-    others.retain(|other| *other != sentence);
+    let others = other_sentences(passage, sentence);
     let is_silent = !others.is_empty() && others.iter().all(|other| share(&asked, &keys(other)) <= RELATED);
     if is_silent && random.random_bool(NEAR_MISSES) {
         let rest = Passage { text: others.join(" "), ..passage.clone() };

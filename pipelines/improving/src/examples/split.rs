@@ -1,13 +1,11 @@
 //! The written examples and the feedback on their sides, with nothing to train on that gives a held-out question away.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use ragwell_answering::gather::training;
 use ragwell_core::prompt::passage_tokens;
-use ragwell_core::text::holds_phrase;
-use ragwell_core::{Call, Passage, PassageId, Question, Random, Style};
+use ragwell_core::{Call, Passage, Question, Random};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -16,17 +14,15 @@ use super::feedback::{self, Rated};
 use super::holdout::{HeldOutGrams, Side, side_of};
 use super::lessons::{self, Fact, Lesson, Topic};
 use super::parts::Parts;
-use super::pool::{Pool, StoredExample, WrittenExample};
+use super::pool::{Pool, StoredExample};
+use super::quiz::{self, Taught};
 use super::rules::{Rule, rules};
-use super::variants::Variants;
 use crate::gate::LOOKS;
 
 /// The spare passages that are retrieved for a lesson, to choose its distractors from.
 const NEIGHBOURS: usize = 8;
 /// The facts that are drawn for a lesson, to choose its refusals from.
 const STRANGERS: usize = 16;
-/// The times that a way to ask a held-out fact is drawn. Writing a fact takes longer than judging several questions.
-const DRAWS: usize = 6;
 
 #[derive(Default)]
 pub struct Split {
@@ -48,15 +44,15 @@ pub struct Split {
 
 impl Split {
     /// `excluded` has the marks of questions that no example may resemble.
-    pub fn new(pool: &Pool, excluded: &[String], parts: &Parts) -> Result<Self> {
+    pub fn new(pool: &Pool, excluded: &[String], parts: &Parts, call: &Call) -> Result<Self> {
         let mut held_out = HeldOutGrams::of(excluded);
         let mut rated = feedback::rated(parts)?;
         rated.retain(|one| !held_out.overlaps(&one.question.question));
 
         // A person's example is always trained on, so here it is the held-out question that gives way.
         let taught = Taught::by(&rated);
-        let mut gate = held_out_questions(pool, Side::Gate, &taught, parts)?;
-        let mut validation = held_out_questions(pool, Side::Validation, &taught, parts)?;
+        let mut gate = quiz::questions(pool, Side::Gate, &taught, parts)?;
+        let mut validation = quiz::questions(pool, Side::Validation, &taught, parts)?;
         let mut rules = rules(pool, parts)?;
         for (side, questions, most) in
             [(Side::Gate, &mut gate, LOOKS[2]), (Side::Validation, &mut validation, LOOKS[0])]
@@ -65,6 +61,7 @@ impl Split {
             rows.retain(|row| !taught.questions.overlaps(&row.question));
             rows.truncate(most.saturating_sub(questions.len()));
             questions.extend(rows);
+            quiz::scope_ambiguous(questions, parts, call)?;
         }
         for one in gate.iter().chain(&validation) {
             held_out.insert(&one.question);
@@ -94,7 +91,7 @@ impl Split {
         if place == self.topics.len() {
             self.topics.push(Topic { passage: stored.passage.clone(), facts: Vec::new() });
         }
-        self.topics[place].facts.push(fact_of(stored));
+        self.topics[place].facts.push(stored.fact());
     }
 
     /// A lesson on one of the topics, with distractors and refusals from the training side.
@@ -149,84 +146,4 @@ impl Split {
         }
         Ok(distractors)
     }
-}
-
-/// What people's own examples teach.
-#[derive(Default)]
-struct Taught {
-    questions: HeldOutGrams,
-    /// The liked answers by the text of each passage that they were shown with, under whichever heading.
-    answers: HashMap<String, Vec<String>>,
-}
-
-impl Taught {
-    fn by(rated: &[Rated]) -> Self {
-        let mut taught = Self::default();
-        for one in rated {
-            taught.questions.insert(&one.question.question);
-            for passage in &one.passages {
-                taught.answers.entry(passage.text.clone()).or_default().extend(one.liked.clone());
-            }
-        }
-        taught
-    }
-
-    fn gives_away(&self, stored: &StoredExample) -> bool {
-        let holds_answer = |liked: &String| holds_phrase(liked, &stored.example.answer);
-        self.questions.overlaps(&stored.example.question)
-            || self.answers.get(&stored.passage.text).is_some_and(|answers| answers.iter().any(holds_answer))
-    }
-}
-
-fn fact_of(stored: &StoredExample) -> Fact {
-    let WrittenExample { question, answer, sentence, .. } = stored.example.clone();
-    Fact { id: stored.id, question, answer, sentence }
-}
-
-/// A fact always gives the same questions, so that the live adapter's answers stay cached. Every fact is asked once before
-/// any is asked in another way, and one from each passage comes first, since questions about one passage tend to go right
-/// or wrong together. Among those the newest lead, so that even a first look covers new documents.
-fn held_out_questions(pool: &Pool, side: Side, taught: &Taught, parts: &Parts) -> Result<Vec<Question>> {
-    let mut facts: HashMap<&PassageId, Vec<Fact>> = HashMap::new();
-    for one in pool.usable(side) {
-        facts.entry(&one.passage.id).or_default().push(fact_of(one));
-    }
-    let mut counts: HashMap<&PassageId, usize> = HashMap::new();
-    let mut variants = Variants::new(parts.answering.library);
-    let mut known = HashSet::new();
-    let mut ranked = Vec::new();
-    for one in pool.usable(side).filter(|one| !taught.gives_away(one)) {
-        let count = counts.entry(&one.passage.id).or_default();
-        *count += 1;
-        let mut random = parts.random("variant", one.id as u64);
-        let siblings: Vec<&Fact> = facts[&one.passage.id].iter().collect();
-        let plain = Question {
-            id: one.id.to_string(),
-            question: one.example.question.clone(),
-            answers: vec![one.example.answer.clone()],
-            style: Style::Short,
-            ..Question::default()
-        };
-        // A person who reviewed the question vouched for it as it stands.
-        let may_vary = parts.answering.settings.guards_replies() && one.review.is_none();
-        let mut drawn = Vec::new();
-        for _ in 0..if may_vary { DRAWS } else { 0 } {
-            let variant = variants.of(&fact_of(one), &one.passage, &siblings, &mut random)?;
-            drawn.push(variant.filter(|row| !taught.questions.overlaps(&row.question)).unwrap_or(plain.clone()));
-        }
-        drawn.push(plain);
-        // The gate takes each question for new evidence, so a fact gives at most its own, one other and one near-miss.
-        let mut kinds = HashSet::new();
-        drawn.retain(|row| {
-            kinds.insert((row.answers.is_empty(), !row.answers.is_empty() && row.question == one.example.question))
-        });
-        // Two facts may lead to the same question about their table or their list.
-        drawn.retain(|row| known.insert((row.question.clone(), row.answers.clone(), &one.passage.source)));
-        for (turn, question) in drawn.into_iter().enumerate() {
-            let question = Question { source: Some(one.passage.source.clone()), ..question };
-            ranked.push(((turn, *count, Reverse(one.id)), question));
-        }
-    }
-    ranked.sort_by_key(|(rank, _)| *rank);
-    Ok(ranked.into_iter().map(|(_, question)| question).collect())
 }

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use ragwell_core::{Call, NoDocuments, Question, Style};
 
-use super::holdout::Side;
-use super::orders::{Surveyed, TooLittleText};
+use super::holdout::{HeldOutGrams, Side};
+use super::orders::{Survey, Surveyed, TooLittleText};
 use super::parts::Parts;
 use super::sources::{Source, Sources, sources};
 
@@ -17,7 +17,7 @@ const WORDS_IN_A_SENTENCE: usize = 18;
 const PROBES: usize = 4;
 const PROBE_WORDS: usize = 12;
 
-pub fn survey(parts: &Parts, call: &Call) -> Result<Surveyed> {
+pub fn survey(order: &Survey, parts: &Parts, call: &Call) -> Result<Surveyed> {
     ensure!(!parts.answering.library.is_empty()?, NoDocuments::at_all());
     ensure!(
         parts.records.has_trainable_documents()?,
@@ -32,7 +32,10 @@ pub fn survey(parts: &Parts, call: &Call) -> Result<Surveyed> {
     check_size(&usable)?;
 
     let rated = parts.feedback.rating_count()?;
-    let unrated = parts.feedback.unrated_count(parts.settings.cream_prompts)?;
+    // Time is set aside for each of these, and would go unused for one that is excluded.
+    let excluded = HeldOutGrams::of(&order.excluded);
+    let asked = parts.feedback.unrated_questions(parts.settings.cream_prompts)?;
+    let unrated = asked.iter().filter(|one| !excluded.overlaps(&one.question)).count();
     Ok(Surveyed { probes: usable.iter().take(PROBES).map(probe).collect(), prompts: rated + unrated })
 }
 

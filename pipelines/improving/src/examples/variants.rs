@@ -163,10 +163,13 @@ fn false_answer(fact: &Fact, passage: &Passage, siblings: &[&Fact], random: &mut
     fitting.choose(random).map(|other| other.answer.clone())
 }
 
+pub fn other_sentences<'a>(passage: &'a Passage, sentence: &str) -> Vec<&'a str> {
+    sentences(&passage.text).into_iter().filter(|other| *other != sentence).collect()
+}
+
 /// The passage without the fact's sentence, if what remains is prose that has no word of the answer.
 fn without(fact: &Fact, passage: &Passage) -> Option<Passage> {
-    let mut others = sentences(&passage.text);
-    others.retain(|sentence| *sentence != fact.sentence);
+    let others = other_sentences(passage, &fact.sentence);
     let rest = Passage { text: others.join(" "), ..passage.clone() };
     let is_prose = !others.is_empty() && !others.iter().any(|sentence| is_row(sentence));
     (is_prose && keys(&fact.answer).is_disjoint(&keys(&rest.titled()))).then_some(rest)

@@ -8,6 +8,7 @@ use ragwell_core::{AdapterSet, Call, Modality, Question, mean};
 use super::baseline::current_pins;
 use super::state::Setup;
 use crate::budget::{self, Plan, Speeds, TooShort, Workload};
+use crate::examples::orders::Survey;
 use crate::gate;
 use crate::parts::Parts;
 use crate::scoring::Score;
@@ -16,7 +17,7 @@ const ANCHORS_TO_TIME: usize = 3;
 
 /// Fails if the library or the budget is too small. Downloads do not count against the budget.
 pub fn plan(setup: &mut Setup, parts: &Parts, call: &Call) -> Result<Plan> {
-    let survey = parts.examples.survey(call)?;
+    let survey = parts.examples.survey(Survey { excluded: setup.excluded.clone() }, call)?;
     setup.stopwatch.pause_for(|| parts.models.fetch_for_writing(call))?;
     let anchors = gate::anchors();
     let speeds = measure(&anchors[..ANCHORS_TO_TIME], &survey.probes, setup, parts, call)?;

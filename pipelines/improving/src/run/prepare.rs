@@ -12,7 +12,7 @@ use super::state::{Run, Setup, State};
 use super::turn::modality;
 use crate::budget::{self, Schedule};
 use crate::clock::Stopwatch;
-use crate::examples::orders::{Curate, Rows};
+use crate::examples::orders::{Curate, Rows, Survey};
 use crate::order::{Improve, Material};
 use crate::parts::Parts;
 use crate::stage::Stage;
@@ -98,7 +98,7 @@ fn first_state(material: Material, stages: &[Stage], setup: &mut Setup, parts: &
     match material {
         Material::Labelled { files, .. } => curate(files, stages, setup, parts, call),
         Material::Contest { adapter } => {
-            parts.examples.survey(call)?;
+            parts.examples.survey(Survey { excluded: setup.excluded.clone() }, call)?;
             setup.stopwatch.pause_for(|| parts.models.fetch_for_writing(call))?;
             Ok(State::Contesting(adapter))
         }

@@ -5,7 +5,7 @@ use ragwell_core::{Call, Fault, Modality};
 
 use super::fingerprint::is_on_figures;
 use super::fit::check_stages;
-use crate::examples::orders::{Rows, TooLittleText};
+use crate::examples::orders::{Rows, Survey, TooLittleText};
 use crate::order::Material;
 use crate::parts::{Library, Parts};
 
@@ -81,7 +81,7 @@ fn are_figures_due(parts: &Parts) -> Result<bool> {
 }
 
 fn has_too_little_text(parts: &Parts, call: &Call) -> bool {
-    parts.examples.survey(call).is_err_and(|error| error.is::<TooLittleText>())
+    parts.examples.survey(Survey { excluded: Vec::new() }, call).is_err_and(|error| error.is::<TooLittleText>())
 }
 
 /// Counts no further than a run on the figures needs.

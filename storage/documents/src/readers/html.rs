@@ -181,6 +181,7 @@ impl Page<'_, '_> {
                     }
                     b"pre" => self.blocks.push(Block::Paragraph(verbatim(element))),
                     b"figure" => self.figure(element, depth)?,
+                    b"blockquote" if is_quoted_mail(element) => self.quoted_mail(element, depth)?,
                     b"table" if holds_data(element) => self.table(element, depth)?,
                     _ => self.children(element, depth)?,
                 }
@@ -189,6 +190,19 @@ impl Page<'_, '_> {
                     self.open.marker.clear();
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Marks each line as plain mail does.
+    fn quoted_mail(&mut self, quote: ElementRef, depth: usize) -> Result<()> {
+        for block in self.inside(quote, depth)? {
+            self.blocks.push(match block {
+                Block::Paragraph(text) if text.starts_with("> ") => Block::Paragraph(text),
+                Block::Paragraph(text) => Block::Paragraph(format!("> {}", text.replace('\n', "\n> "))),
+                Block::Figure(figure) => Block::Figure(figure),
+                other => Block::Paragraph(format!("> {}", flatten(vec![other]))),
+            });
         }
         Ok(())
     }
@@ -232,6 +246,10 @@ impl Page<'_, '_> {
 
 fn numeric(element: ElementRef, attribute: &str) -> usize {
     element.attr(attribute).and_then(|value| value.trim().parse().ok()).unwrap_or(1)
+}
+
+fn is_quoted_mail(quote: ElementRef) -> bool {
+    quote.attr("type") == Some("cite") || quote.attr("class").is_some_and(|classes| classes.contains("gmail_quote"))
 }
 
 fn is_unseen(element: ElementRef) -> bool {

@@ -24,8 +24,7 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
             document.parts.push(Part { page: None, place: None, section, picture: Some(picture) });
         }
         (Err(error), _) => {
-            let reason = format!("its picture is left out: {error}");
-            document.gaps.push(Gap { page: None, reason, awaits_ocr: false });
+            document.gaps.push(Gap::new(None, format!("its picture is left out: {error}")));
         }
     }
     Ok(document)

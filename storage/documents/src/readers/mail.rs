@@ -1,88 +1,97 @@
-//! A message: who wrote to whom and when, its text, and its attachments.
+//! A message, whatever file it came from: who wrote to whom and when, its own text, what it quotes, and its attachments.
 
-use std::path::Path;
+use anyhow::Result;
+use mail_parser::DateTime;
+use ragwell_core::marks::QUOTED;
 
-use anyhow::{Context, Error, Result, ensure};
-use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
-
+use super::converted::{self, Converter};
 use super::html_pictures::Pictures;
-use super::{Origin, damaged, html};
+use super::mail_quotes::{self, Said};
+use super::{Origin, contained, html};
+use crate::figures::Gallery;
 use crate::outline::{Block, Outline, one_line};
-use crate::{Document, Format, Gap, Part, Reading};
+use crate::{Document, Reading};
 
-const MAX_DEPTH: usize = 16;
+/// In pixels. A smaller picture inside the text is a signature's logo.
+const LEAST_INLINE_SIDE: usize = 400;
 
-pub fn read(bytes: &[u8], reading: Reading, depth: usize) -> Result<Document> {
-    let parsed = MessageParser::default().parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
-    read_message(&parsed.with_context(|| damaged("it has no mail headers"))?, reading, depth)
+#[derive(Default)]
+pub struct Message {
+    pub subject: String,
+    pub from: String,
+    pub to: String,
+    pub copied_to: String,
+    pub date: Option<DateTime>,
+    pub bodies: Vec<Body>,
+    pub attachments: Vec<Attachment>,
 }
 
-fn read_message(message: &Message, reading: Reading, depth: usize) -> Result<Document> {
-    ensure!(depth <= MAX_DEPTH, "its messages nest deeper than the limit of {MAX_DEPTH}; save the inner one by itself");
-    let headers = [
-        ("From", message.from().map(people)),
-        ("To", message.to().map(people)),
-        ("Cc", message.cc().map(people)),
-        ("Date", message.date().map(|date| date.to_rfc3339())),
-    ];
-    let headers = headers.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?)));
-    let mut blocks =
-        vec![Block::Heading(0, message.subject().unwrap_or_default().into()), Block::Paragraph(headers.collect())];
-    let mut pictures = Pictures::new(None, reading);
-    // These are the plain parts if there are no others. Beside HTML, a plain part may only say to look at that.
-    for body in message.html_bodies() {
-        let text = body.text_contents().unwrap_or_default().replace("\r\n", "\n");
-        blocks.extend(if body.is_text_html() {
-            html::blocks(&text, &mut pictures)?
-        } else {
-            vec![Block::Paragraph(text)]
-        });
-    }
-    let mut document = Document { gaps: pictures.gallery.gaps, ..Outline::of(blocks) };
-    for attachment in message.attachments().filter(|attachment| !is_decoration(attachment)) {
-        let name = one_line(attachment.attachment_name().unwrap_or("without a name"));
-        let within = |place: Option<String>| {
-            format!("attachment {name}{}", place.map(|place| format!(", {place}")).unwrap_or_default())
-        };
-        let inner = read_attachment(attachment, &name, reading, depth + 1).unwrap_or_else(|error| {
-            let gap = Gap { page: None, reason: format!("{error:#}"), awaits_ocr: false };
-            Document { gaps: vec![gap], ..Document::default() }
-        });
-        (reading.tick)()?;
-        for mut table in inner.tables {
-            table.lines.iter_mut().for_each(|line| line.part += document.parts.len());
-            document.tables.push(table);
+pub enum Body {
+    Plain(String),
+    Html(String),
+    /// RTF.
+    Rich(String),
+}
+
+pub struct Attachment {
+    pub name: Option<String>,
+    pub is_in_the_text: bool,
+    pub content: Content,
+}
+
+pub enum Content {
+    File(Vec<u8>),
+    Forwarded(Result<Box<Message>>),
+}
+
+impl Message {
+    /// `said` holds what the thread's earlier messages say, and gets what this one does. Quotes of that are dropped.
+    pub fn read(self, said: &mut Said, reading: Reading, origin: Origin) -> Result<Document> {
+        let date = self.date.map(|date| date.to_rfc3339()).unwrap_or_default();
+        let headers = [("From", &self.from), ("To", &self.to), ("Cc", &self.copied_to), ("Date", &date)];
+        let headers =
+            headers.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}\n"));
+        let mut pictures = Pictures::new(None, reading);
+        let mut body = Vec::new();
+        for part in self.bodies {
+            match part {
+                Body::Html(page) => body.extend(html::blocks(&page.replace("\r\n", "\n"), &mut pictures)?),
+                Body::Rich(rich) => {
+                    let parsed = converted::parse(rich.as_bytes(), anydoc::Format::Rtf)?;
+                    body.extend(Converter::new(&parsed, None, Gallery::new(reading)).whole()?);
+                }
+                Body::Plain(text) => body.push(Block::Paragraph(text.replace("\r\n", "\n"))),
+            }
         }
-        let parts = inner.parts.into_iter().map(|part| Part { page: None, place: Some(within(part.place)), ..part });
-        document.parts.extend(parts);
-        document.gaps.extend(inner.gaps.into_iter().map(|Gap { page, reason, awaits_ocr }| {
-            let reason = format!("{}: {reason}", within(page.map(|page| format!("page {page}"))));
-            Gap { page: None, reason, awaits_ocr }
-        }));
+        let (own, quoted) = mail_quotes::split(body);
+        let mut outline = Outline::default();
+        outline.add([Block::Heading(0, self.subject), Block::Paragraph(headers.collect())]);
+        let is_new_quote = !said.has(&quoted);
+        own.iter().chain(&quoted).for_each(|block| said.add(block));
+        outline.add(own);
+        if is_new_quote {
+            outline.add_marked(QUOTED, quoted);
+        }
+        let mut document = Document { gaps: pictures.gallery.gaps, ..outline.finish() };
+        for attachment in self.attachments.into_iter().filter(|attachment| !attachment.is_decoration()) {
+            let name = one_line(attachment.name.as_deref().unwrap_or("without a name"));
+            let inner = match attachment.content {
+                Content::File(bytes) => contained::read(&name, &bytes, reading, origin),
+                Content::Forwarded(message) => {
+                    message.and_then(|message| message.read(&mut Said::default(), reading, origin.inside()?))
+                }
+            };
+            (reading.tick)()?;
+            contained::attach(&mut document, inner, &format!("attachment {name}"));
+        }
+        Ok(document)
     }
-    Ok(document)
 }
 
-fn read_attachment(attachment: &MessagePart, name: &str, reading: Reading, depth: usize) -> Result<Document> {
-    match attachment.message() {
-        Some(forwarded) => read_message(forwarded, reading, depth),
-        None => super::read(
-            attachment.contents(),
-            Format::of(Path::new(name)).map_err(Error::msg)?,
-            reading,
-            Origin::Attachment(depth),
-        ),
+impl Attachment {
+    fn is_decoration(&self) -> bool {
+        let Content::File(bytes) = &self.content else { return false };
+        self.is_in_the_text
+            && imagesize::blob_size(bytes).is_ok_and(|size| size.width.max(size.height) < LEAST_INLINE_SIDE)
     }
-}
-
-/// A small picture inside the text, such as a signature's logo.
-fn is_decoration(part: &MessagePart) -> bool {
-    part.content_id().is_some()
-        && imagesize::blob_size(part.contents()).is_ok_and(|size| size.width.max(size.height) < 400)
-}
-
-fn people(addresses: &Address) -> String {
-    let person =
-        |one: &mail_parser::Addr| [one.name(), one.address()].into_iter().flatten().collect::<Vec<_>>().join(" ");
-    addresses.iter().map(person).collect::<Vec<_>>().join(", ")
 }

@@ -1,6 +1,6 @@
 //! A PDF's pages: their text in reading order with headings, tables and figures, and OCR where text is only a picture.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow, ensure};
@@ -9,8 +9,12 @@ use hayro::hayro_syntax::Pdf;
 use hayro::kurbo::Rect;
 use pdf_inspector::{OCR_REASON_VECTOR_TEXT, PageMarkdown, PdfError, PositionFrame};
 
+use super::pdf_annotations::{self, Annotations};
 use super::pdf_pictures::{self, Ink};
-use super::{SAVE_AGAIN, damaged, encrypted, pdf_columns, pdf_figures, pdf_markdown};
+use super::{
+    SAVE_AGAIN, damaged, encrypted, hyphens, pdf_columns, pdf_figures, pdf_forms, pdf_margins, pdf_markdown,
+    pdf_mending,
+};
 use crate::figures::Gallery;
 use crate::ocr::{self, Paragraph};
 use crate::outline::{Block, Outline};
@@ -26,8 +30,10 @@ const LEAST_PICTURE: f64 = 0.03;
 const LEAST_STROKES: usize = 20;
 const WHOLE_PAGE: [f32; 4] = [-1e5, -1e5, 1e5, 1e5];
 
+#[derive(Default)]
 struct Page {
     blocks: Vec<Block>,
+    comments: Vec<Block>,
     /// In lower case.
     words: Vec<String>,
     /// Whether some of its letters are drawn as curves.
@@ -77,17 +83,30 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
     let drawing = Pdf::new(bytes.to_vec()).ok();
     let count = drawing.as_ref().map_or(0, |pdf| pdf.pages().len());
     ensure!(count <= MAX_PAGES, "it has {count} pages, and the limit is {MAX_PAGES}; split it");
+    let has_annotations = drawing.as_ref().is_some_and(pdf_annotations::are_in);
+    // Where that library cannot open the file, the other still gives the form's values, under their internal names.
+    let (mut annotations, without_form) =
+        has_annotations.then(|| pdf_annotations::read(bytes).ok()).flatten().unwrap_or_default();
+    let bytes = without_form.as_deref().unwrap_or(bytes);
     let mut pages = typed_pages(bytes).map_err(|error| match error {
         PdfError::Encrypted => encrypted(),
         other => damaged(other),
     })?;
     let drawing = drawing.filter(|_| count == pages.len() && count > 0);
-    let (cache, mut scans, mut drawn) = (InterpreterCache::new(), Vec::new(), BTreeMap::new());
+    annotations.resize_with(pages.len(), Annotations::default);
+    let cache = InterpreterCache::new();
+    let mut scans = Vec::new();
+    let mut figures = vec![Vec::new(); pages.len()];
+    let mut margins = vec![Vec::new(); pages.len()];
     let mut gallery = Gallery::new(reading);
     let mut columns: Vec<(u32, Vec<[f32; 4]>)> = Vec::new();
-    for (index, page) in pages.iter().enumerate() {
+    for ((index, page), annotations) in pages.iter_mut().enumerate().zip(annotations) {
         (reading.tick)()?;
         gallery.page = Some(index as u32 + 1);
+        page.comments = annotations.comments;
+        if annotations.has_attached_file {
+            gallery.leave_out("an attached file is left out; save it by itself, and add that");
+        }
         // Its text is read already, and is not to be lost over a drawing.
         let ink = drawing
             .as_ref()
@@ -104,15 +123,26 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
             ink => ink.and_then(Result::ok),
         };
         scans.extend(ink.as_ref().map_or(page.words.is_empty(), |ink| page.needs_ocr(ink)).then_some(index));
-        let Some(ink) = ink else { continue };
-        if page.lacks_layout {
+        let Some((ink, pdf)) = ink.zip(drawing.as_ref()) else { continue };
+        for line in ink.print.overprinted() {
+            pdf_mending::undouble_line(&mut page.blocks, &line);
+        }
+        let mut fields = annotations.fields;
+        if !fields.is_empty() {
+            fields
+                .iter_mut()
+                .for_each(|field| field.bounds = pdf_pictures::as_shown(&pdf.pages()[index], field.bounds));
+            pdf_forms::fill_in(&mut page.blocks, fields, &ink.print);
+        } else if page.lacks_layout {
             let regions = ink.lines.regions(pdf_columns::is_right_to_left(&page.words));
             if regions.len() > 1 {
                 columns.push((index as u32, regions.into_iter().map(corners).collect()));
             }
         }
+        let lines = ink.print.lines();
+        margins[index] = pdf_margins::candidates(&lines, ink.drawings.page);
         if ink.drawings.may_hold_a_figure() {
-            drawn.insert(index, ink.drawings);
+            figures[index] = ink.drawings.figures(&lines);
         }
     }
     read_by_columns(bytes, &columns, &mut pages).map_err(damaged)?;
@@ -128,18 +158,23 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         }
         scans = illegible;
     }
-    if let Some(pdf) = &drawing {
-        let mut blocks = Vec::from_iter(pages.iter_mut().map(|page| &mut page.blocks));
-        pdf_figures::insert((bytes, pdf), &drawn, &mut blocks, &mut gallery)?;
+    for (index, page) in pages.iter_mut().enumerate() {
+        pdf_margins::set_apart(&mut page.blocks, index, &margins);
     }
+    hyphens::mend(pages.iter_mut().map(|page| &mut page.blocks));
     let mut outline = Outline::default();
-    for (number, page) in (1..).zip(pages) {
+    for ((number, mut page), figures) in (1..).zip(pages).zip(figures) {
+        gallery.page = Some(number);
+        if let Some(pdf) = &drawing {
+            pdf_figures::insert(&pdf.pages()[number as usize - 1], figures, &mut page.blocks, &mut gallery)?;
+        }
         outline.turn_to(number, format!("page {number}"));
         outline.add(page.blocks);
+        outline.add(page.comments);
     }
     let gap = |&index: &usize| match (Some(index as u32 + 1), &drawing) {
         (page, Some(_)) => reading.gap(page),
-        (page, None) => Gap { page, reason: format!("it cannot be drawn for OCR; {SAVE_AGAIN}"), awaits_ocr: false },
+        (page, None) => Gap::new(page, format!("it cannot be drawn for OCR; {SAVE_AGAIN}")),
     };
     Ok(Document { gaps: scans.iter().map(gap).chain(gallery.gaps).collect(), ..outline.finish() })
 }
@@ -160,7 +195,7 @@ fn typed_pages(bytes: &[u8]) -> Result<Vec<Page>, PdfError> {
                 blocks: pdf_markdown::blocks(&markdown),
                 words: words(&markdown).collect(),
                 has_outlines,
-                lacks_layout: false,
+                ..Page::default()
             };
         }
         let regions = plain.next().into_iter().flat_map(|page| page.regions);
@@ -168,7 +203,13 @@ fn typed_pages(bytes: &[u8]) -> Result<Vec<Page>, PdfError> {
             .filter(|region| !region.needs_ocr)
             .map(|region| pdf_markdown::without_pictures(&region.text))
             .collect();
-        Page { words: words(&text).collect(), blocks: vec![Block::Paragraph(text)], has_outlines, lacks_layout: true }
+        Page {
+            words: words(&text).collect(),
+            blocks: vec![Block::Paragraph(text)],
+            has_outlines,
+            lacks_layout: true,
+            ..Page::default()
+        }
     };
     Ok(laid_out.into_iter().map(page).collect())
 }

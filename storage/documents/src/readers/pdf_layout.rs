@@ -19,6 +19,7 @@ const MAX_CAPTION_LINES: usize = 12;
 /// A longer line is prose, and no label of a drawing. In bytes, since a Chinese sign says more than a letter.
 const MAX_LABEL_BYTES: usize = 50;
 
+#[derive(Clone)]
 pub struct Line {
     pub bounds: Rect,
     pub text: String,

@@ -15,6 +15,7 @@ use image::{Rgb, RgbImage};
 
 use super::pdf_columns::Lines;
 use super::pdf_layout::Drawings;
+use super::pdf_print::Print;
 use crate::picture::{LONGEST_SIDE, MAX_MEGAPIXELS};
 
 const POINTS_PER_INCH: f32 = 72.0;
@@ -29,6 +30,7 @@ const EM: f32 = 1000.0;
 pub struct Ink {
     pub drawings: Drawings,
     pub lines: Lines,
+    pub print: Print,
     /// Each inside the one before it.
     clips: Vec<Rect>,
     /// The share of the page that pictures cover.
@@ -49,6 +51,11 @@ pub fn ink<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Ink {
     let mut context = Context::new(transform, whole, cache, page.xref(), InterpreterSettings::default());
     interpret_page(page, &mut context, &mut ink);
     ink
+}
+
+/// A box in the page's own coordinates, in points from its top left as it is shown.
+pub fn as_shown(page: &Page, bounds: Rect) -> Rect {
+    page.initial_transform(true).to_kurbo().transform_rect_bbox(bounds)
 }
 
 impl Ink {
@@ -73,10 +80,11 @@ fn em_box(glyph: &Glyph) -> Rect {
     Rect::new(0.0, 0.0, advance.unwrap_or(0.5 * EM).into(), EM.into())
 }
 
-fn character(glyph: &Glyph) -> Option<char> {
-    match glyph.as_unicode()? {
-        BfString::Char(character) => Some(character),
-        BfString::String(ligature) => ligature.chars().next(),
+fn text(glyph: &Glyph) -> String {
+    match glyph.as_unicode() {
+        Some(BfString::Char(character)) => character.into(),
+        Some(BfString::String(ligature)) => ligature,
+        None => String::new(),
     }
 }
 
@@ -94,7 +102,9 @@ impl<'a> Device<'a> for Ink {
         self.strokes += run.glyphs().len();
         for glyph in run.glyphs() {
             let bounds = (props.transform * glyph.transform()).transform_rect_bbox(em_box(glyph));
-            self.lines.add(bounds, || character(glyph));
+            let text = text(glyph);
+            self.lines.add(bounds, || text.chars().next());
+            self.print.add(bounds, text);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Spreadsheets. Hidden sheets and rows are read too, and marked.
 
+use std::collections::HashMap;
 use std::io::Cursor;
 
 use anyhow::{Result, anyhow};
@@ -8,7 +9,10 @@ use calamine::{
 };
 use ragwell_tables::{Amount, Row};
 
-use super::{damaged, encrypted, hidden_rows};
+use super::package::Package;
+use super::sheet_extras::{self, Comment};
+use super::{annotations, binary_extras, damaged, encrypted};
+use crate::figures::Gallery;
 use crate::outline::{Block, Outline};
 use crate::{Document, Reading};
 
@@ -20,8 +24,16 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         .map_err(|error| if has_password(bytes) { encrypted() } else { damaged(error) })?;
     let mut outline = Outline::default();
     let sheets = workbook.sheets_metadata().to_vec();
-    let is_xlsx = matches!(workbook, Sheets::Xlsx(_));
-    let hidden = if is_xlsx { hidden_rows::read(bytes).map_err(damaged)? } else { Default::default() };
+    let mut gallery = Gallery::new(reading);
+    let mut all_extras = match workbook {
+        Sheets::Xlsx(_) => sheet_extras::of_excel(bytes, &mut gallery)?,
+        Sheets::Ods(_) => sheet_extras::of_open_document(bytes)?,
+        Sheets::Xlsb(_) if Package::open(bytes)?.archive.file_names().any(|name| name.starts_with("xl/drawings/")) => {
+            gallery.leave_out("its comments and drawings are left out; save it as .xlsx");
+            HashMap::new()
+        }
+        _ => HashMap::new(),
+    };
     for (number, sheet) in (1..).zip(sheets).filter(|(_, sheet)| sheet.typ == SheetType::WorkSheet) {
         let cells = workbook.worksheet_range(&sheet.name).map_err(|error| {
             anyhow!(
@@ -30,7 +42,11 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
             )
         })?;
         let styles = workbook.worksheet_style(&sheet.name).map_err(damaged)?;
-        let Some((top, left)) = cells.start() else { continue };
+        let extras = all_extras.remove(&sheet.name).unwrap_or_default();
+        if cells.is_empty() && extras.drawn.is_empty() && extras.comments.is_empty() {
+            continue;
+        }
+        let (top, left) = cells.start().unwrap_or_default();
         let row = |(row, cells): (u32, &[Data])| {
             let used = cells.iter().rposition(|cell| *cell != Data::Empty).map_or(0, |last| last + 1);
             (left..).zip(&cells[..used]).map(|(column, cell)| shown(cell, &styles, (row, column))).collect()
@@ -39,19 +55,38 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         let merged = match &mut workbook {
             Sheets::Xlsx(workbook) => workbook.merge_cells_by_sheet_name(&sheet.name).map_err(damaged)?,
             Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(&sheet.name).map_err(damaged)?,
-            _ => Vec::new(),
+            _ => extras.merged,
         };
         merged.iter().for_each(|region| fill_down(&mut grid, region, (top, left)));
-        let is_hidden = |row: usize| {
-            sheet.visible != SheetVisible::Visible
-                || hidden.get(&sheet.name).is_some_and(|rows| rows.contains(&(top + row as u32)))
+        let is_hidden =
+            |row: usize| sheet.visible != SheetVisible::Visible || extras.hidden_rows.contains(&(top + row as u32));
+        let comment = |comment: &Comment| {
+            annotations::comment(&comment.author, &anchor(comment, &grid, (top, left)), &comment.text)
         };
+        let comments = Vec::from_iter(extras.comments.iter().filter_map(comment));
         outline.start(number, format!("sheet {}", sheet.name));
         outline.add([Block::Heading(1, sheet.name.clone())]);
         outline.grid(grid, &is_hidden);
+        outline.add(extras.drawn);
+        outline.add(comments);
         (reading.tick)()?;
     }
-    Ok(outline.finish())
+    gallery.gaps.extend(binary_extras::left_out(bytes));
+    Ok(Document { gaps: gallery.gaps, ..outline.finish() })
+}
+
+/// The commented cell as a reader would find it: its row's first text, its column's, and its own.
+fn anchor(comment: &Comment, grid: &[Row], corner: (u32, u32)) -> String {
+    let Some((row, column)) = comment.row.checked_sub(corner.0).zip(comment.column.checked_sub(corner.1)) else {
+        return String::new();
+    };
+    let column = column as usize;
+    let Some(cells) = grid.get(row as usize) else { return String::new() };
+    let filled = |cells: &&Row| cells.iter().filter(|cell| !cell.is_empty()).count();
+    let header = grid[..row as usize].iter().find(|cells| filled(cells) > 1).and_then(|cells| cells.get(column));
+    let first = cells.iter().take(column).find(|cell| !cell.is_empty());
+    let texts = [first, header, cells.get(column)].into_iter().flatten().filter(|text| !text.is_empty());
+    texts.map(String::as_str).collect::<Vec<_>>().join(", ")
 }
 
 /// A merged cell's text is repeated in each row that it covers, so that a row can be read alone. A number is not, since

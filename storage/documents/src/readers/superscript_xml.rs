@@ -19,17 +19,13 @@ const MAX_ANCESTORS: usize = 32;
 /// Raised text does not go on across the start of these elements.
 const BREAKS: [&[u8]; 10] = [b"p", b"h", b"line-break", b"tab", b"br", b"div", b"li", b"td", b"th", b"dd"];
 
-/// A copy of the document with a `^` before each raised number.
-pub fn marked_odt(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes))?;
+/// The offsets of the raised numbers in an ODT file's content.
+pub fn odt_powers(named_styles: &[u8], content: &[u8]) -> Vec<usize> {
     let mut styles = Styles::default();
     // The named styles come first, since the content's automatic styles overrule them.
-    for name in ["styles.xml", "content.xml"] {
-        if let Ok(part) = archive.by_name(name) {
-            styles.collect(&without_bom(part)?.xml);
-        }
-    }
-    rewrite(bytes, |name| name == "content.xml", |_, xml| powers(xml, |element, outer| styles.level(element, outer)))
+    styles.collect(named_styles);
+    styles.collect(content);
+    powers(content, |element, outer| styles.level(element, outer))
 }
 
 /// Copies an archive, with a `^` at each offset that `find` gives for a part's name and content.

@@ -90,6 +90,10 @@ impl<'a> Indexer<'a> {
         if file.arrival == Arrival::Removed || self.copy_twin(file, progress)? {
             return Ok(Outcome::Done);
         }
+        // An image has no typed text, and would be decoded twice.
+        if file.format == Format::Image && self.tesseract().is_ok() {
+            return Ok(Outcome::AwaitsOcr);
+        }
         self.read_typed_text(file, progress)
     }
 
@@ -156,6 +160,7 @@ impl<'a> Indexer<'a> {
             path: file.record.source.clone().into(),
             format: file.format,
             tesseract: tesseract.cloned(),
+            languages: self.parts.settings.ocr_languages.clone(),
             off_limits: file.off_limits.clone(),
             progress: progress.clone(),
         };

@@ -25,7 +25,7 @@ pub use add::{Add, add};
 pub use inventory::{Inventory, StoredDocument};
 pub use listing::is_readable;
 pub use parts::{Cleanup, Embedder, ImageEncoder, Models, Parse, Parser, Parts};
-pub use pictures::embed_pictures;
+pub use pictures::{embed_pictures, pictures_awaiting_download};
 pub use removal::remove;
 pub use report::{AddReport, FileProblem, Unread};
 pub use settings::{Chunks, Settings};

@@ -26,6 +26,8 @@ pub struct Parse {
     pub path: PathBuf,
     pub format: Format,
     pub tesseract: Option<Tesseract>,
+    /// `parsing.ocr_languages`, which follows `language`.
+    pub languages: String,
     /// Files and folders that a web page's pictures are not read from: other collections', and removed ones.
     pub off_limits: Vec<PathBuf>,
     /// The progress to report after each slow step.
@@ -48,6 +50,9 @@ pub trait Models {
 
     /// `None` if the image encoder is turned off.
     fn image_encoder_name(&self) -> Option<&str>;
+
+    /// Whether loading the image encoder would download it.
+    fn lacks_image_encoder(&self) -> bool;
 
     /// `None` if the image encoder is turned off.
     fn load_image_encoder(&self, call: &Call) -> Result<Option<Box<dyn ImageEncoder>>>;

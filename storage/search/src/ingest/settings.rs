@@ -30,8 +30,8 @@ impl Settings {
     /// All that decides a file's chunks, beside its bytes. The file is read again when its recipe changes.
     pub(crate) fn recipe(&self, format: Format) -> String {
         let Chunks { tokens, overlap } = self.chunks;
-        let may_need_ocr = matches!(format, Format::Pdf | Format::Image | Format::Mail);
-        let languages = if may_need_ocr { self.ocr_languages.as_str() } else { "" };
+        // They decide what OCR reads, and which encoding a text is taken to have.
+        let languages = &self.ocr_languages;
         format!("{} {format:?} {tokens} {overlap} {languages}", reader_version(format))
     }
 }
@@ -45,8 +45,11 @@ fn reader_version(format: Format) -> u32 {
         | Format::Pdf
         | Format::Html
         | Format::Word
-        | Format::Mail => 4,
-        Format::Markdown | Format::Csv | Format::Slides | Format::Sheets => 3,
-        Format::Text | Format::Json | Format::Image => 2,
+        | Format::Mail
+        | Format::Mailbox
+        | Format::Zip => 5,
+        Format::Slides | Format::Sheets => 4,
+        Format::Markdown | Format::Csv | Format::Image => 3,
+        Format::Text | Format::Json => 2,
     }
 }

@@ -243,10 +243,6 @@ impl Feedback for Harbour {
         Ok(ratings)
     }
 
-    fn unrated_count(&self, limit: usize) -> Result<usize> {
-        Ok(self.unrated.len().min(limit))
-    }
-
     fn unrated_questions(&self, limit: usize) -> Result<Vec<Question>> {
         Ok(self.unrated.iter().take(limit).cloned().collect())
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ragwell_improving::examples;
 use ragwell_improving::examples::holdout::Side;
-use ragwell_improving::examples::orders::{TooLittleText, Write};
+use ragwell_improving::examples::orders::{Survey, Surveyed, TooLittleText, Write};
 use ragwell_improving::examples::parts::Records;
 
 use super::harbour::{Harbour, TEXTS_AT_ONCE};
@@ -27,11 +27,16 @@ fn writing_stops_once_the_new_questions_take_the_rest_of_the_time_to_learn() {
     assert!((10..10 + 2 * TEXTS_AT_ONCE).contains(&to_learn), "{to_learn}");
 }
 
+fn survey(harbour: &Harbour, excluded: &[&str]) -> anyhow::Result<Surveyed> {
+    let order = Survey { excluded: excluded.iter().map(|question| question.to_string()).collect() };
+    harbour.run(|parts, call| examples::survey(&order, parts, call))
+}
+
 #[test]
 fn the_survey_turns_down_a_small_library_and_takes_a_larger_one() {
-    let error = Harbour::with_bays(20).run(examples::survey).err().unwrap();
+    let error = survey(&Harbour::with_bays(20), &[]).err().unwrap();
     assert!(error.is::<TooLittleText>(), "{error}");
-    assert_eq!(Harbour::with_bays(160).run(examples::survey).unwrap().probes.len(), 4);
+    assert_eq!(survey(&Harbour::with_bays(160), &[]).unwrap().probes.len(), 4);
 }
 
 #[test]
@@ -39,7 +44,8 @@ fn the_survey_counts_every_rating_and_as_many_unrated_questions_as_cream_takes()
     let mut harbour = Harbour::with_bays(160);
     harbour.ratings = vec![StoredRating::new(asked("Who oils the hoist?"), "Ana", true)];
     harbour.unrated = vec![asked("Who tests the winch?"); 20];
-    assert_eq!(harbour.run(examples::survey).unwrap().prompts, 1 + 8);
+    assert_eq!(survey(&harbour, &[]).unwrap().prompts, 1 + 8);
+    assert_eq!(survey(&harbour, &["Who tests the winch?"]).unwrap().prompts, 1);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use ragwell_improving::budget::Schedule;
 use ragwell_improving::clock::Clock;
 use ragwell_improving::examples::dataset::{Curation, Dataset};
 use ragwell_improving::examples::orders::{
-    Assemble, AssembleFigures, Curate, HoldOut, Surveyed, Write, WriteOnFigures,
+    Assemble, AssembleFigures, Curate, HoldOut, Survey, Surveyed, Write, WriteOnFigures,
 };
 use ragwell_improving::parts::{
     Adapters, ExampleMaker, FitCheck, Library, Model, Models, RetirementWatch, Runs, Scorer, StageOrder, Trained,
@@ -331,7 +331,7 @@ impl ExampleMaker for World {
         Ok(self.script().dataset.clone())
     }
 
-    fn survey(&self, _: &Call) -> Result<Surveyed> {
+    fn survey(&self, _: Survey, _: &Call) -> Result<Surveyed> {
         Ok(Surveyed { probes: script::questions(0, 3), prompts: self.script().dataset.prompts.len() })
     }
 

@@ -1,5 +1,11 @@
 //! Each format's reader, on files that other programs wrote.
 
+mod mail;
+mod mutations;
+mod office;
+mod plain;
+mod printed;
+
 use std::io::Write;
 use std::path::Path;
 
@@ -18,7 +24,7 @@ fn try_read(name: &str, bytes: impl AsRef<[u8]>, tesseract: Option<&Tesseract>) 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    Reading { tesseract, off_limits: &[], tick: &|| Ok(()) }.read(&path, Format::of(&path).unwrap())
+    Reading { tesseract, languages: "eng", off_limits: &[], tick: &|| Ok(()) }.read(&path, Format::of(&path).unwrap())
 }
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Document {
@@ -60,7 +66,10 @@ fn word_processors_slides_and_books_keep_their_headings() {
     let slides = read("dock.pptx", fixture("dock.pptx"));
     assert_eq!(
         parts(&slides),
-        [["slide 1", "Welcome", "Tea is at four."], ["slide 2", "Dock", &format!("{RAMP}\n\nMention the new brush.")]]
+        [
+            ["slide 1", "Welcome", "- Tea is at four."],
+            ["slide 2", "Dock", &format!("- {RAMP}\n\nMention the new brush.")]
+        ]
     );
 }
 
@@ -108,7 +117,7 @@ fn an_odt_file_marks_the_numbers_that_its_styles_raise() {
          </text:note></text:span></text:p></office:text></office:body></office:document-content>"
     );
     let file = with_parts("dock.odt", &[("styles.xml", styles.as_bytes()), ("content.xml", content.as_bytes())]);
-    assert_eq!(parts(&read("a.odt", file)), [["", "", "10^3 kg, 10^-6 m, H2O, 17, 4th bay\n\n12 berths"]]);
+    assert_eq!(parts(&read("a.odt", file)), [["", "", "10^3 kg, 10^-6 m, H2O, 17, 4th bay [1]\n\n[1] 12 berths"]]);
 }
 
 #[test]
@@ -118,7 +127,7 @@ fn an_rtf_file_marks_its_raised_numbers_but_not_its_notes() {
         r"5\super\'32\nosupersub , H{\sub 2}O, 1{\up0 7}, {\*\blob\bin8 }\super{}9, 4{\super th} ",
         r"bay{\super\chftn{\*\footnote\chftn 12 berths}}\par}"
     );
-    let expected = "10^3 kg, 10^−6 m, 2^8, 5^2, H2O, 17, 9, 4th bay\n\n12 berths";
+    let expected = "10^3 kg, 10^−6 m, 2^8, 5^2, H2O, 17, 9, 4th bay [1]\n\n[1] 12 berths";
     for name in ["a.rtf", "a.doc"] {
         assert_eq!(parts(&read(name, file)), [["", "", expected]], "{name}");
     }
@@ -163,8 +172,9 @@ fn a_book_and_a_web_page_mark_the_numbers_that_their_styles_raise() {
     for head in [format!("<style>{css}</style>"), "<link rel='stylesheet' href='text/../my%20book.css'/>".to_owned()] {
         let page = format!("<html xmlns='http://www.w3.org/1999/xhtml'><head>{head}</head>{body}</html>");
         std::fs::write(&path, &page).unwrap();
-        let document =
-            Reading { tesseract: None, off_limits: &[], tick: &|| Ok(()) }.read(&path, Format::Html).unwrap();
+        let document = Reading { tesseract: None, languages: "eng", off_limits: &[], tick: &|| Ok(()) }
+            .read(&path, Format::Html)
+            .unwrap();
         assert_eq!(parts(&document), expected, "{head}");
         let files =
             [("one.xhtml", page.as_bytes()), ("my book.css", css.as_bytes()), ("other.css", unlinked.as_bytes())];
@@ -338,7 +348,7 @@ fn a_bad_file_fails_with_its_cause_and_a_remedy() {
     let forwarded = "Subject: x\nContent-Type: message/rfc822\n\n".repeat(40) + "Subject: y\n\nText";
     assert!(read("a.eml", forwarded).gaps[0].reason.contains("nest deeper"));
     let cases: [(&str, Vec<u8>, &str); _] = [
-        ("a.txt", b"K\xfchl".into(), "save it as UTF-8"),
+        ("a.txt", b"K\0h\0l\0".into(), "save it as UTF-8"),
         ("a.pdf", fixture("locked.pdf"), "without the password"),
         ("a.xlsx", fixture("locked.xlsx"), "without the password"),
         ("a.pdf", b"<html>".into(), "save it again"),
