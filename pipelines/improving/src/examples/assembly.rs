@@ -60,7 +60,6 @@ pub fn assemble(order: &Assemble, parts: &Parts, call: &Call) -> Result<Dataset>
     assembly.add_rated(call)?;
     assembly.add_unlabelled(call)?;
     assembly.add_lessons(&mut random, call)?;
-    assembly.add_rules(&mut random, call)?;
     let Assembly { mut dataset, report, .. } = assembly;
     ensure!(
         !dataset.examples.is_empty(),
@@ -165,21 +164,6 @@ impl Assembly<'_> {
             let new = topic.facts.iter().filter(|fact| fact.id > newest_learned).count();
             self.report.new += new;
             self.report.replayed += topic.facts.len() - new;
-        }
-        Ok(())
-    }
-
-    /// Rules take the time that the lessons leave.
-    fn add_rules(&mut self, random: &mut Random, call: &Call) -> Result<()> {
-        let rules = &self.split.rules;
-        for (done, rule) in rules.iter().enumerate() {
-            if self.tokens > self.order.tokens {
-                break;
-            }
-            call.count("preparing rules", done, rules.len())?;
-            let first = self.dataset.examples.len();
-            self.add_row(&rule.row, std::slice::from_ref(&rule.passage), random, call)?;
-            self.tokens += self.parts.student.training_tokens(&self.dataset.examples[first..]);
         }
         Ok(())
     }

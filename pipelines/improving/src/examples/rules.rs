@@ -1,5 +1,6 @@
 //! Yes-or-no questions about what the documents allow, forbid and require. No model writes them, so there are enough even
-//! where the writer has little success, as with contracts.
+//! where the writer has little success, as with contracts. They are only held out: trained on, they make the model say no
+//! to people's questions.
 
 use anyhow::Result;
 use ragwell_answering::english::proposing::of_rule;
@@ -21,21 +22,21 @@ const NEAR_MISSES: f64 = 0.25;
 const RELATED: f64 = 0.5;
 
 pub struct Rule {
-    pub passage: Passage,
     pub side: Side,
     /// Its id is empty, since it is not stored.
     pub row: Question,
 }
 
-/// One question for each rule, in an order that changes whenever the gate has been used.
+/// One question for each held-out rule, in an order that changes whenever the gate has been used.
 pub fn rules(pool: &Pool, parts: &Parts) -> Result<Vec<Rule>> {
     if !parts.answering.settings.guards_replies() {
         return Ok(Vec::new());
     }
     let uses: u32 = pool.examples.iter().map(|one| one.stored.gate_uses).sum();
     let mut sources = sources(parts)?.usable;
-    // Their own order changes with every round of writing. Where a rule recurs, the held-out side keeps it.
-    sources.sort_by_cached_key(|source| (source.side == Side::Training, source.passage.titled()));
+    sources.retain(|source| source.side != Side::Training);
+    // Their own order changes with every round of writing.
+    sources.sort_by_cached_key(|source| source.passage.titled());
     let mut random = parts.random("rules", uses.into());
     let mut known = Distinct::default();
     let mut rules = Vec::new();
@@ -44,7 +45,7 @@ pub fn rules(pool: &Pool, parts: &Parts) -> Result<Vec<Rule>> {
             if let Some(row) = row(sentence, &source.passage, &mut random)
                 && known.insert(sentence)
             {
-                rules.push(Rule { passage: source.passage.clone(), side: source.side, row });
+                rules.push(Rule { side: source.side, row });
             }
         }
     }

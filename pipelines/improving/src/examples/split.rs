@@ -16,7 +16,7 @@ use super::lessons::{self, Fact, Lesson, Topic};
 use super::parts::Parts;
 use super::pool::{Pool, StoredExample};
 use super::quiz::{self, Taught};
-use super::rules::{Rule, rules};
+use super::rules::rules;
 use crate::gate::LOOKS;
 
 /// The spare passages that are retrieved for a lesson, to choose its distractors from.
@@ -30,8 +30,6 @@ pub struct Split {
     pub topics: Vec<Topic>,
     /// Each topic's index by its passage's text, so that copies under other headings are one topic.
     places: HashMap<String, usize>,
-    /// The training side's rules.
-    pub rules: Vec<Rule>,
     pub rated: Vec<Rated>,
     /// The ids of the examples that a person accepted.
     pub reviewed: HashSet<i64>,
@@ -69,9 +67,8 @@ impl Split {
         for question in parts.feedback.pinned_questions()? {
             held_out.insert(&question);
         }
-        rules.retain(|rule| !held_out.overlaps(&rule.row.question));
 
-        let mut split = Self { rules, rated, gate, validation, held_out, ..Self::default() };
+        let mut split = Self { rated, gate, validation, held_out, ..Self::default() };
         let judged: HashSet<&str> = pool.usable(Side::Gate).map(|one| one.example.sentence.as_str()).collect();
         for one in pool.usable(Side::Training) {
             if split.held_out.overlaps(&one.example.question) || judged.contains(one.example.sentence.as_str()) {

@@ -44,16 +44,15 @@ fn the_gate_asks_every_fact_once_before_it_asks_any_in_another_way() {
 }
 
 #[test]
-fn rules_are_asked_without_the_writer_and_each_on_its_passage_s_side() {
+fn held_out_rules_are_asked_without_the_writer_and_none_is_taught() {
     let mut harbour = Harbour { is_guarded: true, ..Harbour::with_questions() };
     let rule = |bay| Passage { text: format!("The crew shall not climb crane {bay}."), ..crane(bay) };
     harbour.passages.extend((200..260).map(rule));
     let dataset = harbour.assemble(Vec::new());
     let judged = Vec::from_iter(dataset.gate.iter().filter(|row| row.question.contains("climb")));
-    let taught = Vec::from_iter(dataset.examples.iter().filter(|one| one.question.contains("climb")));
     assert!(judged.len() > 5 && judged.iter().all(|row| side_of(&row.evidence[0]) == Side::Gate));
-    assert!(!taught.is_empty() && taught.iter().all(|one| side_of(&one.passages[0].text) == Side::Training));
-    assert!(taught.iter().all(|one| (text_of(&one.target) == "No") == one.question.starts_with("May")));
+    assert!(judged.iter().all(|row| (row.answers == ["no"]) == row.question.starts_with("May")));
+    assert!(dataset.examples.iter().all(|one| !one.question.contains("climb")));
 }
 
 #[test]
