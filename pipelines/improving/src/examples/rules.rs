@@ -1,6 +1,6 @@
 //! Yes-or-no questions about what the documents allow, forbid and require. No model writes them, so there are enough even
-//! where the writer has little success, as with contracts. They are only held out: trained on, they make the model say no
-//! to people's questions.
+//! where the writer has little success, as with contracts. They are only held out: a model could learn from their
+//! few patterns to say no to every "May…?".
 
 use anyhow::Result;
 use ragwell_answering::english::proposing::of_rule;

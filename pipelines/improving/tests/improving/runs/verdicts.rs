@@ -99,9 +99,9 @@ fn too_few_questions_prove_nothing() {
 #[test]
 fn each_guard_vetoes() {
     let forgetful = candidate(Skill { knows_anchors: false, ..TRAINED });
-    assert_verdict(&forgetful, Standing::Rejected, "Rejected: of 84 built-in anchor questions it got 12 right");
+    assert_verdict(&forgetful, Standing::Rejected, "Rejected: of 104 built-in anchor questions it got 14 right");
     let credulous = candidate(Skill { can_refuse: false, ..TRAINED });
-    assert_verdict(&credulous, Standing::Rejected, "Rejected: of 84 built-in anchor questions it got 72 right");
+    assert_verdict(&credulous, Standing::Rejected, "Rejected: of 104 built-in anchor questions it got 90 right");
     let worse = candidate(Skill { gate: 20, ..TRAINED }).with_skill("base", TRAINED);
     assert_verdict(&worse, Standing::Rejected, "Rejected: on held-out facts, worth changed by -120.0");
 }
