@@ -120,8 +120,9 @@ impl Cream<'_> {
         for (&sample, own_score) in zip(&distinct, own) {
             merits.push(Merit::of(&texts[sample], own_score, &texts, example, self.data.grader));
         }
-        let is_checkable = !example.checked.is_empty() || !example.target.is_empty();
-        let is_checked = self.data.reward == Reward::Worth && is_checkable;
+        // No passage can support a query, so its result is all there is to rank by.
+        let is_checked =
+            !example.checked.is_empty() || (self.data.reward == Reward::Worth && !example.target.is_empty());
         let worth = |n: usize| if is_checked { self.data.grader.worth(&texts[distinct[n]], example) } else { 0.0 };
         let mut order: Vec<usize> = (0..distinct.len()).collect();
         order.sort_by(|&a, &b| worth(a).total_cmp(&worth(b)).then(merits[a].compare(&merits[b])));
