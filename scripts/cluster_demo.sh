@@ -31,6 +31,7 @@ for _ in 1 2; do
     started=($! "${started[@]}")
 done
 
-DEMO_CONFIG=$scratch/ragwell.toml "$(dirname "$0")/demo.sh" "$@"
+here=$(dirname "$0")
+RAGWELL_CONFIG=$scratch/ragwell.toml BUDGET=${BUDGET:-15m} "$here/demo.sh" "$program" "${2:-$here/../tests/sample/docs}"
 printf '\n$ ragwell status\n'
 "$program" --config "$scratch/ragwell.toml" --data-dir "$scratch/data" status | sed -n '/^The cluster/,$p'
