@@ -21,7 +21,7 @@ PYTHON := --config tests/reference/pyproject.toml tests/reference tests/clients 
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install package demo cluster-demo starter page-types clippy lint test check-cuda gpu-bundle bundle
+.PHONY: build setup install package dist demo cluster-demo starter page-types clippy lint test check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
@@ -35,6 +35,9 @@ install: build
 
 package: build
 	packaging/debian/build.sh $(PROGRAM) dist
+
+dist: build
+	packaging/dist.sh $(PROGRAM) dist
 
 demo: build
 	scripts/demo.sh $(PROGRAM) "$$DOCS"
@@ -60,7 +63,7 @@ lint:
 	scripts/setup.sh $(TOOLS)
 	cargo fmt --all --check
 	$(MAKE) clippy
-	shellcheck .ci/run scripts/*.sh tests/released/*/*.sh packaging/*/*.sh packaging/debian/p*inst packaging/debian/p*rm
+	shellcheck .ci/run scripts/*.sh tests/released/*/*.sh packaging/*.sh packaging/*/*.sh packaging/debian/p*inst packaging/debian/p*rm
 	$(LINTERS)/bin/ruff check $(PYTHON)
 	$(LINTERS)/bin/ruff format --check $(PYTHON)
 	$(LINTERS)/bin/mypy --config-file tests/reference/pyproject.toml tests/reference tests/clients scripts

@@ -16,6 +16,9 @@ const MAX_NAME_CHARS: usize = 100;
 pub struct Scope {
     /// A file or a folder.
     pub source: Option<PathBuf>,
+    /// Several files or folders, by their whole paths. If there are any, nothing else is in the scope.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub among: Vec<PathBuf>,
     pub collection: Option<String>,
     /// The collections that the asker may see; `None` is all.
     pub allowed: Option<Vec<String>>,
@@ -34,7 +37,7 @@ pub fn collection_name(typed: &str) -> Result<String> {
 impl Scope {
     /// Whether no file, folder or collection was picked.
     pub fn is_whole(&self) -> bool {
-        self.source.is_none() && self.collection.is_none()
+        self.source.is_none() && self.among.is_empty() && self.collection.is_none()
     }
 
     /// Whether the asker may see each of these collections. `None` stands for every collection.
@@ -48,11 +51,27 @@ impl Scope {
         self.source.as_ref().map(|path| path.canonicalize().unwrap_or_else(|_| path.into()))
     }
 
+    /// The picked files and folders, one to a line, in the same order however they were given. `None` if there are none.
+    pub fn within(&self) -> Option<String> {
+        let paths = BTreeSet::from_iter(self.real_source().into_iter().chain(self.among.iter().cloned()));
+        let lines = Vec::from_iter(paths.iter().map(|path| path.to_string_lossy()));
+        (!lines.is_empty()).then(|| lines.join("\n"))
+    }
+
+    /// Picks these files and folders, by their whole paths.
+    pub fn choosing(mut self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.among = paths.into_iter().map(Into::into).collect();
+        if self.among.len() == 1 && self.source.is_none() {
+            self.source = self.among.pop();
+        }
+        self
+    }
+
     /// Empty for the whole library, and the same for each way of writing a part of it, whoever asks.
     pub fn key(&self) -> String {
         let mut key = String::new();
-        if let Some(path) = self.real_source() {
-            key += &format!("\n{}", path.display());
+        if let Some(paths) = self.within() {
+            key += &format!("\n{paths}");
         }
         if let Some(Ok(name)) = self.collection.as_deref().map(collection_name) {
             key += &format!("\n:{name}");

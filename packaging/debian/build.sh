@@ -51,6 +51,7 @@ chmod 644 "$share"/man/man1/*
 put "$here/copyright" "$doc/copyright"
 put "$checkout/configs/defaults.toml" "$doc/configs/defaults.toml"
 install -m 644 "$checkout"/{README,ARCHITECTURE,CHANGELOG}.md "$doc"
+put "$here/../gpu.conf" "$doc/examples/gpu.conf"
 put "$checkout/starters/README.md" "$doc/starters/README.md"
 install -D -m 644 -t "$doc/docs" "$checkout"/docs/*.*
 cat >"$doc/changelog" <<END

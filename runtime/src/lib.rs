@@ -29,6 +29,7 @@ pub use api::error::{Error, ErrorKind, Result};
 pub use api::evaluation::Exam;
 pub use api::feedback::Feedback;
 pub use api::handle::Ragwell;
+pub use api::originals::Page;
 pub use api::search::{Hit, Query};
 pub use api::status::Status;
 pub use api::training::{Improvement, Training};
@@ -46,6 +47,7 @@ pub use ragwell_improving::examples::dataset::{Curation, RowCounts};
 pub use ragwell_improving::{Evaluation, Outcomes, Prediction, RunReport, Stage, StageReport, Weighed};
 pub use ragwell_search::{AddReport, FileProblem, Inventory, StoredDocument, Unread};
 pub use ragwell_supervision::ActorStatus;
+pub use ragwell_team::clerk::{DocumentContents, DocumentPassage, Suggestion};
 pub use ragwell_team::notebook::Vouched;
 pub use ragwell_team::registry::{AdapterInfo, Adapters, RunStatus};
 pub use settings::Config;
@@ -61,7 +63,8 @@ pub mod admin {
     pub use crate::api::backup::{Restored, restore};
     pub use crate::api::keys::NewKey;
     pub use crate::api::models::Fetched;
-    pub use crate::api::uploads::{Upload, UploadName};
+    pub use crate::api::upkeep::Finding;
+    pub use crate::api::uploads::{Upload, UploadName, Uploaded};
 }
 
 /// Measurements of speed, of the search's quality, and of whether a machine computes the right numbers.
@@ -74,10 +77,11 @@ pub mod benchmarks {
     pub use crate::settings::{Recommendation, recommend_profile};
 }
 
-/// Past answers and past runs.
+/// Past answers, conversations and past runs.
 pub mod history {
     pub use ragwell_improving::Sample;
-    pub use ragwell_team::clerk::{Past as PastAnswer, RunInfo};
+    pub use ragwell_team::clerk::{Conversation, FrequentQuestion, Overview, Past as PastAnswer, RunInfo};
+    pub use ragwell_team::details::Details as AnswerDetails;
 
     pub use crate::api::runs::RunDetail;
 }
@@ -132,6 +136,7 @@ pub mod server {
 pub mod text {
     pub use ragwell_answering::english::follow_up::leans_back as is_follow_up;
     pub use ragwell_answering::english::style::of_answer as style_of_answer;
+    pub use ragwell_core::collection_name;
     pub use ragwell_core::prompt::is_refusal;
     pub use ragwell_core::text::one_line;
 }

@@ -1,7 +1,7 @@
 // Controls that do something, and how the person hears of the outcome.
 
 import { byId, element, fill, find, paragraph, setText } from "./dom.js";
-import { capitalised, explained } from "./words.js";
+import { explained, forThePage } from "./words.js";
 
 /** @import { Attributes, Child } from "./dom.js" */
 /** @typedef {() => unknown} Action */
@@ -63,7 +63,7 @@ export async function once(area, action) {
 /** Shows what the daemon had to say until the next action. @param {string[]} [notes] */
 export function showNotes(notes = []) {
   if (!notes.length) return;
-  const text = notes.map((note) => `${capitalised(note.split(";")[0] ?? note)}.`).join(" ");
+  const text = notes.map((note) => `${forThePage(note.split(";")[0] ?? note, false)}.`).join(" ");
   const dismiss = button("Dismiss", () => {}, { class: "plain" });
   fill(byId("problem"), paragraph("toast", element("span", { class: "grow" }, text), dismiss));
 }
@@ -82,11 +82,15 @@ export function button(label, action, attributes = {}) {
   return onPress(element("button", { type: "button", ...attributes }, label), action);
 }
 
-/** @param {string} question @param {string} effect @param {string} verb @returns {Promise<boolean>} */
-export function confirmed(question, effect, verb) {
+/**
+ * @param {string} question @param {string} effect @param {string} verb @param {Child[]} fields What else is asked.
+ * @returns {Promise<boolean>}
+ */
+export function confirmed(question, effect, verb, ...fields) {
   const dialog = find("confirmation", HTMLDialogElement);
   setText("confirmation-question", question);
   setText("confirmation-effect", effect);
+  fill(byId("confirmation-fields"), ...fields);
   const proceed = button(verb, () => dialog.close("yes"), { class: "primary" });
   fill(byId("confirmation-choices"), button("Cancel", () => dialog.close()), proceed);
   dialog.returnValue = "";

@@ -1,5 +1,7 @@
 // Requests to the daemon. A failure is an Error whose message is fit to show.
 
+import { forThePage } from "./words.js";
+
 const KEY_ITEM = "ragwell-key";
 
 export const storedKey = {
@@ -9,6 +11,20 @@ export const storedKey = {
 };
 
 export class KeyRefused extends Error {}
+
+export class Refused extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {string} path @param {Record<string, string | number | undefined>} parameters Empty ones are left out. */
+export function withQuery(path, parameters) {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== "");
+  return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
 
 /** @param {unknown} cause @returns {never} */
 function connectionLost(cause) {
@@ -30,7 +46,8 @@ async function send(method, path, body, signal) {
     throw new KeyRefused("That key is not accepted.");
   }
   const reply = await response.json().catch(() => null);
-  throw new Error(reply?.error?.message ?? `The request failed with status ${response.status}.`);
+  const message = reply?.error?.message ?? `The request failed with status ${response.status}.`;
+  throw new Refused(forThePage(message), response.status);
 }
 
 /**
@@ -64,7 +81,7 @@ export async function stream(method, path, body, signal, onMessage) {
     unfinished = lines.pop() ?? "";
     for (const line of lines.filter((line) => line.startsWith("data:"))) {
       const message = JSON.parse(line.slice("data:".length));
-      if (message.error) throw new Error(message.error.message);
+      if (message.error) throw new Error(forThePage(message.error.message));
       onMessage(message);
     }
   }

@@ -4,9 +4,13 @@ import { attempt, onPress, onSubmit } from "./actions.js";
 import { showAdapters } from "./adapters.js";
 import { KeyRefused, request, storedKey } from "./api.js";
 import { showChat } from "./chat.js";
+import { showConversations } from "./conversations.js";
+import { showDocument } from "./document.js";
 import { showDocuments } from "./documents.js";
 import { byId, find, focusHeading, setText } from "./dom.js";
 import { showHistory } from "./history.js";
+import { showOverview } from "./overview.js";
+import { showPeople } from "./people.js";
 import { showReview } from "./review.js";
 import { showRuns } from "./runs.js";
 import { capitalised, joined } from "./words.js";
@@ -14,12 +18,19 @@ import { capitalised, joined } from "./words.js";
 /** @type {Map<string, (visit: Visit) => Promise<void>>} */
 const VIEWS = new Map([
   ["chat", showChat],
+  ["conversations", showConversations],
   ["history", showHistory],
   ["documents", showDocuments],
+  ["document", showDocument],
+  ["overview", showOverview],
+  ["people", showPeople],
   ["review", showReview],
   ["runs", showRuns],
   ["adapters", showAdapters],
 ]);
+
+/** The link that stands for a view without one of its own. */
+const PARENTS = new Map([["conversations", "chat"], ["history", "chat"], ["document", "documents"]]);
 
 const keyField = find("key", HTMLInputElement);
 let leaving = new AbortController();
@@ -28,7 +39,7 @@ let leaving = new AbortController();
 function reveal(name) {
   for (const view of document.querySelectorAll("section")) view.hidden = view.id !== `${name}-view`;
   for (const link of document.querySelectorAll("nav a")) {
-    const isCurrent = link.getAttribute("href") === `#${name === "history" ? "chat" : name}`;
+    const isCurrent = link.getAttribute("href") === `#${PARENTS.get(name) ?? name}`;
     link.setAttribute("aria-current", isCurrent ? "page" : "false");
   }
   document.title = `${capitalised(name.replace("-", " "))} · ragwell`;
@@ -85,7 +96,9 @@ onSubmit(find("sign-in", HTMLFormElement), () => {
 });
 
 onPress(byId("sign-out"), () => {
-  storedKey.clear();
+  // The next person must find nothing of this one's, and a page without its links keeps nothing.
+  byId("navigation").hidden = true;
+  sessionStorage.clear();
   location.replace("/");
 });
 

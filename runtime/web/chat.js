@@ -1,50 +1,35 @@
-// The conversation.
+// The conversation. Its id is in the address, so that a reload or a bookmark opens it again.
 
-import { button, onPress } from "./actions.js";
-import { request, stream } from "./api.js";
-import { attach, attachments, dataUrl, thumbnail } from "./attachments.js";
-import { citationButton } from "./citations.js";
-import { box, byId, element, fill, find, marked, paragraph, setText } from "./dom.js";
-import { feedback } from "./feedback.js";
+import { attempt, button, notify, onPress } from "./actions.js";
+import { Refused, request, stream, withQuery } from "./api.js";
+import { acceptFiles, attach, attachments, dataUrl, isReading, thumbnail } from "./attachments.js";
+import { box, byId, fill, find, paragraph, setText } from "./dom.js";
+import { offerCollections, scope, setScope } from "./scope.js";
+import { pastTurn, presented, turn, warnings } from "./turn.js";
 import { explained } from "./words.js";
 
 const EXCHANGES_IN_VIEW = 3;
 const FOLLOW_WITHIN_PIXELS = 80;
+/** The question that was being typed or answered when the page was left. */
+const UNANSWERED_ITEM = "ragwell-question";
 
 const form = find("ask", HTMLFormElement);
 const questionField = find("question", HTMLTextAreaElement);
-const collectionChoice = find("ask-collection", HTMLSelectElement);
 
-/** @type {Schemas["Turn"][]} */
-let conversation = [];
+/** @typedef {{id: string, exchanges: {question: string, answer: string}[]}} Conversation */
+
+/** @type {Conversation | null} Null until its first question. */
+let conversation = null;
 /** @type {AbortController | null} */
 let asking = null;
+/** Whether the conversation shows a document that has been deleted. */
+let isStale = false;
+let lastQuestion = "";
+/** A question that is sent while a conversation is being opened waits for that. */
+let opening = Promise.resolve();
 
-/** @param {Answer} answer */
-function warnings({ unsupported, withheld, partial, truncated, images_read }) {
-  return [
-    unsupported.length > 0 && "The documents may not support the underlined text. Check it against the sources.",
-    withheld > 0 && "Some of what the model wrote is left out, because the documents did not bear it out.",
-    images_read > 0 && "This was read from an image, and may be misread. Look at the image yourself.",
-    partial && "Only some of the passages were read, so this may be incomplete.",
-    truncated && "The answer reached its length limit and was cut short.",
-  ].filter((warning) => warning !== false);
-}
-
-/** @param {Answer} answer */
-function presented(answer) {
-  return [
-    paragraph(answer.refused ? "answer refused" : "answer", ...marked(answer.answer, answer.unsupported)),
-    answer.read_as !== null && paragraph("quiet", `Read as: ${answer.read_as}`),
-    answer.quoted && paragraph("quiet", "Quoted from the document."),
-    answer.corrected && paragraph("quiet", "A person corrected this answer."),
-    ...warnings(answer).map((warning) => paragraph("callout warning", warning)),
-    ...answer.citations.map(citationButton),
-    answer.closest.length > 0 && element("h3", { class: "quiet" }, "Closest passages, which are not an answer"),
-    ...answer.closest.map(citationButton),
-    answer.id && feedback(answer.id, null),
-  ];
-}
+/** Over plain HTTP, a browser has no `crypto.randomUUID`. */
+const newId = () => Array.from(crypto.getRandomValues(new Uint32Array(3)), (number) => number.toString(36)).join("");
 
 /** Keeps the end of the conversation in sight, unless the person has scrolled away. @param {() => void} change */
 function following(change) {
@@ -62,10 +47,14 @@ function setAsking(controller) {
   byId("stop").hidden = controller === null;
 }
 
-/** @param {string} question @param {File[]} files @param {HTMLElement} reply */
-async function answerInto(question, files, reply) {
-  const [controller, draft] = [new AbortController(), paragraph("answer")];
-  const body = { question, history: conversation, collection: collectionChoice.value || undefined, stream: true };
+/** @param {Conversation} within @param {{question: string, files: File[]} & Scope} asked @param {HTMLElement} reply */
+async function answerInto(within, asked, reply) {
+  const { question, files, sources, collection } = asked;
+  const controller = new AbortController();
+  const draft = paragraph("answer lines");
+  const history = within.exchanges.slice(-EXCHANGES_IN_VIEW).flatMap((earlier) =>
+    [{ role: "user", content: earlier.question }, { role: "assistant", content: earlier.answer }]);
+  lastQuestion = question;
   setAsking(controller);
   setText("spoken-answer", "Looking for an answer.");
   fill(reply, draft);
@@ -78,16 +67,17 @@ async function answerInto(question, files, reply) {
       if ("text" in event) following(() => draft.append(event.text));
       if ("answer" in event) final = event.answer;
     };
-    await stream("POST", "/api/ask", { ...body, images }, controller.signal, onEvent);
+    const body = { question, history, images, sources, collection: collection ?? undefined, conversation: within.id,
+      stream: true };
+    await stream("POST", "/api/ask", body, controller.signal, onEvent);
     const answer = final;
     if (!answer) throw new Error("The answer broke off.");
-    conversation.push({ role: "user", content: question }, { role: "assistant", content: answer.answer });
-    conversation = conversation.slice(-2 * EXCHANGES_IN_VIEW);
+    within.exchanges.push({ question, answer: answer.answer });
     following(() => fill(reply, ...presented(answer)));
     setText("spoken-answer", [answer.answer, ...warnings(answer)].join(" "));
   } catch (error) {
     const [classes, words] = controller.signal.aborted ? ["quiet", "Stopped."] : ["callout bad", explained(error)];
-    const retry = button("Try again", () => asking ?? void answerInto(question, files, reply));
+    const retry = button("Try again", () => asking ?? void answerInto(within, asked, reply));
     following(() => reply.append(paragraph(classes, words), box("row", retry)));
     setText("spoken-answer", words);
   }
@@ -95,16 +85,75 @@ async function answerInto(question, files, reply) {
   setAsking(null);
 }
 
-form.addEventListener("submit", (event) => {
+/** @param {string} question @param {Scope} within */
+function ask(question, within) {
+  const reply = box("stack");
+  const files = attachments();
+  conversation ??= { id: newId(), exchanges: [] };
+  showInAddress();
+  byId("turns").append(turn(question, within, files.map(thumbnail), reply));
+  answerInto(conversation, { question, files, ...within }, reply);
+  scrollTo(0, document.documentElement.scrollHeight);
+}
+
+function showInAddress() {
+  if (!byId("chat-view").hidden) history.replaceState(null, "", conversation ? `#chat/${conversation.id}` : "#chat");
+}
+
+/** @param {string[]} [sources] */
+export function startChat(sources = []) {
+  asking?.abort();
+  conversation = null;
+  attach([]);
+  setScope({ sources, collection: sources.length ? null : scope().collection });
+  fill(byId("turns"));
+  showInAddress();
+}
+
+/** @param {string} id */
+export function forgetChat(id) {
+  if (conversation?.id === id) startChat();
+}
+
+/** @param {string} id @param {AbortSignal} signal */
+async function reopen(id, signal) {
+  if (id !== conversation?.id) startChat();
+  const isNew = !conversation;
+  if (isNew) history.replaceState(null, "", `#chat/${id}`);
+  try {
+    /** @type {Schemas["ConversationResponse"]} */
+    const { turns } = await request("GET", `/api/conversations/${encodeURIComponent(id)}`);
+    if (signal.aborted) return;
+    conversation = { id, exchanges: turns };
+    fill(byId("turns"), ...turns.map((past) => pastTurn(past)));
+    const last = turns.at(-1);
+    if (last && isNew) setScope(last.details);
+  } catch (error) {
+    // A conversation is kept from its first answer on.
+    if (!(error instanceof Refused && error.status === 404)) throw error;
+    startChat();
+  }
+}
+
+async function suggest() {
+  /** @type {Schemas["SuggestionsResponse"]} */
+  const { suggestions } = await request("GET", withQuery("/api/suggestions", { collection: scope().collection ?? "" }));
+  const offer = (/** @type {Schemas["Suggestion"]} */ { question, source }) => button(question, () => {
+    questionField.focus();
+    setScope({ sources: [source], collection: null });
+    if (!asking) ask(question, scope());
+  }, { dir: "auto" });
+  fill(byId("suggestions"), ...suggestions.map(offer));
+}
+
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const [question, reply] = [questionField.value.trim(), box("stack")];
+  await opening;
+  if (isReading()) return notify("Ask again once the file has been read.");
+  const question = questionField.value.trim();
   if (asking || !question) return;
   questionField.value = "";
-  const [heading, files] = [element("h2", { dir: "auto" }, question), attachments()];
-  const shown = files.length > 0 && box("row", ...files.map(thumbnail));
-  byId("turns").append(element("article", { class: "turn" }, heading, shown, reply));
-  answerInto(question, files, reply);
-  scrollTo(0, document.documentElement.scrollHeight);
+  ask(question, scope());
 });
 
 questionField.addEventListener("keydown", (event) => {
@@ -116,23 +165,51 @@ questionField.addEventListener("keydown", (event) => {
 
 // Stop appears where Ask was, so the second half of a double click lands on it.
 byId("stop").addEventListener("click", (event) => event.detail < 2 && asking?.abort());
-
-onPress(byId("new-chat"), () => {
-  asking?.abort();
-  conversation = [];
-  attach([]);
-  fill(byId("turns"));
-  questionField.focus();
+byId("ask-collection").addEventListener("change", () => {
+  setScope({ ...scope(), sources: [] });
+  attempt(suggest);
 });
 
-export async function showChat() {
-  scrollTo(0, document.documentElement.scrollHeight);
+onPress(byId("new-chat"), () => {
+  startChat();
   questionField.focus();
+  return suggest();
+});
+
+addEventListener("pagehide", () => {
+  const text = questionField.value || (asking ? lastQuestion : "");
+  if (text && !byId("navigation").hidden) sessionStorage.setItem(UNANSWERED_ITEM, text);
+});
+
+/** @param {Visit} visit */
+async function open({ part, signal }) {
   /** @type {Me} */
-  const { collections } = await request("GET", "/api/me");
-  const chosen = collectionChoice.value;
-  const options = collections.map((name) => new Option(name, name, false, name === chosen));
-  collectionChoice.replaceChildren(new Option("All collections", ""), ...options);
-  collectionChoice.hidden = collections.length < 2;
-  byId("library-empty").hidden = collections.length > 0;
+  const me = await request("GET", "/api/me");
+  if (signal.aborted) return;
+  offerCollections(me.collections);
+  byId("library-empty").hidden = me.collections.length > 0;
+  const id = part || conversation?.id;
+  if (id && (id !== conversation?.id || isStale)) await reopen(id, signal);
+  isStale = false;
+  showInAddress();
+  scrollTo(0, document.documentElement.scrollHeight);
+}
+
+/** Takes a document that has been deleted out of the open conversation. @param {string} source */
+export function forgetDocument(source) {
+  setScope({ ...scope(), sources: scope().sources.filter((path) => path !== source) });
+  asking?.abort();
+  isStale = true;
+}
+
+/** @param {Visit} visit */
+export async function showChat(visit) {
+  questionField.value ||= sessionStorage.getItem(UNANSWERED_ITEM) ?? "";
+  sessionStorage.removeItem(UNANSWERED_ITEM);
+  questionField.focus();
+  acceptFiles(visit.me, visit.signal);
+  const opened = open(visit);
+  opening = opened.catch(() => {});
+  await opened;
+  if (!conversation) await suggest();
 }

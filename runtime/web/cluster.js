@@ -2,7 +2,7 @@
 
 import { request } from "./api.js";
 import { badge, box, byId, element, fill, list, paragraph, setText } from "./dom.js";
-import { capitalised, counted, explained, joined, moment } from "./words.js";
+import { capitalised, counted, explained, forThePage, joined, moment } from "./words.js";
 
 const TONES = /** @type {const} */ ({ ready: "good", preparing: "", refused: "bad", failing: "warning" });
 
@@ -15,7 +15,7 @@ function workerRow({ name, roles, device, state, reason, jobs }) {
     box("grow",
       paragraph("name", name),
       paragraph("quiet", joined(device, roles.join(", "), `${counted(jobs, "job")} done`)),
-      reason && paragraph(TONES[state] ? `callout ${TONES[state]}` : "quiet", capitalised(reason))),
+      reason && paragraph(TONES[state] ? `callout ${TONES[state]}` : "quiet", forThePage(reason))),
     badge(capitalised(state), TONES[state]),
   ];
 }
@@ -23,7 +23,7 @@ function workerRow({ name, roles, device, state, reason, jobs }) {
 /** @param {SetAsideJob} job */
 function setAsideRow({ role, workers, reason, at }) {
   const facts = joined(moment(at), role, workers.length > 0 && `tried by ${workers.join(", ")}`);
-  return [box("grow", paragraph("", capitalised(reason)), paragraph("quiet", facts))];
+  return [box("grow", paragraph("", forThePage(reason)), paragraph("quiet", facts))];
 }
 
 /** @param {ClusterStatus} status */
@@ -33,9 +33,9 @@ function draw({ cluster, cluster_error, workers, set_aside }) {
   drawn = state;
   byId("cluster").hidden = cluster === null;
   setText("cluster-url", cluster ?? "");
-  setText("cluster-error", cluster_error ? `The cluster could not be asked: ${cluster_error}` : "");
+  setText("cluster-error", cluster_error ? `The cluster could not be asked. ${forThePage(cluster_error)}` : "");
   const none = !cluster_error
-    && paragraph("empty", "No worker has joined. Start one with ", element("code", {}, "ragwell worker"), ".");
+    && paragraph("empty", "No worker has joined. Whoever looks after ragwell can start one.");
   fill(byId("worker-list"), workers.length ? list("Workers", workers.map(workerRow)) : none);
   const setAside = [
     element("h3", {}, "Jobs set aside"),

@@ -2,9 +2,11 @@
 
 import { attempt, button, confirmed, notify, onPress, showNotes } from "./actions.js";
 import { request } from "./api.js";
+import { forgetDocument } from "./chat.js";
 import { badge, box, byId, element, fill, find, list, paragraph, setText } from "./dom.js";
+import { addressOf } from "./originals.js";
 import { acceptUploads } from "./uploads.js";
-import { counted, fileName, joined } from "./words.js";
+import { counted, fileName, forThePage, joined } from "./words.js";
 
 const ROWS_AT_ONCE = 100;
 const filter = find("filter", HTMLInputElement);
@@ -14,7 +16,7 @@ let documents = [];
 let isAdmin = false;
 
 /** Tells apart files of one name. @param {LibraryDocument} one */
-const origin = ({ source, uploaded }) => (uploaded ? "uploaded" : `${source.split("/").at(-2)}/`);
+const origin = ({ folders, uploaded }) => joined(uploaded && "uploaded", folders.map((name) => `${name}/`).join(""));
 
 /** @param {string} source @param {string} fate Of the file itself. */
 async function remove(source, fate) {
@@ -23,6 +25,7 @@ async function remove(source, fate) {
   if (!(await confirmed(`Delete ${fileName(source)}?`, effect, "Delete"))) return;
   /** @type {Schemas["Removed"]} */
   const { notes } = await request("DELETE", `/api/documents?${new URLSearchParams({ source })}`);
+  forgetDocument(source);
   await refresh();
   notify(`Deleted ${fileName(source)}.`);
   showNotes(notes);
@@ -33,7 +36,9 @@ function documentRow(one) {
   const name = fileName(one.source);
   const fate = one.uploaded ? "The uploaded file is deleted." : "The file stays in its folder.";
   return [
-    box("grow", paragraph("name", name), paragraph("quiet", joined(origin(one), counted(one.chunks, "passage")))),
+    box("grow",
+      element("a", { class: "name", href: addressOf(one.source), dir: "auto" }, name),
+      paragraph("quiet", joined(origin(one), counted(one.chunks, "passage")))),
     badge(one.collection),
     isAdmin && button("Delete", () => remove(one.source, fate), { class: "plain", "aria-label": `Delete ${name}` }),
   ];
@@ -53,12 +58,14 @@ function drawDocuments(limit) {
 
 /** @param {string} heading @param {Trouble[]} troubles @param {boolean} [canBeDeleted] */
 function troubleList(heading, troubles, canBeDeleted) {
-  const rows = troubles.map(({ path, page, reason }) => [
-    box("grow", paragraph("name", joined(fileName(path), page ? `page ${page}` : "")), paragraph("quiet", reason)),
+  const rows = troubles.slice(0, ROWS_AT_ONCE).map(({ path, page, reason }) => [
+    box("grow", paragraph("name", joined(fileName(path), page ? `page ${page}` : "")),
+      paragraph("quiet", forThePage(reason))),
     canBeDeleted && button("Delete", () => remove(path, ""),
       { class: "plain", "aria-label": `Delete ${fileName(path)}` }),
   ]);
-  return rows.length ? [element("h2", {}, heading), list(heading, rows)] : [];
+  const rest = troubles.length > rows.length && paragraph("quiet", `And ${troubles.length - rows.length} more.`);
+  return rows.length ? [element("h2", {}, heading), list(heading, rows), rest] : [];
 }
 
 /** @param {Collection} collection */

@@ -3,6 +3,9 @@
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number>} Attributes */
 
+/** @type {WeakMap<HTMLElement, Map<string, HTMLElement>>} */
+const drawnItems = new WeakMap();
+
 /** @param {Child[]} children */
 const present = (children) => /** @type {(Node | string)[]} */ (children.filter(Boolean));
 
@@ -86,10 +89,24 @@ export function focusHeading() {
  */
 export function fill(parent, ...children) {
   const controls = () => [...parent.querySelectorAll("a, button, input, summary")];
-  const place = controls().findIndex((control) => control === document.activeElement);
+  const focused = document.activeElement;
+  const place = controls().findIndex((control) => control === focused);
   parent.replaceChildren(...present(children));
+  if (focused instanceof HTMLElement && parent.contains(focused)) return focused.focus({ preventScroll: true });
   if (place < 0) return;
   const successor = controls()[place] ?? controls().at(-1);
   if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   else focusHeading();
+}
+
+/**
+ * Draws a list anew, but keeps the element of each item that has not changed, with whatever has been typed into it.
+ * @template Item
+ * @param {HTMLElement} parent @param {Item[]} items @param {(item: Item) => HTMLElement} draw @param {Child} whenEmpty
+ */
+export function redraw(parent, items, draw, whenEmpty) {
+  const before = drawnItems.get(parent);
+  const now = new Map(items.map((item) => [JSON.stringify(item), before?.get(JSON.stringify(item)) ?? draw(item)]));
+  drawnItems.set(parent, now);
+  fill(parent, ...now.values(), !items.length && whenEmpty);
 }

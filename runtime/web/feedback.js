@@ -1,55 +1,69 @@
 // Thumbs and corrections for one answer.
 
-import { button, onSubmit } from "./actions.js";
+import { button, confirmed } from "./actions.js";
 import { request } from "./api.js";
-import { box, element, shape } from "./dom.js";
+import { box, element, fill, paragraph, shape } from "./dom.js";
+import { textForm } from "./forms.js";
 
 const THUMB = "M3 11h4v9H3zM7 11l4-8c1.7 0 2.5 1.2 2.5 2.6L13 9h5.8a2 2 0 0 1 2 2.4l-1.3 7a2 2 0 0 1-2 1.6H7";
 
-/** @param {string} answerId @param {Rating} rating */
-export function feedback(answerId, rating) {
+/** @param {string} answerId @param {Pick<PastAnswer, "rating" | "correction" | "proposal">} given */
+export function feedback(answerId, { rating, correction, proposal }) {
   const outcome = element("span", { class: "quiet", role: "status" });
   const thumbs = { up: thumb("up", "Good answer"), down: thumb("down", "Bad answer") };
-  const correct = button("Correct it", () => showForm(form.hidden), { class: "plain", "aria-expanded": "false" });
-  const text = element("textarea", { rows: 2, required: "", dir: "auto" });
-  const form = element("form", { class: "stack", hidden: "" },
-    element("label", {}, "The right answer", text),
-    box("row", element("button", { class: "primary" }, "Send correction"), button("Cancel", () => showForm(false))));
+  const corrected = box("stack");
+  const wording = { open: "Correct it", label: "The right answer", save: "Send correction" };
+  const { control, form } = textForm(wording, proposal ?? correction ?? "", correct);
 
   /** @param {"up" | "down"} side @param {string} label */
   function thumb(side, label) {
     const icon = shape("svg", { class: `thumb ${side}`, viewBox: "0 0 24 24" }, shape("path", { d: THUMB }));
     const attributes = { class: "plain", title: label, "aria-label": label, "aria-pressed": String(rating === side) };
     return button(icon, async () => {
-      await rate(rating === side ? null : side);
+      await send(rating === side ? "clear" : side);
       outcome.textContent = rating ? "Thank you." : "Rating withdrawn.";
     }, attributes);
   }
 
-  /** @param {Rating} next @param {string} [correction] */
-  async function rate(next, correction) {
-    const body = { answer_id: answerId, rating: next ?? "clear", correction };
+  /** @param {Schemas["Rating"]} next @param {string} [text] */
+  async function send(next, text) {
     /** @type {Schemas["FeedbackResponse"]} */
-    const reply = await request("POST", "/api/feedback", body);
-    rating = next;
-    for (const [side, control] of Object.entries(thumbs)) control.setAttribute("aria-pressed", String(side === rating));
+    const reply = await request("POST", "/api/feedback", { answer_id: answerId, rating: next, correction: text });
+    rating = next === "up" || next === "down" ? next : null;
+    for (const [side, one] of Object.entries(thumbs)) one.setAttribute("aria-pressed", String(side === rating));
     return reply;
   }
 
-  /** @param {boolean} isShown */
-  function showForm(isShown) {
-    form.hidden = !isShown;
-    correct.setAttribute("aria-expanded", String(isShown));
-    (isShown ? text : correct).focus();
-    if (isShown) form.scrollIntoView({ block: "nearest" });
-  }
-
-  onSubmit(form, async () => {
-    const { pending } = await rate("down", text.value.trim());
-    showForm(false);
+  /** @param {string} text */
+  async function correct(text) {
+    const { pending } = await send("down", text);
+    showCorrection(text, pending);
     outcome.textContent = pending
       ? "Sent. Your correction waits for an admin."
-      : "Saved. This question gets your answer from now on.";
-  });
-  return box("stack", box("row feedback", thumbs.up, thumbs.down, correct, outcome), form);
+      : "Saved. Those who may read its source get your answer when they ask the same, of the same documents.";
+  }
+
+  async function withdraw() {
+    if (!(await confirmed("Withdraw this correction?", "The question gets the model's answer again.", "Withdraw"))) {
+      return;
+    }
+    await send("withdraw");
+    control.focus();
+    showCorrection(null, false);
+    outcome.textContent = "Correction withdrawn.";
+  }
+
+  /** @param {string | null} text @param {boolean} isPending */
+  function showCorrection(text, isPending) {
+    // A reader takes back what still waits, and an admin what is in force.
+    const mayWithdraw = isPending === document.body.classList.contains("reader");
+    control.textContent = text ? "Edit correction" : wording.open;
+    fill(corrected, text && box("row correction",
+      box("grow", paragraph("quiet", isPending ? "Correction, waiting for an admin" : "Correction"),
+        paragraph("lines", text)),
+      mayWithdraw && button("Withdraw correction", withdraw, { class: "plain" })));
+  }
+
+  showCorrection(proposal ?? correction, proposal !== null);
+  return box("stack", corrected, box("row feedback", thumbs.up, thumbs.down, control, outcome), form);
 }

@@ -2,31 +2,24 @@
 
 import { confirmed, notify, onPress } from "./actions.js";
 import { request } from "./api.js";
-import { citationButton } from "./citations.js";
-import { byId, element, fill, paragraph } from "./dom.js";
-import { feedback } from "./feedback.js";
+import { startChat } from "./chat.js";
+import { byId, paragraph, redraw } from "./dom.js";
+import { pastTurn } from "./turn.js";
 import { counted, joined, moment } from "./words.js";
-
-/** @param {PastAnswer} past */
-function turn({ id, question, answer, citations, asked_at, asker, rating }) {
-  return element("article", { class: "turn" },
-    element("div", {}, element("h2", { dir: "auto" }, question), paragraph("quiet", joined(moment(asked_at), asker))),
-    paragraph("answer", answer),
-    ...citations.map(citationButton),
-    feedback(id, rating));
-}
 
 export async function showHistory() {
   /** @type {Schemas["HistoryResponse"]} */
   const { answers } = await request("GET", "/api/history?limit=100");
-  fill(byId("past-turns"), ...answers.map(turn), !answers.length && paragraph("empty", "Nothing has been asked yet."));
+  const draw = (/** @type {PastAnswer} */ past) => pastTurn(past, joined(moment(past.asked_at), past.asker));
+  redraw(byId("past-turns"), answers, draw, paragraph("empty", "Nothing has been asked yet."));
 }
 
 onPress(byId("clear-history"), async () => {
-  const effect = "Your questions and their answers are deleted, except those that have a rating.";
+  const effect = "Your conversations, questions and answers are deleted, except the answers that have a rating.";
   if (!(await confirmed("Clear your history?", effect, "Clear"))) return;
   /** @type {Schemas["HistoryCleared"]} */
   const { deleted } = await request("DELETE", "/api/history");
+  startChat();
   await showHistory();
   notify(`Deleted ${counted(deleted, "answer")}.`);
 });

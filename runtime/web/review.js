@@ -1,58 +1,25 @@
-// An admin's verdicts on readers' corrections and on written examples.
+// An admin's verdicts on written examples.
 
-import { button, confirmed, notify, once, onSubmit } from "./actions.js";
+import { button, notify, once, onSubmit } from "./actions.js";
 import { request } from "./api.js";
-import { badge, box, byId, element, fill, list, marked, paragraph, terms } from "./dom.js";
-import { capitalised, counted, fileName, joined } from "./words.js";
+import { showCorrections } from "./corrections.js";
+import { box, byId, element, fill, marked, paragraph } from "./dom.js";
+import { capitalised, fileName, joined } from "./words.js";
 
 const PAGE = 20;
 /** @type {ExampleStatus[]} */
 const STATUSES = ["doubtful", "accepted", "rejected"];
 
+/** @type {Map<string, HTMLElement>} */
+const madeCards = new Map();
 /** @type {{status: ExampleStatus, offset: number}} */
 let shown = { status: "doubtful", offset: 0 };
 
-/** @param {PendingCorrection} pending */
-function pendingCard({ id, question, answer, correction, asker }) {
-  const decide = (/** @type {"approve" | "reject"} */ verdict) => () => once(byId("corrections"), async () => {
-    await request("POST", `/api/corrections/${id}/${verdict}`);
-    await refreshCorrections();
-    notify(verdict === "approve" ? "Correction approved." : "Correction rejected.");
-  });
-  return element("article", { class: "card stack" },
-    element("h3", { dir: "auto" }, question),
-    terms([["ragwell said", answer], [`${asker ?? "A reader"} says`, correction]]),
-    box("row", button("Approve", decide("approve"), { class: "primary" }), button("Reject", decide("reject"))));
-}
-
-/** @param {Correction} correction */
-async function withdraw({ id, question }) {
-  const effect = `“${question}” gets the model's answer again.`;
-  if (!(await confirmed("Withdraw this correction?", effect, "Withdraw"))) return;
-  await request("POST", "/api/feedback", { answer_id: id, rating: "withdraw" });
-  await refreshCorrections();
-  notify("Correction withdrawn.");
-}
-
-async function refreshCorrections() {
-  /** @type {Schemas["CorrectionsResponse"]} */
-  const { corrections, pending } = await request("GET", "/api/corrections");
-  const rows = corrections.map((one) => [
-    box("grow", paragraph("name", one.question), paragraph("", one.answer)),
-    one.flagged && badge(one.set_aside ? "File has gone" : "Passage changed", "warning"),
-    button("Withdraw", () => withdraw(one), { class: "plain", "aria-label": `Withdraw: ${one.question}` }),
-  ]);
-  fill(byId("corrections"),
-    ...pending.map(pendingCard),
-    !pending.length && paragraph("empty", "No correction is waiting."),
-    rows.length > 0 && element("details", {},
-      element("summary", {}, counted(rows.length, "saved correction")), list("Saved corrections", rows)));
-}
-
 /** @param {Example} example @param {"accept" | "reject"} verdict @param {{question?: string, answer?: string}} [fix] */
-function judge({ id }, verdict, fix) {
+function judge(example, verdict, fix) {
   return once(byId("examples"), async () => {
-    await request("POST", `/api/examples/${id}`, { verdict, ...fix });
+    await request("POST", `/api/examples/${example.id}`, { verdict, ...fix });
+    madeCards.delete(JSON.stringify(example));
     await showExamples(shown.status, shown.offset);
     notify(fix ? "Example fixed." : `Example ${verdict}ed.`);
   });
@@ -86,6 +53,14 @@ function exampleCard(example) {
   return card;
 }
 
+/** A card keeps its half-typed fix while another page is shown. @param {Example} example */
+function cardOf(example) {
+  const key = JSON.stringify(example);
+  const card = madeCards.get(key) ?? exampleCard(example);
+  madeCards.set(key, card);
+  return card;
+}
+
 /** @param {ExampleStatus} status @param {number} offset @returns {Promise<void>} */
 async function showExamples(status, offset) {
   /** @type {Schemas["ExamplesResponse"]} */
@@ -100,7 +75,7 @@ async function showExamples(status, offset) {
   fill(byId("example-statuses"), ...STATUSES.map((one) =>
     button(`${capitalised(one)} ${page[one]}`, () => showExamples(one, 0), { "aria-pressed": `${one === status}` })));
   fill(byId("examples"),
-    ...page.examples.map(exampleCard),
+    ...page.examples.map(cardOf),
     !page.examples.length && paragraph("empty", emptiness),
     page[status] > PAGE && box("row",
       paragraph("quiet grow", `${offset + 1} to ${offset + page.examples.length} of ${page[status]}`),
@@ -109,5 +84,5 @@ async function showExamples(status, offset) {
 }
 
 export async function showReview() {
-  await Promise.all([refreshCorrections(), showExamples(shown.status, shown.offset)]);
+  await Promise.all([showCorrections(), showExamples(shown.status, shown.offset)]);
 }

@@ -5,7 +5,7 @@ import { request, stream } from "./api.js";
 import { updateCluster } from "./cluster.js";
 import { box, byId, element, fill, find, list, paragraph, setText } from "./dom.js";
 import { outcomeBadge, runReport } from "./report.js";
-import { capitalised, duration, explained, joined, moment } from "./words.js";
+import { capitalised, duration, explained, forThePage, joined, moment } from "./words.js";
 
 // The daemon also starts runs by itself.
 const POLL_MILLISECONDS = 3000;
@@ -20,15 +20,13 @@ function drawLive(live) {
   byId("live").hidden = live === null;
   if (losesFocus) byId(live ? "cancel-run" : "start").focus({ preventScroll: true });
   if (!live) return;
-  const { task, done, step, loss, seconds_left, notes } = live;
+  const { task, done, seconds_left, notes } = live;
   if (done === null) byId("live-progress").removeAttribute("value");
   else byId("live-progress").setAttribute("value", String(done));
   setText("live-task", capitalised(task));
-  setText("live-notes", notes.map(capitalised).join("\n"));
+  setText("live-notes", notes.map((note) => forThePage(note, false)).join("\n"));
   setText("live-figures", joined(
     done !== null && `${Math.round(100 * done)} %`,
-    step !== null && `step ${step}`,
-    loss !== null && `loss ${loss.toFixed(3)}`,
     seconds_left !== null && `about ${duration(seconds_left)} left`));
 }
 
@@ -43,8 +41,9 @@ function drawList(runs, chosen) {
   if (!runs.length) return fill(byId("run-list"), paragraph("empty", "There has been no run yet."));
   const rows = runs.map((run) => [
     box("grow",
-      element("a", { class: "name", href: `#runs/${run.id}`, "aria-current": String(run === chosen) }, run.id),
-      paragraph("quiet", joined(moment(run.started_at), rightAnswers(run)))),
+      element("a", { class: "name", href: `#runs/${run.id}`, "aria-current": String(run === chosen) },
+        moment(run.started_at)),
+      paragraph("quiet", rightAnswers(run))),
     outcomeBadge(run),
   ]);
   fill(byId("run-list"), element("h2", {}, "All runs"), list("Runs", rows));
@@ -81,8 +80,9 @@ export async function showRuns({ part, signal }) {
       const detail = isStale ? await request("GET", `/api/runs/${chosen.id}`) : null;
       if (signal.aborted || thisRefresh !== latestRefresh) return;
       drawLive(live);
-      setText("run-failure", failure && !live ? `The last run did not finish: ${failure}` : "");
-      if (detail) fill(byId("run-report"), ...runReport(detail));
+      setText("run-failure", failure && !live ? `The last run did not finish. ${forThePage(failure)}` : "");
+      const showsStatistics = byId("run-report").querySelector("details")?.open ?? false;
+      if (detail) fill(byId("run-report"), ...runReport(detail, showsStatistics));
       if (state !== drawn) drawList(runs, chosen);
       drawn = state;
       if (live && !isFollowing) follow();

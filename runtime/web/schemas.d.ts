@@ -20,6 +20,11 @@ export interface components {
         AdapterInfo: {
             /** @description The model that it was trained on. */
             base: string;
+            /**
+             * Format: int64
+             * @description When it was made or imported, in seconds since 1970.
+             */
+            created_at: number;
             /** @description A hash of its weights and its base. */
             id: string;
             /** @description Whether it came with ragwell. */
@@ -36,6 +41,8 @@ export interface components {
             retired: boolean;
             /** @description What it learned that it must not repeat, and how to go on. */
             retired_because: string | null;
+            /** @description The id of the run that made it. */
+            run: string | null;
         };
         /** @description The adapters in a data folder. */
         Adapters: {
@@ -45,6 +52,8 @@ export interface components {
             active_for_images: string | null;
             /** @description Every adapter, oldest first. */
             adapters: components["schemas"]["AdapterInfo"][];
+            /** @description What rolling back would make live: an id, `base` or `vision-base`. null if there is nothing to roll back. */
+            rollback_to: string | null;
         };
         /** @description What became of each file. */
         AddReport: {
@@ -107,6 +116,64 @@ export interface components {
             /** @description The sentences that the model wrote and that are left out, because the passages do not support them. */
             withheld: number;
         };
+        /** @description What an answer was asked of, and the warnings that came with it. */
+        AnswerDetails: {
+            /**
+             * @description The collection that the question was about.
+             * @default null
+             */
+            collection: string | null;
+            /**
+             * @description The id for feedback, if the answer was a person's correction.
+             * @default null
+             */
+            correction_id: string | null;
+            /**
+             * @description The images that the model looked at.
+             * @default 0
+             */
+            images_read: number;
+            /**
+             * @description Whether only some of the passages were read for a summary or a list.
+             * @default false
+             */
+            partial: boolean;
+            /**
+             * @description Whether the answer is a passage of the documents, word for word.
+             * @default false
+             */
+            quoted: boolean;
+            /**
+             * @description The question as it was understood, if its spelling was mended.
+             * @default null
+             */
+            read_as: string | null;
+            /**
+             * @description Whether the answer says that the documents do not hold the answer.
+             * @default false
+             */
+            refused: boolean;
+            /**
+             * @description The files and folders that the question was about. None stands for the whole library.
+             * @default []
+             */
+            sources: string[];
+            /**
+             * @description Whether the token limit cut the answer short.
+             * @default false
+             */
+            truncated: boolean;
+            /**
+             * @description The answer's sentences that the passages probably do not support.
+             * @default []
+             */
+            unsupported: string[];
+            /**
+             * @description The sentences that were left out, because the passages do not support them.
+             * @default 0
+             */
+            withheld: number;
+        };
         /** @description An event of a streamed answer. */
         AskEvent: {
             /** @description The answer's next piece. */
@@ -121,6 +188,8 @@ export interface components {
             adapter?: string | null;
             /** @description Looks only in this collection. */
             collection?: string | null;
+            /** @description Keeps the answer in the caller's conversation with this id, which the caller makes up from 1 to 64 letters, digits and hyphens. The model still sees only `history`. */
+            conversation?: string | null;
             /** @description The conversation so far, oldest first. */
             history?: components["schemas"]["Turn"][];
             /**
@@ -132,6 +201,11 @@ export interface components {
             question: string;
             /** @description Looks only in this file or folder of the library. */
             source?: string | null;
+            /**
+             * @description Looks only in these files and folders of the library, by their whole paths.
+             * @default []
+             */
+            sources?: string[];
             /**
              * @description Replies with server-sent events.
              * @default false
@@ -262,13 +336,13 @@ export interface components {
         };
         /** @description One message of the conversation. */
         ChatMessage: {
-            /** @description What was said. */
-            content: components["schemas"]["MessageContent"];
+            /** @description What was said; null where the assistant only called a tool. */
+            content?: components["schemas"]["MessageContent"] | null;
             /**
-             * @description Who spoke.
+             * @description Who spoke. A tool's result is passed over, since answers come from the documents alone.
              * @enum {string}
              */
-            role: "system" | "developer" | "user" | "assistant";
+            role: "system" | "developer" | "user" | "assistant" | "tool" | "function";
         };
         /** @description A conversation to continue. `collection`, `source` and `style` are for `ragwell` and `ragwell-sources`. */
         ChatRequest: {
@@ -402,10 +476,42 @@ export interface components {
             /** @description What a person should know, such as which adapters were retired. It is left out if there is nothing. */
             notes?: string[];
         };
+        /** @description A conversation in a list. */
+        Conversation: {
+            /** @description The id that its questions were asked with. */
+            id: string;
+            /** @description The title that it was given, or else its first question. */
+            title: string;
+            /**
+             * Format: int64
+             * @description When its last question was asked, in seconds since 1970.
+             */
+            updated_at: number;
+        };
+        /** @description A change to a conversation. */
+        ConversationRequest: {
+            /** @description Its new title, of up to 100 characters. */
+            title: string;
+        };
+        /** @description One conversation. */
+        ConversationResponse: {
+            /** @description Its questions and answers, oldest first. */
+            turns: components["schemas"]["PastAnswer"][];
+        };
+        /** @description The caller's conversations. */
+        ConversationsResponse: {
+            /** @description The conversations, latest first. */
+            conversations: components["schemas"]["Conversation"][];
+        };
         /** @description An answer that a person has vouched for: a correction or a pin. */
         Correction: {
             /** @description The right reply. */
             answer: string;
+            /**
+             * @description For a correction, the collections that a key must all see to get it; null is every collection.
+             * @default null
+             */
+            audience: string[] | null;
             /** @description Whether its passage has been edited or has gone. It has no effect until that is back, or it is given again. */
             flagged: boolean;
             /** @description For a correction, the id of the answer that it corrects. */
@@ -416,6 +522,11 @@ export interface components {
             set_aside: boolean;
             /** @description The file that it rests on. */
             source: string | null;
+            /**
+             * @description For a correction, the files and folders that the question must be asked of, if any.
+             * @default []
+             */
+            within: string[];
         };
         /** @description The corrections in effect, and those that wait. */
         CorrectionsResponse: {
@@ -457,10 +568,50 @@ export interface components {
             chunks: number;
             /** @description The collection that it is in. */
             collection: string;
+            /** @description Its folders, outermost first: below its collection's for an upload, and else from the one that holds the whole library. */
+            folders: string[];
             /** @description The file's path. */
             source: string;
             /** @description Whether it was uploaded, and so is kept in the data folder. */
             uploaded: boolean;
+        };
+        /** @description A document, with a run of its passages. */
+        DocumentContents: {
+            /** @description The collection that it is in. */
+            collection: string;
+            /**
+             * Format: int64
+             * @description When the file was last changed, in seconds since 1970.
+             */
+            modified_at: number;
+            /** @description The passages that were asked for, in reading order. */
+            passages: components["schemas"]["DocumentPassage"][];
+            /**
+             * Format: int64
+             * @description When its text was last read, in seconds since 1970.
+             */
+            read_at: number;
+            /** @description The file's path. */
+            source: string;
+            /** @description The number of all its passages. */
+            total: number;
+            /** @description The pages and attachments that were not read. */
+            unread: components["schemas"]["UnreadPage"][];
+            /** @description The paths of its versions and its own, with the one in force first. It is empty if there is no other version. */
+            versions: string[];
+        };
+        /** @description A passage of a document. */
+        DocumentPassage: {
+            /** @description The id of a figure's picture. */
+            figure: string | null;
+            /** @description The number of the page, slide or sheet, where the format has those. */
+            page: number | null;
+            /** @description The page in words, such as "slide 3". */
+            place: string | null;
+            /** @description The passage, or a figure's caption. */
+            text: string;
+            /** @description The headings above the passage. */
+            title: string;
         };
         /** @description A document as an object. */
         DocumentText: {
@@ -627,6 +778,20 @@ export interface components {
          * @enum {string}
          */
         FinishReason: "stop" | "length";
+        /** @description A question, however often it was asked. */
+        FrequentQuestion: {
+            /** @description The id of its last answer, for a correction. */
+            answer_id: string;
+            /**
+             * Format: int64
+             * @description When it was last asked, in seconds since 1970.
+             */
+            asked_at: number;
+            /** @description What was asked. */
+            question: string;
+            /** @description How often. */
+            times: number;
+        };
         /** @description The reply to a probe that passed. */
         Health: {
             /**
@@ -686,6 +851,45 @@ export interface components {
             /** @description The server's name and version. */
             serverInfo: components["schemas"]["ServerInfo"];
         };
+        /** @description A message's content in one of the two forms. */
+        InputContent: string | components["schemas"]["InputPart"][];
+        /** @description One item of the conversation. */
+        InputItem: {
+            /** @description What was said. */
+            content?: components["schemas"]["InputContent"] | null;
+            /** @description Who spoke. */
+            role?: string | null;
+        };
+        /** @description A text or an image. */
+        InputPart: {
+            /** @description The base64 data URL of an `input_image`. */
+            image_url?: string | null;
+            /** @description The text of an `input_text` or an `output_text`. */
+            text?: string | null;
+        };
+        /** @description An API key, without its secret. */
+        Key: {
+            /** @description The collections that the key may read; null is all of them. */
+            collections: string[] | null;
+            /** @description The key's name. */
+            name: string;
+            /** @description What the key may do. */
+            role: components["schemas"]["Role"];
+        };
+        /** @description What a key may do from now on. */
+        KeyRequest: {
+            /** @description The collections that a reader may read, each of which must exist; null is all of them. */
+            collections?: string[] | null;
+            /** @description The key's role. */
+            role: components["schemas"]["Role"];
+        };
+        /** @description The keys, without their secrets. */
+        KeysResponse: {
+            /** @description Every key, in name order. */
+            keys: components["schemas"]["Key"][];
+            /** @description What a person should know, such as which adapters were retired. */
+            notes: string[];
+        };
         /** @description The progress of the run in hand, which is live before it is listed. */
         Live: {
             /**
@@ -723,11 +927,11 @@ export interface components {
         /** @description The parameters of `initialize` and of `tools/call`. */
         McpParameters: {
             /**
-             * @description The tool's arguments: a `SearchRequest` or an `AskRequest`.
+             * @description The tool's arguments, as `tools/list` describes them.
              * @default null
              */
             arguments?: unknown;
-            /** @description The tool to call: `search` or `ask`. */
+            /** @description The tool to call: `search`, `ask`, `list_documents` or `read_document`. */
             name?: string;
             /** @description The version of the protocol that the client would like. */
             protocolVersion?: string;
@@ -809,6 +1013,160 @@ export interface components {
              */
             object: "list";
         };
+        /** @description A key to make. */
+        NewKeyRequest: {
+            /** @description The collections that a reader may read, each of which must exist; null is all of them. */
+            collections?: string[] | null;
+            /** @description The key's name. */
+            name: string;
+            /** @description What the key may do. */
+            role: components["schemas"]["Role"];
+        };
+        /** @description A key that has just been made. */
+        NewKeyResponse: {
+            /** @description The key as it is stored. */
+            key: components["schemas"]["Key"];
+            /** @description What a person should know, such as which adapters were retired. */
+            notes: string[];
+            /** @description What its holder sends. It cannot be shown again. */
+            secret: string;
+        };
+        /** @description An error, as Ollama gives one. */
+        OllamaError: {
+            /** @description The cause and the remedy. */
+            error: string;
+        };
+        /** @description One message. */
+        OllamaMessage: {
+            /** @description What was said. */
+            content?: string | null;
+            /** @description Image files, in base64. */
+            images?: string[] | null;
+            /** @description Who spoke. */
+            role: string;
+        };
+        /** @description A model, as Ollama describes one. */
+        OllamaModel: {
+            /** @description Always empty. */
+            details: {
+                [key: string]: unknown;
+            };
+            /** @description The name in hexadecimal, since clients tell models apart by it. */
+            digest: string;
+            /** @description The same. */
+            model: string;
+            /** @description Always the start of 1970. */
+            modified_at: string;
+            /** @description The name to send as `model`. */
+            name: string;
+            /** @description Always 0. */
+            size: number;
+        };
+        /** @description The models that answer a chat. */
+        OllamaModels: {
+            /** @description Every such model. */
+            models: components["schemas"]["OllamaModel"][];
+        };
+        /** @description As in a chat completion. */
+        OllamaOptions: {
+            /**
+             * Format: int64
+             * @description The reply's longest length; a negative number is no limit.
+             */
+            num_predict?: number | null;
+            /**
+             * Format: int64
+             * @description Makes the drawing of tokens repeatable.
+             */
+            seed?: number | null;
+            /** @description Up to 4 texts that end the reply. */
+            stop?: components["schemas"]["Texts"] | null;
+            /**
+             * Format: float
+             * @description From 0 to 2; the default is 0.
+             */
+            temperature?: number | null;
+            /**
+             * Format: float
+             * @description From 0 to 1.
+             */
+            top_p?: number | null;
+        };
+        /** @description A whole reply, or a piece of one. */
+        OllamaReply: {
+            /** @description The adapter that answered; null is the base model. */
+            adapter?: string | null;
+            /** @description The id for feedback; null for a client's own prompt, such as for a title. */
+            answer_id?: string | null;
+            /** @description The sentences of the documents that the reply matches. */
+            citations?: components["schemas"]["Citation"][];
+            /** @description With a refusal, up to three passages that came closest to the question, best first. They are not an answer. */
+            closest?: components["schemas"]["Citation"][];
+            /** @description When the piece was written, in RFC 3339. */
+            created_at: string;
+            /** @description Whether nothing follows. */
+            done: boolean;
+            /** @description Why the reply ended. */
+            done_reason?: components["schemas"]["FinishReason"];
+            /** @description The tokens that the model wrote. */
+            eval_count?: number;
+            /** @description The text, or its next piece. */
+            message: components["schemas"]["OllamaText"];
+            /** @description The model that was asked for. */
+            model: string;
+            /** @description Passages that did not fit into the prompt. */
+            passages_left_out?: number;
+            /** @description The tokens that the model was given. */
+            prompt_eval_count?: number;
+            /** @description Whether the reply is a passage of the documents, word for word. */
+            quoted?: boolean;
+            /** @description The question as it was understood, if its spelling was mended. */
+            read_as?: string | null;
+            /** @description Whether the reply says that the documents do not hold the answer. */
+            refused?: boolean;
+            /**
+             * Format: double
+             * @description The confidence that the passages bear the reply out and that it answers the question, from 0 to 1.
+             */
+            support?: number;
+            /** @description In nanoseconds. */
+            total_duration?: number;
+            /** @description Earlier messages that did not fit into the prompt. */
+            turns_left_out?: number;
+            /** @description The sentences that are left out of the reply, because the passages do not support them. */
+            withheld?: number;
+        };
+        /** @description A conversation to continue. Fields that ragwell lacks are ignored. */
+        OllamaRequest: {
+            /** @description Looks only in this collection. */
+            collection?: string | null;
+            /** @description Can only be empty. */
+            format?: unknown;
+            /** @description The conversation, oldest first. */
+            messages: components["schemas"]["OllamaMessage"][];
+            /** @description One of the models of a chat completion, with or without `:latest`. */
+            model: string;
+            /** @description How the reply is written. */
+            options?: components["schemas"]["OllamaOptions"] | null;
+            /** @description Looks only in this file or folder of the library. */
+            source?: string | null;
+            /** @description Replies with a line of JSON for each piece, unless it is false. */
+            stream?: boolean | null;
+            /** @description The form of the answer. */
+            style?: components["schemas"]["Style"] | null;
+        };
+        /** @description What the model said. */
+        OllamaText: {
+            /** @description The text. */
+            content: string;
+            /** @description Always `assistant`. */
+            role: string;
+        };
+        /** @description The server's version. */
+        OllamaVersion: {
+            /** @description ragwell's version. */
+            version: string;
+        };
         /** @description The shares of replies that are right, refused and wrong. They add up to 100. */
         OutcomeShares: {
             /** @description The number of questions. */
@@ -835,6 +1193,40 @@ export interface components {
             after: components["schemas"]["OutcomeShares"];
             /** @description Those of what was live. */
             before: components["schemas"]["OutcomeShares"];
+        };
+        /** @description Everybody's questions of the last seven days, as far as the history has them. */
+        Overview: {
+            /** @description The same for the questions that have an answer or a correction. */
+            answered: components["schemas"]["FrequentQuestion"][];
+            /** @description The number of questions. */
+            asked: number;
+            /** @description How many answers were rated as bad. */
+            disliked: number;
+            /** @description How many of them the documents did not answer. */
+            refused: number;
+            /** @description Up to 100 questions that still had no answer when they were last asked, the most frequent first. */
+            unanswered: components["schemas"]["FrequentQuestion"][];
+        };
+        /** @description A PDF's page, and where a quote stands on it. */
+        Page: {
+            /** @description The page as a JPEG file, in a base64 data URL. */
+            image: string;
+            /** @description The left, top, width and height of each line of the quote, as shares of the page. A scan has none. */
+            marks: number[][];
+            /** @description The file's number of pages. */
+            pages: number;
+        };
+        /** @description A page of a PDF. */
+        PageRequest: {
+            /** @description The page's number, from 1. */
+            page: number;
+            /**
+             * @description The text to find on it.
+             * @default
+             */
+            quote?: string;
+            /** @description The document's whole path. */
+            source: string;
         };
         /** @description A text or an image in a message. */
         Part: {
@@ -863,8 +1255,18 @@ export interface components {
             asker: string | null;
             /** @description The sentences of the documents that the reply matches. */
             citations: components["schemas"]["Citation"][];
+            /** @description For a refusal, the passages that came nearest to answering. */
+            closest: components["schemas"]["Citation"][];
+            /** @description The correction that was given for it, and is in force. */
+            correction: string | null;
+            /** @description Its scope and its warnings. */
+            details: components["schemas"]["AnswerDetails"];
             /** @description The answer's id. */
             id: string;
+            /** @description The number of the question's images that are kept. */
+            images: number;
+            /** @description The asker's correction that waits for an admin. */
+            proposal: string | null;
             /** @description What was asked. */
             question: string;
             /**
@@ -930,7 +1332,7 @@ export interface components {
          * @enum {string}
          */
         Rating: "up" | "down" | "clear" | "withdraw";
-        /** @description The reply to a decision on a proposed correction. */
+        /** @description The reply to a change that has nothing more to say. */
         Recorded: {
             /**
              * @description Always true.
@@ -979,10 +1381,116 @@ export interface components {
              */
             relevance_score: number;
         };
+        /** @description A reply, as OpenAI defines it, with ragwell's own fields beside OpenAI's. */
+        Response: {
+            /** @description The adapter that answered; null is the base model. */
+            adapter?: string | null;
+            /** @description The id for feedback; null for a client's own prompt, such as for a title. */
+            answer_id?: string | null;
+            /** @description The sentences of the documents that the reply matches. */
+            citations?: components["schemas"]["Citation"][];
+            /** @description With a refusal, up to three passages that came closest to the question, best first. They are not an answer. */
+            closest?: components["schemas"]["Citation"][];
+            /**
+             * Format: int64
+             * @description When the request arrived, in Unix seconds.
+             */
+            created_at: number;
+            /** @description Why the status is `failed`. */
+            error: unknown;
+            /** @description The response's id. */
+            id: string;
+            /** @description Why the status is `incomplete`. */
+            incomplete_details: unknown;
+            /** @description The model that was asked for. */
+            model: string;
+            /** @description Always `response`. */
+            object: string;
+            /** @description One message with one `output_text`, once the reply is finished. */
+            output: unknown[];
+            /** @description Always false. */
+            parallel_tool_calls: boolean;
+            /** @description Passages that did not fit into the prompt. */
+            passages_left_out?: number;
+            /** @description Whether the reply is a passage of the documents, word for word. */
+            quoted?: boolean;
+            /** @description The question as it was understood, if its spelling was mended. */
+            read_as?: string | null;
+            /** @description Whether the reply says that the documents do not hold the answer. */
+            refused?: boolean;
+            /** @description `completed`; `incomplete` at the token limit; and in a stream, `in_progress` or `failed`. */
+            status: string;
+            /**
+             * Format: double
+             * @description The confidence that the passages bear the reply out and that it answers the question, from 0 to 1.
+             */
+            support?: number;
+            /** @description Always `none`. */
+            tool_choice: string;
+            /** @description Always empty. */
+            tools: unknown[];
+            /** @description Earlier messages that did not fit into the prompt. */
+            turns_left_out?: number;
+            /** @description The tokens that the reply took. */
+            usage: unknown;
+            /** @description The sentences that are left out of the reply, because the passages do not support them. */
+            withheld?: number;
+        };
+        /** @description An event of a streamed response, with the fields that OpenAI gives its type. */
+        ResponseEvent: {
+            /** @description Counts the events from 0. */
+            sequence_number: number;
+            /** @description Such as `response.output_text.delta`. The last is `response.completed`, `.incomplete` or `.failed`. */
+            type: string;
+        } & {
+            [key: string]: unknown;
+        };
         /** @description The form of a reply. */
         ResponseFormat: {
             /** @description Can only be `text`. */
             type: string;
+        };
+        /** @description What the model is given. */
+        ResponseInput: string | components["schemas"]["InputItem"][];
+        /** @description A conversation to continue. Other fields that ragwell lacks are ignored. */
+        ResponseRequest: {
+            /** @description Looks only in this collection. */
+            collection?: string | null;
+            /** @description Can only be null, for the same reason. */
+            conversation?: unknown;
+            /** @description A question, or the conversation with its oldest message first. */
+            input: components["schemas"]["ResponseInput"];
+            /** @description A system message. */
+            instructions?: string | null;
+            /**
+             * Format: int64
+             * @description The reply's longest length.
+             */
+            max_output_tokens?: number | null;
+            /** @description One of the models of a chat completion. */
+            model: string;
+            /** @description Can only be null, since no response is stored. */
+            previous_response_id?: string | null;
+            /** @description Looks only in this file or folder of the library. */
+            source?: string | null;
+            /** @description Replies with server-sent events. */
+            stream?: boolean | null;
+            /** @description The form of the answer. */
+            style?: components["schemas"]["Style"] | null;
+            /**
+             * Format: float
+             * @description From 0 to 2; the default is 0.
+             */
+            temperature?: number | null;
+            /** @description Its `format` can only ask for text. */
+            text?: unknown;
+            /** @description Can only be `none` or `auto`, since the model calls no tools. */
+            tool_choice?: string | null;
+            /**
+             * Format: float
+             * @description From 0 to 1.
+             */
+            top_p?: number | null;
         };
         /** @description A person's verdict on an example. */
         ReviewRequest: {
@@ -1325,6 +1833,15 @@ export interface components {
         } & {
             [key: string]: number | null;
         };
+        /** @description A document in the library. */
+        StoredDocument: {
+            /** @description The passages that it was cut into. */
+            chunks: number;
+            /** @description The collection that it is in. */
+            collection: string;
+            /** @description The file's path. */
+            source: string;
+        };
         /** @description Options for a streamed reply. */
         StreamOptions: {
             /** @description Adds a last chunk with the counts of tokens. */
@@ -1339,6 +1856,18 @@ export interface components {
          * @enum {string}
          */
         Style: "auto" | "short" | "full";
+        /** @description A question to start with. */
+        Suggestion: {
+            /** @description What to ask. */
+            question: string;
+            /** @description The path of the document that answers it. */
+            source: string;
+        };
+        /** @description Questions to start with. */
+        SuggestionsResponse: {
+            /** @description Up to four questions. */
+            suggestions: components["schemas"]["Suggestion"][];
+        };
         /** @description A text in a tool's result. */
         TextContent: {
             /** @description The text itself. */
@@ -1354,7 +1883,12 @@ export interface components {
         /** @description The tools have no optional features. */
         ToolOptions: Record<string, never>;
         /** @description What a tool found. */
-        ToolOutput: components["schemas"]["SearchResponse"] | components["schemas"]["Answer"];
+        ToolOutput: components["schemas"]["SearchResponse"] | components["schemas"]["Answer"] | {
+            /** @description Those that were asked for, in name order. */
+            documents: components["schemas"]["StoredDocument"][];
+            /** @description The number of documents that match. */
+            total: number;
+        } | components["schemas"]["DocumentContents"];
         /** @description The result of a tool. A failure is a result too, so that the model that called the tool can read why. */
         ToolResult: {
             /** @description One text: the output as JSON, or why the tool failed. */
@@ -1382,6 +1916,25 @@ export interface components {
             path: string;
             /** @description The cause, and what to do about it. */
             reason: string;
+        };
+        /** @description An upload that is in the library. */
+        Uploaded: {
+            /** @description Files that were new. */
+            added: number;
+            /** @description Files that could not be read. What was stored of them stays. */
+            failed: components["schemas"]["FileProblem"][];
+            /** @description Stored files that are now gone from their folder, ignored, or empty. */
+            removed: number;
+            /** @description Files that hold nothing to index. */
+            skipped: components["schemas"]["FileProblem"][];
+            /** @description The document's path. */
+            source: string;
+            /** @description Files that were already stored as they are. */
+            unchanged: number;
+            /** @description Pages and attachments that were not read. */
+            unread: components["schemas"]["UnreadPage"][];
+            /** @description Files whose text had changed. */
+            updated: number;
         };
         /** @description The tokens that a reply took. */
         Usage: {

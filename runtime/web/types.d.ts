@@ -7,6 +7,22 @@ interface Visit {
   part: string | undefined;
 }
 
+/** What a question is about. With no sources and no collection, that is the whole library. */
+interface Scope {
+  sources: string[];
+  collection: string | null;
+}
+
+/** A file to add, with the folders that it came in, such as `Policies/2026`. */
+interface Upload {
+  file: File;
+  folder: string;
+}
+
+/** What a new answer and a past one both have. */
+type ShownAnswer = Pick<Answer, "id" | "answer" | "citations" | "closest" | "corrected"> &
+  Omit<Schemas["AnswerDetails"], keyof Scope | "correction_id">;
+
 type Schemas = import("./schemas.js").components["schemas"];
 
 type Adapter = Schemas["AdapterInfo"];
@@ -24,7 +40,6 @@ type Live = Schemas["Live"];
 type Me = Schemas["Me"];
 type PastAnswer = Schemas["PastAnswer"];
 type PendingCorrection = Schemas["PendingCorrection"];
-type Rating = PastAnswer["rating"];
 type Run = Schemas["Run"];
 type RunDetail = Schemas["RunDetail"];
 type RunReport = Schemas["RunReport"];

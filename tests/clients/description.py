@@ -68,11 +68,14 @@ def validate(value: object, schema: Any) -> None:
 
 def check_reply(method: str, path: str, body: object, reply: Reply) -> None:
     media_type = reply.headers.get_content_type()
+    operation = operation_for(method, path)
     if reply.status >= 400:
         assert media_type == "application/json", f"{method} {path}: {reply.status} {reply.text}"
-        validate(reply.json, {"$ref": "#/components/schemas/Error"})
+        # A method that the path lacks fails as the path's others do.
+        described = operation or operation_for("GET", path) or operation_for("POST", path)
+        own = described and described.details["responses"]["default"].get("content")
+        validate(reply.json, own[media_type]["schema"] if own else {"$ref": "#/components/schemas/Error"})
         return
-    operation = operation_for(method, path)
     assert operation, f"{method} {path} is served but not described"
     if isinstance(body, dict):
         validate(body, operation.details["requestBody"]["content"]["application/json"]["schema"])

@@ -24,7 +24,10 @@ PUBLIC = {"GET /", "GET /assets/{name}", "GET /health", "GET /ready", "GET /open
 FOR_READERS = {
     *("GET /v1/models", "GET /v1/models/{id}", "POST /v1/chat/completions", "POST /v1/embeddings", "POST /v1/rerank"),
     *("POST /mcp", "GET /api/me", "POST /api/ask", "POST /api/search", "GET /api/history", "DELETE /api/history"),
-    *("POST /api/feedback", "GET /api/documents", "GET /api/figures/{id}"),
+    *("POST /api/feedback", "GET /api/documents", "GET /api/figures/{id}", "GET /api/suggestions"),
+    *("POST /v1/responses", "POST /api/chat", "GET /api/tags", "GET /api/version", "GET /api/history/image"),
+    *("GET /api/documents/text", "GET /api/documents/file", "POST /api/documents/page", "GET /api/conversations"),
+    *(f"{method} /api/conversations/{{id}}" for method in ("GET", "PUT", "DELETE")),
 }
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "

@@ -43,7 +43,17 @@ def test_the_tools_are_listed_and_search_and_answer(daemon: Daemon, connect: Any
         async with connect(daemon) as client:
             assert client.server_info.name == "ragwell"
             required = {tool.name: tool.input_schema["required"] for tool in (await client.list_tools()).tools}
-            assert required == {"search": ["query"], "ask": ["question"]}
+            assert required == {
+                "search": ["query"],
+                "ask": ["question"],
+                "list_documents": [],
+                "read_document": ["source"],
+            }
+
+            assert (await client.call_tool("list_documents")).structured_content["total"] == 10
+            (dock,) = (await client.call_tool("list_documents", {"filter": "DOCK.md"})).structured_content["documents"]
+            text = (await client.call_tool("read_document", {"source": dock["source"]})).structured_content
+            assert text["total"] == dock["chunks"] and any("17:40" in one["text"] for one in text["passages"])
 
             found = await client.call_tool("search", {"query": BAY_4, "limit": 2})
             hits = found.structured_content["hits"]
@@ -83,6 +93,21 @@ def test_http_is_stateless_and_has_no_stream(daemon: Daemon) -> None:
     assert daemon.request("GET", "/mcp", headers=accept).status == 405
 
 
+def test_only_revisions_that_are_spoken_are_offered(daemon: Daemon) -> None:
+    def initialize(revision: str) -> dict[str, object]:
+        return {"jsonrpc": "2.0", "id": revision, "method": "initialize", "params": {"protocolVersion": revision}}
+
+    # The first has lists of messages, and the second another transport over HTTP.
+    batch = [
+        initialize("2025-03-26"),
+        {"jsonrpc": "2.0", "method": "notifications/initialized"},
+        initialize("2024-11-05"),
+    ]
+    assert [reply["result"]["protocolVersion"] for reply in daemon.post("/mcp", batch)] == ["2025-03-26", "2025-11-25"]
+    over_a_pipe = json.loads(daemon.run("mcp", stdin=json.dumps(initialize("2024-11-05")) + "\n").stdout)
+    assert over_a_pipe["result"]["protocolVersion"] == "2024-11-05"
+
+
 def test_stdio_needs_no_daemon_and_a_scoped_key_sees_only_its_collection(new_daemon: DaemonFactory) -> None:
     office = new_daemon(toy=True)
     office.cli("add", office.write("dock.md", "Bay 4 closes at 17:40."), "--collection=dock")
@@ -102,6 +127,8 @@ def test_stdio_needs_no_daemon_and_a_scoped_key_sees_only_its_collection(new_dae
             assert asked.structured_content["refused"] is True
             assert file_names(asked.structured_content["closest"]) == {"dock.md"}
             assert "Bay 4 closes at 17:40." in asked.content[0].text and "91,000" not in asked.content[0].text
+            assert file_names((await client.call_tool("list_documents")).structured_content["documents"]) == {"dock.md"}
+            assert (await client.call_tool("read_document", {"source": str(office.folder / "pay.md")})).is_error
             for tool, argument in [("search", "query"), ("ask", "question")]:
                 named = await client.call_tool(tool, {argument: question, "collection": "payroll"})
                 assert named.is_error and "91,000" not in json.dumps(named.model_dump(mode="json"))

@@ -7,15 +7,29 @@ from typing import Any
 
 import pytest
 from harness import SAMPLE_DOCS, TESTS, Daemon, DaemonFactory, lesson, wait_for
-from pages import Opener, button, rows, sign_in
-from playwright.sync_api import Locator, Page, expect
+from pages import (
+    PHONE,
+    Opener,
+    ask,
+    assert_fits,
+    assert_plain_words,
+    assert_uncovered,
+    button,
+    correct,
+    drop,
+    go_to,
+    rows,
+    send,
+    sign_in,
+    tab_to,
+)
+from playwright.sync_api import Locator, expect
 
 BAY_4 = "When does bay 4 close?"
 BAY_4_QUOTE = "Bay 4 closes at 17:40."
 LONG_QUESTION = "Explain how the vehicle ramp is raised and lowered."
 MARKUP = "<img src=x onerror=alert(1)>"
-VIEWS = ["chat", "history", "documents", "review", "runs", "adapters"]
-PHONE = {"width": 360, "height": 640}
+VIEWS = ["chat", "conversations", "history", "documents", "overview", "review", "runs", "adapters", "people"]
 
 
 @dataclass
@@ -36,66 +50,6 @@ def office() -> Iterator[Office]:
         daemon.upload("boiler.txt", "The boiler is serviced every March.", "staff")
         daemon.upload("safe.txt", "The code of the safe is 7391.", "board")
         yield Office(daemon, *keys)
-
-
-def go_to(page: Page, view: str) -> None:
-    page.goto(f"/#{view}")
-    expect(page.get_by_role("heading", level=1)).to_have_text(view.capitalize())
-
-
-def send(page: Page, question: str) -> Locator:
-    page.get_by_role("textbox", name="Question").fill(question)
-    button(page, "Ask").click()
-    return page.get_by_role("article").last
-
-
-def ask(page: Page, question: str) -> Locator:
-    turn = send(page, question)
-    expect(button(turn, "Good answer")).to_be_visible()
-    return turn
-
-
-def correct(turn: Locator, text: str) -> None:
-    button(turn, "Correct it").click()
-    turn.get_by_label("The right answer").fill(text)
-    button(turn, "Send correction").click()
-    expect(turn.get_by_role("status")).not_to_be_empty()
-
-
-def drop(page: Page, files: dict[str, str]) -> None:
-    transfer = page.evaluate_handle(
-        """files => {
-            const transfer = new DataTransfer();
-            for (const [name, text] of Object.entries(files)) transfer.items.add(new File([text], name));
-            return transfer;
-        }""",
-        files,
-    )
-    for event in ("dragover", "drop"):
-        page.get_by_text("Drop files here").dispatch_event(event, {"dataTransfer": transfer})
-
-
-def assert_uncovered(control: Locator) -> None:
-    assert control.evaluate(
-        """control => {
-            const {x, y, width, height} = control.getBoundingClientRect();
-            return control.contains(document.elementFromPoint(x + width / 2, y + height / 2));
-        }"""
-    ), f"{control} is out of sight"
-
-
-def tab_to(page: Page, control: Locator, key: str = "Tab") -> None:
-    for _ in range(40):
-        page.keyboard.press(key)
-        if control.evaluate("control => control === document.activeElement"):
-            expect(control).to_have_css("outline-style", "solid")
-            assert_uncovered(control)
-            return
-    pytest.fail(f"{key} never reaches {control}")
-
-
-def assert_fits(page: Page) -> None:
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], page.url
 
 
 def test_an_unverified_answer_grows_in_pieces_and_can_be_stopped(new_daemon: DaemonFactory, open_page: Opener) -> None:
@@ -146,7 +100,7 @@ def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: 
 def test_a_question_is_asked_about_an_attached_image(office: Office, open_page: Opener) -> None:
     page = open_page(office.daemon, key=office.reader_key)
     with page.expect_file_chooser() as choice:
-        button(page, "Attach an image").click()
+        button(page, "Attach a file or an image").click()
     choice.value.set_files([TESTS / "pictures/circle.png", TESTS / "pictures/triangle.png"])
     button(page, "Remove circle.png").click()
     turn = ask(page, "What color is the shape?")
@@ -155,6 +109,10 @@ def test_a_question_is_asked_about_an_attached_image(office: Office, open_page: 
     expect(turn.get_by_role("img", name="triangle.png")).not_to_have_js_property("naturalWidth", 0)
     button(page, "New chat").click()
     expect(button(page, "Remove triangle.png")).to_have_count(0)
+    go_to(page, "history")
+    past = page.get_by_role("article").first
+    expect(past).to_contain_text("read from an image")
+    expect(past.get_by_role("img", name="An attached image")).not_to_have_js_property("naturalWidth", 0)
 
 
 def test_a_cited_figure_or_table_is_shown(new_daemon: DaemonFactory, open_page: Opener) -> None:
@@ -279,6 +237,8 @@ def test_a_readers_correction_waits_for_an_admin(office: Office, open_page: Open
         go_to(admin, "chat")
         go_to(admin, "review")
         button(admin.get_by_role("article").filter(has_text=correction), verdict).click()
+        if verdict == "Reject":
+            button(admin.get_by_role("alertdialog"), verdict).click()
         expect(admin.get_by_text("No correction is waiting.")).to_be_visible()
     turn = ask(reader, question)
     expect(turn.locator(".answer")).to_have_text("Every April")
@@ -303,9 +263,8 @@ def test_a_second_press_acts_on_nothing_else(new_daemon: DaemonFactory, open_pag
         page.mouse.up(click_count=2)
         expect(page.locator("[aria-disabled]")).to_have_count(0)
 
-    for name, outcome, left in [("Approve", "Correction approved.", 3), ("Reject", "Correction rejected.", 2)]:
-        press_twice(name, outcome)
-        assert len(daemon.get("/api/corrections")["pending"]) == left
+    press_twice("Approve", "Correction approved.")
+    assert len(daemon.get("/api/corrections")["pending"]) == 3
     go_to(page, "adapters")
     press_twice("Roll back", "now answers")
     assert daemon.get("/api/adapters")["active"] == first
@@ -318,6 +277,7 @@ def test_a_second_press_acts_on_nothing_else(new_daemon: DaemonFactory, open_pag
 
     go_to(page, "documents")
     drop(page, {"lockers.txt": "Locker 3 is on deck 5."})
+    button(page.get_by_role("alertdialog", name="Replace lockers.txt?"), "Replace").click()
     expect(rows(page, "Uploads")).to_contain_text("Updated")
     assert [one["collection"] for one in daemon.get("/api/documents")["documents"]] == ["dock"]
 
@@ -369,10 +329,10 @@ def test_markup_stays_text(office: Office, open_page: Opener) -> None:
     correct(turn, MARKUP)
     button(page, "New chat").click()
     expect(ask(page, question).locator(".answer")).to_have_text(MARKUP)
-    for view in ("history", "review"):
+    for view in ("conversations", "history", "overview", "review"):
         go_to(page, view)
         expect(page.locator(f"#{view}-view")).to_contain_text(MARKUP)
-    expect(page.locator("main img, dialog img")).to_have_count(0)
+    expect(page.locator("main img:not(.thumbnail), dialog img")).to_have_count(0)
 
 
 def test_every_view_fits_a_phone(office: Office, open_page: Opener) -> None:
@@ -389,6 +349,7 @@ def test_every_view_fits_a_phone(office: Office, open_page: Opener) -> None:
         go_to(page, view)
         expect(page.locator(f"#{view}-view").locator(".turn, li, .empty").last).to_be_visible()
         assert_fits(page)
+        assert_plain_words(page)
 
 
 def test_a_run_shows_its_curve_and_answers_and_is_rolled_back(new_daemon: DaemonFactory, open_page: Opener) -> None:
@@ -396,10 +357,15 @@ def test_a_run_shows_its_curve_and_answers_and_is_rolled_back(new_daemon: Daemon
     page = open_page(daemon, "runs", viewport=PHONE)
     expect(page.get_by_text("There has been no run yet.")).to_be_visible()
     button(page, "Start a run").click()
-    expect(page.get_by_role("alert").filter(has_text="the library is empty")).to_be_visible()
+    expect(page.get_by_role("alert").filter(has_text="The library is empty")).to_be_visible()
+    assert_plain_words(page)
 
     daemon.post("/api/runs", {"questions": lesson("aft"), "stages": ["sft"]})
-    expect(rows(page, "Runs").first).to_contain_text("Promoted")
+    expect(rows(page, "Runs").first).to_contain_text("Better")
+    expect(page.get_by_text("It is measurably better than what answered before. It answered")).to_be_visible()
+    expect(page.get_by_role("row", name="F1")).to_be_hidden()
+    tab_to(page, page.get_by_text("Statistics"))
+    page.keyboard.press("Enter")
     run = daemon.get("/api/runs/" + daemon.wait_for_run()["runs"][0]["id"])
     curve = page.get_by_role("img", name="Loss of sft").locator("polyline").first
     assert curve.evaluate("curve => curve.points.length") == len(run["steps"]) > 1
@@ -415,17 +381,17 @@ def test_a_run_shows_its_curve_and_answers_and_is_rolled_back(new_daemon: Daemon
     live = rows(page, "Adapters").filter(has=page.get_by_text("Live", exact=True))
     expect(live).to_contain_text(adapter)
     assert_fits(page)
+    expect(button(page, "Roll back")).to_have_accessible_description("Roll back leads to the base model.")
     button(page, "Roll back").click()
     expect(live).to_contain_text("Base model")
     assert daemon.get("/api/adapters")["active"] is None
-    button(page, "Roll back").click()
-    expect(page.get_by_role("alert")).to_contain_text("nothing to roll back")
+    expect(button(page, "Roll back")).to_be_hidden()
     button(page, f"Use adapter {adapter}").click()
     expect(live).to_contain_text(adapter)
 
     daemon.stop()
     go_to(page, "documents")
-    expect(page.get_by_role("alert")).to_contain_text("ragwell cannot be reached")
+    expect(page.get_by_role("alert").first).to_contain_text("ragwell cannot be reached")
 
 
 def test_a_run_is_started_and_cancelled_and_its_examples_reviewed(new_daemon: DaemonFactory, open_page: Opener) -> None:

@@ -9,6 +9,7 @@ mod durability;
 mod errors;
 mod feedback;
 mod figures;
+mod first_steps;
 mod folders;
 mod formats;
 mod gpu_path;

@@ -49,7 +49,9 @@ fn a_library_from_before_typed_tables_gains_them_without_its_files() {
     desk.write("orders.csv", format!("Order,Client,Amount\n{rows}Z,Garage,1.00\n"));
     desk.json(&["add", "orders.csv"]);
     let older = "DROP TRIGGER tables_renamed; DROP TABLE table_passages; DROP TABLE table_columns; DROP TABLE tables;
-                 DROP TABLE table_words; PRAGMA user_version = 2;";
+                 DROP TABLE table_words; DROP TABLE answer_quotes; DROP TABLE answer_images; DROP INDEX answers_by_time;
+                 DROP INDEX answers_by_conversation; ALTER TABLE answers DROP conversation; ALTER TABLE answers DROP title;
+                 ALTER TABLE answers DROP details; PRAGMA user_version = 2;";
     rusqlite::Connection::open(desk.path("data/ragwell.db")).unwrap().execute_batch(older).unwrap();
     assert_eq!(value(&desk.json(&["ask", BAKERY])), "1,800.00.");
 }

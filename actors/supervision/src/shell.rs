@@ -46,6 +46,8 @@ pub struct Shell<W> {
     missing_workers: usize,
     priority: Priority,
     crashes: Vec<Instant>,
+    /// Whether the last crash was a thread that the system would not start.
+    lacks_thread: bool,
     status: SharedStatus,
     threads: Threads,
 }
@@ -68,6 +70,7 @@ impl<W: 'static> Shell<W> {
             missing_workers: workers,
             priority,
             crashes: Vec::new(),
+            lacks_thread: false,
             status,
             threads,
         }
@@ -75,6 +78,10 @@ impl<W: 'static> Shell<W> {
 
     fn is_suspended(&self) -> bool {
         self.crashes.len() > RESTART_BUDGET
+    }
+
+    fn why_suspended(&self) -> Fault {
+        if self.lacks_thread { Fault::NoThread(self.name.into()) } else { Fault::Stopped(self.name.into()) }
     }
 
     fn start_workers(&mut self, context: &mut Context<Self>) {
@@ -131,7 +138,7 @@ impl<W: 'static> Handler<Job<W>> for Shell<W> {
 
     fn handle(&mut self, job: Job<W>, _: &mut Context<Self>) {
         if self.is_suspended() {
-            job.reject(Fault::Stopped(self.name.into()));
+            job.reject(self.why_suspended());
         } else if let Err(refused) = self.job_sender.try_send(job) {
             refused.into_inner().reject(Fault::Busy(self.name.into()));
         }
@@ -143,12 +150,13 @@ impl<W: 'static> Handler<Died> for Shell<W> {
 
     fn handle(&mut self, Died(crash): Died, context: &mut Context<Self>) {
         self.missing_workers += 1;
+        self.lacks_thread = crash.is_none();
         self.crashes.retain(|time| time.elapsed() < WINDOW);
         self.crashes.push(Instant::now());
         if self.is_suspended() {
             lock(&self.status).count_crash(FAILED);
             for job in self.job_receiver.try_iter() {
-                job.reject(Fault::Stopped(self.name.into()));
+                job.reject(self.why_suspended());
             }
         } else {
             lock(&self.status).count_crash(RESTARTING);

@@ -17,6 +17,11 @@ pub enum Fault {
     Crashed(String, String),
     #[error("the {0} keeps crashing and has been stopped for a minute; try again after that")]
     Stopped(String),
+    #[error(
+        "the {0} cannot start, since there is too little memory or there are too many processes; stop other programs, \
+         or raise the limits of `ulimit -v` and `ulimit -u`"
+    )]
+    NoThread(String),
     #[error("the {0} has stopped; run the command again")]
     Gone(String),
     #[error("{0}")]

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::architecture::Architecture;
 use crate::gguf::{self, Quantization};
+use crate::gguf_source::GgufSource;
 use crate::hub::{Hub, OnDownload};
 use crate::{files, projector, random, tensors, tokenizer};
 
@@ -45,7 +46,7 @@ impl BaseModel {
     pub fn shape(name: &str, hub: &Hub, progress: OnDownload) -> Result<Option<Architecture>> {
         let attempt = || match name.strip_prefix(random::PREFIX) {
             Some(shape) => Architecture::from_config(&random::config(shape)?).map(Some),
-            None if is_gguf(name) => Ok(None),
+            None if GgufSource::of(name).is_some() => Ok(None),
             None => Architecture::from_config(&hub.config(name, progress)?).map(Some),
         };
         attempt().with_context(|| format!("cannot use the model `{name}`"))
@@ -55,7 +56,8 @@ impl BaseModel {
     pub fn needs_fetching(name: &str, hub: &Hub) -> bool {
         match name.strip_prefix(random::PREFIX) {
             Some(shape) => random::config(shape).is_ok_and(|config| !random::place(&config, &hub.cache).exists()),
-            None => !is_gguf(name) && hub.place(name).is_ok_and(|place| !place.has_weights()),
+            None if let Some(source @ GgufSource::Hub { .. }) = GgufSource::of(name) => source.at_hand(hub).is_none(),
+            None => GgufSource::of(name).is_none() && hub.place(name).is_ok_and(|place| !place.has_weights()),
         }
     }
 
@@ -63,19 +65,19 @@ impl BaseModel {
     pub fn is_at_hand(name: &str, hub: &Hub) -> bool {
         if name.starts_with(random::PREFIX) {
             return !Self::needs_fetching(name, hub);
-        } else if is_gguf(name) {
-            return Path::new(name).is_file();
+        } else if let Some(source) = GgufSource::of(name) {
+            return source.at_hand(hub).is_some();
         }
         let Some(place) = hub.place(name).ok().filter(|place| place.has_weights()) else { return false };
         tensors::shard_paths(&place.folder).is_ok_and(|shards| shards.iter().all(|shard| shard.is_file()))
     }
 
-    /// `name` is a hub name, a folder, a GGUF file, or `random:` and a shape.
+    /// `name` is a hub name, a folder, a GGUF file here or on the hub, a model of Ollama's, or `random:` and a shape.
     pub fn locate(name: &str, hub: &Hub, progress: OnDownload) -> Result<Self> {
         let attempt = || -> Result<Self> {
-            let (weights, files) = if is_gguf(name) {
-                ensure!(Path::new(name).is_file(), "there is no such file");
-                (vec![name.into()], Files::Gguf(name.into()))
+            let (weights, files) = if let Some(source) = GgufSource::of(name) {
+                let file = source.fetch(hub, progress)?;
+                (vec![file.clone()], Files::Gguf(file))
             } else {
                 let folder = match name.strip_prefix(random::PREFIX) {
                     Some(shape) => random::folder(&random::config(shape)?, &hub.cache, progress)?,
@@ -146,10 +148,6 @@ impl BaseModel {
         }
         Ok(path)
     }
-}
-
-pub(crate) fn is_gguf(name: &str) -> bool {
-    name.to_lowercase().ends_with(".gguf") && !Path::new(name).is_dir()
 }
 
 #[cfg(test)]

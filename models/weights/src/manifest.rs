@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::base::is_gguf;
+use crate::gguf_source::GgufSource;
 use crate::hub::{Hub, layout};
 use crate::{files, random};
 
@@ -32,14 +32,15 @@ pub struct Entry {
 impl Manifest {
     /// `None` if the model `name` is not on this machine. `projector` goes with a GGUF file, and may be empty.
     pub fn at_hand(name: &str, projector: &str, hub: &Hub) -> Result<Option<Self>> {
+        let gguf = GgufSource::of(name);
         let folder = match name.strip_prefix(random::PREFIX) {
             Some(shape) => Some(random::place(&random::config(shape)?, &hub.cache)),
-            None if is_gguf(name) => Some(name.into()),
+            None if let Some(source) = &gguf => source.at_hand(hub),
             None => hub.place(name).ok().filter(|place| place.has_weights()).map(|place| place.folder),
         };
         let Some(folder) = folder.filter(|folder| folder.exists()) else { return Ok(None) };
-        let named: Vec<(String, PathBuf)> = if is_gguf(name) {
-            vec![(MODEL_FILE.into(), name.into()), (PROJECTOR_FILE.into(), projector.into())]
+        let named: Vec<(String, PathBuf)> = if gguf.is_some() {
+            vec![(MODEL_FILE.into(), folder.clone()), (PROJECTOR_FILE.into(), projector.into())]
         } else {
             layout::file_names(&folder)?.into_iter().map(|file| (file.clone(), folder.join(file))).collect()
         };

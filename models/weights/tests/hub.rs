@@ -8,6 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use mock_hub::{COMMIT, Reply, Repository, Request, Server};
+use ragwell_weights::base::{BaseModel, Files};
 use ragwell_weights::hub::{Hub, OnDownload};
 use ragwell_weights::manifest::Manifest;
 use tempfile::TempDir;
@@ -634,4 +635,25 @@ fn an_outdated_default_is_topped_up_only_if_it_is_damaged() {
     damaged.fetch(DEFAULT).unwrap();
     assert_eq!(read(&folder.join("tokenizer.json")), "{}");
     assert_eq!(read(&folder.join(WEIGHTS)), "old weights");
+}
+
+#[test]
+fn a_gguf_file_is_fetched_once_by_its_hub_name_and_a_mistyped_path_is_not_asked_for() {
+    let fixture = Fixture::serving(Repository::default().with("chat-q8_0.gguf", "GGUF weights"));
+    let locate = |name| BaseModel::locate(name, &fixture.hub, &|_, _, _| Ok(()));
+    let name = "owner/model/chat-q8_0.gguf";
+    assert!(BaseModel::needs_fetching(name, &fixture.hub));
+    for _ in 0..2 {
+        let Files::Gguf(path) = locate(name).unwrap().files else { panic!("it is taken for a folder") };
+        assert_eq!(std::fs::read_to_string(path).unwrap(), "GGUF weights");
+    }
+    assert_eq!(fixture.server.count("GET", "chat-q8_0.gguf"), 1);
+    assert!(BaseModel::is_at_hand(name, &fixture.hub));
+    assert!(format!("{:#}", locate("owner/model/other.gguf").unwrap_err()).contains("the hub has no other.gguf"));
+
+    let asked = fixture.server.requests().len();
+    for path in ["src/hub/chat.gguf", "/srv/models/chat.gguf", "models/chat.gguf"] {
+        assert!(format!("{:#}", locate(path).unwrap_err()).contains("there is no such file"), "{path}");
+    }
+    assert_eq!(fixture.server.requests().len(), asked);
 }

@@ -41,7 +41,7 @@ pub struct Citation {
     pub figure: Option<String>,
 }
 
-pub(crate) fn quoting(passage: &Passage, quote: &str) -> Citation {
+pub fn quoting(passage: &Passage, quote: &str) -> Citation {
     let Passage { source, page, place, date, title, text, weight, figure, .. } = passage.clone();
     Citation {
         source,

@@ -38,11 +38,15 @@ pub fn deliver(
             done = sentence.end;
         }
     }
-    if is_kept {
+    // A conversation shows every turn again, so there a correction is recorded too. It keeps its own id.
+    if is_kept || (answer.corrected && request.conversation.is_some()) {
         // Feedback is filed under the first passage, so the cited one goes first.
         let quote = answer.citations.first().map(|citation| citation.quote.as_str());
         basis.sort_by_key(|passage| !quote.is_some_and(|quote| passage.text.contains(quote)));
-        answer.id = parts.history.record(request, &answer, &basis, style)?;
+        let id = parts.history.record(request, &answer, &basis, style)?;
+        if is_kept {
+            answer.id = id;
+        }
     }
     Ok(answer)
 }

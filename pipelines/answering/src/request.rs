@@ -20,6 +20,9 @@ pub struct Request {
     pub is_checked: bool,
     /// The name of the asker's key.
     pub name: Option<String>,
+    /// The id of the conversation that the answer is kept in.
+    #[serde(default)]
+    pub conversation: Option<String>,
     /// Its `max_tokens` can only shorten the style's own limit.
     pub decoding: Decoding,
 }

@@ -7,6 +7,7 @@ use ragwell_core::generation::Decoding;
 use ragwell_core::images::Image;
 use ragwell_core::{Scope, Style, Turn};
 use ragwell_documents::Picture;
+use ragwell_team::clerk::{Suggest, Suggestion};
 use ragwell_team::registry::Resolve;
 
 use super::error::Result;
@@ -20,13 +21,14 @@ pub struct Question {
     adapter: Option<String>,
     scope: Scope,
     decoding: Decoding,
+    conversation: Option<String>,
 }
 
 impl Question {
     /// Asks the live adapter, about the whole library, in the style that the wording suggests.
     pub fn new(text: impl Into<String>) -> Self {
         let asked = ragwell_core::Question { question: text.into(), ..Default::default() };
-        Self { asked, adapter: None, scope: Scope::default(), decoding: Decoding::default() }
+        Self { asked, adapter: None, scope: Scope::default(), decoding: Decoding::default(), conversation: None }
     }
 
     /// Sets the form of the answer.
@@ -56,6 +58,17 @@ impl Question {
     pub fn source(mut self, path: impl Into<PathBuf>) -> Self {
         self.scope.source = Some(path.into());
         self
+    }
+
+    /// Looks only in these files and folders, which are given by their whole paths.
+    pub fn sources(self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        Self { scope: self.scope.choosing(paths), ..self }
+    }
+
+    /// Keeps the answer in the conversation with this id, which the caller makes up. The model still sees only the turns
+    /// that are given with [`after`](Self::after).
+    pub fn conversation(self, id: impl Into<String>) -> Self {
+        Self { conversation: Some(id.into()), ..self }
     }
 
     /// Looks only in this collection.
@@ -92,8 +105,15 @@ impl Ragwell {
             asker: if question.adapter.is_some() { Asker::PersonComparing } else { Asker::Person },
             is_checked: true,
             name: self.key_name(),
+            conversation: question.conversation.clone(),
             decoding: question.decoding.clone(),
         };
         self.send(&self.actors().answerer, request)
+    }
+
+    /// A few questions that the library, or one collection, can answer. They are drawn anew each time.
+    pub fn suggestions(&self, collection: Option<&str>) -> Result<Vec<Suggestion>> {
+        let asked = Scope { collection: collection.map(Into::into), ..Scope::default() };
+        self.send(&self.actors().clerk, Suggest(self.scope(&asked)))
     }
 }

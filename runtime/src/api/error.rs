@@ -103,7 +103,7 @@ fn kind_of(cause: &anyhow::Error) -> ErrorKind {
         Some(Fault::Busy(_)) => ErrorKind::Busy,
         Some(Fault::Cancelled) => ErrorKind::Cancelled,
         Some(Fault::Deadline(_)) => ErrorKind::Deadline,
-        Some(Fault::Crashed(..) | Fault::Stopped(_)) => ErrorKind::Restarting,
+        Some(Fault::Crashed(..) | Fault::Stopped(_) | Fault::NoThread(_)) => ErrorKind::Restarting,
         Some(Fault::Cluster(_)) => ErrorKind::Cluster,
         _ if cause.is::<Missing>() => ErrorKind::NotFound,
         _ if cause.is::<Overlong>() => ErrorKind::Overlong,

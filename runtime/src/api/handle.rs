@@ -79,6 +79,7 @@ impl Ragwell {
     pub(super) fn scope(&self, asked: &Scope) -> Scope {
         Scope {
             source: asked.source.clone().map(|path| if is_name(&path) { path } else { self.located(path) }),
+            among: asked.among.clone(),
             collection: asked.collection.clone(),
             allowed: self.allowed_collections().cloned(),
         }

@@ -30,6 +30,12 @@ impl Ragwell {
         }
     }
 
+    /// Gives the key of that name another role or other collections; its secret stays. Returns every key.
+    pub fn change_key(&self, key: Key) -> Result<Vec<Key>> {
+        let (keys, _) = self.send(&self.actors().clerk, Keys::Change(key))?;
+        Ok(keys)
+    }
+
     /// Refuses a key from now on. Returns the keys that are left.
     pub fn remove_key(&self, name: &str) -> Result<Vec<Key>> {
         let (keys, _) = self.send(&self.actors().clerk, Keys::Remove(name.into()))?;

@@ -8,6 +8,8 @@ use ragwell_core::collection_name;
 use ragwell_search::{AddReport, FileProblem, StoredDocument, is_readable};
 use ragwell_store::Store;
 use ragwell_team::ingestor::Add;
+use schemars::JsonSchema;
+use serde::Serialize;
 use tempfile::NamedTempFile;
 use walkdir::WalkDir;
 
@@ -15,11 +17,13 @@ use super::error::{Error, ErrorKind, Result};
 use super::handle::Ragwell;
 
 const MAX_NAME_BYTES: usize = 255;
+const MAX_FOLDER_BYTES: usize = 1024;
 const DEFAULT_COLLECTION: &str = "default";
 
 /// The name and the collection of a file to upload, checked to be safe as parts of a path.
 #[derive(Clone, Debug)]
 pub struct UploadName {
+    /// The file's name, after its folders if it has any.
     file: String,
     collection: Option<String>,
 }
@@ -35,6 +39,24 @@ impl UploadName {
         check_path_part(collection.as_deref().unwrap_or(DEFAULT_COLLECTION), "collection")?;
         Ok(Self { file: file.into(), collection })
     }
+
+    /// Puts the file into a folder of its collection, such as `Policies/2026`.
+    pub fn in_folder(self, folder: &str) -> Result<Self> {
+        if folder.len() > MAX_FOLDER_BYTES {
+            return Err(Error::in_parameter(
+                "folder",
+                &format!("is over the limit of {MAX_FOLDER_BYTES} bytes; shorten it"),
+            ));
+        }
+        for part in folder.split('/') {
+            check_path_part(part, "folder")?;
+        }
+        let file = match folder.split_once('/').unwrap_or((folder, "")) {
+            (top, rest) if is_spare_folder(top) => Path::new(&format!("{top} (folder)")).join(rest).join(self.file),
+            _ => Path::new(folder).join(self.file),
+        };
+        Ok(Self { file: file.to_string_lossy().into(), ..self })
+    }
 }
 
 /// A file that is being received. Dropping it deletes what has arrived.
@@ -49,6 +71,17 @@ impl Upload {
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).map_err(cannot_write)
     }
+}
+
+/// An upload that is in the library.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Uploaded {
+    /// The document's path.
+    pub source: PathBuf,
+    /// Whether it is new, a new version or unchanged.
+    #[serde(flatten)]
+    pub report: AddReport,
 }
 
 /// Where an upload is kept.
@@ -73,7 +106,7 @@ impl Ragwell {
 
     /// Indexes an upload, in place of an earlier upload of the same name. A file that gives no document is not kept, and
     /// the one that it would have replaced stays. Two uploads of one name must not be added at the same time.
-    pub fn add_upload(&self, upload: Upload) -> Result<AddReport> {
+    pub fn add_upload(&self, upload: Upload) -> Result<Uploaded> {
         let uploads = self.uploads_folder()?;
         let Destination { path, collection } = destination(&self.documents()?, &uploads, upload.name)?;
         let aside = tempfile::tempdir_in(&uploads).map_err(cannot_write)?;
@@ -89,7 +122,7 @@ impl Ragwell {
         let error = match self.send(ingestor, add.clone()) {
             Ok(report) => match report.failed.first().or(report.skipped.first()) {
                 Some(problem) => self.refusal(problem)?,
-                None => return Ok(report),
+                None => return Ok(Uploaded { source: path, report }),
             },
             Err(error) => error,
         };
@@ -132,7 +165,7 @@ fn check_path_part(name: &str, parameter: &'static str) -> Result<()> {
 fn destination(documents: &[StoredDocument], uploads: &Path, name: UploadName) -> Result<Destination> {
     let (mut uploaded, followed): (Vec<_>, Vec<_>) = documents
         .iter()
-        .filter(|document| is_namesake(document, &name))
+        .filter(|document| is_namesake(document, uploads, &name))
         .partition(|document| Path::new(&document.source).starts_with(uploads));
     let UploadName { file, collection } = name;
     if uploaded.iter().any(|document| document.collection != uploaded[0].collection) {
@@ -164,10 +197,23 @@ fn destination(documents: &[StoredDocument], uploads: &Path, name: UploadName) -
     Ok(Destination { path, collection })
 }
 
-fn is_namesake(document: &StoredDocument, name: &UploadName) -> bool {
-    let file = document.source.rsplit('/').next().unwrap_or_default();
-    file.to_lowercase() == name.file.to_lowercase()
-        && name.collection.as_ref().is_none_or(|collection| *collection == document.collection)
+/// Whether a folder's name is one that `destination` gives where the usual path is taken.
+fn is_spare_folder(name: &str) -> bool {
+    name.parse::<u8>().is_ok()
+}
+
+fn is_namesake(document: &StoredDocument, uploads: &Path, name: &UploadName) -> bool {
+    let wanted = name.file.to_lowercase();
+    let has_the_name = match Path::new(&document.source).strip_prefix(uploads) {
+        Ok(own) => {
+            let own = own.to_string_lossy().to_lowercase();
+            let in_collection = own.split_once('/').map_or(own.as_str(), |(_, rest)| rest);
+            let in_spare_folder = in_collection.split_once('/').filter(|(top, _)| is_spare_folder(top));
+            in_spare_folder.map_or(in_collection, |(_, rest)| rest) == wanted
+        }
+        Err(_) => Path::new(&document.source.to_lowercase()).ends_with(wanted),
+    };
+    has_the_name && name.collection.as_ref().is_none_or(|collection| *collection == document.collection)
 }
 
 /// Moves the file to `path`, so that a crash leaves either the old version or the whole new one.

@@ -7,27 +7,16 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 
 use super::administration::Administer;
+use super::help;
 use super::teaching::Teach;
 use super::training::{Compare, Train};
 use crate::Style;
 use crate::benchmarks::Workload;
 use crate::program::{WorkerRole, parse_budget};
 
-const AFTER_HELP: &str = "\
-Examples:
-  ragwell add ~/handbook
-  ragwell ask \"When is the boiler serviced?\"
-  ragwell improve --budget 30m
-  ragwell serve
-
-Environment:
-  RAGWELL_CACHE_DIR  Where models are kept [default: ~/.cache/ragwell]
-  RAGWELL_LOG        How much to log: error, warn, info or debug
-  HF_TOKEN, HF_ENDPOINT, HF_HUB_OFFLINE  As for the hub's own clients";
-
 /// Answers questions from your documents, quotes its sources and fine-tunes itself
 #[derive(Parser)]
-#[command(name = "ragwell", version, after_help = AFTER_HELP)]
+#[command(name = "ragwell", version, after_help = help::EXAMPLES)]
 pub struct Arguments {
     #[command(flatten)]
     pub options: Options,
@@ -47,7 +36,7 @@ pub struct Options {
     /// Change one setting; `ragwell settings` lists them
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
-    /// A hub name, a folder, a GGUF file, or random:SHAPE (such as random:qwen2.5-7b) for benchmarks
+    /// A hub name, a folder, a GGUF file (here, or as OWNER/REPOSITORY/FILE.gguf), ollama:NAME, or random:SHAPE
     #[arg(long, global = true, value_name = "NAME|PATH")]
     pub model: Option<String>,
     /// The seed of everything that is random in training
@@ -154,7 +143,7 @@ pub enum Command {
         #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = |name: &str| WorkerRole::try_from(name.to_owned()))]
         roles: Vec<WorkerRole>,
     },
-    /// Offer search and ask to an MCP client, over standard input and output
+    /// Offer the documents to an MCP client, over standard input and output
     Mcp,
     #[command(flatten)]
     Administer(Administer),
@@ -173,7 +162,7 @@ pub enum Command {
     Status,
     /// Print every setting, as a TOML file that --config reads
     Settings,
-    /// Check that training and answering compute the right numbers on this machine, and recommend a profile
+    /// Check the library, the models, OCR, the disks and the arithmetic, and recommend a profile
     Doctor {
         /// Check the GPU against the CPU
         #[arg(long)]
@@ -333,7 +322,7 @@ impl Arguments {
         }
         let command = Self::command();
         let set = command.get_arguments().find(|argument| argument.get_id() == "set").cloned().unwrap_or_default();
-        let matches = spread(command, &set).try_get_matches().unwrap_or_else(|error| refuse(&error));
+        let matches = help::grouped(spread(command, &set)).try_get_matches().unwrap_or_else(|error| refuse(&error));
         let mut arguments = Self::from_arg_matches(&matches).unwrap_or_else(|error| refuse(&error));
         let mut level = &matches;
         while let Some((_, inner)) = level.subcommand() {
@@ -348,6 +337,10 @@ impl Arguments {
 
 /// A line that could not be parsed may still have asked for JSON.
 fn refuse(error: &clap::Error) -> ! {
+    if std::env::args_os().len() == 1 {
+        let _ = super::output::print(help::START);
+        std::process::exit(0);
+    }
     if error.use_stderr() && std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
         let message = error.to_string();
         let message = message.trim_start_matches("error: ").trim_end();
@@ -363,4 +356,19 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 fn workload(name: &str) -> Result<Workload, &'static str> {
     serde_json::from_value(name.to_lowercase().into()).map_err(|_| "use sft, dpo, rl or sample")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_help_lists_every_command_once() {
+        let help = help::grouped(Arguments::command()).render_help().to_string();
+        for command in Arguments::command().get_subcommands() {
+            assert_eq!(help.matches(&format!("\n  {:12} ", command.get_name())).count(), 1, "{}", command.get_name());
+        }
+    }
 }

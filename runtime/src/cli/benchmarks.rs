@@ -39,9 +39,14 @@ impl Program<'_> {
     pub fn doctor(&self, gpu: bool) -> Result<ExitCode> {
         let diagnosis = self.ragwell.doctor(gpu)?;
         let Recommendation { profile, reason, .. } = recommend_profile();
-        let checks = measurements::diagnosis(&diagnosis);
-        let words = format!("{checks}\nThe profile for this machine is `{profile}` ({reason}).");
+        let findings = self.ragwell.inspect()?;
+        let mut words = String::from_iter(
+            findings.iter().map(|one| measurements::finding(one.subject, one.needs_attention, &one.state)),
+        );
+        words += &measurements::diagnosis(&diagnosis);
+        words += &format!("\nThe profile for this machine is `{profile}` ({reason}).");
         let mut value = json!(diagnosis);
+        value["findings"] = json!(findings);
         value["recommended"] = profile.into();
         value["recommended_because"] = reason.into();
         self.output.result(value, &words)?;

@@ -18,7 +18,7 @@ use crate::{Answer, Error, ErrorKind, Question, Style, images};
 /// Small models lose their way in a longer conversation.
 const EXCHANGES_KEPT: usize = 3;
 const CHAT_HELP: &str =
-    "After an answer: /up, /down, /correct TEXT, /withdraw, /pin [WORDS]. /new starts afresh; /quit or Ctrl-D ends.";
+    "After an answer: /up, /down, /correct TEXT, /withdraw, /pin [WORDS]. /new starts afresh; exit or Ctrl-D ends.";
 
 /// A question of a chat, with its answer.
 struct Exchange {
@@ -80,7 +80,7 @@ impl Program<'_> {
                 write!(std::io::stderr(), "\n> ")?;
             }
             let Some(line) = read_line()? else { break };
-            if ["/quit", "/exit"].contains(&line.to_lowercase().as_str()) {
+            if ["/quit", "/exit", "quit", "exit"].contains(&line.to_lowercase().as_str()) {
                 break;
             }
             if let Err(error) = self.take_turn(&line, manner, &mut exchanges) {

@@ -63,15 +63,22 @@ pub fn serving(report: &ServingReport) -> String {
     )
 }
 
-pub fn diagnosis(Diagnosis { passed, device, llama_cpp, checks }: &Diagnosis) -> String {
-    let mut words = format!("Device: {device}\nllama.cpp: {llama_cpp}\n\n{:8}{:>9}{:>8}\n", "", "error", "limit");
-    for check in checks {
-        let verdict = if check.passed { "ok" } else { "FAILED" };
-        words += &format!("{verdict:8}{:>9.1e}{:>8}  {}\n", check.error, check.limit, check.name);
-    }
+/// One line, and one more for each check that failed.
+pub fn diagnosis(Diagnosis { passed, device, checks, .. }: &Diagnosis) -> String {
     if *passed {
-        words + "\nEvery check passed."
-    } else {
-        words + "\nDo not train with the kernels that failed; see `train.kernels`."
+        return finding("Arithmetic", false, &format!("all {} checks passed on {device}", checks.len()));
     }
+    let mut words = finding(
+        "Arithmetic",
+        true,
+        &format!("wrong on {device}; do not train with these kernels, and see `train.kernels`"),
+    );
+    for check in checks.iter().filter(|check| !check.passed) {
+        words += &format!("    {}: an error of {:.1e}, with a limit of {}\n", check.name, check.error, check.limit);
+    }
+    words
+}
+
+pub fn finding(subject: &str, needs_attention: bool, state: &str) -> String {
+    format!("{:3} {subject:11} {state}\n", if needs_attention { "!" } else { "ok" })
 }

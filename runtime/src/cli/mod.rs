@@ -10,6 +10,7 @@ mod conversation;
 mod documents;
 mod entry;
 mod evaluation;
+mod help;
 mod input;
 mod interrupt;
 mod listings;

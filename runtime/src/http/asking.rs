@@ -3,17 +3,20 @@
 use std::path::PathBuf;
 
 use actix_web::HttpResponse;
-use actix_web::web::{Data, Json};
+use actix_web::web::{Data, Json, Query};
 use futures_util::StreamExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::caller::Caller;
 use super::failure::{ErrorResponse, Reply};
-use super::json::{events, to_line};
-use super::parameters::{MAX_TURNS, check_turns, image_urls};
+use super::json::{JsonReply, events, to_line};
+use super::parameters::{MAX_TURNS, check_turns, image_urls, require};
 use super::server::{Piece, Server};
-use crate::{Answer, Question, Ragwell, Style, models};
+use crate::{Answer, Question, Ragwell, Style, Suggestion, models};
+
+const MAX_SOURCES: usize = 1000;
+const MAX_ID_BYTES: usize = 64;
 
 /// A question. These are also the arguments of MCP's tool `ask`.
 #[derive(Deserialize, JsonSchema)]
@@ -35,6 +38,13 @@ pub struct AskRequest {
     collection: Option<String>,
     /// Looks only in this file or folder of the library.
     source: Option<PathBuf>,
+    /// Looks only in these files and folders of the library, by their whole paths.
+    #[serde(default)]
+    #[schemars(length(max = MAX_SOURCES))]
+    sources: Vec<PathBuf>,
+    /// Keeps the answer in the caller's conversation with this id, which the caller makes up from 1 to 64 letters, digits
+    /// and hyphens. The model still sees only `history`.
+    conversation: Option<String>,
     /// Asks this adapter, or `base`, in place of the live one. It needs an admin's key.
     adapter: Option<String>,
     /// Replies with server-sent events.
@@ -73,6 +83,23 @@ pub enum AskEvent {
 impl AskRequest {
     pub fn into_question(self, caller: &Caller) -> Reply<Question> {
         let mut question = question_within(self.question, self.style, self.collection, self.source);
+        require(self.sources.len() <= MAX_SOURCES, "sources", &format!("has over {MAX_SOURCES}; choose their folder"))?;
+        require(
+            self.sources.iter().all(|path| path.is_absolute()),
+            "sources",
+            "must be whole paths, as the library lists them",
+        )?;
+        question = question.sources(self.sources);
+        if let Some(id) = self.conversation {
+            let is_plain =
+                (1..=MAX_ID_BYTES).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+            require(
+                is_plain,
+                "conversation",
+                &format!("must have from 1 to {MAX_ID_BYTES} letters, digits and hyphens"),
+            )?;
+            question = question.conversation(id);
+        }
         if let Some(adapter) = self.adapter {
             caller.require_admin()?;
             question = question.adapter(adapter);
@@ -123,4 +150,29 @@ fn event_of(piece: Piece<Answer>) -> AskEvent {
         Piece::End(Ok(answer)) => AskEvent::Answer { answer: Box::new(answer) },
         Piece::End(Err(failure)) => AskEvent::Error(failure.body()),
     }
+}
+
+/// Where to draw suggestions from.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuggestionsQuery {
+    /// Draws only from this collection.
+    collection: Option<String>,
+}
+
+/// Questions to start with.
+#[derive(Serialize, JsonSchema)]
+pub struct SuggestionsResponse {
+    /// Up to four questions.
+    suggestions: Vec<Suggestion>,
+}
+
+pub async fn suggest(
+    caller: Caller,
+    server: Data<Server>,
+    Query(query): Query<SuggestionsQuery>,
+) -> Reply<JsonReply<SuggestionsResponse>> {
+    let suggestions =
+        server.run(move |ragwell| Ok(caller.view_of(ragwell).suggestions(query.collection.as_deref())?)).await?;
+    Ok(JsonReply(SuggestionsResponse { suggestions }))
 }

@@ -38,6 +38,8 @@ struct Document {
     collection: String,
     /// Whether it was uploaded, and so is kept in the data folder.
     uploaded: bool,
+    /// Its folders, outermost first: below its collection's for an upload, and else from the one that holds the whole library.
+    folders: Vec<String>,
 }
 
 /// What to take out of the library.
@@ -84,12 +86,22 @@ pub async fn list(caller: Caller, server: Data<Server>) -> Reply<JsonReply<Docum
 fn listing(ragwell: &Ragwell) -> Reply<DocumentsResponse> {
     let Inventory { documents: stored, failed, unread, set_aside, .. } = ragwell.inventory()?;
     let uploads = ragwell.uploads_folder()?;
+    let followed = stored.iter().map(|document| Path::new(&document.source)).filter(|path| !path.starts_with(&uploads));
+    let above_library = common_folder(followed).parent().map_or(PathBuf::from("/"), PathBuf::from);
     let mut documents = Vec::new();
     for StoredDocument { source, chunks, collection, .. } in stored {
-        let uploaded = Path::new(&source).starts_with(&uploads);
-        documents.push(Document { source, chunks, collection, uploaded });
+        let folder = Path::new(&source).parent().unwrap_or(Path::new(""));
+        let uploaded = folder.starts_with(&uploads);
+        let hidden = if uploaded { uploads.iter().count() + 1 } else { above_library.iter().count() };
+        let folders = folder.iter().skip(hidden).map(|name| name.to_string_lossy().into()).collect();
+        documents.push(Document { source, chunks, collection, uploaded, folders });
     }
     Ok(DocumentsResponse { documents, failed, unread, set_aside })
+}
+
+fn common_folder<'a>(mut files: impl Iterator<Item = &'a Path>) -> &'a Path {
+    let first = files.next().and_then(Path::parent).unwrap_or(Path::new("/"));
+    files.fold(first, |folder, file| folder.ancestors().find(|outer| file.starts_with(outer)).unwrap_or(folder))
 }
 
 pub async fn remove(_: Admin, server: Data<Server>, Query(query): Query<RemoveQuery>) -> Reply<JsonReply<Removed>> {

@@ -77,7 +77,10 @@ struct EmbeddingUsage {
 impl EmbeddingRequest {
     fn texts(&self) -> Reply<Vec<String>> {
         let Some(input) = &self.input.0 else {
-            return Err(Failure::parameter("input", "must be text or a list of texts, not token ids"));
+            // Token ids are those of OpenAI's tokenizer, which mean other words to the embedder.
+            let complaint = "must be text or a list of texts, not token ids; in LangChain, give OpenAIEmbeddings \
+                             `check_embedding_ctx_length=False`";
+            return Err(Failure::parameter("input", complaint));
         };
         let texts = input.to_vec();
         require((1..=MAX_INPUTS).contains(&texts.len()), "input", &format!("must have from 1 to {MAX_INPUTS} texts"))?;

@@ -72,8 +72,8 @@ impl Failure {
         }
     }
 
-    pub fn too_large(megabytes: usize, setting: &str) -> Self {
-        let message = format!("the body is over the limit of {megabytes} MB; send less, or raise `{setting}`");
+    pub fn too_large(what: &str, megabytes: usize, setting: &str) -> Self {
+        let message = format!("the {what} is over the limit of {megabytes} MB; send less, or raise `{setting}`");
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, message)
     }
 

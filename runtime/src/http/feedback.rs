@@ -42,12 +42,12 @@ pub struct CorrectionsResponse {
     pending: Vec<Proposal>,
 }
 
-/// The reply to a decision on a proposed correction.
+/// The reply to a change that has nothing more to say.
 #[derive(Serialize, JsonSchema)]
 pub struct Recorded {
     /// Always true.
     #[schemars(extend("const" = true))]
-    recorded: bool,
+    pub recorded: bool,
 }
 
 pub async fn rate(

@@ -19,6 +19,7 @@ use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
 use super::caller::{Caller, unknown_key};
+use super::completions::ollama;
 use super::failure::{Failure, Reply};
 use super::server::Server;
 use crate::admin::Identified;
@@ -177,6 +178,9 @@ pub async fn admit(
         Ok(()) => next.call(request).await?.map_into_boxed_body(),
         Err(failure) => request.error_response(failure),
     };
+    if route.as_deref().is_some_and(|route| ollama::ROUTES.contains(&route)) {
+        response = ollama::with_plain_error(response);
+    }
     for (name, value) in HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }

@@ -12,6 +12,8 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+pub const EVENT_STREAM: &str = "text/event-stream";
+
 /// JSON on one line, with each object's keys in alphabetical order.
 pub fn to_line(value: &impl Serialize) -> String {
     serde_json::json!(value).to_string()
@@ -30,8 +32,13 @@ impl<T: Serialize> Responder for JsonReply<T> {
 
 /// Server-sent events. None may hold a line break.
 pub fn events(data: impl Stream<Item = String> + 'static) -> HttpResponse {
-    let lines = data.map(|data| Ok::<_, Infallible>(Bytes::from(format!("data: {data}\n\n"))));
-    HttpResponse::Ok().content_type("text/event-stream").insert_header(("X-Accel-Buffering", "no")).streaming(lines)
+    streamed(EVENT_STREAM, data.map(|data| format!("data: {data}\n\n")))
+}
+
+/// Pieces that a proxy must pass on as they come.
+pub fn streamed(media_type: &'static str, pieces: impl Stream<Item = String> + 'static) -> HttpResponse {
+    let pieces = pieces.map(|piece| Ok::<_, Infallible>(Bytes::from(piece)));
+    HttpResponse::Ok().content_type(media_type).insert_header(("X-Accel-Buffering", "no")).streaming(pieces)
 }
 
 /// One text, or a list of texts.

@@ -5,20 +5,24 @@ use std::sync::LazyLock;
 use actix_web::HttpResponse;
 use serde_json::{Map, Value};
 
+use super::completions::{ollama, responses};
 use super::openapi::{self, Operation, delete, get, post, put};
 use super::{
-    adapters, asking, completions, documents, embeddings, examples, feedback, health, history, mcp, metrics, models,
-    page, reranking, runs, search, uploads,
+    adapters, asking, completions, conversations, documents, embeddings, examples, feedback, health, history, keys,
+    mcp, metrics, models, originals, page, reranking, runs, search, uploads,
 };
-use crate::history::RunDetail;
-use crate::{Adapters, AddReport, Answer, Status};
+use crate::admin::Uploaded;
+use crate::history::{Overview, RunDetail};
+use crate::{Adapters, AddReport, Answer, DocumentContents, Page, Status};
 
 /// A request goes to the first path that matches, so `/api/runs/live` stands before `/api/runs/{id}`.
 pub fn operations() -> Vec<Operation> {
     let mut all = daemon();
     all.extend(other_protocols());
     all.extend(answers());
+    all.extend(past_answers());
     all.extend(library());
+    all.extend(access());
     all.extend(review());
     all.extend(training());
     all
@@ -71,6 +75,25 @@ fn other_protocols() -> Vec<Operation> {
             .takes::<completions::ChatRequest>()
             .gives::<completions::ChatCompletion>()
             .streams_or_fails::<completions::ChatChunk>(),
+        post("/v1/responses", "createResponse", "OpenAI's response, with citations; none is stored")
+            .handler(responses::create)
+            .takes::<responses::ResponseRequest>()
+            .gives::<responses::Response>()
+            .streams::<responses::ResponseEvent>(),
+        post("/api/chat", "chatAsOllama", "Ollama's chat, with citations")
+            .handler(ollama::chat)
+            .takes::<ollama::OllamaRequest>()
+            .gives::<ollama::OllamaReply>()
+            .gives_media("application/x-ndjson")
+            .fails_with::<ollama::OllamaError>(),
+        get("/api/tags", "listTags", "The model names, as Ollama lists them")
+            .handler(ollama::tags)
+            .gives::<ollama::OllamaModels>()
+            .fails_with::<ollama::OllamaError>(),
+        get("/api/version", "getVersion", "ragwell's version, which Ollama's clients ask for")
+            .handler(ollama::version)
+            .gives::<ollama::OllamaVersion>()
+            .fails_with::<ollama::OllamaError>(),
         post("/v1/embeddings", "createEmbeddings", "OpenAI's embeddings, of unit length")
             .handler(embeddings::embed)
             .takes::<embeddings::EmbeddingRequest>()
@@ -79,8 +102,8 @@ fn other_protocols() -> Vec<Operation> {
             .handler(reranking::rerank)
             .takes::<reranking::RerankRequest>()
             .gives::<reranking::RerankResponse>(),
-        post("/mcp", "callMcp", "MCP's Streamable HTTP, stateless, with the tools `search` and `ask`")
-            .details("A notification gets a 202.")
+        post("/mcp", "callMcp", "MCP's Streamable HTTP, stateless, with tools to search, ask, list and read")
+            .details("A notification gets a 202. A list of messages gets a list of replies.")
             .handler(mcp::post)
             .takes::<mcp::McpRequest>()
             .gives::<mcp::McpResponse>()
@@ -103,6 +126,19 @@ fn answers() -> Vec<Operation> {
         get("/api/figures/{id}", "getFigure", "The picture of a hit's or a citation's figure")
             .handler(search::figure)
             .gives_media("image/jpeg"),
+        get("/api/suggestions", "listSuggestions", "Questions that the library can answer, drawn anew each time")
+            .handler(asking::suggest)
+            .query::<asking::SuggestionsQuery>()
+            .gives::<asking::SuggestionsResponse>(),
+        post("/api/feedback", "giveFeedback", "Rates or corrects an answer")
+            .handler(feedback::rate)
+            .takes::<feedback::FeedbackRequest>()
+            .gives::<feedback::FeedbackResponse>(),
+    ]
+}
+
+fn past_answers() -> Vec<Operation> {
+    vec![
         get("/api/history", "listHistory", "Past answers, newest first; a reader gets only their own")
             .handler(history::list)
             .query::<history::HistoryQuery>()
@@ -110,10 +146,51 @@ fn answers() -> Vec<Operation> {
         delete("/api/history", "clearHistory", "Deletes the caller's own unrated answers")
             .handler(history::clear)
             .gives::<history::HistoryCleared>(),
-        post("/api/feedback", "giveFeedback", "Rates or corrects an answer")
-            .handler(feedback::rate)
-            .takes::<feedback::FeedbackRequest>()
-            .gives::<feedback::FeedbackResponse>(),
+        get("/api/history/image", "getPastImage", "An image that a conversation's question was about")
+            .handler(history::image)
+            .query::<history::ImageQuery>()
+            .gives_media("image/jpeg"),
+        get("/api/overview", "getOverview", "The week's questions, and those that the documents did not answer")
+            .handler(history::overview)
+            .for_admins()
+            .gives::<Overview>(),
+        get("/api/conversations", "listConversations", "The caller's own conversations, latest first")
+            .handler(conversations::list)
+            .query::<conversations::ConversationsQuery>()
+            .gives::<conversations::ConversationsResponse>(),
+        get("/api/conversations/{id}", "getConversation", "A conversation's turns")
+            .handler(conversations::show)
+            .gives::<conversations::ConversationResponse>(),
+        put("/api/conversations/{id}", "renameConversation", "Gives a conversation a title")
+            .handler(conversations::rename)
+            .takes::<conversations::ConversationRequest>()
+            .gives::<feedback::Recorded>(),
+        delete("/api/conversations/{id}", "deleteConversation", "Deletes a conversation, but for its rated answers")
+            .handler(conversations::delete)
+            .gives::<feedback::Recorded>(),
+    ]
+}
+
+fn access() -> Vec<Operation> {
+    vec![
+        get("/api/keys", "listKeys", "The keys, without their secrets")
+            .handler(keys::list)
+            .for_admins()
+            .gives::<keys::KeysResponse>(),
+        post("/api/keys", "addKey", "Makes a key; 409 if the first is not an admin's")
+            .handler(keys::add)
+            .for_admins()
+            .takes::<keys::NewKeyRequest>()
+            .gives::<keys::NewKeyResponse>(),
+        put("/api/keys/{name}", "changeKey", "Changes a key's role or collections; 409 if no admin would be left")
+            .handler(keys::change)
+            .for_admins()
+            .takes::<keys::KeyRequest>()
+            .gives::<keys::KeysResponse>(),
+        delete("/api/keys/{name}", "removeKey", "Revokes a key; 409 for the last admin's")
+            .handler(keys::remove)
+            .for_admins()
+            .gives::<keys::KeysResponse>(),
     ]
 }
 
@@ -131,7 +208,7 @@ fn library() -> Vec<Operation> {
             .for_admins()
             .query::<uploads::UploadQuery>()
             .takes_a_file()
-            .gives::<AddReport>(),
+            .gives::<Uploaded>(),
         delete("/api/documents", "removeDocument", "Takes a document out of the library")
             .details(
                 "An upload's file is deleted. A synced file stays on disk, and out of the library until `ragwell add` \
@@ -141,6 +218,18 @@ fn library() -> Vec<Operation> {
             .for_admins()
             .query::<documents::RemoveQuery>()
             .gives::<documents::Removed>(),
+        get("/api/documents/text", "readDocument", "A document's passages, what was left out, and its versions")
+            .handler(originals::text)
+            .query::<originals::TextQuery>()
+            .gives::<DocumentContents>(),
+        get("/api/documents/file", "downloadDocument", "A document's file; 404 if it has changed since it was read")
+            .handler(originals::file)
+            .query::<originals::FileQuery>()
+            .gives_media("application/octet-stream"),
+        post("/api/documents/page", "drawPage", "A PDF's page as a picture, with the place of a quote")
+            .handler(originals::page)
+            .takes::<originals::PageRequest>()
+            .gives::<Page>(),
         post("/api/documents/sync", "syncDocuments", "Brings the folders up to date now")
             .handler(documents::sync)
             .for_admins()

@@ -29,7 +29,7 @@ pub fn configure(config: &mut ServiceConfig, body_mb: usize) {
     let json = JsonConfig::default().limit(body_mb << 20).content_type_required(false).content_type(|_| true);
     config.app_data(json.error_handler(move |error, _| match error {
         JsonPayloadError::Overflow { .. } | JsonPayloadError::OverflowKnownLength { .. } => {
-            Failure::too_large(body_mb, "serve.body_mb").into()
+            Failure::too_large("body", body_mb, "serve.body_mb").into()
         }
         JsonPayloadError::Deserialize(cause) => Failure::invalid(format!("the body cannot be used: {cause}")).into(),
         JsonPayloadError::Payload(cause) => Failure::of_body(cause).into(),

@@ -20,6 +20,8 @@ pub struct Server {
     pub metrics: Metrics,
     /// Held while an upload is added, so that two uploads of one name do not cross.
     pub upload_lock: Arc<Mutex<()>>,
+    /// Held while a key is checked and changed.
+    pub keys_lock: Arc<Mutex<()>>,
     /// A permit for each question that may be in flight.
     permits: Arc<Semaphore>,
 }
@@ -46,6 +48,7 @@ impl Server {
             gate: Gate::new(daemon.settings(), has_keys)?,
             metrics: Metrics::new(),
             upload_lock: Arc::default(),
+            keys_lock: Arc::default(),
             permits: Arc::new(Semaphore::new(daemon.settings().queue)),
             daemon,
         })

@@ -11,8 +11,8 @@ use super::caller::Admin;
 use super::failure::{Failure, Reply};
 use super::json::JsonReply;
 use super::server::Server;
-use crate::admin::UploadName;
-use crate::{AddReport, Cancel};
+use crate::Cancel;
+use crate::admin::{UploadName, Uploaded};
 
 /// Where the request's body goes in the library.
 #[derive(Deserialize, JsonSchema)]
@@ -20,6 +20,8 @@ use crate::{AddReport, Cancel};
 pub struct UploadQuery {
     /// The file's name, whose ending decides how it is read.
     name: String,
+    /// The folders that it is in, such as `Policies/2026`. Files of one name in different folders are different documents.
+    folder: Option<String>,
     /// The collection. Without it, a new version stays in its document's collection, and a new file joins `default`.
     collection: Option<String>,
 }
@@ -30,8 +32,11 @@ pub async fn upload(
     Query(query): Query<UploadQuery>,
     request: HttpRequest,
     mut body: Payload,
-) -> Reply<JsonReply<AddReport>> {
-    let name = UploadName::new(&query.name, query.collection.as_deref())?;
+) -> Reply<JsonReply<Uploaded>> {
+    let mut name = UploadName::new(&query.name, query.collection.as_deref())?;
+    if let Some(folder) = &query.folder {
+        name = name.in_folder(folder)?;
+    }
     let limit_mb = server.daemon.settings().upload_mb;
     check_size(request.get_header::<ContentLength>().map_or(0, |length| length.0), limit_mb)?;
     let mut upload = server.daemon.ragwell().begin_upload(name)?;
@@ -52,5 +57,5 @@ pub async fn upload(
 }
 
 fn check_size(bytes: usize, limit_mb: usize) -> Reply<()> {
-    if bytes <= limit_mb << 20 { Ok(()) } else { Err(Failure::too_large(limit_mb, "serve.upload_mb")) }
+    if bytes <= limit_mb << 20 { Ok(()) } else { Err(Failure::too_large("file", limit_mb, "serve.upload_mb")) }
 }

@@ -12,6 +12,7 @@ fn main() -> Result<()> {
     let tesseract = languages.as_ref().map(|languages| Tesseract::find("tesseract", languages, 1)).transpose()?;
     let reading = Reading {
         tesseract: tesseract.as_ref(),
+        ocr_follows: false,
         languages: languages.as_deref().unwrap_or("eng"),
         off_limits: &[],
         tick: &|| Ok(()),

@@ -20,4 +20,5 @@ pub use format::Format;
 pub use mounts::Mounts;
 pub use ocr::Tesseract;
 pub use picture::Picture;
+pub use readers::{MarkedPage, marked_page};
 pub use reading::{Document, Gap, Line, Part, PrintedTable, Reading};

@@ -68,7 +68,7 @@ impl Picture {
     }
 
     /// A JPEG file.
-    pub(crate) fn of(pixels: &RgbImage) -> Result<Self> {
+    pub fn of(pixels: &RgbImage) -> Result<Self> {
         let mut bytes = Vec::new();
         JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(pixels)?;
         Ok(Self(bytes))

@@ -64,6 +64,8 @@ impl Gap {
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub tesseract: Option<&'a Tesseract>,
+    /// Whether a file with scans is read again, with OCR. A PDF's figures are then drawn only that time.
+    pub ocr_follows: bool,
     /// Those of the documents, by Tesseract's names, such as `eng+deu`. They decide between like encodings.
     pub languages: &'a str,
     /// Files and folders that a web page's pictures are not read from, as absolute paths.

@@ -24,7 +24,7 @@ fn read(path: &Path) -> Document {
 }
 
 fn read_without(path: &Path, off_limits: &[PathBuf]) -> Document {
-    Reading { tesseract: None, languages: "eng", off_limits, tick: &|| Ok(()) }
+    Reading { tesseract: None, ocr_follows: false, languages: "eng", off_limits, tick: &|| Ok(()) }
         .read(path, Format::of(path).unwrap())
         .unwrap()
 }

@@ -11,5 +11,5 @@ mod index;
 mod passages;
 
 pub use index::open_index;
-pub use ingest::{AddReport, Chunks, FileProblem, Inventory, StoredDocument, Unread, is_readable};
-pub use passages::passage_of;
+pub use ingest::{AddReport, Chunks, FileProblem, Inventory, StoredDocument, Unread, is_readable, unread};
+pub use passages::{first_passage, passage_of};

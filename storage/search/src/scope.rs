@@ -14,12 +14,33 @@ const NAMESAKES_SHOWN: usize = 5;
 /// The scope's chunks in reading order, or `None` for the whole library. Fails if the scope has none.
 pub fn chunks(scope: &Scope, store: &Store) -> Result<Option<Vec<i64>>> {
     let in_collections = chunks_in_collections(scope, store)?;
-    let Some(path) = &source(scope, store)? else { return Ok(in_collections) };
-    let mut ids = chunks_under(path, store)?;
-    if let Some(in_collections) = in_collections {
-        let allowed: HashSet<i64> = in_collections.into_iter().collect();
-        ids.retain(|id| allowed.contains(id));
+    let source = source(scope, store)?;
+    if source.is_none() && scope.among.is_empty() {
+        return Ok(in_collections);
     }
+    let mut allowed: Option<HashSet<i64>> = in_collections.map(HashSet::from_iter);
+    let mut ids = Vec::new();
+    for path in &scope.among {
+        ids.extend(chunks_within(path, allowed.as_ref(), scope, store)?);
+    }
+    if let Some(path) = source {
+        if !ids.is_empty() {
+            allowed = Some(HashSet::from_iter(ids));
+        }
+        ids = chunks_within(&path, allowed.as_ref(), scope, store)?;
+    }
+    let mut seen = HashSet::new();
+    ids.retain(|id| seen.insert(*id));
+    Ok(Some(ids))
+}
+
+/// The chunks of a file or a folder that are `allowed`, where `None` is all. Fails if there are none.
+fn chunks_within(path: &Path, allowed: Option<&HashSet<i64>>, scope: &Scope, store: &Store) -> Result<Vec<i64>> {
+    let mut ids = Vec::new();
+    for spelling in spellings(path) {
+        ids.extend(store.chunks_under(&spelling.to_string_lossy())?);
+    }
+    ids.retain(|id| allowed.is_none_or(|allowed| allowed.contains(id)));
     let place = match &scope.collection {
         Some(name) => format!("the collection `{name}`"),
         None => "the library".into(),
@@ -28,7 +49,7 @@ pub fn chunks(scope: &Scope, store: &Store) -> Result<Option<Vec<i64>>> {
         !ids.is_empty(),
         NoDocuments(format!("`{}` is not in {place}; `ragwell docs` lists what is", path.display()))
     );
-    Ok(Some(ids))
+    Ok(ids)
 }
 
 /// The paths of the scope's documents, in name order. Fails as [`chunks`] does.
@@ -80,6 +101,9 @@ fn documents_in_collections(scope: &Scope, store: &Store) -> Result<Vec<String>>
     let names = collections(scope, store)?;
     let mut documents = store.documents_with_collections()?;
     documents.retain(|(_, collection)| names.as_ref().is_none_or(|names| names.contains(collection)));
+    let chosen: HashSet<&Path> = scope.among.iter().map(PathBuf::as_path).collect();
+    documents
+        .retain(|(source, _)| chosen.is_empty() || Path::new(source).ancestors().any(|path| chosen.contains(path)));
     Ok(documents.into_iter().map(|(source, _)| source).collect())
 }
 
@@ -142,14 +166,4 @@ fn visible_collections(scope: &Scope, store: &Store) -> Result<Vec<String>> {
         names.retain(|name| allowed.contains(name));
     }
     Ok(names)
-}
-
-fn chunks_under(path: &Path, store: &Store) -> Result<Vec<i64>> {
-    let mut ids = Vec::new();
-    for spelling in spellings(path) {
-        ids.extend(store.chunks_under(&spelling.to_string_lossy())?);
-    }
-    let mut seen = HashSet::new();
-    ids.retain(|id| seen.insert(*id));
-    Ok(ids)
 }

@@ -62,7 +62,8 @@ impl Models for Scripted {
 
 impl Parser for Scripted {
     fn parse(&self, request: Parse, _: &Call) -> Result<Result<Document, String>> {
-        let reading = Reading { tesseract: None, languages: "eng", off_limits: &[], tick: &|| Ok(()) };
+        let reading =
+            Reading { tesseract: None, ocr_follows: false, languages: "eng", off_limits: &[], tick: &|| Ok(()) };
         Ok(reading.read(&request.path, request.format).map_err(|error| error.to_string()))
     }
 }
@@ -159,7 +160,7 @@ fn a_name_finds_only_files_that_the_asker_may_see() -> Result<()> {
     std::fs::write(library.path("hr/crane.txt"), "The crane driver earns 40,000.")?;
     let order = Add { paths: vec![library.path("hr")], collection: Some("hr".into()), ..Add::default() };
     ingest::add(order, &Mounts::parse(""), &library.parts(), &Call::detached())?;
-    let named = |allowed: Option<Vec<String>>| Scope { source: Some("Crane.txt".into()), collection: None, allowed };
+    let named = |allowed: Option<Vec<String>>| Scope { source: Some("Crane.txt".into()), allowed, ..Scope::default() };
     let error = scope::documents(&named(None), &library.store).unwrap_err().to_string();
     assert!(error.starts_with("2 files or folders are called `Crane.txt`"), "{error}");
     let seen = scope::documents(&named(Some(vec!["default".into()])), &library.store)?;

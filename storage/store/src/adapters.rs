@@ -82,6 +82,11 @@ impl Store {
         })
     }
 
+    /// When the adapter was made or imported, in seconds from 1970.
+    pub fn adapter_created_at(&self, id: &str) -> Result<i64> {
+        Ok(self.value("SELECT created_at FROM adapters WHERE id = ?", [id])?.unwrap_or_default())
+    }
+
     /// Records an adapter whose file is already on disk. A known one keeps its lineage and takes the new verdict.
     pub fn add_adapter(&self, adapter: &AdapterRecord) -> Result<()> {
         let AdapterRecord { id, base_hash, base_name, parent, rival, run, standing, reason } = adapter;
@@ -138,18 +143,37 @@ impl Store {
     }
 
     /// Undoes the last activation that is in force, for either base. Returns whether there was one.
-    pub fn roll_back(&self, [first, second]: [&str; 2]) -> Result<bool> {
+    pub fn roll_back(&self, bases: [&str; 2]) -> Result<bool> {
         self.write(|_| {
-            let sql = "SELECT id, base_hash, adapter FROM activations WHERE base_hash IN (?, ?) ORDER BY id DESC";
-            let activations: Vec<(i64, String, Option<String>)> =
-                self.rows(sql, [first, second], |row| row.try_into())?;
-            for (id, base_hash, adapter) in activations {
-                if adapter.map_or(Ok(None), |adapter| self.retirement(&adapter))?.is_none() {
-                    self.execute("DELETE FROM activations WHERE base_hash = ? AND id >= ?", params![base_hash, id])?;
-                    return Ok(true);
-                }
-            }
-            Ok(false)
+            let Some(last) = self.activations_in_force(bases)?.into_iter().next() else { return Ok(false) };
+            self.execute("DELETE FROM activations WHERE base_hash = ? AND id >= ?", params![last.base_hash, last.id])?;
+            Ok(true)
         })
     }
+
+    /// The base that rolling back would change, and the adapter that it would then have.
+    pub fn after_rolling_back(&self, bases: [&str; 2]) -> Result<Option<(String, Option<String>)>> {
+        let mut activations = self.activations_in_force(bases)?.into_iter();
+        let Some(last) = activations.next() else { return Ok(None) };
+        let earlier = activations.find(|earlier| earlier.base_hash == last.base_hash);
+        Ok(Some((last.base_hash, earlier.and_then(|earlier| earlier.adapter))))
+    }
+
+    /// Newest first, without those of retired adapters.
+    fn activations_in_force(&self, bases: [&str; 2]) -> Result<Vec<Activation>> {
+        let sql = "SELECT id, base_hash, adapter FROM activations WHERE base_hash IN (?, ?) ORDER BY id DESC";
+        let mut in_force = Vec::new();
+        for (id, base_hash, adapter) in self.rows(sql, bases, |row| <(i64, String, Option<String>)>::try_from(row))? {
+            if adapter.as_ref().map_or(Ok(None), |adapter| self.retirement(adapter))?.is_none() {
+                in_force.push(Activation { id, base_hash, adapter });
+            }
+        }
+        Ok(in_force)
+    }
+}
+
+struct Activation {
+    id: i64,
+    base_hash: String,
+    adapter: Option<String>,
 }

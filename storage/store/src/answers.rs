@@ -22,7 +22,7 @@ pub struct Asked {
     pub key: String,
     /// The person's earlier questions in the conversation, as a JSON list.
     pub earlier: String,
-    /// The file or folder that it was about.
+    /// The files and folders that it was about, one to a line.
     pub within: Option<String>,
     /// The ids of its images.
     pub images: String,
@@ -31,6 +31,10 @@ pub struct Asked {
 }
 
 impl Asked {
+    pub fn sources(&self) -> Vec<String> {
+        from_lines(self.within.clone()).unwrap_or_default()
+    }
+
     /// From a row that starts with `ASKED_COLUMNS`.
     pub(crate) fn read(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         Ok(Self {

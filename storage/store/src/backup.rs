@@ -115,6 +115,9 @@ impl Store {
                     "UPDATE {table} SET {path} = ?2 || substr({path}, length(?1) + 1) WHERE instr({path}, ?1) = 1"
                 );
                 transaction.execute(&sql, (&old, &new))?;
+                // A question may have been about several files, one to a line.
+                let sql = format!("UPDATE {table} SET {path} = replace({path}, char(10) || ?1, char(10) || ?2) WHERE instr({path}, char(10) || ?1)");
+                transaction.execute(&sql, (&old, &new))?;
             }
             transaction.execute("DELETE FROM memos", [])?;
             self.abandon_run()

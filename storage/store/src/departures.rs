@@ -62,7 +62,7 @@ impl Store {
         let copy = "SELECT documents.source FROM chunks CROSS JOIN documents ON documents.id = document
                     CROSS JOIN files ON files.source = documents.source
                     WHERE digest = passage AND files.collection = (SELECT collection FROM departed WHERE source = ?1)";
-        for table in ["answer_passages", "feedback", "pins"] {
+        for table in ["answer_passages", "answer_quotes", "feedback", "pins"] {
             self.execute(
                 &format!("UPDATE {table} SET source = coalesce(({copy}), source) WHERE source = ?1"),
                 [source],

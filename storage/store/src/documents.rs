@@ -244,6 +244,11 @@ impl Store {
         self.chunks(&Vec::from_iter((0..count).map(|index| ids[index * ids.len() / count])))
     }
 
+    /// When the document's text was last stored, in seconds from 1970.
+    pub fn read_at(&self, source: &str) -> Result<Option<i64>> {
+        self.value("SELECT added_at FROM documents WHERE source = ?", [source])
+    }
+
     /// The chunks that still exist among `ids`, in that order.
     pub fn chunks(&self, ids: &[i64]) -> Result<Vec<StoredChunk>> {
         let sql = format!("{SELECT_CHUNKS} WHERE chunks.id = ?");

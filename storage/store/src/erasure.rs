@@ -53,6 +53,7 @@ impl Store {
                 "feedback WHERE correction IS NULL AND answer IN (SELECT answer FROM answer_passages WHERE source = ?)",
             )?;
             delete("answers WHERE id IN (SELECT answer FROM answer_passages WHERE source = ?)")?;
+            delete("answer_quotes WHERE source = ?")?;
             delete("folders WHERE source = ? AND inode = 0 AND source NOT IN (SELECT source FROM files)")?;
             deleted.corrections += delete("feedback WHERE source = ? AND correction IS NOT NULL")?;
             deleted.pins += delete("pins WHERE source = ?")?;

@@ -127,6 +127,11 @@ impl Store {
         self.ratings_where("rowid IN (SELECT value FROM json_each(?))", [serde_json::to_string(&ids)?])
     }
 
+    /// The correction of the answer with this id.
+    pub fn correction_of(&self, id: &str) -> Result<Option<Rating>> {
+        Ok(self.ratings_where("answer = ? AND correction IS NOT NULL", [id])?.pop())
+    }
+
     fn ratings_where(&self, condition: &str, values: impl rusqlite::Params) -> Result<Vec<Rating>> {
         let sql = format!(
             "SELECT {ASKED_COLUMNS}, answer AS id, (SELECT answer FROM answers WHERE id = feedback.answer) AS said, liked,

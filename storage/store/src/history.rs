@@ -3,9 +3,9 @@
 use anyhow::Result;
 use rusqlite::params;
 
-use crate::Store;
 use crate::collections::from_lines;
 use crate::departures::SET_ASIDE;
+use crate::{ConversationId, Store};
 
 /// Feedback is kept to be trained on.
 const UNRATED: &str = "id NOT IN (SELECT answer FROM feedback UNION ALL SELECT answer FROM proposals)";
@@ -19,6 +19,26 @@ pub struct PastAnswer {
     pub asker: Option<String>,
     pub adapter: Option<String>,
     pub liked: Option<bool>,
+    pub sources: Vec<String>,
+    /// The asker's correction that waits for an admin.
+    pub proposal: Option<String>,
+    /// As in `Presentation`.
+    pub details: Option<String>,
+    pub images: u32,
+}
+
+/// One asking of a question.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Asking {
+    pub id: String,
+    /// As in `Asked`.
+    pub key: String,
+    pub question: String,
+    pub answer: String,
+    pub asked_at: i64,
+    pub is_disliked: bool,
+    /// Whether the question has a correction, from this asking or another.
+    pub is_corrected: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,12 +56,37 @@ pub struct Proposal {
 impl Store {
     /// Newest first; everybody's without `asker`.
     pub fn history(&self, asker: Option<&str>, limit: u32) -> Result<Vec<PastAnswer>> {
+        self.past_answers("(?1 IS NULL OR asker = ?1)", params![asker, limit], "DESC LIMIT ?2")
+    }
+
+    /// Oldest first.
+    pub fn turns(&self, ConversationId { asker, id }: ConversationId) -> Result<Vec<PastAnswer>> {
+        self.past_answers("asker IS ? AND conversation = ?", params![asker, id], "ASC")
+    }
+
+    /// Everybody's questions of the last so many seconds, newest first.
+    pub fn askings_within(&self, seconds: i64) -> Result<Vec<Asking>> {
         let sql = format!(
-            "SELECT id, answers.question, answers.answer, asked_at, asker, adapter, liked
-                   FROM answers LEFT JOIN feedback ON feedback.answer = id
-                   WHERE (?1 IS NULL OR asker = ?1) AND id NOT IN {SET_ASIDE} ORDER BY answers.rowid DESC LIMIT ?2"
+            "SELECT id, answers.key, answers.question, answers.answer, asked_at, liked IS false,
+                 answers.key IN (SELECT key FROM feedback WHERE correction IS NOT NULL)
+             FROM answers LEFT JOIN feedback ON feedback.answer = id
+             WHERE asked_at >= unixepoch() - ? AND id NOT IN {SET_ASIDE} ORDER BY asked_at DESC, answers.rowid DESC"
         );
-        self.rows(&sql, params![asker, limit], |row| {
+        self.rows(&sql, [seconds], |row| {
+            let (id, key, question, answer, asked_at, is_disliked, is_corrected) = row.try_into()?;
+            Ok(Asking { id, key, question, answer, asked_at, is_disliked, is_corrected })
+        })
+    }
+
+    fn past_answers(&self, condition: &str, values: impl rusqlite::Params, order: &str) -> Result<Vec<PastAnswer>> {
+        let sql = format!(
+            "SELECT id, answers.question, answers.answer, asked_at, asker, adapter, liked, answers.within,
+                 (SELECT correction FROM proposals WHERE proposals.answer = answers.id AND proposals.asker = answers.asker),
+                 details, (SELECT count(*) FROM answer_images WHERE answer_images.answer = answers.id)
+             FROM answers LEFT JOIN feedback ON feedback.answer = id
+             WHERE {condition} AND id NOT IN {SET_ASIDE} ORDER BY answers.rowid {order}"
+        );
+        self.rows(&sql, values, |row| {
             Ok(PastAnswer {
                 id: row.get(0)?,
                 question: row.get(1)?,
@@ -50,6 +95,10 @@ impl Store {
                 asker: row.get(4)?,
                 adapter: row.get(5)?,
                 liked: row.get(6)?,
+                sources: from_lines(row.get(7)?).unwrap_or_default(),
+                proposal: row.get(8)?,
+                details: row.get(9)?,
+                images: row.get(10)?,
             })
         })
     }
@@ -72,10 +121,23 @@ impl Store {
         self.erase_answers("asker IS ?", [asker])
     }
 
-    fn erase_answers(&self, condition: &str, values: impl rusqlite::Params) -> Result<usize> {
-        let erased =
-            self.connection.execute(&format!("DELETE FROM answers WHERE {condition} AND {UNRATED}"), values)?;
-        (erased > 0).then(|| self.empty_journal()).transpose()?;
+    /// A rated answer stays to be trained on, but without its images and outside any conversation. Returns the number of
+    /// the others.
+    pub(crate) fn erase_answers(&self, condition: &str, values: impl rusqlite::Params + Copy) -> Result<usize> {
+        let (erased, detached) = self.write(|_| {
+            let erased = self.execute(&format!("DELETE FROM answers WHERE {condition} AND {UNRATED}"), values)?;
+            self.execute(
+                &format!("DELETE FROM answer_images WHERE answer IN (SELECT id FROM answers WHERE {condition})"),
+                values,
+            )?;
+            let sql = format!(
+                "UPDATE answers SET conversation = NULL, title = NULL WHERE {condition} AND conversation IS NOT NULL"
+            );
+            Ok((erased, self.execute(&sql, values)?))
+        })?;
+        if erased + detached > 0 {
+            self.empty_journal()?;
+        }
         Ok(erased)
     }
 

@@ -1,6 +1,7 @@
 //! The keys that the daemon accepts.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use ragwell_core::require;
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
@@ -26,9 +27,24 @@ fn hashed(secret: &str) -> String {
 impl Store {
     pub fn add_key(&self, KeyRecord { name, admin, collections }: &KeyRecord, secret: &str) -> Result<()> {
         let values = params![name, hashed(secret), admin, to_lines(collections.as_deref())];
-        let added = self.connection.execute("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", values)?;
-        ensure!(added > 0, "there is a key `{name}` already; choose another name, or run `ragwell keys remove {name}`");
-        Ok(())
+        self.write(|_| {
+            // The first admin is the person who has been asking without a key.
+            if *admin && !self.has_keys()? {
+                self.execute("UPDATE answers SET asker = ? WHERE asker IS NULL AND conversation IS NOT NULL", [name])?;
+            }
+            let added = self.execute("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", values)?;
+            require!(
+                added > 0,
+                "there is a key `{name}` already; choose another name, or run `ragwell keys remove {name}`"
+            );
+            Ok(())
+        })
+    }
+
+    /// Gives the key of that name another role or other collections. Returns whether there is one.
+    pub fn change_key(&self, KeyRecord { name, admin, collections }: &KeyRecord) -> Result<bool> {
+        let values = params![admin, to_lines(collections.as_deref()), name];
+        Ok(self.execute("UPDATE keys SET admin = ?, collections = ? WHERE name = ?", values)? > 0)
     }
 
     /// Whoever gets its name next does not get its history or its waiting corrections. Returns whether there was one.

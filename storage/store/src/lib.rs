@@ -4,6 +4,7 @@ mod adapters;
 mod answers;
 mod backup;
 mod collections;
+mod conversations;
 mod departures;
 mod documents;
 mod erasure;
@@ -39,6 +40,7 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 pub use adapters::{AdapterRecord, STARTER_REASON, Standing};
 pub use answers::{Asked, Excerpt};
 pub use collections::CollectionRecord;
+pub use conversations::{ConversationId, ConversationRecord, Presentation, Quote, StoredQuote};
 pub use departures::{DAYS_SET_ASIDE, now};
 pub use documents::{Chunk, EmbedderId, StoredChunk};
 pub use erasure::Dependents;
@@ -46,7 +48,7 @@ pub use examples::{Example, Review, StoredExample};
 pub use feedback::{Basis, Correction, Pin, Rating};
 pub use files::{Contents, FileRecord};
 pub use folders::{Followed, LeftOut};
-pub use history::{PastAnswer, Proposal};
+pub use history::{Asking, PastAnswer, Proposal};
 pub use keys::KeyRecord;
 pub use lineage::{Retirement, RunSource};
 pub use runs::{Learned, OpenRun, RunRecord};
@@ -95,6 +97,11 @@ impl Store {
     /// Until it is dropped, every read sees the library as the first one did.
     pub fn snapshot(&self) -> Result<impl Sized + '_> {
         Ok(self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()?)
+    }
+
+    /// The first fault that SQLite finds in the database's file.
+    pub fn damage(&self) -> Result<Option<String>> {
+        Ok(self.value::<String>("PRAGMA quick_check(1)", [])?.filter(|finding| finding != "ok"))
     }
 
     pub fn memo(&self, name: &str) -> Result<Option<String>> {

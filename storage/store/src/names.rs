@@ -59,6 +59,17 @@ impl Store {
         document.map_or(Ok(String::new()), |document| opening_of(&self.connection, document))
     }
 
+    /// The documents whose paths and openings have most of these words, best first.
+    pub fn documents_like(&self, words: &str, limit: u32) -> Result<Vec<String>> {
+        let expression = search_terms(words).join(" OR ");
+        if expression.is_empty() {
+            return Ok(Vec::new());
+        }
+        let sql = "SELECT source FROM document_words JOIN documents ON id = document_words.rowid
+                   WHERE document_words MATCH ? ORDER BY rank LIMIT ?";
+        self.rows(sql, params![expression, limit], |row| row.get(0))
+    }
+
     /// The folder that holds every document, with its last slash.
     pub fn common_folder(&self) -> Result<String> {
         let end = |sql| anyhow::Ok(self.value::<Option<String>>(sql, [])?.flatten().unwrap_or_default());

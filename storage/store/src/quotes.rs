@@ -82,6 +82,13 @@ impl Store {
                         "UPDATE {table} SET question = ?, history = ?, earlier = ?, key = iif(?, hex(randomblob(8)), key) WHERE rowid = ?"
                     );
                     let id: i64 = row.get(0)?;
+                    if loses_key && table == "answers" {
+                        // The question as it was understood quotes the same.
+                        self.execute(
+                            "UPDATE answers SET details = json_remove(details, '$.read_as') WHERE rowid = ?",
+                            [id],
+                        )?;
+                    }
                     self.execute(
                         &sql,
                         params![new_question, new_history.to_string(), new_earlier.to_string(), loses_key, id],

@@ -7,12 +7,13 @@ use crate::files::UNDER;
 use crate::{Sketch, Store};
 
 /// Every table that names a file by its path, in a column `source`.
-pub(crate) const WITH_SOURCES: [&str; 9] = [
+pub(crate) const WITH_SOURCES: [&str; 10] = [
     "files",
     "documents",
     "departed",
     "departed_passages",
     "answer_passages",
+    "answer_quotes",
     "feedback",
     "pins",
     "adapter_sources",
@@ -127,6 +128,11 @@ impl Store {
             }
             for table in ["answers", "feedback"] {
                 self.execute(&format!("UPDATE {table} SET within = ?2 WHERE within = ?1"), [old, new])?;
+                let among_others = format!(
+                    "UPDATE {table} SET within = trim(replace(char(10) || within || char(10), ?1, ?2), char(10))
+                     WHERE within IS NOT NULL AND instr(within, char(10)) AND instr(char(10) || within || char(10), ?1)"
+                );
+                self.execute(&among_others, [old, new].map(|path| format!("\n{path}\n")))?;
             }
             self.execute("UPDATE library SET revision = revision + 1", [])?;
             Ok(())

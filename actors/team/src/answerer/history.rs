@@ -5,10 +5,13 @@ use ragwell_answering::parts::{Basis, Correction, History};
 use ragwell_answering::{Answer, Request};
 use ragwell_core::images::Image;
 use ragwell_core::{Passage, Style, collection_name, prompt};
+use ragwell_documents::Picture;
 use ragwell_search::passage_of;
-use ragwell_store::{Asked, Excerpt, Store};
+use ragwell_store::{Asked, Excerpt, Presentation, Quote, Store};
 
 use crate::corrections;
+use crate::details::Details;
+use crate::resources::pictures::picture;
 
 /// More earlier questions than a follow-up can lean on.
 const EARLIER_QUESTIONS: usize = 30;
@@ -56,8 +59,32 @@ impl History for StoredHistory<'_> {
         }
         let shown: Vec<_> =
             shown.iter().map(|passage| Excerpt { source: &passage.source, text: &passage.text }).collect();
-        store.record_answer(&asked, &answer.answer, answer.adapter.as_deref(), request.name.as_deref(), &shown)
+        let id =
+            store.record_answer(&asked, &answer.answer, answer.adapter.as_deref(), request.name.as_deref(), &shown)?;
+        record_presentation(&id, request, answer, store)?;
+        Ok(id)
     }
+}
+
+fn record_presentation(id: &str, request: &Request, answer: &Answer, store: &Store) -> Result<()> {
+    let mut quotes = Vec::new();
+    for citation in if answer.refused { &answer.closest } else { &answer.citations } {
+        let excerpt = Excerpt { source: &citation.source, text: &citation.quote };
+        quotes.push(Quote {
+            excerpt,
+            page: citation.page,
+            passage: &citation.passage,
+            picture: citation.figure.as_deref(),
+            supports: &citation.supports,
+        });
+    }
+    let mut images = Vec::new();
+    for image in request.question.images.iter().filter(|_| request.conversation.is_some()) {
+        images.push(Picture::of(&picture(image, store)?.pixels()?)?.0);
+    }
+    let details = serde_json::to_string(&Details::of(request, answer))?;
+    let conversation = request.conversation.as_deref();
+    store.record_presentation(id, Presentation { conversation, details: &details, quotes: &quotes, images: &images })
 }
 
 /// The question as it is stored, without the turns and the style of its prompt.
@@ -73,7 +100,7 @@ fn as_asked(request: &Request) -> Result<Asked> {
         question: question.question.trim().into(),
         history: "[]".into(),
         earlier: serde_json::to_string(&earlier[earlier.len().saturating_sub(EARLIER_QUESTIONS)..])?,
-        within: scope.real_source().map(|path| path.to_string_lossy().into()),
+        within: scope.within(),
         images: question.images.iter().map(Image::id).collect(),
         collections,
         ..Asked::default()

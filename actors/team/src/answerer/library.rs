@@ -50,8 +50,7 @@ impl Library for StoredLibrary<'_> {
     }
 
     fn first_passage(&self, document: &str) -> Result<Option<Passage>> {
-        let first = self.store.first_chunk(document)?;
-        Ok(self.store.chunks(first.as_slice())?.pop().map(passage_of))
+        ragwell_search::first_passage(document, self.store)
     }
 
     fn opening(&self, document: &str) -> Result<String> {

@@ -1,16 +1,19 @@
-//! Past answers, and the corrections that readers propose to them.
+//! Past answers.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ragwell_answering::citations::{self, Citation};
 use ragwell_core::prompt::is_refusal;
-use ragwell_core::{Call, Missing, Request, Scope, require};
+use ragwell_core::{Call, Request, Scope};
+use ragwell_documents::Picture;
 use ragwell_search::passage_of;
-use ragwell_store::{PastAnswer, Proposal};
+use ragwell_search::scope::allows;
+use ragwell_store::{Basis, PastAnswer, StoredQuote};
 use ragwell_supervision::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::actor::Clerk;
-use crate::corrections::checked_text;
+use crate::corrections::audience;
+use crate::details::Details;
 
 /// Replies with the newest first.
 #[derive(Serialize, Deserialize)]
@@ -42,6 +45,16 @@ pub struct Past {
     /// `up` or `down`, if the answer was rated.
     #[schemars(extend("enum" = ["up", "down", null]))]
     pub rating: Option<String>,
+    /// For a refusal, the passages that came nearest to answering.
+    pub closest: Vec<Citation>,
+    /// The correction that was given for it, and is in force.
+    pub correction: Option<String>,
+    /// The asker's correction that waits for an admin.
+    pub proposal: Option<String>,
+    /// The number of the question's images that are kept.
+    pub images: u32,
+    /// Its scope and its warnings.
+    pub details: Details,
 }
 
 /// Erases unrated answers, and replies with their number.
@@ -52,46 +65,17 @@ pub enum Forget {
     AskedBy(Option<String>),
 }
 
-/// Replies with whether the answer is this reader's own, and not a correction, which everybody is shown.
+/// Replies with an image that a question was about.
 #[derive(Serialize, Deserialize)]
-pub struct ReaderMayRate {
+pub struct ShowImage {
     pub answer_id: String,
-    pub asker: String,
+    pub position: u32,
+    /// `None` allows everybody's.
+    pub asker: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Propose {
-    pub answer_id: String,
-    pub asker: String,
-    pub correction: String,
-}
-
-/// Takes a reader's own proposal off the list, and replies with whether it was on it.
-#[derive(Serialize, Deserialize)]
-pub struct Decide {
-    pub answer_id: String,
-    pub asker: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ListProposals;
-
-/// A reader's correction that waits for an admin.
-#[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
-#[schemars(rename = "PendingCorrection")]
-pub struct Pending {
-    /// The correction's id.
-    pub id: i64,
-    /// The id of the answer that it corrects.
-    pub answer_id: String,
-    /// What was asked.
-    pub question: String,
-    /// The reply that was given.
-    pub answer: String,
-    /// The reply that the reader proposes.
-    pub correction: String,
-    /// The name of the reader's key.
-    pub asker: String,
+impl Request for ShowImage {
+    type Reply = Option<Picture>;
 }
 
 impl Request for History {
@@ -102,51 +86,86 @@ impl Request for Forget {
     type Reply = usize;
 }
 
-impl Request for ReaderMayRate {
-    type Reply = bool;
-}
-
-impl Request for Propose {
-    type Reply = ();
-}
-
-impl Request for Decide {
-    type Reply = bool;
-}
-
-impl Request for ListProposals {
-    type Reply = Vec<Pending>;
-}
-
 impl Clerk {
-    fn allows_all(&self, scope: &Scope, sources: &[String]) -> Result<bool> {
-        for source in sources {
-            if !ragwell_search::scope::allows(scope, source, &self.store)? {
+    /// A document may have moved to another collection since the answer was given.
+    pub(super) fn may_see_answer(&self, id: &str, scope: &Scope) -> Result<bool> {
+        for source in self.store.sources_shown(id)? {
+            if !allows(scope, &source, &self.store)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
+
+    /// Those of the answers that the scope allows.
+    pub(super) fn presented(&self, answers: Vec<PastAnswer>, scope: &Scope) -> Result<Vec<Past>> {
+        let mut list = Vec::new();
+        for stored in answers {
+            if !self.may_see_answer(&stored.id, scope)? {
+                continue;
+            }
+            let mut details: Details = serde_json::from_str(stored.details.as_deref().unwrap_or("{}"))?;
+            details.sources = stored.sources.clone();
+            details.refused |= is_refusal(&stored.answer);
+            let quotes = self.quotes(&stored, details.refused, scope)?;
+            let (closest, citations) = if details.refused { (quotes, Vec::new()) } else { (Vec::new(), quotes) };
+            let PastAnswer { id, question, answer, asked_at, asker, adapter, liked, proposal, images, .. } = stored;
+            let correction = self.correction_in_force(&id, scope)?;
+            let rating = liked.map(|liked| if liked { "up" } else { "down" }.into());
+            list.push(Past {
+                id,
+                question,
+                answer,
+                citations,
+                asked_at,
+                asker,
+                adapter,
+                rating,
+                closest,
+                correction,
+                proposal,
+                images,
+                details,
+            });
+        }
+        Ok(list)
+    }
+
+    fn correction_in_force(&self, id: &str, scope: &Scope) -> Result<Option<String>> {
+        let Some(rating) = self.store.correction_of(id)? else { return Ok(None) };
+        let is_in_force = matches!(rating.basis, Basis::Current(_) | Basis::None);
+        let is_for_the_asker = scope.sees_all_of(audience(&rating, &self.store)?.as_ref());
+        Ok(rating.correction.filter(|_| is_in_force && is_for_the_asker))
+    }
+
+    fn quotes(&self, past: &PastAnswer, is_refused: bool, scope: &Scope) -> Result<Vec<Citation>> {
+        let mut quotes = Vec::new();
+        for StoredQuote { passage, text, supports } in self.store.quotes_of(&past.id)? {
+            if allows(scope, &passage.source, &self.store)? {
+                let mut citation = citations::quoting(&passage_of(passage), &text);
+                citation.supports = supports;
+                quotes.push(citation);
+            }
+        }
+        if !quotes.is_empty() || is_refused {
+            return Ok(quotes);
+        }
+        // The passages may have been cut anew, which the answer's own follow and its quotes do not.
+        let sources = self.store.sources_shown(&past.id)?;
+        let shown = self.store.shown(&past.id)?.into_iter().filter(|chunk| sources.contains(&chunk.source));
+        Ok(citations::cite(&past.question, &past.answer, &Vec::from_iter(shown.map(passage_of))))
+    }
 }
 
 impl Handle<History> for Clerk {
     fn handle(&mut self, History { asker, scope, limit }: History, _: &Call) -> Result<Vec<Past>> {
-        let mut list = Vec::new();
-        for PastAnswer { id, question, answer, asked_at, asker, adapter, liked } in
-            self.store.history(asker.as_deref(), limit)?
-        {
-            // A document may have moved to another collection since.
-            let sources = self.store.sources_shown(&id)?;
-            if !self.allows_all(&scope, &sources)? {
-                continue;
-            }
-            let shown = self.store.shown(&id)?.into_iter().filter(|chunk| sources.contains(&chunk.source));
-            let shown: Vec<_> = shown.map(passage_of).collect();
-            let citations = if is_refusal(&answer) { Vec::new() } else { citations::cite(&question, &answer, &shown) };
-            let rating = liked.map(|liked| if liked { "up" } else { "down" }.into());
-            list.push(Past { id, question, answer, citations, asked_at, asker, adapter, rating });
-        }
-        Ok(list)
+        self.presented(self.store.history(asker.as_deref(), limit)?, &scope)
+    }
+}
+
+impl Handle<ShowImage> for Clerk {
+    fn handle(&mut self, ShowImage { answer_id, position, asker }: ShowImage, _: &Call) -> Result<Option<Picture>> {
+        Ok(self.store.answer_image(&answer_id, position, asker.as_deref())?.map(Picture))
     }
 }
 
@@ -156,44 +175,5 @@ impl Handle<Forget> for Clerk {
             Forget::OlderThanDays(days) => self.store.expire_history(i64::from(days) * 24 * 3600),
             Forget::AskedBy(asker) => self.store.clear_history(asker.as_deref()),
         }
-    }
-}
-
-impl Handle<ReaderMayRate> for Clerk {
-    fn handle(&mut self, ReaderMayRate { answer_id, asker }: ReaderMayRate, _: &Call) -> Result<bool> {
-        let is_correction = self.store.is_correction(&answer_id)?;
-        ensure!(
-            is_correction || self.store.was_asked_by(&answer_id, &asker)?,
-            Missing(format!("you have no answer `{answer_id}`; give the id of one that this key was given"))
-        );
-        Ok(!is_correction)
-    }
-}
-
-impl Handle<Propose> for Clerk {
-    fn handle(&mut self, Propose { answer_id, asker, correction }: Propose, _: &Call) -> Result<()> {
-        let is_kept = self.store.propose(&answer_id, &asker, checked_text(&correction, "correction")?)?;
-        require!(is_kept, "the answer that this corrected is gone; ask an admin to correct it");
-        Ok(())
-    }
-}
-
-impl Handle<Decide> for Clerk {
-    fn handle(&mut self, Decide { answer_id, asker }: Decide, _: &Call) -> Result<bool> {
-        self.store.drop_proposal(&answer_id, &asker)
-    }
-}
-
-impl Handle<ListProposals> for Clerk {
-    fn handle(&mut self, _: ListProposals, _: &Call) -> Result<Vec<Pending>> {
-        let pending = |Proposal { id, answer_id, question, answer, correction, asker, .. }| Pending {
-            id,
-            answer_id,
-            question,
-            answer,
-            correction,
-            asker,
-        };
-        Ok(self.store.proposals()?.into_iter().map(pending).collect())
     }
 }

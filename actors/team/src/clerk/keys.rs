@@ -1,7 +1,7 @@
 //! Making keys, and telling whose a key is.
 
 use anyhow::{Result, ensure};
-use ragwell_core::{Call, Request, collection_name};
+use ragwell_core::{Call, Missing, Request, collection_name, require};
 use ragwell_search::scope::note_on_restricted;
 use ragwell_store::{CollectionRecord, KeyRecord};
 use ragwell_supervision::Handle;
@@ -44,6 +44,8 @@ impl From<KeyRecord> for Key {
 pub enum Keys {
     List,
     Add(Key),
+    /// Gives the key of that name another role or other collections.
+    Change(Key),
     Remove(String),
 }
 
@@ -74,23 +76,36 @@ fn sorted_names(typed: &[String]) -> Result<Vec<String>> {
     Ok(names)
 }
 
+fn record_of(Key { name, role, collections }: Key) -> Result<KeyRecord> {
+    let name = name.trim().to_lowercase();
+    require!(
+        (1..=MAX_NAME_CHARS).contains(&name.chars().count())
+            && name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c)),
+        "a key's name must have from 1 to {MAX_NAME_CHARS} letters, digits or the signs - _ . @"
+    );
+    require!(
+        role == Role::Reader || collections.is_none(),
+        "an admin sees every collection; leave out --collection, or make it a reader's key"
+    );
+    let collections = collections.map(|names| sorted_names(&names)).transpose()?;
+    Ok(KeyRecord { name, admin: role == Role::Admin, collections })
+}
+
+fn missing(name: &str) -> Missing {
+    Missing(format!("there is no key `{name}`; `ragwell keys` lists them"))
+}
+
 impl Clerk {
-    fn add_key(&self, Key { name, role, collections }: Key) -> Result<(Key, String)> {
-        let name = name.trim().to_lowercase();
-        ensure!(
-            (1..=MAX_NAME_CHARS).contains(&name.chars().count())
-                && name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c)),
-            "a key's name must have from 1 to {MAX_NAME_CHARS} letters, digits or the signs - _ . @"
-        );
-        ensure!(
-            role == Role::Reader || collections.is_none(),
-            "an admin sees every collection; leave out --collection, or make it a reader's key"
-        );
-        let collections = collections.map(|names| sorted_names(&names)).transpose()?;
-        let secret = format!("rw-{}", ragwell_core::digest(rand::random::<[u8; 32]>()));
-        let record = KeyRecord { name, admin: role == Role::Admin, collections };
-        self.store.add_key(&record, &secret)?;
-        Ok((record.into(), secret))
+    /// Says which collections and adapters the change has closed to training or retired.
+    fn noting_effects<T>(&self, call: &Call, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let open_before = self.store.collection_records()?;
+        let result = retirement::noting_changes(&self.store, call, change)?;
+        for CollectionRecord { name, .. } in open_before.iter().filter(|one| one.training) {
+            if !self.store.may_train_on(name)? {
+                call.note(note_on_restricted(name))?;
+            }
+        }
+        Ok(result)
     }
 }
 
@@ -99,19 +114,18 @@ impl Handle<Keys> for Clerk {
         match order {
             Keys::List => {}
             Keys::Add(key) => {
-                let open_before = self.store.collection_records()?;
-                let (key, secret) = retirement::noting_changes(&self.store, call, || self.add_key(key))?;
-                for CollectionRecord { name, .. } in open_before.iter().filter(|one| one.training) {
-                    if !self.store.may_train_on(name)? {
-                        call.note(note_on_restricted(name))?;
-                    }
-                }
-                return Ok((vec![key], Some(secret)));
+                let record = record_of(key)?;
+                let secret = format!("rw-{}", ragwell_core::digest(rand::random::<[u8; 32]>()));
+                self.noting_effects(call, || self.store.add_key(&record, &secret))?;
+                return Ok((vec![record.into()], Some(secret)));
+            }
+            Keys::Change(key) => {
+                let record = record_of(key)?;
+                ensure!(self.noting_effects(call, || self.store.change_key(&record))?, missing(&record.name));
             }
             Keys::Remove(name) => {
                 let remove = || self.store.remove_key(&name.trim().to_lowercase());
-                let was_there = retirement::noting_changes(&self.store, call, remove)?;
-                ensure!(was_there, "there is no key `{name}`; `ragwell keys` lists them");
+                ensure!(self.noting_effects(call, remove)?, missing(&name));
             }
         }
         Ok((self.store.keys()?.into_iter().map(Into::into).collect(), None))

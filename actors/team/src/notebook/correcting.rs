@@ -53,7 +53,7 @@ impl Notebook {
             }
             (own, proposer) => own.or(proposer),
         };
-        let scope = Scope { source: asked.within.as_ref().map(Into::into), collection: None, allowed: allowed.clone() };
+        let scope = Scope { allowed: allowed.clone(), ..Scope::default() }.choosing(asked.sources());
         let question = corrections::question_of(asked)?;
         let shown = self.store.shown(id)?.into_iter().map(passage_of).collect();
         let candidates = self.candidates(&question, scope, shown, call)?;

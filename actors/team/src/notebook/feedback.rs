@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actor::Notebook;
 use super::correcting::{excerpt, holder};
-use crate::corrections::checked_text;
+use crate::corrections::{audience, checked_text};
 
 #[derive(Serialize, Deserialize)]
 pub struct Rate {
@@ -61,6 +61,12 @@ pub struct Vouched {
     pub flagged: bool,
     /// Whether its whole file has gone.
     pub set_aside: bool,
+    /// For a correction, the collections that a key must all see to get it; `None` is every collection.
+    #[serde(default)]
+    pub audience: Option<Vec<String>>,
+    /// For a correction, the files and folders that the question must be asked of, if any.
+    #[serde(default)]
+    pub within: Vec<String>,
 }
 
 impl Vouched {
@@ -71,7 +77,8 @@ impl Vouched {
             Basis::Current(chunk) => (Some(chunk.source), false),
             Basis::Edited(source) | Basis::SetAside(source) => (Some(source), true),
         };
-        Self { id, question, answer: answer.unwrap_or(prompt::REFUSAL.into()), source, flagged, set_aside }
+        let answer = answer.unwrap_or(prompt::REFUSAL.into());
+        Self { id, question, answer, source, flagged, set_aside, audience: None, within: Vec::new() }
     }
 }
 
@@ -104,7 +111,7 @@ impl Request for Pins {
 }
 
 fn missing_proposal(id: i64) -> Missing {
-    Missing(format!("no correction {id} waits; GET /api/corrections lists them"))
+    Missing(format!("no correction {id} waits; somebody may have decided on it already"))
 }
 
 impl Notebook {
@@ -178,8 +185,14 @@ impl Handle<Unrate> for Notebook {
 
 impl Handle<ListCorrections> for Notebook {
     fn handle(&mut self, _: ListCorrections, _: &Call) -> Result<Vec<Vouched>> {
-        let corrections = self.store.ratings()?.into_iter().rev().filter(|rating| rating.correction.is_some());
-        Ok(corrections.map(|one| Vouched::new(one.id, one.asked.question, one.correction, one.basis)).collect())
+        let mut corrections = Vec::new();
+        for rating in self.store.ratings()?.into_iter().rev().filter(|rating| rating.correction.is_some()) {
+            let audience = audience(&rating, &self.store)?.map(Vec::from_iter);
+            let within = rating.asked.sources();
+            let vouched = Vouched::new(rating.id, rating.asked.question, rating.correction, rating.basis);
+            corrections.push(Vouched { audience, within, ..vouched });
+        }
+        Ok(corrections)
     }
 }
 

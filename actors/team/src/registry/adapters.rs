@@ -33,6 +33,8 @@ pub struct Adapters {
     pub active: Option<String>,
     /// The adapter that answers about images, if another model does that.
     pub active_for_images: Option<String>,
+    /// What rolling back would make live: an id, `base` or `vision-base`. `None` if there is nothing to roll back.
+    pub rollback_to: Option<String>,
     /// Every adapter, oldest first.
     pub adapters: Vec<AdapterInfo>,
 }
@@ -45,6 +47,10 @@ pub struct AdapterInfo {
     pub id: String,
     /// The adapter that its training started from.
     pub parent: Option<String>,
+    /// When it was made or imported, in seconds since 1970.
+    pub created_at: i64,
+    /// The id of the run that made it.
+    pub run: Option<String>,
     /// Whether it passed the gate.
     pub promoted: bool,
     /// Whether it came with ragwell.
@@ -69,6 +75,10 @@ impl Request for Resolve {
     type Reply = AdapterSet;
 }
 
+fn hashes_of(bases: &[(Modality, String)]) -> [&str; 2] {
+    [bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.1))
+}
+
 impl Registry {
     fn live(&self, bases: &[(Modality, String)]) -> Result<AdapterSet> {
         let live = |wanted| {
@@ -90,12 +100,14 @@ impl Registry {
         let records = self.store.adapters()?;
         let info = |record: AdapterRecord| {
             let is_starter = record.is_starter();
-            let AdapterRecord { id, base_hash, base_name, parent, standing, reason, .. } = record;
+            let AdapterRecord { id, base_hash, base_name, parent, run, standing, reason, .. } = record;
             let retired_because = self.store.retirement(&id)?.as_ref().map(retirement::explain);
             Ok(AdapterInfo {
                 removed_sources: self.store.removed_sources(&id)?,
+                created_at: self.store.adapter_created_at(&id)?,
                 id,
                 parent,
+                run,
                 promoted: standing == Standing::Promoted,
                 is_starter,
                 reason,
@@ -108,8 +120,15 @@ impl Registry {
         Ok(Adapters {
             active: live.text,
             active_for_images: live.image,
+            rollback_to: self.rollback_to(&bases)?,
             adapters: records.into_iter().map(info).collect::<Result<_>>()?,
         })
+    }
+
+    fn rollback_to(&self, bases: &[(Modality, String)]) -> Result<Option<String>> {
+        let Some((hash, adapter)) = self.store.after_rolling_back(hashes_of(bases))? else { return Ok(None) };
+        let base = bases.iter().find(|(_, own)| *own == hash).map(|(modality, _)| modality.base_name().into());
+        Ok(adapter.or(base))
     }
 
     fn starter(&self, call: &Call) -> Result<String> {
@@ -184,9 +203,8 @@ impl Handle<Manage> for Registry {
                 }
             }
             Manage::RollBack => {
-                let hashes = [bases.first(), bases.last()].map(|base| base.map_or("", |base| &base.1));
                 require!(
-                    self.store.roll_back(hashes)?,
+                    self.store.roll_back(hashes_of(&bases))?,
                     "there is nothing to roll back: the base model is answering; see `ragwell adapters list`"
                 );
             }

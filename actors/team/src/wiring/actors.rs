@@ -16,7 +16,7 @@ use super::resources::Resources;
 use super::spawn::{self, SPARE_WORKERS};
 use crate::answerer::{Answerer, AnswererParts};
 use crate::checker::{CheckRows, Checker};
-use crate::clerk::{Clerk, ClerkParts, Collections, Inspect, Keys, RunDetail, ShowFigure};
+use crate::clerk::{Clerk, ClerkParts, Collections, Inspect, Keys, ReadDocument, RunDetail, ShowFigure};
 use crate::cluster::{divert_generator, divert_writer};
 use crate::curator::{Curator, CuratorParts};
 use crate::evaluator::{Circumstances, Evaluate, EvaluateReader, Evaluator, EvaluatorParts, QUESTIONS_AT_ONCE};
@@ -52,6 +52,8 @@ pub struct Actors {
     pub clerk: Address<Clerk>,
     /// For a cluster's status, which may wait for a server that does not answer.
     pub inspector: Address<Clerk>,
+    /// For the pages of PDFs.
+    pub viewer: Address<Parser>,
     pub supervision: Supervision,
     pub resources: Resources,
 }
@@ -111,6 +113,7 @@ impl Actors {
             registry: Address::over("registry", link),
             clerk: Address::over("clerk", link),
             inspector: Address::over("inspector", link),
+            viewer: Address::over(parser::VIEWER, link),
             supervision: Supervision::start()?,
             resources,
         })
@@ -130,6 +133,7 @@ impl Actors {
         host.offer::<Manage>(registry).offer::<Resolve>(registry);
         host.offer::<CurrentRun>(registry).offer::<TakeInventory>(registry);
         host.offer::<Keys>(clerk).offer::<Collections>(clerk).offer::<RunDetail>(clerk).offer::<ShowFigure>(clerk);
+        host.offer::<ReadDocument>(clerk);
         host.offer::<Inspect>(&self.inspector).offer::<Sample>(generator).offer::<Study>(generator);
         host
     }
@@ -196,6 +200,7 @@ impl Actors {
             front.parts.retriever.clone()
         };
         let inspector = supervision.spawn("inspector", clerk_parts, Clerk::new);
+        let viewer = supervision.spawn(parser::VIEWER, parts::parser(&settings), Parser::new);
         Ok(Self {
             ingestor,
             retriever: front.parts.retriever,
@@ -211,6 +216,7 @@ impl Actors {
             registry,
             clerk,
             inspector,
+            viewer,
             supervision,
             resources,
         })

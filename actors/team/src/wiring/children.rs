@@ -5,6 +5,7 @@ use std::io::Read;
 use anyhow::{Context, Result, bail};
 use ragwell_core::Fault;
 use ragwell_platform::memory;
+use ragwell_search::ingest::Parse;
 use ragwell_supervision::{Address, Host, Link, Supervision, child};
 
 use super::briefing::{Briefing, TRAINER};
@@ -13,14 +14,15 @@ use super::spawn;
 use crate::daemon_socket;
 use crate::generator::{self, Generate, Sample, Study};
 use crate::messages::{Load, Release};
-use crate::parser::{self, FileReader};
+use crate::parser::{self, DrawPage, FileReader};
 use crate::trainer::{CheckFit, TimeSteps, Train};
 use crate::writer::Continue;
 
 /// If this process is such a child, serves its parent until that hangs up.
 pub fn serve_as_child() -> Option<Result<()>> {
     child::role().map(|role| match role.to_str().unwrap_or_default() {
-        parser::NAME => child::serve(FileReader, env!("CARGO_PKG_VERSION")),
+        parser::NAME => child::serve::<Parse, _>(FileReader, env!("CARGO_PKG_VERSION")),
+        parser::VIEWER => child::serve::<DrawPage, _>(FileReader, env!("CARGO_PKG_VERSION")),
         role => serve_daemon(role),
     })
 }

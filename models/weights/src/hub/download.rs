@@ -87,7 +87,7 @@ impl<'a> Download<'a> {
         files::move_whole(&staged, &self.folder.join(MODULES))
     }
 
-    fn required(&mut self, file: &str) -> Result<()> {
+    pub fn required(&mut self, file: &str) -> Result<()> {
         ensure!(self.optional(file)?, self.source.missing(file));
         Ok(())
     }

@@ -96,6 +96,32 @@ impl Hub {
         Ok(folder)
     }
 
+    /// One file of a repository, such as a GGUF file.
+    pub(crate) fn file(&self, repository: &str, file: &str, progress: OnDownload) -> Result<PathBuf> {
+        let path = self.place_of_file(repository, file)?;
+        if path.is_file() {
+            return Ok(path);
+        }
+        ensure!(
+            !self.offline,
+            "it is not downloaded and HF_HUB_OFFLINE is set; unset that, or name a file on the disk"
+        );
+        ensure!(!file.contains("-00001-of-"), "it is one part of a split file; name a GGUF file in one piece");
+        let folder = self.folder_of_files(repository)?;
+        let _lock = layout::lock(&folder, repository, progress)?;
+        Download::new(self, Source::as_named(repository)?, &folder, progress)?.required(file)?;
+        Ok(path)
+    }
+
+    pub(crate) fn place_of_file(&self, repository: &str, file: &str) -> Result<PathBuf> {
+        files::inside(&self.folder_of_files(repository)?, file)
+    }
+
+    /// It is not the model's own folder, whose files all go to a cluster's workers.
+    fn folder_of_files(&self, repository: &str) -> Result<PathBuf> {
+        Ok(HubName::parse(repository)?.folder(&self.cache.join("gguf")))
+    }
+
     /// Whether `name` is a hub name whose weights are not in the cache.
     pub fn needs_download(&self, name: &str) -> bool {
         let is_incomplete = |name: HubName| State::of(&name.folder(&self.cache)) == State::Incomplete;

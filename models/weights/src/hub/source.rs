@@ -43,6 +43,12 @@ impl<'a> Source<'a> {
         Ok(source)
     }
 
+    /// For a single file, which has no others to agree with.
+    pub fn as_named(name: &'a str) -> Result<Self> {
+        let name = HubName::parse(name)?;
+        Ok(Self::at(name.repository, name.named_revision.unwrap_or(MAIN)))
+    }
+
     fn at(repository: &'a str, revision: &str) -> Self {
         let commit = if is_commit(revision) { Some(revision.to_lowercase()) } else { None };
         Self { repository, revision: revision.into(), commit, missing_pin: None }

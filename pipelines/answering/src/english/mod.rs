@@ -16,6 +16,7 @@ pub mod remarks;
 pub mod scoring;
 pub mod statement;
 pub mod style;
+pub mod suggesting;
 pub mod tables;
 pub mod versions;
 pub mod voices;

@@ -19,6 +19,8 @@ mod tables;
 mod versions;
 mod voices;
 
+pub use versions::versions_of_first;
+
 pub(crate) use evidence::gather;
 pub(crate) use sections::section_request;
 pub(crate) use tables::{Interpreted, find as compute, interpreted};

@@ -37,14 +37,17 @@ struct Edition {
 impl Edition {
     /// `shared` is the folder that all of the hits are in, whose name says nothing about any of them.
     fn of(passage: &Passage, shared: &Path, parts: &Parts) -> Result<Self> {
-        let opening = parts.library.opening(&passage.source)?;
+        Ok(Self::with_opening(passage, shared, parts.library.opening(&passage.source)?))
+    }
+
+    fn with_opening(passage: &Passage, shared: &Path, opening: String) -> Self {
         let path = Path::new(&passage.source);
         let path = path.strip_prefix(shared).unwrap_or(path).with_extension("").to_string_lossy().into_owned();
         let name = path.rsplit('/').next().unwrap_or_default();
         let title = passage.title.split(" > ").next().unwrap_or_default();
         let mut parties = keys(&names(&opening).join(" "));
         parties.retain(|key| !has_digit(key));
-        Ok(Self {
+        Self {
             source: passage.source.clone(),
             family: path.split('/').map(wording::family_name).filter(|part| !part.is_empty()).collect(),
             title: wording::family_name(title),
@@ -54,7 +57,7 @@ impl Edition {
             number: wording::version_number(name).or(wording::version_number(&opening)),
             replaces_others: wording::replaces_others(&opening),
             modified: passage.date.clone(),
-        })
+        }
     }
 
     fn follows(&self, other: &Self, today: Option<Date>) -> bool {
@@ -125,6 +128,19 @@ pub fn current_first(passages: &[&Passage], plan: &Plan, parts: &Parts) -> Resul
     let mut order: Vec<usize> = (0..editions.len()).filter(|&at| !is_replaced(&editions[at])).collect();
     order.sort_by_cached_key(|&at| std::cmp::Reverse(editions[at].precedence(today)));
     Ok(order)
+}
+
+/// The paths of the first document's versions and its own, with the one in force first. Each document is given as its
+/// first passage and its opening.
+pub fn versions_of_first(documents: &[(Passage, String)], today: &str) -> Vec<String> {
+    let shared = shared_folder(&Vec::from_iter(documents.iter().map(|(passage, _)| passage)));
+    let mut editions =
+        documents.iter().map(|(passage, opening)| Edition::with_opening(passage, &shared, opening.clone()));
+    let Some(own) = editions.next() else { return Vec::new() };
+    let mut family: Vec<Edition> = editions.filter(|other| other.is_version_of(&own)).collect();
+    family.push(own);
+    family.sort_by_cached_key(|edition| std::cmp::Reverse(edition.precedence(first_date(today))));
+    family.into_iter().map(|edition| edition.source).collect()
 }
 
 /// The documents of which a later version is among the passages.

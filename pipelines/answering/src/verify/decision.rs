@@ -86,7 +86,8 @@ pub fn verify(
             verified.is_held_back = true;
         }
         Evidence::Exact { passages, .. } => verified.basis = passages.clone(),
-        Evidence::Correction { id, .. } => {
+        Evidence::Correction { id, passages, .. } => {
+            verified.basis = passages.clone();
             verified.answer.id = id.clone();
             verified.answer.corrected = true;
             verified.is_kept = false;

@@ -1,9 +1,13 @@
-//! OpenAI's chat completions.
+//! OpenAI's chat completions, and the two other protocols that are translated into them.
+
+pub mod ollama;
+pub mod responses;
 
 mod ending;
 mod housekeeping;
 mod request;
 mod response;
+mod running;
 mod streaming;
 mod task;
 
@@ -15,15 +19,13 @@ pub use request::ChatRequest;
 pub use response::ChatCompletion;
 pub use streaming::ChatChunk;
 
-use response::{Completed, CompletionHeader};
+use response::CompletionHeader;
 use streaming::ChunkWriter;
-use task::Task;
 
 use super::caller::Caller;
 use super::failure::Reply;
 use super::json::{JsonReply, events};
 use super::server::Server;
-use crate::Ragwell;
 
 /// Replies with a `ChatCompletion`, or streams `ChatChunk`s.
 pub async fn create(
@@ -32,21 +34,12 @@ pub async fn create(
     Json(request): Json<ChatRequest>,
 ) -> Reply<Either<JsonReply<ChatCompletion>, HttpResponse>> {
     let is_streamed = request.stream == Some(true);
-    let wants_usage = request.wants_usage();
     let header = CompletionHeader::new(request.model.clone(), is_streamed);
-    let task = Task::of(request)?;
-    let is_trimmed = task.is_trimmed();
-    let metrics = server.metrics.clone();
-    let work = move |ragwell: &Ragwell| -> Reply<Completed> {
-        let completed = task.run(&caller.view_of(ragwell))?;
-        metrics.count_tokens(completed.usage);
-        Ok(completed)
-    };
     if !is_streamed {
-        let completed = server.compute(work).await?;
+        let completed = running::whole(request, caller, &server).await?;
         return Ok(Either::Left(JsonReply(ChatCompletion::new(header, completed))));
     }
-    let mut writer = ChunkWriter::new(header, wants_usage, is_trimmed);
-    let pieces = server.stream(work).await?;
+    let mut writer = ChunkWriter::new(header, request.wants_usage());
+    let pieces = running::in_pieces(request, caller, &server).await?;
     Ok(Either::Right(events(pieces.flat_map(move |piece| stream::iter(writer.events(piece))))))
 }

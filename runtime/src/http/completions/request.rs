@@ -17,7 +17,7 @@ const MAX_STOPS: usize = 4;
 const MAX_STOP_BYTES: usize = 1024;
 
 /// A conversation to continue. `collection`, `source` and `style` are for `ragwell` and `ragwell-sources`.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub struct ChatRequest {
     /// `ragwell` retrieves and cites; `ragwell-sources` also ends the text with its sources; `ragwell-chat` does not
     /// retrieve; `ragwell-base` also has no adapter.
@@ -25,36 +25,36 @@ pub struct ChatRequest {
     pub model: String,
     /// The conversation, oldest first.
     #[schemars(length(min = 1, max = MAX_TURNS))]
-    messages: Vec<ChatMessage>,
+    pub messages: Vec<ChatMessage>,
     /// Replies with server-sent events.
     pub stream: Option<bool>,
     /// Options for a streamed reply.
-    stream_options: Option<Lenient<Object<StreamOptions>>>,
+    pub stream_options: Option<Lenient<Object<StreamOptions>>>,
     /// The reply's longest length.
     #[schemars(range(min = 1))]
-    max_tokens: Option<i64>,
+    pub max_tokens: Option<i64>,
     /// The reply's longest length, in place of `max_tokens`.
     #[schemars(range(min = 1))]
-    max_completion_tokens: Option<i64>,
+    pub max_completion_tokens: Option<i64>,
     /// From 0 to 2. The default, 0, always takes the likeliest token.
     #[schemars(range(min = 0, max = 2), extend("default" = 0))]
-    temperature: Option<f32>,
+    pub temperature: Option<f32>,
     /// From 0 to 1: draws only from the likeliest tokens that together have this probability.
     #[schemars(range(min = 0, max = 1))]
-    top_p: Option<f32>,
+    pub top_p: Option<f32>,
     /// Makes the drawing of tokens repeatable.
-    seed: Option<i64>,
+    pub seed: Option<i64>,
     /// The reply ends before the first of these texts, of which there may be 4.
     #[schemars(extend("maxItems" = MAX_STOPS))]
-    stop: Option<Lenient<Texts>>,
+    pub stop: Option<Lenient<Texts>>,
     /// The number of replies, which can only be 1.
-    n: Option<i64>,
+    pub n: Option<i64>,
     /// Can only be false.
-    logprobs: Option<bool>,
+    pub logprobs: Option<bool>,
     /// Can only ask for text.
-    response_format: Option<Lenient<Object<ResponseFormat>>>,
+    pub response_format: Option<Lenient<Object<ResponseFormat>>>,
     /// Can only be `none` or `auto`, since the model calls no tools.
-    tool_choice: Option<Lenient<String>>,
+    pub tool_choice: Option<Lenient<String>>,
     /// Looks only in this collection.
     pub collection: Option<String>,
     /// Looks only in this file or folder of the library.
@@ -65,14 +65,14 @@ pub struct ChatRequest {
 
 /// Options for a streamed reply.
 #[derive(Deserialize, JsonSchema)]
-struct StreamOptions {
+pub struct StreamOptions {
     /// Adds a last chunk with the counts of tokens.
     include_usage: Option<bool>,
 }
 
 /// The form of a reply.
 #[derive(Deserialize, JsonSchema)]
-struct ResponseFormat {
+pub struct ResponseFormat {
     /// Can only be `text`.
     #[serde(rename = "type")]
     kind: String,
@@ -80,14 +80,12 @@ struct ResponseFormat {
 
 /// One message of the conversation.
 #[derive(Deserialize, JsonSchema)]
-struct ChatMessage {
-    /// Who spoke.
-    #[schemars(extend("enum" = ["system", "developer", "user", "assistant"]))]
+pub struct ChatMessage {
+    /// Who spoke. A tool's result is passed over, since answers come from the documents alone.
+    #[schemars(extend("enum" = ["system", "developer", "user", "assistant", "tool", "function"]))]
     role: String,
-    /// What was said.
-    #[serde(default)]
-    #[schemars(!default)]
-    content: Lenient<MessageContent>,
+    /// What was said; null where the assistant only called a tool.
+    content: Option<Lenient<MessageContent>>,
 }
 
 /// A message's content in one of the two forms.
@@ -143,9 +141,30 @@ impl ContentPart {
 }
 
 impl ChatMessage {
+    pub fn new(role: &str, text: String, image_urls: Vec<String>) -> Self {
+        let part = |text, url: Option<String>| {
+            Object(ContentPart {
+                _kind: Lenient(None),
+                text: Lenient(text),
+                image_url: Lenient(url.map(ImageSource::Url)),
+            })
+        };
+        let images = image_urls.into_iter().map(|url| part(None, Some(url)));
+        let parts = [part(Some(text), None)].into_iter().chain(images).collect();
+        Self { role: role.into(), content: Some(Lenient(Some(MessageContent::Parts(parts)))) }
+    }
+
+    /// Whether it is another model's call of a tool, or the tool's result.
+    fn is_of_a_tool(&self) -> bool {
+        match self.role.as_str() {
+            "assistant" => self.content.is_none() || self.turn().is_some_and(|turn| turn.content.is_empty()),
+            role => role == "tool" || role == "function",
+        }
+    }
+
     /// The message without its images; `None` if it holds anything but texts and images.
     fn turn(&self) -> Option<Turn> {
-        let text = match self.content.0.as_ref()? {
+        let text = match self.content.as_ref()?.0.as_ref()? {
             MessageContent::Text(text) => text.clone(),
             MessageContent::Parts(parts) => {
                 let mut texts = Vec::new();
@@ -170,8 +189,8 @@ impl ChatRequest {
     /// The images of all the messages, in their order.
     pub fn image_urls(&self) -> Vec<String> {
         let mut urls = Vec::new();
-        for message in &self.messages {
-            if let Some(MessageContent::Parts(parts)) = &message.content.0 {
+        for message in self.messages.iter().filter(|message| !message.is_of_a_tool()) {
+            if let Some(Lenient(Some(MessageContent::Parts(parts)))) = &message.content {
                 urls.extend(parts.iter().filter_map(|part| part.0.image_url()).map(String::from));
             }
         }
@@ -179,9 +198,14 @@ impl ChatRequest {
     }
 
     pub fn turns(&self) -> Reply<Vec<Turn>> {
-        let Some(turns) = self.messages.iter().map(ChatMessage::turn).collect::<Option<Vec<Turn>>>() else {
+        let spoken = self.messages.iter().filter(|message| !message.is_of_a_tool());
+        let Some(mut turns) = spoken.map(ChatMessage::turn).collect::<Option<Vec<Turn>>>() else {
             return Err(Failure::parameter("messages", "may hold only strings, or text and image_url parts"));
         };
+        // What the assistant said as it called a tool is no answer yet.
+        if self.messages.last().is_some_and(|last| last.role != "assistant" && last.is_of_a_tool()) {
+            while turns.pop_if(|turn| turn.role == "assistant").is_some() {}
+        }
         require(!turns.is_empty(), "messages", "is empty; send at least one")?;
         check_turns(&turns, "messages")?;
         Ok(turns)

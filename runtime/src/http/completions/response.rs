@@ -16,6 +16,10 @@ pub struct Completed {
 }
 
 impl Completed {
+    pub fn content(&self) -> String {
+        format!("{}{}", self.text, self.ending)
+    }
+
     pub fn finish_reason(&self) -> FinishReason {
         if self.truncated { FinishReason::Length } else { FinishReason::Stop }
     }
@@ -39,8 +43,7 @@ pub struct ChatCompletion {
 impl ChatCompletion {
     pub fn new(header: CompletionHeader, completed: Completed) -> Self {
         let finish_reason = completed.finish_reason();
-        let content = completed.text + &completed.ending;
-        let message = AssistantMessage { role: "assistant", content, refusal: () };
+        let message = AssistantMessage { role: "assistant", content: completed.content(), refusal: () };
         Self {
             header,
             choices: vec![ChatChoice { index: 0, message, finish_reason, logprobs: () }],

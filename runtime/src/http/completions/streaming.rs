@@ -52,39 +52,29 @@ struct Delta {
 pub struct ChunkWriter {
     header: CompletionHeader,
     wants_usage: bool,
-    /// Whether space before the reply's first word is dropped.
-    is_trimmed: bool,
     has_begun: bool,
 }
 
 impl ChunkWriter {
-    pub fn new(header: CompletionHeader, wants_usage: bool, is_trimmed: bool) -> Self {
-        Self { header, wants_usage, is_trimmed, has_begun: false }
+    pub fn new(header: CompletionHeader, wants_usage: bool) -> Self {
+        Self { header, wants_usage, has_begun: false }
     }
 
     pub fn events(&mut self, piece: Piece<Completed>) -> Vec<String> {
         match piece {
-            Piece::Text(text) => self.text_events(&text),
+            Piece::Text(text) => {
+                let choice = self.choice(Some(text), None);
+                vec![to_line(&self.chunk(vec![choice]))]
+            }
             Piece::End(Ok(completed)) => self.last_events(completed),
             Piece::End(Err(failure)) => vec![to_line(&failure.body())],
         }
     }
 
-    fn text_events(&mut self, text: &str) -> Vec<String> {
-        let text = if self.is_trimmed && !self.has_begun { text.trim_start() } else { text };
-        if text.is_empty() {
-            return Vec::new();
-        }
-        let choice = self.choice(Some(text.into()), None);
-        vec![to_line(&self.chunk(vec![choice]))]
-    }
-
     fn last_events(&mut self, completed: Completed) -> Vec<String> {
-        // A correction, a refusal or a summary comes whole.
-        let mut events = if self.has_begun { Vec::new() } else { self.text_events(&completed.text) };
-        events.extend(self.text_events(&completed.ending));
         let choice = self.choice(None, Some(completed.finish_reason()));
-        events.push(to_line(&ChatChunk { provenance: Some(completed.provenance), ..self.chunk(vec![choice]) }));
+        let mut events =
+            vec![to_line(&ChatChunk { provenance: Some(completed.provenance), ..self.chunk(vec![choice]) })];
         if self.wants_usage {
             events.push(to_line(&ChatChunk { usage: Some(ChatUsage::of(completed.usage)), ..self.chunk(Vec::new()) }));
         }

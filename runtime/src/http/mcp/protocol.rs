@@ -8,7 +8,15 @@ use super::tools::ToolResult;
 use crate::http::json::{Lenient, Object};
 
 /// The versions of the protocol that ragwell speaks, newest first.
-const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub const VERSIONS: [&str; 3] = ["2025-11-25", "2025-06-18", "2025-03-26"];
+/// Over HTTP, this one has a transport that ragwell lacks.
+const STDIO_VERSION: &str = "2024-11-05";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Transport {
+    Http,
+    Stdio,
+}
 
 pub const PARSE_ERROR: i32 = -32700;
 pub const INVALID_REQUEST: i32 = -32600;
@@ -36,9 +44,9 @@ pub struct McpRequest {
 pub struct McpParameters {
     /// The version of the protocol that the client would like.
     pub protocol_version: Lenient<String>,
-    /// The tool to call: `search` or `ask`.
+    /// The tool to call: `search`, `ask`, `list_documents` or `read_document`.
     pub name: Lenient<String>,
-    /// The tool's arguments: a `SearchRequest` or an `AskRequest`.
+    /// The tool's arguments, as `tools/list` describes them.
     pub arguments: Value,
 }
 
@@ -107,8 +115,9 @@ pub struct Initialized {
 }
 
 impl Initialized {
-    pub fn new(wanted_version: Option<&str>) -> Self {
-        let known = VERSIONS.into_iter().find(|version| Some(*version) == wanted_version);
+    pub fn new(wanted_version: Option<&str>, transport: Transport) -> Self {
+        let mut spoken = VERSIONS.into_iter().chain((transport == Transport::Stdio).then_some(STDIO_VERSION));
+        let known = spoken.find(|version| Some(*version) == wanted_version);
         Self {
             protocol_version: known.unwrap_or(VERSIONS[0]),
             capabilities: Capabilities { tools: ToolOptions {} },

@@ -92,6 +92,10 @@ fn query_parameters(query: &Value) -> Vec<Value> {
 
 fn responses(operation: &Operation, generator: &mut SchemaGenerator) -> Value {
     let mut responses = json!({ "default": { "$ref": "#/components/responses/Error" } });
+    if let Some(error) = &operation.error {
+        responses["default"] =
+            json!({ "description": "An error", "content": { error.media_type: media(error, generator) } });
+    }
     for (status, content) in &operation.replies {
         let response = &mut responses[status.as_str()];
         response["description"] = json!(status.canonical_reason());

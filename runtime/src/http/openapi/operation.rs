@@ -26,6 +26,8 @@ pub struct Operation {
     pub(super) body: Option<Content>,
     /// The replies that are not errors.
     pub(super) replies: Vec<(StatusCode, Option<Content>)>,
+    /// The body of an error, where that is not the usual one.
+    pub(super) error: Option<Content>,
 }
 
 /// Who may call an operation. This only describes: the gate and the `Admin` extractor refuse.
@@ -84,6 +86,7 @@ impl Operation {
             query: None,
             body: None,
             replies: Vec::new(),
+            error: None,
         }
     }
 
@@ -142,6 +145,10 @@ impl Operation {
     pub fn streams_or_fails<T: JsonSchema>(self) -> Self {
         let schema: SchemaMaker = or_error::<T>;
         self.reply(StatusCode::OK, Some(Content { media_type: EVENTS, schema: Some(schema) }))
+    }
+
+    pub fn fails_with<T: JsonSchema>(self) -> Self {
+        Self { error: Some(Content::of::<T>(JSON)), ..self }
     }
 
     pub fn accepts_with<T: JsonSchema>(self) -> Self {

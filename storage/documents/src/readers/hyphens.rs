@@ -33,10 +33,7 @@ pub fn mend<'a>(pages: impl Iterator<Item = &'a mut Vec<Block>>) {
     }
     let mut known = HashSet::new();
     for text in &mut all {
-        for (ligature, letters) in LIGATURES.iter().filter(|(ligature, _)| text.contains(*ligature)).collect::<Vec<_>>()
-        {
-            **text = text.replace(*ligature, letters);
-        }
+        **text = without_ligatures(text);
         let whole = SPLIT.replace_all(text, " ");
         for compound in whole.split(|c: char| !c.is_alphabetic() && c != '-') {
             known.extend(compound.split('-').chain([compound]).map(str::to_lowercase));
@@ -45,6 +42,17 @@ pub fn mend<'a>(pages: impl Iterator<Item = &'a mut Vec<Block>>) {
     for text in all {
         *text = SPLIT.replace_all(text, |split: &Captures| joined(split, text, &known)).replace('\u{ad}', "");
     }
+}
+
+pub fn without_ligatures(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for sign in text.chars() {
+        match LIGATURES.iter().find(|(ligature, _)| *ligature == sign) {
+            Some((_, letters)) => plain += letters,
+            None => plain.push(sign),
+        }
+    }
+    plain
 }
 
 /// A word may be split between two paragraphs, where a column ends.

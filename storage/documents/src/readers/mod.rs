@@ -31,10 +31,14 @@ mod pdf_labels;
 mod pdf_layout;
 mod pdf_margins;
 mod pdf_markdown;
+mod pdf_marking;
 mod pdf_mending;
 mod pdf_pictures;
 mod pdf_print;
 mod pdf_rows;
+mod pdf_scans;
+mod pdf_survey;
+mod pdf_text;
 mod records;
 mod sheet_extras;
 mod sheets;
@@ -60,6 +64,8 @@ use anyhow::{Error, Result, anyhow, ensure};
 use crate::format::is_gzip;
 use crate::outline::Outline;
 use crate::{Document, Format, Reading};
+
+pub use pdf_marking::{MarkedPage, marked_page};
 
 pub const SAVE_AGAIN: &str = "open it in the program that made it, and save it again";
 

@@ -52,6 +52,10 @@ impl Print {
         }
     }
 
+    pub fn glyphs(&self) -> &[Glyph] {
+        &self.glyphs
+    }
+
     pub fn lines(&self) -> Vec<Line> {
         self.glyphs.chunk_by(goes_on).filter_map(line).collect()
     }

@@ -24,7 +24,8 @@ fn try_read(name: &str, bytes: impl AsRef<[u8]>, tesseract: Option<&Tesseract>) 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
-    Reading { tesseract, languages: "eng", off_limits: &[], tick: &|| Ok(()) }.read(&path, Format::of(&path).unwrap())
+    Reading { tesseract, ocr_follows: false, languages: "eng", off_limits: &[], tick: &|| Ok(()) }
+        .read(&path, Format::of(&path).unwrap())
 }
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Document {
@@ -172,9 +173,10 @@ fn a_book_and_a_web_page_mark_the_numbers_that_their_styles_raise() {
     for head in [format!("<style>{css}</style>"), "<link rel='stylesheet' href='text/../my%20book.css'/>".to_owned()] {
         let page = format!("<html xmlns='http://www.w3.org/1999/xhtml'><head>{head}</head>{body}</html>");
         std::fs::write(&path, &page).unwrap();
-        let document = Reading { tesseract: None, languages: "eng", off_limits: &[], tick: &|| Ok(()) }
-            .read(&path, Format::Html)
-            .unwrap();
+        let document =
+            Reading { tesseract: None, ocr_follows: false, languages: "eng", off_limits: &[], tick: &|| Ok(()) }
+                .read(&path, Format::Html)
+                .unwrap();
         assert_eq!(parts(&document), expected, "{head}");
         let files =
             [("one.xhtml", page.as_bytes()), ("my book.css", css.as_bytes()), ("other.css", unlinked.as_bytes())];

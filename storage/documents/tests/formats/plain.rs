@@ -23,7 +23,8 @@ fn text_reads_the_same_in_the_encodings_that_programs_save() {
     let czech = "Přístav se zavírá v šest hodin večer, řekl správce.";
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, encoding_rs::WINDOWS_1250.encode(czech).0).unwrap();
-    let reading = Reading { tesseract: None, languages: "ces+eng", off_limits: &[], tick: &|| Ok(()) };
+    let reading =
+        Reading { tesseract: None, ocr_follows: false, languages: "ces+eng", off_limits: &[], tick: &|| Ok(()) };
     assert_eq!(parts(&reading.read(file.path(), Format::Text).unwrap()), [["", "", czech]]);
     assert_eq!(parts(&read("a.html", b"<meta charset=\"iso-8859-15\">5 \xa4")), [["", "", "5 €"]]);
 }

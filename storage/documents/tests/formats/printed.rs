@@ -1,6 +1,7 @@
 //! A PDF's forms, false bold, split words, running headers and comments.
 
 use lopdf::{Dictionary, Document, Object, Stream, dictionary};
+use ragwell_documents::{Format, Reading};
 
 use crate::{parts, read};
 
@@ -147,4 +148,79 @@ fn a_running_header_is_kept_once_and_apart_and_a_split_word_is_whole() {
 
 pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
     vec![("a.pdf", form()), ("a.pdf", false_bold()), ("a.pdf", report())]
+}
+
+/// Two columns of hidden text over a picture of the whole page, as a scanner leaves them.
+fn scanned_columns(each_line: impl Fn(f32, f32, &str) -> String) -> String {
+    let left = [
+        "the ramp is greased on Mondays,",
+        "before the first lorry comes in and",
+        "while the tide is still low enough",
+        "for the fitters to reach the hinges",
+        "from the lowest step of the quay.",
+    ];
+    let right = [
+        "the crane is tested every spring,",
+        "when the harbour master hangs a",
+        "weight of nine tonnes from its hook",
+        "and leaves it there for a full hour",
+        "to see whether the brake will hold.",
+    ];
+    let rows = (0..5).map(|row| {
+        let y = 700.0 - 13.0 * row as f32;
+        each_line(72.0, y, left[row]) + &each_line(270.0, y, right[row])
+    });
+    format!("q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID ff> EI Q 3 Tr\n{}", String::from_iter(rows))
+}
+
+fn text_of(file: Vec<u8>) -> String {
+    ragwell_core::text::one_line(&Vec::from_iter(parts(&read("a.pdf", file)).iter().map(|part| part[2])).join(" "))
+}
+
+#[test]
+fn a_scan_s_columns_are_read_in_order_with_a_form_or_false_bold() {
+    let in_order = "from the lowest step of the quay. the crane is tested every spring, when the harbour";
+    let bounds = [72, 400, 272, 414].map(Object::from).to_vec();
+    let field = dictionary! {"Subtype" => "Widget", "FT" => "Tx", "T" => Object::string_literal("Boat"), "V" => Object::string_literal("Grey Tern"), "Rect" => bounds};
+    let with_form = text_of(pdf(vec![(scanned_columns(print), vec![field])]));
+    assert!(with_form.contains(in_order) && with_form.contains("Grey Tern"), "{with_form}");
+
+    let bold = |x, y, text: &str| {
+        print(x, y, text) + &if text.contains("every spring") { print(x + 0.3, y, text) } else { String::new() }
+    };
+    let with_bold = text_of(pdf(vec![(scanned_columns(bold), Vec::new())]));
+    assert!(with_bold.contains(in_order), "{with_bold}");
+}
+
+#[test]
+fn a_quote_is_marked_on_each_of_its_lines_whatever_reading_made_of_its_hyphens() {
+    let page = |number, quote| ragwell_documents::marked_page(report(), number, quote);
+    let marked = page(2, "the fitters from the yard, who are efficient and need only 14 hours").unwrap();
+    let [first, second] = marked.marks[..] else { panic!("{:?}", marked.marks) };
+    let in_points = |[left, top, _, height]: [f64; 4]| [595.0 * left, 842.0 * (1.0 - top - height)];
+    assert!(in_points(first)[0] > 200.0 && (in_points(first)[1] - 741.0).abs() < 1.0, "{first:?}");
+    assert!((in_points(second)[0] - 72.0).abs() < 1.0 && (in_points(second)[1] - 728.0).abs() < 1.0, "{second:?}");
+    assert_eq!((marked.pages, marked.picture.pixels().unwrap().height()), (3, 1280));
+    assert!(page(1, "The crane is painted orange every other summer.").unwrap().marks.is_empty());
+    assert!(page(4, "").unwrap_err().to_string().contains("from 1 to 3"));
+}
+
+#[test]
+fn a_file_that_is_read_again_with_ocr_has_its_figures_drawn_only_then() {
+    let figure = "q 200 0 0 150 72 300 cm BI /W 2 /H 1 /BPC 8 /CS /G /F /AHx ID 20c0> EI Q\n".to_owned()
+        + &print(72.0, 285.0, "Figure 1: The ramp at low tide.")
+        + &String::from_iter((0..12).map(|row| {
+            print(72.0, 760.0 - 13.0 * row as f32, "The ramp is greased on Mondays by the fitters from the yard.")
+        }));
+    let scan = "q 595 0 0 842 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q".to_owned();
+    let figures = |pages: &[&String], ocr_follows| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, pdf(pages.iter().map(|page| (page.to_string(), Vec::new())).collect())).unwrap();
+        let reading = Reading { tesseract: None, ocr_follows, languages: "eng", off_limits: &[], tick: &|| Ok(()) };
+        reading.read(file.path(), Format::Pdf).unwrap().parts.iter().filter(|part| part.picture.is_some()).count()
+    };
+    assert_eq!(
+        [figures(&[&figure, &scan], true), figures(&[&figure, &scan], false), figures(&[&figure], true)],
+        [0, 1, 1]
+    );
 }

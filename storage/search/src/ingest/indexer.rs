@@ -160,6 +160,7 @@ impl<'a> Indexer<'a> {
             path: file.record.source.clone().into(),
             format: file.format,
             tesseract: tesseract.cloned(),
+            ocr_follows: tesseract.is_none() && file.format == Format::Pdf && self.tesseract().is_ok(),
             languages: self.parts.settings.ocr_languages.clone(),
             off_limits: file.off_limits.clone(),
             progress: progress.clone(),

@@ -27,6 +27,6 @@ pub use listing::is_readable;
 pub use parts::{Cleanup, Embedder, ImageEncoder, Models, Parse, Parser, Parts};
 pub use pictures::{embed_pictures, pictures_awaiting_download};
 pub use removal::remove;
-pub use report::{AddReport, FileProblem, Unread};
+pub use report::{AddReport, FileProblem, Unread, unread};
 pub use settings::{Chunks, Settings};
 pub use vectors::{reindex, with_vectors};

@@ -26,6 +26,8 @@ pub struct Parse {
     pub path: PathBuf,
     pub format: Format,
     pub tesseract: Option<Tesseract>,
+    /// Whether a file with scans is read again, with OCR.
+    pub ocr_follows: bool,
     /// `parsing.ocr_languages`, which follows `language`.
     pub languages: String,
     /// Files and folders that a web page's pictures are not read from: other collections', and removed ones.
