@@ -26,7 +26,7 @@ VIEWS = {
     "conversations": "#conversation-list li",
     "history": "#past-turns article",
     "documents": "#document-list li",
-    "overview": "#answered li",
+    "overview": "#week li",
 }
 
 
@@ -45,11 +45,9 @@ def multiply_answers(database: Path) -> None:
             connection.execute(f"CREATE TEMP TABLE copy_of_{table} AS SELECT * FROM {table}")
         for copy in range(1, ANSWERS // REAL_ANSWERS):
             changes = "key = substr(id, 1, 12) || ?1, conversation = ?1 || '-' || (rowid / ?2)"
-            connection.execute(f"UPDATE copy_of_answers SET {changes}", (f"{copy:04}", TURNS))
+            connection.execute(f"UPDATE copy_of_answers SET {changes}", (f"-{copy}", TURNS))
             for table, column in tables.items():
-                connection.execute(
-                    f"UPDATE copy_of_{table} SET {column} = substr({column}, 1, 12) || ?", (f"{copy:04}",)
-                )
+                connection.execute(f"UPDATE copy_of_{table} SET {column} = substr({column}, 1, 12) || ?", (f"-{copy}",))
                 connection.execute(f"INSERT INTO {table} SELECT * FROM copy_of_{table}")
 
 

@@ -53,7 +53,12 @@ impl Scope {
 
     /// The picked files and folders, one to a line, in the same order however they were given. `None` if there are none.
     pub fn within(&self) -> Option<String> {
-        let paths = BTreeSet::from_iter(self.real_source().into_iter().chain(self.among.iter().cloned()));
+        Self::lines_of(self.real_source().into_iter().chain(self.among.iter().cloned()))
+    }
+
+    /// The paths in the form of `within`.
+    pub fn lines_of(paths: impl Iterator<Item = PathBuf>) -> Option<String> {
+        let paths = BTreeSet::from_iter(paths);
         let lines = Vec::from_iter(paths.iter().map(|path| path.to_string_lossy()));
         (!lines.is_empty()).then(|| lines.join("\n"))
     }

@@ -64,7 +64,8 @@ pub mod admin {
     pub use crate::api::keys::NewKey;
     pub use crate::api::models::Fetched;
     pub use crate::api::upkeep::Finding;
-    pub use crate::api::uploads::{Upload, UploadName, Uploaded};
+    pub use crate::api::upload_names::UploadName;
+    pub use crate::api::uploads::{Upload, Uploaded};
 }
 
 /// Measurements of speed, of the search's quality, and of whether a machine computes the right numbers.

@@ -71,7 +71,8 @@ function enter(me) {
 
 /** @param {string} problem */
 function askForKey(problem) {
-  storedKey.clear();
+  // Whoever signs in next must find nothing of the last person's.
+  sessionStorage.clear();
   reveal("sign-in");
   setText("key-problem", problem);
   keyField.focus();
@@ -96,9 +97,7 @@ onSubmit(find("sign-in", HTMLFormElement), () => {
 });
 
 onPress(byId("sign-out"), () => {
-  // The next person must find nothing of this one's, and a page without its links keeps nothing.
-  byId("navigation").hidden = true;
-  sessionStorage.clear();
+  storedKey.clear();
   location.replace("/");
 });
 

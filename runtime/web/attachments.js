@@ -34,7 +34,12 @@ export function attach(files) {
     made.append("×");
     return made;
   };
-  fill(byId("attached"), ...attached.map(chip));
+  fill(byId("attached"), ...attached.map(chip), ...byId("attached").querySelectorAll(".chip"));
+}
+
+export function detachAll() {
+  fill(byId("attached"));
+  attach([]);
 }
 
 export const attachments = () => attached;
@@ -66,16 +71,14 @@ async function addAndChoose(files, { role }) {
   if (!(await mayReplace(files, collection.value.trim()))) return;
   const chip = byId("attached").appendChild(element("span", { class: "chip", role: "status" }, `Reading ${name}…`));
   const results = await Promise.allSettled(files.map((file) => upload(file, collection.value.trim())));
-  // Another conversation has been opened meanwhile.
-  if (!chip.isConnected) return notify(`Finished reading ${name}.`);
+  const isSameConversation = chip.isConnected;
   chip.remove();
   const sources = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
-  if (sources.length) setScope({ sources: [...scope().sources, ...sources], collection: null });
+  if (isSameConversation && sources.length) setScope({ sources: [...scope().sources, ...sources], collection: null });
   const failure = results.find((result) => result.status === "rejected");
   const failed = counted(files.length - sources.length, "file");
   if (failure) throw new Error(`${failed} could not be added. ${explained(failure.reason)}`);
-  notify(`Your next questions are about ${name}.`);
-  byId("question").focus();
+  notify(isSameConversation ? `Your next questions are about ${name}.` : `Added ${name}.`);
 }
 
 export const isReading = () => byId("attached").querySelector(".chip") !== null;

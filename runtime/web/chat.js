@@ -2,9 +2,9 @@
 
 import { attempt, button, notify, onPress } from "./actions.js";
 import { Refused, request, stream, withQuery } from "./api.js";
-import { acceptFiles, attach, attachments, dataUrl, isReading, thumbnail } from "./attachments.js";
+import { acceptFiles, attachments, dataUrl, detachAll, isReading, thumbnail } from "./attachments.js";
 import { box, byId, fill, find, paragraph, setText } from "./dom.js";
-import { offerCollections, scope, setScope } from "./scope.js";
+import { offerCollections, scope, setScope, stillThere } from "./scope.js";
 import { pastTurn, presented, turn, warnings } from "./turn.js";
 import { explained } from "./words.js";
 
@@ -104,7 +104,7 @@ function showInAddress() {
 export function startChat(sources = []) {
   asking?.abort();
   conversation = null;
-  attach([]);
+  detachAll();
   setScope({ sources, collection: sources.length ? null : scope().collection });
   fill(byId("turns"));
   showInAddress();
@@ -123,15 +123,16 @@ async function reopen(id, signal) {
   try {
     /** @type {Schemas["ConversationResponse"]} */
     const { turns } = await request("GET", `/api/conversations/${encodeURIComponent(id)}`);
+    const last = turns.at(-1)?.details;
+    const sources = last && isNew ? await stillThere(last.sources) : [];
     if (signal.aborted) return;
     conversation = { id, exchanges: turns };
     fill(byId("turns"), ...turns.map((past) => pastTurn(past)));
-    const last = turns.at(-1);
-    if (last && isNew) setScope(last.details);
+    if (last && isNew) setScope({ ...last, sources });
   } catch (error) {
     // A conversation is kept from its first answer on.
     if (!(error instanceof Refused && error.status === 404)) throw error;
-    startChat();
+    if (!signal.aborted) startChat();
   }
 }
 
@@ -178,7 +179,7 @@ onPress(byId("new-chat"), () => {
 
 addEventListener("pagehide", () => {
   const text = questionField.value || (asking ? lastQuestion : "");
-  if (text && !byId("navigation").hidden) sessionStorage.setItem(UNANSWERED_ITEM, text);
+  if (text) sessionStorage.setItem(UNANSWERED_ITEM, text);
 });
 
 /** @param {Visit} visit */
@@ -190,6 +191,7 @@ async function open({ part, signal }) {
   byId("library-empty").hidden = me.collections.length > 0;
   const id = part || conversation?.id;
   if (id && (id !== conversation?.id || isStale)) await reopen(id, signal);
+  if (signal.aborted) return;
   isStale = false;
   showInAddress();
   scrollTo(0, document.documentElement.scrollHeight);
@@ -198,6 +200,7 @@ async function open({ part, signal }) {
 /** Takes a document that has been deleted out of the open conversation. @param {string} source */
 export function forgetDocument(source) {
   setScope({ ...scope(), sources: scope().sources.filter((path) => path !== source) });
+  if (asking) questionField.value ||= lastQuestion;
   asking?.abort();
   isStale = true;
 }

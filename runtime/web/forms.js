@@ -41,7 +41,10 @@ export function textForm(wording, value, save, tag = "textarea") {
     const text = field.value.trim();
     // Saving draws the list anew.
     if (name) drafts.delete(name);
-    await save(text);
+    await save(text).catch((error) => {
+      if (name) drafts.set(name, text);
+      throw error;
+    });
     if (form.isConnected) show(false);
   });
   return { control, form };

@@ -27,6 +27,14 @@ export function setScope({ sources, collection }) {
   drawChosen();
 }
 
+/** Those of the files and folders that the library still has. @param {string[]} paths */
+export async function stillThere(paths) {
+  if (!paths.length) return paths;
+  /** @type {Schemas["DocumentsResponse"]} */
+  const { documents } = await request("GET", "/api/documents");
+  return paths.filter((path) => documents.some(({ source }) => source === path || source.startsWith(`${path}/`)));
+}
+
 /** @param {string[]} collections */
 export function offerCollections(collections) {
   const options = collections.map((name) => new Option(name, name, false, name === collectionChoice.value));

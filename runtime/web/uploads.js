@@ -62,7 +62,9 @@ export async function mayReplace(files, collection) {
   const { documents } = await request("GET", "/api/documents");
   const rivals = documents.filter((one) => one.uploaded && [one.collection, ""].includes(collection.toLowerCase()));
   const taken = new Set(rivals.map(({ source, folders }) => [...folders, fileName(source)].join("/").toLowerCase()));
-  const names = files.map(pathOf).filter((path) => taken.has(path.toLowerCase()));
+  // The daemon marks a top folder whose name is a small number.
+  const asKept = (/** @type {string} */ path) => [path, path.replace(/^(\d+)\//, "$1 (folder)/")];
+  const names = files.map(pathOf).filter((path) => asKept(path.toLowerCase()).some((kept) => taken.has(kept)));
   const what = names.length > NAMES_SHOWN ? counted(names.length, "document") : listed(names);
   return !names.length || confirmed(`Replace ${what}?`, "The earlier upload of the same name is deleted.", "Replace");
 }

@@ -16,9 +16,10 @@ const IN_THE_PAGE_S_WORDS = [
 ];
 /** Settings, commands, flags, routes and variables, which are of no use to somebody who has only the page. */
 const FOR_A_TERMINAL = [
-  /`(?:[a-z]+\.)?[a-z]+(?:_[a-z]+)+`/,
-  /`(?:serve|parsing|train|retrieval|cluster|chunks|batch|sft|dapo|cream|vision)\.(?!pdf|doc|txt|md|xls|ppt|csv)\w+`/,
-  /`(?:model|embedder|reranker|reader|entailment|writer|drafter|device|language|sft|tesseract)`/,
+  /`(?:(?:\w+_)+(?:tokens|seconds|mb|rate|language|encoder|confidence|threshold))`/,
+  /`(?:serve|parsing|train|retrieval|cluster|chunks|batch|answer)\.(?!pdf|doc|txt|md|xls|ppt|csv)\w+`/,
+  /`(?:sft|context|dapo|cream|vision)\.(?!pdf|doc|txt|md|xls|ppt|csv)\w+`/,
+  /(?<!(?:key|collection|file) )`(?:model|embedder|reranker|reader|entailment|writer|drafter|device|language|sft|tesseract)`/,
   /`(?:ragwell|ulimit) |(?:^|[\s`])--[a-z]|install the package/,
   /\s\/(?:api|v1|openapi)\b|\b(?:HF|RAGWELL|OLLAMA)_[A-Z]/,
 ];

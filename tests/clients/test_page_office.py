@@ -80,7 +80,13 @@ def test_a_conversation_survives_a_reload_and_is_found_renamed_and_deleted(
     assert office.get("/api/corrections")["pending"] == []
 
     button(page, "New chat").click()
-    press(page, page.get_by_role("group", name="Suggested questions").get_by_role("button").first, "Shift+Tab")
+    suggested = page.get_by_role("group", name="Suggested questions")
+    # The `tiny` model may fail to summarise the other collection's files, which have no headings.
+    with page.expect_response("**/api/suggestions?collection=staff") as drawn:
+        page.get_by_label("Collection to search").select_option("staff")
+    expect(suggested.get_by_role("button")).to_have_text([one["question"] for one in drawn.value.json()["suggestions"]])
+    page.get_by_role("textbox", name="Question").focus()
+    press(page, suggested.get_by_role("button").first, "Shift+Tab")
     expect(button(page, "Good answer")).to_be_visible()
     expect(page.locator(".answer")).not_to_contain_text("do not say")
 

@@ -43,6 +43,8 @@ def test_a_response_s_output_goes_back_in_as_history(client: Any) -> None:
     assert client.responses.create(model="ragwell", input=history).citations[0]["source"].endswith("cafe.md")
     with pytest.raises(openai.BadRequestError, match="send the earlier messages"):
         client.responses.create(model="ragwell", input="And then?", previous_response_id=first.id)
+    with pytest.raises(openai.BadRequestError, match="`input` is empty"):
+        client.responses.create(model="ragwell", input=[])
     cut = client.responses.create(model="ragwell-chat", input="Tell a long story.", max_output_tokens=3)
     assert (cut.status, cut.incomplete_details.reason, cut.usage.output_tokens) == (
         "incomplete",

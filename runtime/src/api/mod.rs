@@ -29,5 +29,6 @@ pub mod search;
 pub mod status;
 pub mod training;
 pub mod upkeep;
+pub mod upload_names;
 pub mod uploads;
 pub mod watching;

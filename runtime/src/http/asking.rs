@@ -82,6 +82,11 @@ pub enum AskEvent {
 
 impl AskRequest {
     pub fn into_question(self, caller: &Caller) -> Reply<Question> {
+        require(
+            self.source.is_none() || self.sources.is_empty(),
+            "sources",
+            "cannot come with `source`; list them all here",
+        )?;
         let mut question = question_within(self.question, self.style, self.collection, self.source);
         require(self.sources.len() <= MAX_SOURCES, "sources", &format!("has over {MAX_SOURCES}; choose their folder"))?;
         require(

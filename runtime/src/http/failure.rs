@@ -77,6 +77,14 @@ impl Failure {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, message)
     }
 
+    /// For a protocol that has another name for the parameter.
+    pub fn renaming(self, own: &str, other: &'static str) -> Self {
+        if self.param != Some(own) {
+            return self;
+        }
+        Self { message: self.message.replace(&format!("`{own}`"), &format!("`{other}`")), param: Some(other), ..self }
+    }
+
     pub fn code(self, code: &'static str) -> Self {
         Self { code: Some(code), ..self }
     }

@@ -1,6 +1,9 @@
 //! The answers that were given, and the gate's cache of scores.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
+use ragwell_core::Scope;
 use rusqlite::params;
 
 use crate::collections::{from_lines, is_untrained, to_lines};
@@ -96,6 +99,24 @@ impl Store {
             }
             Ok(id)
         })
+    }
+
+    /// Inside a transaction. Follows a file or a folder in the questions that were about several.
+    pub(crate) fn move_among_several(&self, old: &str, new: &str) -> Result<()> {
+        let moved = |path: &str| match Path::new(path).strip_prefix(old) {
+            Ok(rest) => PathBuf::from_iter(Path::new(new).iter().chain(rest)),
+            Err(_) => path.into(),
+        };
+        for table in ["answers", "feedback"] {
+            let sql = format!(
+                "SELECT DISTINCT within FROM {table} WHERE within IS NOT NULL AND instr(within, char(10)) AND instr(within, ?)"
+            );
+            for within in self.rows(&sql, [old], |row| row.get::<_, String>(0))? {
+                let after = Scope::lines_of(within.lines().map(moved));
+                self.execute(&format!("UPDATE {table} SET within = ? WHERE within = ?"), params![after, within])?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether the library holds an answer or a correction with this text.

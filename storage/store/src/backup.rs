@@ -112,12 +112,13 @@ impl Store {
             let sources = WITH_SOURCES.into_iter().chain(["folders"]).map(|table| (table, "source"));
             for (table, path) in sources.chain([("answers", "within"), ("feedback", "within")]) {
                 let sql = format!(
-                    "UPDATE {table} SET {path} = ?2 || substr({path}, length(?1) + 1) WHERE instr({path}, ?1) = 1"
+                    "UPDATE {table} SET {path} = ?2 || substr({path}, length(?1) + 1) WHERE instr({path}, ?1) = 1
+                     AND NOT instr({path}, char(10))"
                 );
                 transaction.execute(&sql, (&old, &new))?;
-                // A question may have been about several files, one to a line.
-                let sql = format!("UPDATE {table} SET {path} = replace({path}, char(10) || ?1, char(10) || ?2) WHERE instr({path}, char(10) || ?1)");
-                transaction.execute(&sql, (&old, &new))?;
+            }
+            if let Some(old) = &old {
+                self.move_among_several(old, &new)?;
             }
             transaction.execute("DELETE FROM memos", [])?;
             self.abandon_run()

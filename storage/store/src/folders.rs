@@ -75,10 +75,10 @@ impl Store {
                 self.execute(&format!("UPDATE {table} SET identity = NULL WHERE {UNDER}"), [old])?;
             }
             for table in ["answers", "feedback"] {
-                let sql = format!("UPDATE {table} SET within = {moved} WHERE {UNDER}").replace("source", "within");
-                self.execute(&sql, [old, new])?;
+                let sql = format!("UPDATE {table} SET within = {moved} WHERE {UNDER} AND NOT instr(source, char(10))");
+                self.execute(&sql.replace("source", "within"), [old, new])?;
             }
-            Ok(())
+            self.move_among_several(old, new)
         })
     }
 

@@ -128,12 +128,8 @@ impl Store {
             }
             for table in ["answers", "feedback"] {
                 self.execute(&format!("UPDATE {table} SET within = ?2 WHERE within = ?1"), [old, new])?;
-                let among_others = format!(
-                    "UPDATE {table} SET within = trim(replace(char(10) || within || char(10), ?1, ?2), char(10))
-                     WHERE within IS NOT NULL AND instr(within, char(10)) AND instr(char(10) || within || char(10), ?1)"
-                );
-                self.execute(&among_others, [old, new].map(|path| format!("\n{path}\n")))?;
             }
+            self.move_among_several(old, new)?;
             self.execute("UPDATE library SET revision = revision + 1", [])?;
             Ok(())
         })

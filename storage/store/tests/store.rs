@@ -323,3 +323,14 @@ fn a_document_is_found_by_its_path_and_its_opening_and_an_identifier_by_any_spel
     let bytes = std::fs::read(folder.path().join("ragwell.db")).unwrap().to_ascii_lowercase();
     assert!(named("skua").is_empty() && !bytes.windows(4).any(|window| window == b"skua"));
 }
+
+#[test]
+fn a_question_about_several_files_and_folders_follows_their_renames() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    let asked = Asked { within: Some("/d/a.md\n/d/m\n/d/mm.md".into()), ..Asked::default() };
+    let id = store.record_answer(&asked, "Yes.", None, None, &[]).unwrap();
+    store.rename("/d/a.md", "/d/z.md").unwrap();
+    store.copy_folder("/d/m", "/d/n").unwrap();
+    assert_eq!(store.asked(&id).unwrap().unwrap().sources(), ["/d/mm.md", "/d/n", "/d/z.md"]);
+}

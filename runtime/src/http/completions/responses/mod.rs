@@ -12,7 +12,7 @@ pub use request::ResponseRequest;
 
 use super::running;
 use crate::http::caller::Caller;
-use crate::http::failure::Reply;
+use crate::http::failure::{Failure, Reply};
 use crate::http::json::{EVENT_STREAM, streamed};
 use crate::http::server::Server;
 
@@ -20,10 +20,12 @@ use crate::http::server::Server;
 pub async fn create(caller: Caller, server: Data<Server>, Json(request): Json<ResponseRequest>) -> Reply<HttpResponse> {
     let request = request.translated()?;
     let mut writer = reply::Writer::new(request.model.clone());
+    let about_input = |failure: Failure| failure.renaming("messages", "input");
     if request.stream != Some(true) {
-        return Ok(HttpResponse::Ok().json(writer.finished(running::whole(request, caller, &server).await?)));
+        let completed = running::whole(request, caller, &server).await.map_err(about_input)?;
+        return Ok(HttpResponse::Ok().json(writer.finished(completed)));
     }
-    let pieces = running::in_pieces(request, caller, &server).await?;
+    let pieces = running::in_pieces(request, caller, &server).await.map_err(about_input)?;
     let opening = stream::iter(writer.opening());
     Ok(streamed(EVENT_STREAM, opening.chain(pieces.flat_map(move |piece| stream::iter(writer.events(piece))))))
 }
