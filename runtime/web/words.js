@@ -19,7 +19,8 @@ const FOR_A_TERMINAL = [
   /`(?:(?:\w+_)+(?:tokens|seconds|mb|rate|language|encoder|confidence|threshold))`/,
   /`(?:serve|parsing|train|retrieval|cluster|chunks|batch|answer)\.(?!pdf|doc|txt|md|xls|ppt|csv)\w+`/,
   /`(?:sft|context|dapo|cream|vision)\.(?!pdf|doc|txt|md|xls|ppt|csv)\w+`/,
-  /(?<!(?:key|collection|file) )`(?:model|embedder|reranker|reader|entailment|writer|drafter|device|language|sft|tesseract)`/,
+  /(?<!(?:key|collection|file) )`(?:model|embedder|reranker|reader|entailment|writer|drafter)`/,
+  /(?<!(?:key|collection|file) )`(?:device|language|sft|tesseract)`/,
   /`(?:ragwell|ulimit) |(?:^|[\s`])--[a-z]|install the package/,
   /\s\/(?:api|v1|openapi)\b|\b(?:HF|RAGWELL|OLLAMA)_[A-Z]/,
 ];
