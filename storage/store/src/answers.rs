@@ -8,7 +8,7 @@ use rusqlite::params;
 
 use crate::collections::{from_lines, is_untrained, to_lines};
 use crate::departures::SET_ASIDE;
-use crate::{Store, StoredChunk};
+use crate::{Presentation, Store, StoredChunk};
 
 /// In `answers` and in `feedback`.
 pub(crate) const ASKED_COLUMNS: &str = "question, history, style, key, earlier, within, images, collections";
@@ -76,6 +76,7 @@ impl Store {
         adapter: Option<&str>,
         asker: Option<&str>,
         shown: &[Excerpt],
+        presentation: Presentation,
     ) -> Result<String> {
         self.write(|transaction| {
             let sql = format!(
@@ -97,6 +98,7 @@ impl Store {
                 let values = params![id, position, excerpt.source, self.digest_of(*excerpt)?];
                 transaction.execute("INSERT INTO answer_passages VALUES (?, ?, ?, ?)", values)?;
             }
+            self.record_presentation(&id, presentation)?;
             Ok(id)
         })
     }

@@ -7,10 +7,11 @@ use crate::departures::SET_ASIDE;
 use crate::{Excerpt, Store, StoredChunk};
 
 /// What an answer was shown with.
+#[derive(Default)]
 pub struct Presentation<'a> {
     pub conversation: Option<&'a str>,
     /// JSON, which holds no passage.
-    pub details: &'a str,
+    pub details: Option<&'a str>,
     pub quotes: &'a [Quote<'a>],
     /// JPEG files.
     pub images: &'a [Vec<u8>],
@@ -50,24 +51,19 @@ pub struct ConversationRecord {
 }
 
 impl Store {
-    /// Does nothing if the answer has been erased meanwhile.
-    pub fn record_presentation(&self, answer: &str, presentation: Presentation) -> Result<()> {
+    /// Inside the transaction that records the answer.
+    pub(crate) fn record_presentation(&self, answer: &str, presentation: Presentation) -> Result<()> {
         let Presentation { conversation, details, quotes, images } = presentation;
-        self.write(|_| {
-            let sql =
-                "UPDATE answers SET conversation = ?2, details = ?3, title = (SELECT title FROM answers AS earlier
-                       WHERE earlier.asker IS answers.asker AND earlier.conversation = ?2) WHERE id = ?1";
-            if self.execute(sql, params![answer, conversation, details])? == 0 {
-                return Ok(());
-            }
-            for (position, quote) in (0u32..).zip(quotes) {
-                self.record_quote(answer, position, quote)?;
-            }
-            for (position, jpeg) in (0u32..).zip(images) {
-                self.execute("INSERT INTO answer_images VALUES (?, ?, ?)", params![answer, position, jpeg])?;
-            }
-            Ok(())
-        })
+        let sql = "UPDATE answers SET conversation = ?2, details = ?3, title = (SELECT title FROM answers AS earlier
+                   WHERE earlier.asker IS answers.asker AND earlier.conversation = ?2) WHERE id = ?1";
+        self.execute(sql, params![answer, conversation, details])?;
+        for (position, quote) in (0u32..).zip(quotes) {
+            self.record_quote(answer, position, quote)?;
+        }
+        for (position, jpeg) in (0u32..).zip(images) {
+            self.execute("INSERT INTO answer_images VALUES (?, ?, ?)", params![answer, position, jpeg])?;
+        }
+        Ok(())
     }
 
     /// A quote that runs over several passages is kept by its first line.

@@ -92,7 +92,7 @@ fn a_withdrawn_correction_outdates_the_adapters_that_came_after_it() {
     let folder = tempfile::tempdir().unwrap();
     let store = library(&folder);
     let basis = Excerpt { source: "/pay", text: PAY };
-    let id = store.record_answer(&Asked::default(), "Less", None, None, &[basis]).unwrap();
+    let id = store.record_answer(&Asked::default(), "Less", None, None, &[basis], Presentation::default()).unwrap();
     let correction = Correction { text: "Nothing", liked: false, basis: Some(basis), audience: None, replaces: &[] };
     store.put_correction(&id, correction).unwrap();
     finish(&store, &start(&store, Some("a"), "/pay"), "b", Some("a"), "").unwrap();

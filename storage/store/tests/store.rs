@@ -25,7 +25,7 @@ fn answer(store: &Store, question: &str, source: &str, text: &str) -> String {
         key: question.into(),
         ..Asked::default()
     };
-    store.record_answer(&asked, text, None, None, &[Excerpt { source, text }]).unwrap()
+    store.record_answer(&asked, text, None, None, &[Excerpt { source, text }], Presentation::default()).unwrap()
 }
 
 fn correct(store: &Store, id: &str, text: &str, basis: Option<Excerpt>, replaces: &[String]) {
@@ -329,7 +329,7 @@ fn a_question_about_several_files_and_folders_follows_their_renames() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path()).unwrap();
     let asked = Asked { within: Some("/d/a.md\n/d/m\n/d/mm.md".into()), ..Asked::default() };
-    let id = store.record_answer(&asked, "Yes.", None, None, &[]).unwrap();
+    let id = store.record_answer(&asked, "Yes.", None, None, &[], Presentation::default()).unwrap();
     store.rename("/d/a.md", "/d/z.md").unwrap();
     store.copy_folder("/d/m", "/d/n").unwrap();
     assert_eq!(store.asked(&id).unwrap().unwrap().sources(), ["/d/mm.md", "/d/n", "/d/z.md"]);

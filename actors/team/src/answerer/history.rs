@@ -59,14 +59,17 @@ impl History for StoredHistory<'_> {
         }
         let shown: Vec<_> =
             shown.iter().map(|passage| Excerpt { source: &passage.source, text: &passage.text }).collect();
-        let id =
-            store.record_answer(&asked, &answer.answer, answer.adapter.as_deref(), request.name.as_deref(), &shown)?;
-        record_presentation(&id, request, answer, store)?;
-        Ok(id)
+        let conversation = request.conversation.as_deref();
+        let details = serde_json::to_string(&Details::of(request, answer))?;
+        let images = kept_images(request, store)?;
+        let quotes = quotes(answer);
+        let presentation = Presentation { conversation, details: Some(&details), quotes: &quotes, images: &images };
+        let adapter = answer.adapter.as_deref();
+        store.record_answer(&asked, &answer.answer, adapter, request.name.as_deref(), &shown, presentation)
     }
 }
 
-fn record_presentation(id: &str, request: &Request, answer: &Answer, store: &Store) -> Result<()> {
+fn quotes(answer: &Answer) -> Vec<Quote<'_>> {
     let mut quotes = Vec::new();
     for citation in if answer.refused { &answer.closest } else { &answer.citations } {
         let excerpt = Excerpt { source: &citation.source, text: &citation.quote };
@@ -78,13 +81,16 @@ fn record_presentation(id: &str, request: &Request, answer: &Answer, store: &Sto
             supports: &citation.supports,
         });
     }
+    quotes
+}
+
+/// Only a conversation shows its images again.
+fn kept_images(request: &Request, store: &Store) -> Result<Vec<Vec<u8>>> {
     let mut images = Vec::new();
     for image in request.question.images.iter().filter(|_| request.conversation.is_some()) {
         images.push(Picture::of(&picture(image, store)?.pixels()?)?.0);
     }
-    let details = serde_json::to_string(&Details::of(request, answer))?;
-    let conversation = request.conversation.as_deref();
-    store.record_presentation(id, Presentation { conversation, details: &details, quotes: &quotes, images: &images })
+    Ok(images)
 }
 
 /// The question as it is stored, without the turns and the style of its prompt.

@@ -89,6 +89,9 @@ impl Request for Forget {
 impl Clerk {
     /// A document may have moved to another collection since the answer was given.
     pub(super) fn may_see_answer(&self, id: &str, scope: &Scope) -> Result<bool> {
+        if scope.allowed.is_none() {
+            return Ok(true);
+        }
         for source in self.store.sources_shown(id)? {
             if !allows(scope, &source, &self.store)? {
                 return Ok(false);
