@@ -110,6 +110,20 @@ fn chats_are_trained_as_they_are_and_pairs_bring_cream_with_them() {
 }
 
 #[test]
+fn a_verified_report_compares_by_worth_as_eval_would() {
+    let desk = brief_desk();
+    let row = |question: &str, answers: &[&str]| json!({ "question": question, "answers": answers, "contexts": ["Locker 3 is on deck 3."] });
+    desk.write_rows("quiz.jsonl", [row("Where is locker 3?", &["aft"]), row("Who owns it?", &[])]);
+    let command = ["report", "--data=lesson.jsonl", "--test=quiz.jsonl", "--stages=sft", "--verified"];
+    let report = desk.json(&command);
+    let worth = |row: usize| number(&report["rows"][row]["mean"]["worth"]["mean"]);
+    let outcomes = &desk.json(&["eval", "quiz.jsonl", "--adapter", text(&report["rows"][1]["adapter"])])["outcomes"];
+    assert_eq!(worth(1), number(&outcomes["right"]) - number(&outcomes["wrong"]));
+    assert!(report["measure"] == "worth" && report["rows"][1]["gain"]["mean"] == worth(1) - worth(0), "{report}");
+    assert!(std::fs::read_to_string(desk.path("report/report.html")).unwrap().contains("Mean worth"));
+}
+
+#[test]
 fn a_report_scores_each_stage_changes_nothing_live_and_resumes_from_its_cells() {
     let desk = brief_desk();
     let row = |question: &str, answers: &[&str]| json!({ "question": question, "answers": answers, "contexts": ["Locker 3 is on deck 3."] });

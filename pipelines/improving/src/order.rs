@@ -36,6 +36,9 @@ impl Request for Improve {
 pub struct Trial {
     /// The adapter to go on from; `None` is the base model.
     pub start: Option<String>,
+    /// Whether it is measured by verified replies. It then trains on their prompts, and pays by worth.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_verified: bool,
 }
 
 /// What a run learns from.

@@ -57,6 +57,9 @@ pub struct Compare {
     /// The adapter to start from
     #[arg(long, default_value = "base", value_name = "ID|base")]
     from: String,
+    /// Train on the prompts that `ask` sends, and compare its verified replies by worth instead of F1
+    #[arg(long)]
+    verified: bool,
     /// The folder for report.json and report.html; the same command goes on from what is finished there
     #[arg(long, default_value = "report", value_name = "DIR")]
     out: PathBuf,
@@ -99,6 +102,7 @@ impl Program<'_> {
             budget: options.budget,
             limit: options.limit.map_or(usize::MAX, usize::from),
             start: options.from,
+            verified: options.verified,
             folder: options.out,
         };
         let report = self.ragwell.report(&experiment)?;
@@ -106,20 +110,20 @@ impl Program<'_> {
         for trained in report.rows.iter().filter_map(|row| row.training.as_ref()) {
             words.extend(trained.report.stages.iter().map(wording::stage));
         }
-        words += &format!("\n{}\nIntervals, other metrics and curves are in {}.", f1_table(&report), page.display());
+        words += &format!("\n{}\nIntervals, other metrics and curves are in {}.", score_table(&report), page.display());
         self.output.result(&report, &words)
     }
 }
 
 /// A line for each row of the report, with a column for each test file and one for their mean.
-fn f1_table(report: &Report) -> String {
+fn score_table(report: &Report) -> String {
     let mut headings: Vec<String> = report.sets.iter().map(|set| set.name.clone()).collect();
     headings.push("mean".into());
-    let mut table = table_line("F1", &headings, &headings);
+    let mut table = table_line(report.measure_name(), &headings, &headings);
     for row in &report.rows {
         let mut cells = Vec::new();
         for metrics in row.sets.iter().chain([&row.mean]) {
-            cells.push(metrics.get("f1").map(|f1| format!("{:.1}", f1.mean)).unwrap_or_default());
+            cells.push(metrics.get(report.measure).map(|score| format!("{:.1}", score.mean)).unwrap_or_default());
         }
         table += &table_line(&row.name, &cells, &headings);
     }

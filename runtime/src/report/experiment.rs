@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use ragwell_core::{AdapterSet, Modality, digest};
-use ragwell_datasets::questions;
+use ragwell_datasets::{estimate, questions};
 use ragwell_improving::examples::holdout;
 use ragwell_improving::examples::orders::Rows;
 use ragwell_improving::settings::StageShares;
@@ -22,6 +22,8 @@ use super::table::{Report, TestSet, Trained};
 use crate::DataFile;
 use crate::api::client::Client;
 
+const WORTH: &str = "worth";
+
 /// What [`Ragwell::report`](crate::Ragwell::report) trains and scores.
 #[derive(Clone, Debug)]
 pub struct Experiment {
@@ -37,6 +39,9 @@ pub struct Experiment {
     pub limit: usize,
     /// The adapter to start from, or `base`.
     pub start: String,
+    /// Whether to train on the prompts that `ask` sends, and compare its verified replies by worth. Otherwise the
+    /// model's own replies to whole passages are compared by F1, as in the papers.
+    pub verified: bool,
     /// The folder for the report and its finished pieces of work.
     pub folder: PathBuf,
 }
@@ -50,6 +55,7 @@ struct Reporter<'a> {
     excluded: Vec<String>,
     /// The model that is trained, and answers every question.
     modality: Modality,
+    is_verified: bool,
 }
 
 /// Writes the report after each row. What the folder already holds is not done again.
@@ -66,7 +72,8 @@ pub(crate) fn run(client: &Client, experiment: &Experiment) -> Result<Report> {
     let has_images = files.iter().flat_map(|file| &file.questions).any(|row| !row.images.is_empty());
     let modality = if has_images { Modality::Image } else { Modality::Text };
     let mut adapter = starting_adapter(client, experiment, modality)?;
-    let reporter = Reporter { client, folder, cells: Cells::open(folder)?, files, excluded, modality };
+    let is_verified = experiment.verified;
+    let reporter = Reporter { client, folder, cells: Cells::open(folder)?, files, excluded, modality, is_verified };
     let plan = reporter.plan_digest(experiment)?;
 
     let settings = client.settings();
@@ -76,7 +83,7 @@ pub(crate) fn run(client: &Client, experiment: &Experiment) -> Result<Report> {
         dapo: settings.dapo.share,
         cream: settings.cream.share,
     };
-    let mut report = Report::new(settings, *budget, sets);
+    let mut report = Report::new(settings, *budget, sets, if is_verified { WORTH } else { "f1" });
     reporter.add_row(&mut report, adapter.clone().unwrap_or("base".into()), &adapter, None)?;
     let mut seconds_left = budget.as_secs_f64();
     for (position, &stage) in stages.iter().enumerate() {
@@ -107,8 +114,8 @@ fn starting_adapter(client: &Client, experiment: &Experiment, modality: Modality
 
 impl Reporter<'_> {
     /// Everything besides the question and the adapter that an answer depends on.
-    fn circumstances(&self) -> Result<String> {
-        Ok(self.client.send(&self.client.actors.evaluator, Circumstances(self.modality))?)
+    fn circumstances(&self) -> Result<(String, bool)> {
+        Ok((self.client.send(&self.client.actors.evaluator, Circumstances(self.modality))?, self.is_verified))
     }
 
     /// A digest of all that decides what the stages learn.
@@ -140,15 +147,18 @@ impl Reporter<'_> {
         let request = Evaluate {
             questions: set.questions.clone(),
             adapter_set: AdapterSet::only(self.modality, adapter.clone()),
-            is_checked: false,
-            all_metrics: true,
+            is_checked: self.is_verified,
+            all_metrics: !self.is_verified,
         };
         let mut evaluation = self.client.send(&self.client.actors.evaluator, request)?;
         // The report's folder is out of `remove`'s reach, so it keeps no text.
         for prediction in &mut evaluation.predictions {
             prediction.answer.clear();
             prediction.citations.clear();
+            prediction.candidates.clear();
+            prediction.metrics.insert(WORTH.into(), 100.0 * prediction.outcome.worth());
         }
+        evaluation.metrics = estimate::of_each(evaluation.predictions.iter().map(|prediction| &prediction.metrics));
         Ok(evaluation)
     }
 
@@ -166,7 +176,7 @@ impl Reporter<'_> {
             material: Material::Labelled { files: self.files.clone(), stages: Some(vec![stage]) },
             excluded: self.excluded.clone(),
             seconds,
-            trial: Some(Trial { start: start.clone() }),
+            trial: Some(Trial { start: start.clone(), is_verified: self.is_verified }),
             recovering: false,
         };
         let began = Instant::now();

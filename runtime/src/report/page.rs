@@ -7,7 +7,8 @@ use plotters::prelude::*;
 use super::table::{Report, Trained};
 
 /// The metrics with their headings, in the page's order.
-const METRICS: [(&str, &str); 15] = [
+const METRICS: [(&str, &str); 16] = [
+    ("worth", "Worth: right answers less wrong ones"),
     ("f1", "F1"),
     ("f1_answerable", "F1 on answerable questions"),
     ("f1_unanswerable", "F1 on unanswerable questions"),
@@ -55,7 +56,8 @@ pub fn render(report: &Report) -> Result<String> {
             metrics.push(vec![name, heading]);
         }
     }
-    let values = context! { report => minijinja::value::Serde(report), metrics, curves };
+    let values =
+        context! { report => minijinja::value::Serde(report), measure => report.measure_name(), metrics, curves };
     // The name's ending turns escaping on.
     Ok(Environment::new().render_named_str("report.html", include_str!("page.html"), values)?)
 }

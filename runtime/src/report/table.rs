@@ -19,6 +19,8 @@ use serde_json::Value;
 pub struct Report {
     /// The wall time that the stages had together.
     pub budget_seconds: f64,
+    /// The metric that the gains are of: `f1`, or `worth` for verified replies.
+    pub measure: &'static str,
     /// The test files.
     pub sets: Vec<TestSet>,
     /// A row for the starting point, and one for each stage.
@@ -52,17 +54,17 @@ pub struct Row {
     pub sets: Vec<BTreeMap<String, Estimate>>,
     /// For each metric that all question sets have, the mean of the sets' means.
     pub mean: BTreeMap<String, Estimate>,
-    /// The paired change of the mean F1 from the row before.
+    /// The paired change of the measure's mean from the row before.
     pub gain: Option<Estimate>,
-    /// The paired change of the mean F1 from the first row.
+    /// The paired change of the measure's mean from the first row.
     pub total_gain: Option<Estimate>,
     /// The answers that the stage sampled for each step.
     pub samples_per_step: Option<f64>,
     /// The stage's run; `None` in the first row.
     pub training: Option<Trained>,
-    /// Each question's F1, for each set that counts in the means.
+    /// Each question's value of the measure, for each set that counts in the means.
     #[serde(skip)]
-    f1: Vec<Vec<f64>>,
+    values: Vec<Vec<f64>>,
 }
 
 /// One stage's run.
@@ -88,8 +90,13 @@ impl TestSet {
 }
 
 impl Report {
-    pub(super) fn new(settings: &Settings, budget: Duration, sets: Vec<TestSet>) -> Self {
-        Self { budget_seconds: budget.as_secs_f64(), sets, rows: Vec::new(), settings: settings.deciding() }
+    /// The measure as a heading.
+    pub fn measure_name(&self) -> &'static str {
+        if self.measure == "f1" { "F1" } else { self.measure }
+    }
+
+    pub(super) fn new(settings: &Settings, budget: Duration, sets: Vec<TestSet>, measure: &'static str) -> Self {
+        Self { budget_seconds: budget.as_secs_f64(), measure, sets, rows: Vec::new(), settings: settings.deciding() }
     }
 
     pub(super) fn add(
@@ -106,12 +113,12 @@ impl Report {
             }
         }
         let mean = means(&counted);
-        let f1 = values_of("f1", &counted);
-        let gain = self.rows.last().and_then(|before| paired_gain(&f1, &before.f1));
-        let total_gain = self.rows.first().and_then(|first| paired_gain(&f1, &first.f1));
+        let values = values_of(self.measure, &counted);
+        let gain = self.rows.last().and_then(|before| paired_gain(&values, &before.values));
+        let total_gain = self.rows.first().and_then(|first| paired_gain(&values, &first.values));
         let samples_per_step = training.as_ref().and_then(Trained::samples_per_step);
         let sets = scores.into_iter().map(|evaluation| evaluation.metrics).collect();
-        self.rows.push(Row { name, adapter, sets, mean, gain, total_gain, samples_per_step, training, f1 });
+        self.rows.push(Row { name, adapter, sets, mean, gain, total_gain, samples_per_step, training, values });
     }
 }
 

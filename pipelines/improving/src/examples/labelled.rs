@@ -32,7 +32,7 @@ pub fn curate(order: Curate, cache: &mut TrialCache, parts: &Parts, call: &Call)
     let sorted = match cache.take(key.as_deref()) {
         Some(sorted) => sorted,
         None => {
-            let is_served = !order.is_trial;
+            let is_served = order.is_served;
             let to_row = |(number, (origin, question)): (usize, (Origin, Question))| -> Result<Option<Row>> {
                 let found = candidates(&question, &encoder, parts, call)?;
                 Ok(found.map(|candidates| Row { number, origin, question, candidates, is_served, images: Vec::new() }))
@@ -59,7 +59,8 @@ fn trial_key(order: &Curate, parts: &Parts) -> Result<Option<String>> {
     if !order.is_trial {
         return Ok(None);
     }
-    let inputs = (&order.files, &order.excluded, parts.records.revision()?, parts.records.training_scope()?);
+    let library = (parts.records.revision()?, parts.records.training_scope()?);
+    let inputs = (&order.files, &order.excluded, order.is_served, library);
     Ok(Some(digest(serde_json::to_vec(&inputs)?)))
 }
 

@@ -27,6 +27,8 @@ pub struct Curate {
     pub choosing_seconds: f64,
     /// The report's next stage will ask for the same rows.
     pub is_trial: bool,
+    /// Whether the examples have the prompts of verified replies, or else whole passages.
+    pub is_served: bool,
 }
 
 impl Request for Curate {

@@ -27,7 +27,7 @@ pub struct Row {
     pub origin: Origin,
     pub question: Question,
     pub candidates: Vec<Passage>,
-    /// Whether its example may have the prompt of a verified reply. A report compares unverified ones.
+    /// Whether its example may have the prompt of a verified reply.
     pub is_served: bool,
     /// Empty until [`sort`] takes the row.
     pub images: Vec<PromptImage>,

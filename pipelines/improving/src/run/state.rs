@@ -80,6 +80,7 @@ pub(crate) struct Setup<'a> {
     /// The marks of questions that no example may resemble.
     pub excluded: Vec<String>,
     pub is_trial: bool,
+    pub is_verified_trial: bool,
     /// Whether the candidate is an adapter that was there before the run.
     pub is_contest: bool,
     pub fingerprint: String,

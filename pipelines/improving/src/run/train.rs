@@ -48,7 +48,7 @@ fn next_order(run: &Run, training: &Training) -> StageOrder {
         examples: dataset.for_stage(stage),
         validation: if stage == Stage::Sft { dataset.validation_examples.clone() } else { Vec::new() },
         // Labelled rows keep the papers' reward, so that `report` reproduces them.
-        reward: if dataset.curation.is_some() { Reward::Worth } else { Reward::F1 },
+        reward: if dataset.curation.is_some() || run.setup.is_verified_trial { Reward::Worth } else { Reward::F1 },
         is_total: run.setup.is_trial,
     }
 }

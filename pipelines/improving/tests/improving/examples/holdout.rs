@@ -60,6 +60,7 @@ fn a_labelled_question_that_is_held_out_once_is_never_trained_on() {
         seconds: 600.0,
         choosing_seconds: 600.0,
         is_trial: false,
+        is_served: true,
     };
     let mut cache = TrialCache::default();
     let dataset = Harbour::default().run(|parts, call| examples::curate(order, &mut cache, parts, call)).unwrap();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use ragwell_core::Question;
 use ragwell_core::example::Example;
+use ragwell_core::grader::Reward;
 use ragwell_core::prompt::REFUSAL;
 use ragwell_improving::examples::dataset::Dataset;
 use ragwell_improving::examples::orders::Rows;
@@ -53,6 +54,9 @@ pub struct Script {
     pub answers_given: usize,
     /// The adapter that each stage went on from.
     pub starts: Vec<Option<String>>,
+    /// Of the last order to curate, and of the last stage.
+    pub is_served: bool,
+    pub reward: Option<Reward>,
     /// The `newest_learned` of each order to write or to assemble.
     pub newest_learned_in_orders: Vec<i64>,
     pub runs_started: usize,

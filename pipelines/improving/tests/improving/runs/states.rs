@@ -1,6 +1,7 @@
 //! The states that each kind of run goes through, and what each of them decides.
 
 use ragwell_core::example::Example;
+use ragwell_core::grader::Reward;
 use ragwell_core::{Broken, Passage, PassageId, Turn};
 use ragwell_improving::records::{FigureQuestions, RunSource, Standing};
 use ragwell_improving::{Improve, Material, Stage, Trial};
@@ -127,13 +128,24 @@ fn a_broken_stage_is_undone_unless_there_is_nothing_to_fall_back_on() {
 #[test]
 fn a_trial_has_no_gate_and_changes_nothing_that_is_live() {
     let world = World::new(&[Stage::Sft]);
-    let report = world.run(Improve { trial: Some(Trial { start: Some("earlier".into()) }), ..on_rows() }).unwrap();
+    let trial = Trial { start: Some("earlier".into()), is_verified: false };
+    let report = world.run(Improve { trial: Some(trial), ..on_rows() }).unwrap();
     assert_eq!(world.events(), "curate, train sft");
     assert_eq!(report.reason, "made for a report, and not put to the gate");
     let script = world.script();
     assert_eq!(script.starts[0].as_deref(), Some("earlier"));
     assert_eq!(script.adapters[0].standing, Standing::Measured);
     assert_eq!(script.live, None);
+}
+
+#[test]
+fn only_a_verified_trial_trains_on_served_prompts_and_pays_by_worth() {
+    for (is_verified, reward) in [(false, Reward::F1), (true, Reward::Worth)] {
+        let world = World::new(&[Stage::Sft]);
+        world.run(Improve { trial: Some(Trial { start: None, is_verified }), ..on_rows() }).unwrap();
+        let script = world.script();
+        assert_eq!((script.is_served, script.reward), (is_verified, Some(reward)));
+    }
 }
 
 #[test]

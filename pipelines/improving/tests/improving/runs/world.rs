@@ -328,6 +328,7 @@ impl Models for World {
 impl ExampleMaker for World {
     fn curate(&self, order: Curate, _: &Call) -> Result<Dataset> {
         self.happen("curate", order.seconds)?;
+        self.script().is_served = order.is_served;
         Ok(self.script().dataset.clone())
     }
 
@@ -383,6 +384,7 @@ impl Trainer for World {
         call.count("training", 1, 1)?;
         call.check()?;
         self.script().starts.push(order.start);
+        self.script().reward = Some(order.reward);
         Ok(Trained { adapter: Some(format!("{}/{}", order.run, order.stage)), steps: 5, ..Trained::default() })
     }
 
