@@ -3,6 +3,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
+import openai
 import pytest
 from harness import PATIENCE_SECONDS, SAMPLE_DOCS, Daemon, DaemonFactory
 from pages import Opener, sign_in
@@ -25,6 +26,12 @@ def daemon() -> Iterator[Daemon]:
     with Daemon() as shared:
         shared.cli("add", SAMPLE_DOCS)
         yield shared.start()
+
+
+@pytest.fixture(scope="module")
+def client(daemon: Daemon) -> Iterator[Any]:
+    with openai.OpenAI(base_url=f"{daemon.url}/v1", api_key="unused", max_retries=0, timeout=PATIENCE_SECONDS) as made:
+        yield made
 
 
 @pytest.fixture

@@ -4,22 +4,15 @@ import base64
 import json
 import math
 import struct
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import openai
 import pytest
-from harness import PATIENCE_SECONDS, SAMPLE_DOCS, Daemon, wait_for
+from harness import SAMPLE_DOCS, Daemon, wait_for
 
 BAY_4 = "When does bay 4 close?"
 STORY = "Write a very long story about a lighthouse keeper."
-
-
-@pytest.fixture(scope="module")
-def client(daemon: Daemon) -> Iterator[Any]:
-    with openai.OpenAI(base_url=f"{daemon.url}/v1", api_key="unused", max_retries=0, timeout=PATIENCE_SECONDS) as made:
-        yield made
 
 
 def complete(client: Any, prompt: str, **options: object) -> Any:

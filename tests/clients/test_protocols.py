@@ -1,24 +1,17 @@
 """OpenAI's Responses API and Ollama's chat, through their official clients."""
 
 import base64
-from collections.abc import Iterator
 from typing import Any
 
 import ollama
 import openai
 import pytest
 from description import check_reply
-from harness import PATIENCE_SECONDS, TESTS, Daemon, DaemonFactory
+from harness import TESTS, Daemon, DaemonFactory
 from openai.types.responses import Response
 
 BAY_4 = "When does bay 4 close?"
 QUOTE = "Bay 4 closes at 17:40."
-
-
-@pytest.fixture(scope="module")
-def client(daemon: Daemon) -> Iterator[Any]:
-    with openai.OpenAI(base_url=f"{daemon.url}/v1", api_key="unused", max_retries=0, timeout=PATIENCE_SECONDS) as made:
-        yield made
 
 
 def test_a_response_is_the_same_whole_or_streamed_and_has_its_citations(client: Any) -> None:
