@@ -20,7 +20,7 @@ use crate::outline::Block;
 #[derive(Default)]
 pub struct Extras {
     pub hidden_rows: HashSet<u32>,
-    /// The merged cells, where the library does not know them.
+    /// The merged cells. Those of an .xls file come from the library.
     pub merged: Vec<Dimensions>,
     /// Text boxes and pictures.
     pub drawn: Vec<Block>,
@@ -49,7 +49,7 @@ pub fn of_excel(bytes: &[u8], gallery: &mut Gallery) -> Result<HashMap<String, E
     for (number, sheet) in (1..).zip(xml::parse(&package.xml(&main)?)?.root().all("sheet")) {
         let Some((name, path)) = sheet.get("name").zip(package::target(&links, sheet)) else { continue };
         let own_links = package.links(path)?;
-        let mut extras = Extras { hidden_rows: hidden_rows(path, &mut package).map_err(damaged)?, ..Extras::default() };
+        let mut extras = layout(path, &mut package).map_err(damaged)?;
         gallery.page = Some(number);
         for path in package::of_kind(&own_links, "drawing") {
             extras.drawn.extend(drawn(path, &mut package, gallery)?);
@@ -69,10 +69,10 @@ pub fn of_excel(bytes: &[u8], gallery: &mut Gallery) -> Result<HashMap<String, E
     Ok(sheets)
 }
 
-/// A sheet may be far larger than the other parts, so it is streamed.
-fn hidden_rows(path: &str, package: &mut Package) -> Result<HashSet<u32>> {
-    let mut rows = HashSet::new();
-    let Some(index) = package.archive.index_for_name(path) else { return Ok(rows) };
+/// A sheet's hidden rows and merged cells. It may be far larger than the other parts, so it is streamed, and only once.
+fn layout(path: &str, package: &mut Package) -> Result<Extras> {
+    let mut extras = Extras::default();
+    let Some(index) = package.archive.index_for_name(path) else { return Ok(extras) };
     let mut reader = Reader::from_reader(BufReader::new(package.archive.by_index(index)?));
     let mut buffer = Vec::new();
     let mut number: u32 = 0;
@@ -82,9 +82,12 @@ fn hidden_rows(path: &str, package: &mut Package) -> Result<HashSet<u32>> {
             Event::Start(row) | Event::Empty(row) if row.local_name().as_ref() == b"row" => {
                 number = attribute(&row, "r").and_then(|own| own.parse().ok()).unwrap_or(number.saturating_add(1));
                 let is_hidden = attribute(&row, "hidden").is_some_and(|flag| flag == "1" || flag == "true");
-                rows.extend(number.checked_sub(1).filter(|_| is_hidden));
+                extras.hidden_rows.extend(number.checked_sub(1).filter(|_| is_hidden));
             }
-            Event::Eof => return Ok(rows),
+            Event::Start(cells) | Event::Empty(cells) if cells.local_name().as_ref() == b"mergeCell" => {
+                extras.merged.extend(attribute(&cells, "ref").and_then(|range| region(&range.to_uppercase())));
+            }
+            Event::Eof => return Ok(extras),
             _ => {}
         }
     }
@@ -121,11 +124,22 @@ fn notes(part: Node) -> Vec<Comment> {
 }
 
 fn at_cell(comment: Node, author: &str, text: String) -> Option<Comment> {
-    let cell = comment.get("ref")?.split(':').next()?;
+    let (row, column) = position(comment.get("ref")?.split(':').next()?)?;
+    Some(Comment { row, column, author: author.into(), text })
+}
+
+/// From a range such as `B2:B5`.
+fn region(range: &str) -> Option<Dimensions> {
+    let (first, last) = range.split_once(':')?;
+    Some(Dimensions::new(position(first)?, position(last)?))
+}
+
+/// The row and the column of a cell such as `B2`.
+fn position(cell: &str) -> Option<(u32, u32)> {
     let (letters, digits) =
         cell.split_at(cell.find(|c: char| !c.is_ascii_uppercase()).filter(|at| (1..=3).contains(at))?);
     let column = letters.bytes().fold(0, |column, letter| 26 * column + u32::from(letter - b'A') + 1);
-    Some(Comment { row: digits.parse::<u32>().ok()?.checked_sub(1)?, column: column - 1, author: author.into(), text })
+    Some((digits.parse::<u32>().ok()?.checked_sub(1)?, column - 1))
 }
 
 /// For an .ods file, by the sheet's name.

@@ -53,7 +53,6 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
         };
         let mut grid: Vec<Row> = (top..).zip(cells.rows()).map(row).collect();
         let merged = match &mut workbook {
-            Sheets::Xlsx(workbook) => workbook.merge_cells_by_sheet_name(&sheet.name).map_err(damaged)?,
             Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(&sheet.name).map_err(damaged)?,
             _ => extras.merged,
         };

@@ -10,7 +10,7 @@ use super::open_formats::{self, Extras};
 use super::package::{self, Link, Package};
 use super::word_lists::Lists;
 use super::word_runs;
-use super::word_styles::{Styles, is_on};
+use super::word_styles::{self, Styles, is_on};
 use super::xml::{self, Element};
 use crate::outline::Block;
 use crate::{Document, Reading};
@@ -23,11 +23,11 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
     let main = package.main_part()?;
     let links = package.links(&main)?;
     let mut linked = |kind| package.xml(package::of_kind(&links, kind).next().unwrap_or_default());
-    let styles = linked("styles")?;
+    let style_part = linked("styles")?;
     let numbering = linked("numbering")?;
     let comments = linked("comments")?;
-    let styles = xml::parse(&styles)?;
-    let styles = Styles::of(styles.root());
+    let style_tree = xml::parse(&style_part)?;
+    let styles = Styles::of(style_tree.root());
     let numbering = xml::parse(&numbering)?;
     let mut lists = Lists::new(numbering.root(), &styles);
 
@@ -36,6 +36,8 @@ pub fn read(bytes: &[u8], reading: Reading) -> Result<Document> {
     // The labels are written into the text, so the library gets no lists.
     let mut changed =
         HashMap::from_iter(package::of_kind(&links, "numbering").map(|path| (path.into(), "<none/>".into())));
+    let used_styles = word_styles::without_presets(style_tree.root()).apply(&style_part);
+    changed.extend(package::of_kind(&links, "styles").next().map(|path| (path.into(), used_styles)));
     let notes = package::of_kind(&links, "footnotes").chain(package::of_kind(&links, "endnotes"));
     for path in std::iter::once(main.as_str()).chain(notes) {
         let text = package.xml(path)?;

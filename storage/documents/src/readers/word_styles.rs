@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::xml::Element;
+use super::xml::{Edits, Element};
 
 /// A style may be based on itself.
 const MAX_ANCESTORS: usize = 32;
@@ -30,6 +30,15 @@ impl<'a> Styles<'a> {
         let mut holders = [run].into_iter().chain(self.lineage(own_style)).chain(self.lineage(paragraph_style));
         holders.find_map(|holder| holder.child("rPr")?.child(name))
     }
+}
+
+/// Cuts Word's gallery of unused styles and its tables' looks, which are most of the part and change no text.
+pub fn without_presets(part: Node) -> Edits {
+    let mut edits = Edits::default();
+    for preset in part.descendants().filter(|node| matches!(node.name(), "latentStyles" | "tblStylePr")) {
+        edits.replace(preset.range(), "");
+    }
+    edits
 }
 
 pub fn value<'a>(properties: Node<'a, '_>, name: &str) -> Option<&'a str> {

@@ -244,6 +244,24 @@ fn a_sheet_has_its_text_boxes_and_comments_and_names_its_charts() {
     assert!(document.gaps.len() == 1 && document.gaps[0].reason.starts_with("a chart"));
 }
 
+#[test]
+fn a_label_in_merged_cells_stands_in_each_of_their_rows() {
+    let cell = |at: &str, text: &str| format!("<c r='{at}' t='inlineStr'><is><t>{text}</t></is></c>");
+    let rows = [
+        cell("B2", "Quay") + &cell("C2", "Keeper"),
+        cell("B3", "North") + &cell("C3", "Ingrid"),
+        cell("C4", "Tomasz"),
+        cell("B5", "South") + &cell("C5", "Amara"),
+    ];
+    let rows = String::from_iter((2..).zip(rows).map(|(number, cells)| format!("<row r='{number}'>{cells}</row>")));
+    for range in ["B3:B4", "b4:b3"] {
+        let merged = format!("<mergeCells><mergeCell ref='{range}'/></mergeCells>");
+        let sheet = format!("<worksheet><sheetData>{rows}</sheetData>{merged}</worksheet>");
+        let document = read("a.xlsx", with_parts("bays.xlsx", &[("xl/worksheets/sheet1.xml", sheet.as_bytes())]));
+        assert_eq!(document.tables[0].table.columns[0].texts, ["North", "North", "South"], "{range}");
+    }
+}
+
 fn open_text() -> Vec<u8> {
     let namespaces = ["office", "style", "text", "drawing", "form"]
         .map(|name| format!("xmlns:{name}='urn:oasis:names:tc:opendocument:xmlns:{name}:1.0'"))
