@@ -51,6 +51,15 @@ pub fn older_version_differs(file: &str) -> String {
     format!("An older version, {file}, says otherwise.")
 }
 
+/// `None` if no column has a name.
+pub fn table_outline(header: &[String]) -> Option<String> {
+    let names = Vec::from_iter(header.iter().map(String::as_str).filter(|name| !name.is_empty()));
+    match names.split_last()? {
+        (only, []) => Some(format!("A table with the column {only}.")),
+        (last, others) => Some(format!("A table with the columns {} and {last}.", others.join(", "))),
+    }
+}
+
 pub fn comparison(winner: &str, value: &str, loser: &str, other_value: &str) -> String {
     format!("{winner}: {value}, against {other_value} for {loser}.")
 }

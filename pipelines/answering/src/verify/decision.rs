@@ -16,7 +16,7 @@ use crate::plan::Plan;
 use crate::refusal;
 use crate::reply::Answer;
 use crate::request::Request;
-use crate::tables::is_row;
+use crate::tables::{Table, is_row};
 use crate::text::{is_headline, sentences};
 
 const MOST_CLOSEST: usize = 3;
@@ -229,7 +229,10 @@ fn from_sections(
     let mut supports = Vec::new();
     for reply in accepted {
         call.keep_alive()?;
-        let mut part = if plan.is_guarded {
+        let copied_table = outline_of_copied_table(reply).filter(|_| evidence.is_about_the_whole);
+        let mut part = if let Some(outline) = copied_table {
+            outline
+        } else if plan.is_guarded {
             prose::guarded(plan, question, reply, false, parts, call)?
         } else {
             prose::marked(question, reply, parts, call)?
@@ -263,6 +266,19 @@ fn from_sections(
     let skips_a_section = evidence.is_about_the_whole && lines.len() < draft.replies.len();
     answer.partial = !evidence.covers_scope || draft.truncated || draft.passages_left_out > 0 || skips_a_section;
     Ok(answer)
+}
+
+/// Asked to summarize a table, a model may copy its first rows. Its columns say more.
+fn outline_of_copied_table(reply: &Reply) -> Option<Answer> {
+    if !is_row(&reply.text) {
+        return None;
+    }
+    let (passage, table) =
+        reply.passages.iter().find_map(|passage| Some((passage, Table::all_in(&passage.text).into_iter().next()?)))?;
+    let outline = remarks::table_outline(&table.layout.header)?;
+    let mut citations = Vec::new();
+    citations::add(&mut citations, Place { passage, quote: table.head.lines().next()? }, &outline);
+    Some(Answer { answer: outline, citations, support: 1.0, ..Answer::default() })
 }
 
 /// A sentence of a section stands in for what the model wrote about it, if all of that has failed.

@@ -32,6 +32,14 @@ fn a_summary_that_skips_a_section_is_partial_and_one_that_skips_all_is_a_refusal
 }
 
 #[test]
+fn a_summary_names_the_columns_of_a_table_that_the_model_only_copies() {
+    let table = "| Item | Price | Due |\n|-|-|-|\n| Rope | 12.50 | May |\n| Chain | 30 | June |";
+    let answer = Script::new([under("Costs", table)], &[table]).answer(&in_file("Summarize"));
+    assert_eq!(answer.answer, "A table with the columns Item, Price and Due.");
+    assert_eq!(answer.citations[0].quote, "| Item | Price | Due |");
+}
+
+#[test]
 fn more_sections_than_the_limit_are_sampled_evenly_and_counted() {
     let library = (1..=4).map(|number| under(&format!("Bay {number}"), &format!("Bay {number} is dry.")));
     let mut script = Script::new(library, &["Bay 1 is dry.", "Bay 3 is dry."]);
