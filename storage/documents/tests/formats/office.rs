@@ -258,7 +258,8 @@ fn a_label_in_merged_cells_stands_in_each_of_their_rows() {
         let merged = format!("<mergeCells><mergeCell ref='{range}'/></mergeCells>");
         let sheet = format!("<worksheet><sheetData>{rows}</sheetData>{merged}</worksheet>");
         let document = read("a.xlsx", with_parts("bays.xlsx", &[("xl/worksheets/sheet1.xml", sheet.as_bytes())]));
-        assert_eq!(document.tables[0].table.columns[0].texts, ["North", "North", "South"], "{range}");
+        let expected = "| Quay | Keeper |\n|-|-|\n| North | Ingrid |\n| North | Tomasz |\n| South | Amara |";
+        assert_eq!(parts(&document)[0][2], expected, "{range}");
     }
 }
 
