@@ -47,7 +47,7 @@ fn next_order(run: &Run, training: &Training) -> StageOrder {
         seconds: budget::stage_seconds(run.setup.time(), schedule, position, &load),
         examples: dataset.for_stage(stage),
         validation: if stage == Stage::Sft { dataset.validation_examples.clone() } else { Vec::new() },
-        // Labelled rows keep the papers' reward, so that `report` reproduces them.
+        // Labelled rows keep the papers' reward, so that `report` reproduces them, unless it is to compare by worth.
         reward: if dataset.curation.is_some() || run.setup.is_verified_trial { Reward::Worth } else { Reward::F1 },
         is_total: run.setup.is_trial,
     }
