@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 
 import pytest
-from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import Locator, Page, ViewportSize, expect
 
-PHONE = {"width": 360, "height": 640}
-DESKTOP = {"width": 1280, "height": 800}
+PHONE: ViewportSize = {"width": 360, "height": 640}
+DESKTOP: ViewportSize = {"width": 1280, "height": 800}
+WIDTHS = [DESKTOP, PHONE]
+at_both_widths = pytest.mark.parametrize("viewport", WIDTHS, ids=["desktop", "phone"])
 
 Opener = Callable[..., Page]
 
@@ -72,6 +74,9 @@ def assert_uncovered(control: Locator) -> None:
 
 
 def tab_to(page: Page, control: Locator, key: str = "Tab") -> None:
+    # Unlike a click, a key does not wait for the control to be drawn, or for the last press to settle.
+    expect(control).to_be_visible()
+    expect(control).to_be_enabled()
     for _ in range(40):
         page.keyboard.press(key)
         if control.evaluate("control => control === document.activeElement"):
@@ -79,6 +84,27 @@ def tab_to(page: Page, control: Locator, key: str = "Tab") -> None:
             assert_uncovered(control)
             return
     pytest.fail(f"{key} never reaches {control}")
+
+
+def press(page: Page, control: Locator, key: str = "Tab") -> None:
+    tab_to(page, control, key)
+    page.keyboard.press("Enter")
+
+
+def confirm(page: Page, verb: str) -> None:
+    press(page, button(page.get_by_role("alertdialog"), verb))
+
+
+def type_over(page: Page, field: Locator, text: str) -> None:
+    expect(field).to_be_focused()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(text)
+
+
+def follow(page: Page, view: str) -> None:
+    """Opens a view by keyboard, through a link above the focus."""
+    press(page, page.get_by_role("link", name=view, exact=True), "Shift+Tab")
+    expect(page.get_by_role("heading", level=1)).to_have_text(view)
 
 
 def assert_fits(page: Page) -> None:

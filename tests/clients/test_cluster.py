@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE_SECONDS, DaemonFactory, lesson, wait_for
-from pages import Opener, rows
+from pages import WIDTHS, Opener, assert_fits, assert_plain_words, follow, rows
 from playwright.sync_api import expect
 
 
@@ -66,13 +67,19 @@ def test_a_worker_answers_and_is_on_the_page_until_it_leaves(
         assert (status["cluster"], status["cluster_error"], status["set_aside"]) == (nats_url, None, [])
         [listed] = status["workers"]
         assert (listed["roles"], listed["device"]) == (["generator"], "cpu")
-        page = open_page(daemon, "runs")
-        expect(rows(page, "Workers")).to_contain_text(listed["name"])
-        expect(rows(page, "Workers")).to_contain_text("Ready")
+        pages = [open_page(daemon, viewport=viewport) for viewport in WIDTHS]
+        for page in pages:
+            follow(page, "Runs")
+            expect(rows(page, "Workers")).to_contain_text(listed["name"])
+            expect(rows(page, "Workers")).to_contain_text(re.compile(r"[1-9]\d* jobs? done.*Ready"))
+            assert_fits(page)
+            assert_plain_words(page)
 
         worker.terminate()
         assert worker.wait(PATIENCE_SECONDS) == 0
-        expect(page.get_by_text("No worker has joined.")).to_be_visible()
+        for page in pages:
+            expect(page.get_by_text("No worker has joined.")).to_be_visible()
+            assert_plain_words(page)
         assert daemon.get("/api/status")["workers"] == []
 
 

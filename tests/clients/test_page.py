@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import pytest
-from harness import SAMPLE_DOCS, TESTS, Daemon, DaemonFactory, lesson, wait_for
+from harness import SAMPLE_DOCS, TESTS, Daemon, DaemonFactory
 from pages import (
     PHONE,
+    WIDTHS,
     Opener,
     ask,
     assert_fits,
@@ -17,7 +18,9 @@ from pages import (
     button,
     correct,
     drop,
+    follow,
     go_to,
+    press,
     rows,
     send,
     sign_in,
@@ -98,21 +101,25 @@ def test_a_question_carries_the_last_three_exchanges(daemon: Daemon, open_page: 
 
 
 def test_a_question_is_asked_about_an_attached_image(office: Office, open_page: Opener) -> None:
-    page = open_page(office.daemon, key=office.reader_key)
+    page = open_page(office.daemon, key=office.reader_key, viewport=PHONE)
     with page.expect_file_chooser() as choice:
-        button(page, "Attach a file or an image").click()
+        press(page, button(page, "Attach a file or an image"))
     choice.value.set_files([TESTS / "pictures/circle.png", TESTS / "pictures/triangle.png"])
-    button(page, "Remove circle.png").click()
+    press(page, button(page, "Remove circle.png"), "Shift+Tab")
     turn = ask(page, "What color is the shape?")
     expect(turn).to_contain_text("read from an image")
     expect(turn).to_contain_text("green", ignore_case=True)
     expect(turn.get_by_role("img", name="triangle.png")).not_to_have_js_property("naturalWidth", 0)
     button(page, "New chat").click()
     expect(button(page, "Remove triangle.png")).to_have_count(0)
-    go_to(page, "history")
+    follow(page, "History")
     past = page.get_by_role("article").first
-    expect(past).to_contain_text("read from an image")
-    expect(past.get_by_role("img", name="An attached image")).not_to_have_js_property("naturalWidth", 0)
+    for viewport in WIDTHS:
+        page.set_viewport_size(viewport)
+        page.reload()
+        expect(past).to_contain_text("read from an image")
+        expect(past.get_by_role("img", name="An attached image")).not_to_have_js_property("naturalWidth", 0)
+        assert_fits(page)
 
 
 def test_a_cited_figure_or_table_is_shown(new_daemon: DaemonFactory, open_page: Opener) -> None:
@@ -350,77 +357,3 @@ def test_every_view_fits_a_phone(office: Office, open_page: Opener) -> None:
         expect(page.locator(f"#{view}-view").locator(".turn, li, .empty").last).to_be_visible()
         assert_fits(page)
         assert_plain_words(page)
-
-
-def test_a_run_shows_its_curve_and_answers_and_is_rolled_back(new_daemon: DaemonFactory, open_page: Opener) -> None:
-    daemon = new_daemon(toy=True).start()
-    page = open_page(daemon, "runs", viewport=PHONE)
-    expect(page.get_by_text("There has been no run yet.")).to_be_visible()
-    button(page, "Start a run").click()
-    expect(page.get_by_role("alert").filter(has_text="The library is empty")).to_be_visible()
-    assert_plain_words(page)
-
-    daemon.post("/api/runs", {"questions": lesson("aft"), "stages": ["sft"]})
-    expect(rows(page, "Runs").first).to_contain_text("Better")
-    expect(page.get_by_text("It is measurably better than what answered before. It answered")).to_be_visible()
-    expect(page.get_by_role("row", name="F1")).to_be_hidden()
-    tab_to(page, page.get_by_text("Statistics"))
-    page.keyboard.press("Enter")
-    run = daemon.get("/api/runs/" + daemon.wait_for_run()["runs"][0]["id"])
-    curve = page.get_by_role("img", name="Loss of sft").locator("polyline").first
-    assert curve.evaluate("curve => curve.points.length") == len(run["steps"]) > 1
-    scores = [f"{run['report'][side]['f1']:.1f}" for side in ("before", "after")]
-    assert page.get_by_role("row", name="F1").get_by_role("cell").all_inner_texts()[:2] == scores
-    shares = [f"{run['report']['outcomes'][side]['right']:.1f}" for side in ("before", "after")]
-    assert page.get_by_role("row", name="Right").get_by_role("cell").all_inner_texts()[:2] == shares
-    expect(rows(page, "Answers").first.get_by_role("definition").last).to_have_text("aft")
-    assert_fits(page)
-
-    adapter = run["report"]["adapter"]
-    go_to(page, "adapters")
-    live = rows(page, "Adapters").filter(has=page.get_by_text("Live", exact=True))
-    expect(live).to_contain_text(adapter)
-    assert_fits(page)
-    expect(button(page, "Roll back")).to_have_accessible_description("Roll back leads to the base model.")
-    button(page, "Roll back").click()
-    expect(live).to_contain_text("Base model")
-    assert daemon.get("/api/adapters")["active"] is None
-    expect(button(page, "Roll back")).to_be_hidden()
-    button(page, f"Use adapter {adapter}").click()
-    expect(live).to_contain_text(adapter)
-
-    daemon.stop()
-    go_to(page, "documents")
-    expect(page.get_by_role("alert").first).to_contain_text("ragwell cannot be reached")
-
-
-def test_a_run_is_started_and_cancelled_and_its_examples_reviewed(new_daemon: DaemonFactory, open_page: Opener) -> None:
-    # The toy model's tokens are single bytes, and it cannot write questions.
-    daemon = new_daemon({"writer": "HuggingFaceTB/SmolLM2-135M-Instruct", "retrieval.passage_tokens": 700}, toy=True)
-    daemon.cli("add", SAMPLE_DOCS)
-    page = open_page(daemon.start(), "runs")
-    page.get_by_label("Budget in minutes").fill("60")
-    button(page, "Start a run").click()
-    expect(page.get_by_role("progressbar", name="Writing questions")).to_be_visible()
-    wait_for("three examples", lambda: daemon.get("/api/examples")["accepted"] >= 3)
-    button(page, "Cancel run").click()
-    expect(button(page, "Start a run")).to_be_focused()
-
-    def review(status: str, control: str) -> None:
-        page.get_by_role("button", name=re.compile(f"^{status} \\d")).click()
-        expect(page.get_by_role("button", name=status, pressed=True)).to_be_visible()
-        button(page.get_by_role("article").first, control).click()
-
-    def verdicts() -> dict[str, str]:
-        return {one["review"]: one["question"] for one in daemon.get("/api/examples")["examples"] if one["review"]}
-
-    go_to(page, "review")
-    for status, control, verdict in (("Accepted", "Reject", "rejected"), ("Rejected", "Accept", "accepted")):
-        review(status, control)
-        expect(page.get_by_text(f"Example {verdict}.")).to_be_visible()
-        assert verdict in verdicts()
-    review("Accepted", "Fix")
-    page.get_by_role("textbox", name="Question").fill("Which one is it, then?")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Which one is it, then?")).to_be_visible()
-    assert verdicts()["fixed"] == "Which one is it, then?"

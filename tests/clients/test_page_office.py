@@ -7,27 +7,29 @@ from pathlib import Path
 import pytest
 from harness import SAMPLE_DOCS, TESTS, Daemon, DaemonFactory
 from pages import (
-    DESKTOP,
-    PHONE,
     Opener,
     ask,
     assert_fits,
     assert_plain_words,
+    at_both_widths,
     button,
+    confirm,
     correct,
     drop,
+    follow,
     go_to,
+    press,
     rows,
     sign_in,
     tab_to,
+    type_over,
 )
-from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import Page, expect
 
 BAY_4 = "When does bay 4 close?"
 STEPS = (
     "# Winch\n\n## Resetting the winch\n\n1. Press the red button.\n2. Wait for <b>ten</b> seconds.\n3. Turn the key.\n"
 )
-at_both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
 
 @pytest.fixture(scope="module")
@@ -42,15 +44,6 @@ def office() -> Iterator[Daemon]:
         daemon.cli("add", SAMPLE_DOCS / "dock.md", SAMPLE_DOCS / "cafe.md", "--collection=staff")
         daemon.key = daemon.add_key("ada", "admin")
         yield daemon.start()
-
-
-def press(page: Page, control: Locator, key: str = "Tab") -> None:
-    tab_to(page, control, key)
-    page.keyboard.press("Enter")
-
-
-def confirm(page: Page, verb: str) -> None:
-    press(page, button(page.get_by_role("alertdialog"), verb))
 
 
 def choose(page: Page, *names: str) -> None:
@@ -90,7 +83,7 @@ def test_a_conversation_survives_a_reload_and_is_found_renamed_and_deleted(
     expect(button(page, "Good answer")).to_be_visible()
     expect(page.locator(".answer")).not_to_contain_text("do not say")
 
-    page.get_by_role("link", name="Conversations").click()
+    follow(page, "Conversations")
     expect(rows(page, "Conversations")).to_have_count(2)
     page.get_by_label("Search conversations").fill("mona LISA")
     expect(rows(page, "Conversations")).to_have_count(1)
@@ -98,7 +91,7 @@ def test_a_conversation_survives_a_reload_and_is_found_renamed_and_deleted(
     page.get_by_role("textbox", name="Title").fill("Bays")
     assert_fits(page)
     page.keyboard.press("Enter")
-    page.get_by_role("link", name="Bays").click()
+    press(page, page.get_by_role("link", name="Bays"), "Shift+Tab")
     expect(page.get_by_role("article")).to_have_count(3)
     page.go_back()
     press(page, button(page, "Delete Bays"))
@@ -120,7 +113,8 @@ def test_each_turn_shows_its_scope_and_a_dropped_file_is_asked_about(
         re.compile("winch.md and fees-2019.md.*12 pounds")
     )
     page.reload()
-    button(page, "Stop asking about winch.md").click()
+    press(page, button(page, "Stop asking about winch.md"), "Shift+Tab")
+    expect(button(page, "Stop asking about winch.md")).to_have_count(0)
     button(page, "New chat").click()
     choose(page, "yard")
     expect(ask(page, "Is there a vegan option?")).to_contain_text(re.compile("Asked of yard.*do not say"))
@@ -176,7 +170,7 @@ def test_a_document_shows_what_was_read_what_was_left_out_and_its_versions(
     expect(rows(page, "Left out")).to_contain_text("needs OCR")
     assert_plain_words(page)
     page.go_back()
-    page.get_by_role("link", name="fees-2019.md").click()
+    press(page, page.get_by_role("link", name="fees-2019.md"))
     expect(page.get_by_role("article")).to_contain_text("12 pounds")
     expect(rows(page, "Versions")).to_have_text([re.compile("fees-2024.md.*In force"), re.compile("2019.*this one")])
     assert_fits(page)
@@ -184,16 +178,26 @@ def test_a_document_shows_what_was_read_what_was_left_out_and_its_versions(
     expect(button(page, "Stop asking about fees-2019.md")).to_be_visible()
 
 
-def test_a_folder_is_uploaded_and_leaving_meanwhile_is_warned_of(office: Daemon, open_page: Opener) -> None:
-    for name in ("Rota/north/notes.txt", "Rota/south/notes.txt", "Rota/.DS_Store"):
-        office.write(name, f"This is {name}.")
-    page = open_page(office, "documents", office.key)
+@at_both_widths
+def test_a_folder_is_uploaded_a_file_deleted_and_leaving_during_an_upload_is_warned_of(
+    office: Daemon, open_page: Opener, viewport: dict[str, int]
+) -> None:
+    folder = f"Rota-{viewport['width']}"
+    for name in ("north/notes.txt", "south/notes.txt", ".DS_Store"):
+        office.write(f"{folder}/{name}", f"This is {name} of {folder}.")
+    page = open_page(office, "documents", office.key, viewport=viewport)
     with page.expect_file_chooser() as chooser:
-        button(page, "Choose a folder").click()
-    chooser.value.set_files(office.folder / "Rota")
-    page.get_by_label("Filter documents").fill("rota")
-    expect(rows(page, "Documents")).to_have_text([re.compile("Rota/north/"), re.compile("Rota/south/")])
+        press(page, button(page, "Choose a folder"))
+    chooser.value.set_files(office.folder / folder)
+    tab_to(page, page.get_by_label("Filter documents"))
+    page.keyboard.type(folder.lower())
+    north, south = (re.compile(f"{folder}/{side}/") for side in ("north", "south"))
+    expect(rows(page, "Documents")).to_have_text([north, south])
     expect(rows(page, "Uploads")).to_have_count(2)
+    assert_fits(page)
+    press(page, button(page, "Delete notes.txt").first)
+    confirm(page, "Delete")
+    expect(rows(page, "Documents")).to_have_text([south])
 
     page.route("**/api/documents?*", lambda _: None)
     drop(page, {"slow.txt": "This never arrives.", "later.txt": "Nor does this."})
@@ -202,8 +206,94 @@ def test_a_folder_is_uploaded_and_leaving_meanwhile_is_warned_of(office: Daemon,
     page.on("dialog", lambda dialog: warnings.append(dialog.type))
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
-    expect(page.get_by_role("alert").filter(has_text="Add them again")).to_contain_text("later.txt")
+    lost = page.get_by_role("alert").filter(has_text="Add them again")
+    expect(lost).to_contain_text("later.txt")
     assert warnings == ["beforeunload"]
+    assert_fits(page)
+    assert_plain_words(page)
+    press(page, button(lost, "Dismiss"))
+    expect(lost).to_have_count(0)
+
+
+@at_both_widths
+def test_a_reader_gets_no_document_or_file_of_another_collection(
+    office: Daemon, open_page: Opener, viewport: dict[str, int]
+) -> None:
+    key = office.add_key(f"sam{viewport['width']}", "reader", ["staff", "yard"])
+    page = open_page(office, "documents", key, viewport=viewport)
+    press(page, page.get_by_role("link", name="cafe.md"))
+    with page.expect_download() as download:
+        press(page, button(page, "Download the file"))
+    assert Path(download.value.path()).read_bytes() == (SAMPLE_DOCS / "cafe.md").read_bytes()
+
+    office.call("PUT", f"/api/keys/sam{viewport['width']}", {"role": "reader", "collections": ["yard"]})
+    with page.expect_response("**/api/documents/file?*") as file:
+        page.keyboard.press("Enter")
+    assert file.value.status == 404
+    page.reload()
+    expect(button(page, "Dismiss")).to_be_visible()
+    expect(page.get_by_role("article")).to_have_count(0)
+    assert_fits(page)
+    assert_plain_words(page)
+
+
+@at_both_widths
+def test_a_refusal_opens_its_closest_passages_and_history_shows_its_correction_until_cleared(
+    office: Daemon, open_page: Opener, viewport: dict[str, int]
+) -> None:
+    name, question = f"uma{viewport['width']}", f"Who won the darts cup in {viewport['width']}?"
+    page = open_page(office, key=office.add_key(name), viewport=viewport)
+    page.get_by_label("Collection to search").select_option("staff")
+    turn = ask(page, question)
+    expect(turn).to_contain_text("Asked of the collection staff")
+    expect(turn.get_by_role("heading", name="Closest passages, which are not an answer")).to_be_visible()
+    assert_fits(page)
+    closest = turn.locator(".citation").first
+    press(page, closest, "Shift+Tab")
+    expect(page.get_by_role("dialog")).to_contain_text(closest.locator("q").inner_text())
+    page.keyboard.press("Escape")
+    correct(turn, "Ingrid")
+    ask(page, BAY_4)
+
+    follow(page, "History")
+    past = page.get_by_role("article").filter(has_text=question)
+    expect(past).to_contain_text(re.compile("collection staff.*Closest passages.*waiting for an admin.*Ingrid"))
+    press(page, button(past, "Edit correction"))
+    type_over(page, past.get_by_label("The right answer"), "Amara")
+    assert_fits(page)
+    press(page, button(past, "Send correction"))
+    expect(past.locator(".correction")).to_contain_text("Amara")
+    follow(page, "Chat")
+    follow(page, "History")
+    press(page, button(page, "Clear my history"))
+    confirm(page, "Clear")
+    expect(page.get_by_text("Deleted 1 answer.")).to_be_visible()
+    expect(page.get_by_role("article")).to_have_text([re.compile("darts cup")])
+
+    admin = open_page(office, "review", office.key, viewport=viewport)
+    waiting = admin.get_by_role("article").filter(has_text=question)
+    expect(waiting).to_contain_text(f"{name} saysAmara")
+    assert_fits(admin)
+    press(admin, button(waiting, "Approve"))
+    expect(rows(admin, "Saved corrections").filter(has_text=question)).to_contain_text("Amara")
+
+
+@at_both_widths
+def test_a_table_in_an_answer_is_drawn_as_text_and_scrolls_by_itself(
+    office: Daemon, open_page: Opener, viewport: dict[str, int]
+) -> None:
+    question, cells = f"Who won the sailing cups of {viewport['width']}?", ["<b>Ingrid</b>", "Llanfair" * 20]
+    # A correction is drawn like any answer, and does not depend on the model.
+    table = f"| Winner | Boat |\n|---|---|\n| {' | '.join(cells)} |"
+    office.post("/api/feedback", {"answer_id": office.ask(question)["id"], "rating": "down", "correction": table})
+    page = open_page(office, key=office.key, viewport=viewport)
+    drawn = ask(page, question).locator(".answer").get_by_role("region", name="Table")
+    expect(drawn.get_by_role("columnheader")).to_have_text(["Winner", "Boat"])
+    expect(drawn.get_by_role("cell")).to_have_text(cells)
+    assert_fits(page)
+    tab_to(page, drawn, "Shift+Tab")
+    page.keyboard.press("ArrowRight")
+    expect(drawn).not_to_have_js_property("scrollLeft", 0)
 
 
 @at_both_widths
@@ -216,8 +306,13 @@ def test_a_gap_is_filled_and_the_correction_edited_while_other_typing_stays(
     page = open_page(office, "overview", office.key, viewport=viewport)
     gaps = {question: rows(page, "Unanswered questions").filter(has_text=question) for question in (first, second)}
     expect(gaps[first]).to_contain_text("Asked 2 times")
-    for question, text in ((second, "Half typed"), (first, "Ingrid")):
-        button(page, f"Give the answer: {question}").click()
+    week = office.get("/api/overview")
+    asked, refused, disliked = week["asked"], week["refused"], week["disliked"]
+    expect(rows(page, "This week")).to_have_text(
+        [f"{asked} asked", f"{asked - refused} answered", f"{refused} not answered", f"{disliked} rated bad"]
+    )
+    for question, text, key in ((second, "Half typed", "Tab"), (first, "Ingrid", "Shift+Tab")):
+        press(page, button(page, f"Give the answer: {question}"), key)
         page.keyboard.type(text)
     assert_fits(page)
     press(page, button(gaps[first], "Save"))
@@ -233,7 +328,7 @@ def test_a_gap_is_filled_and_the_correction_edited_while_other_typing_stays(
     expect(page.get_by_text("Correction saved.")).to_be_visible()
     assert office.ask(first, collection="staff")["answer"] == "Amara"
     assert_fits(page)
-    button(page, f"Withdraw: {first}").click()
+    press(page, button(page, f"Withdraw: {first}"))
     confirm(page, "Withdraw")
     expect(saved).to_have_count(0)
 
@@ -255,6 +350,7 @@ def test_keys_are_made_scoped_and_revoked_from_the_first_one_on(
     press(page, button(page, "I have kept it"))
     expect(button(page, "Sign out")).to_be_visible()
     expect(rows(page, "Keys")).to_contain_text("The only admin")
+    expect(rows(page, "Keys").get_by_role("button")).to_have_count(0)
     assert len(daemon.get("/api/conversations")["conversations"]) == 1
 
     form = page.locator("#key-form")
@@ -270,11 +366,12 @@ def test_keys_are_made_scoped_and_revoked_from_the_first_one_on(
     assert_plain_words(page)
 
     row = rows(page, "Keys").filter(has_text="rex.orme")
-    button(page, "Change rex.orme").click()
-    row.get_by_label("board").check()
-    button(row, "Save").click()
+    press(page, button(page, "Change rex.orme"))
+    tab_to(page, row.get_by_label("board"))
+    page.keyboard.press("Space")
+    press(page, button(row, "Save"))
     expect(row).to_contain_text("Reads board and staff")
-    button(page, "Revoke rex.orme").click()
+    press(page, button(page, "Revoke rex.orme"), "Shift+Tab")
     confirm(page, "Revoke")
     expect(rows(page, "Keys")).to_have_count(1)
     button(page, "Sign out").click()
