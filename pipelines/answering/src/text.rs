@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use ragwell_core::text::words;
+use ragwell_core::text::{one_line, words};
 use regex::Regex;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::english::words::{
     ABBREVIATIONS, NUMBER_ABBREVIATION, american, is_function_word, is_light_word, points_back, stemmer,
 };
+use crate::tables::is_row;
 
 /// Words count as the same if their stems agree this far, as "Mongols" and "Mongolian" do.
 const KEY_LETTERS: usize = 6;
@@ -90,6 +91,20 @@ pub fn language(text: &str) -> Option<&'static str> {
 /// The sentences, list items and table rows of `text`, each a verbatim slice of it.
 pub fn sentences(text: &str) -> Vec<&str> {
     sentence_spans(text).into_iter().map(|span| &text[span]).collect()
+}
+
+/// The sentences as running text, in which each list item and table row has its own line.
+pub fn joined(sentences: &[&str]) -> String {
+    let mut text = String::new();
+    for run in sentences.chunk_by(|one, next| !has_own_line(one) && !has_own_line(next)) {
+        text += if text.is_empty() { "" } else { "\n" };
+        text += &one_line(&run.join(" "));
+    }
+    text
+}
+
+pub fn has_own_line(sentence: &str) -> bool {
+    is_row(sentence) || list_item(sentence).is_some()
 }
 
 /// Of these sentences, the one without which the one at `at` cannot be understood: what its pronoun points to, or the

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use ragwell_core::generation::{Decoding, Generation};
-use ragwell_core::text::{one_line, words};
+use ragwell_core::text::words;
 use ragwell_core::{Call, prompt};
 
 use crate::draft::{Draft, Reply};
@@ -15,11 +15,11 @@ use crate::gather::section_request;
 use crate::parts::{Completion, Parts};
 use crate::plan::{Kind, Plan};
 use crate::request::Request;
-use crate::text::sentences;
+use crate::text::{joined, list_item, sentences};
 use crate::view::View;
 use crate::{abstaining, chat, prompting};
 
-/// The most sentences that a summary keeps for one section.
+/// The most sentences that a summary keeps for one section, apart from list items.
 const SUMMARY_SENTENCES: usize = 3;
 
 pub fn write(request: &Request, plan: &Plan, evidence: &Evidence, parts: &Parts, call: &Call) -> Result<Draft> {
@@ -158,11 +158,13 @@ fn from_sections(request: &Request, plan: &Plan, evidence: &Sections, parts: &Pa
             kept.pop();
         }
         if plan.kind == Kind::Summary {
-            kept.truncate(SUMMARY_SENTENCES);
+            // Steps with the last ones missing would mislead, so a list stays whole.
+            let mut prose = (0..kept.len()).filter(|&at| list_item(kept[at]).is_none());
+            kept.truncate(prose.nth(SUMMARY_SENTENCES).unwrap_or(kept.len()));
         }
         // Passages overlap, so neighbouring sections may say the same.
         kept.retain(|sentence| said.insert(words(sentence)));
-        let text = if prompt.passages.is_empty() { String::new() } else { one_line(&kept.join(" ")) };
+        let text = if prompt.passages.is_empty() { String::new() } else { joined(&kept) };
         draft.shown.extend(prompt.passages.clone());
         draft.replies.push(Reply { raw: generation.text, text, passages: prompt.passages });
     }

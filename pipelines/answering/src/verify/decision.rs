@@ -17,7 +17,7 @@ use crate::refusal;
 use crate::reply::Answer;
 use crate::request::Request;
 use crate::tables::{Table, is_row};
-use crate::text::{is_headline, sentences};
+use crate::text::{has_own_line, is_headline, sentences};
 
 const MOST_CLOSEST: usize = 3;
 /// An answer from prose that is this sure stands, whatever a table gives.
@@ -213,7 +213,7 @@ fn from_passages(request: &Request, case: &Case) -> Result<Answer> {
     Ok(answer)
 }
 
-/// One line for each section that had something to say.
+/// A line, or a list, for each section that had something to say.
 fn from_sections(
     plan: &Plan,
     evidence: &Sections,
@@ -229,8 +229,9 @@ fn from_sections(
     let mut supports = Vec::new();
     for reply in accepted {
         call.keep_alive()?;
-        let copied_table = outline_of_copied_table(reply).filter(|_| evidence.is_about_the_whole);
-        let mut part = if let Some(outline) = copied_table {
+        let mut part = if evidence.is_about_the_whole
+            && let Some(outline) = outline_of_copied_table(reply)
+        {
             outline
         } else if plan.is_guarded {
             prose::guarded(plan, question, reply, false, parts, call)?
@@ -248,7 +249,8 @@ fn from_sections(
             continue;
         }
         lines.push(if has_headings {
-            format!("{}: {}", heading(&reply.passages[0]), part.answer)
+            let gap = if has_own_line(&part.answer) { '\n' } else { ' ' };
+            format!("{}:{gap}{}", heading(&reply.passages[0]), part.answer)
         } else {
             part.answer
         });

@@ -40,6 +40,15 @@ fn a_summary_names_the_columns_of_a_table_that_the_model_only_copies() {
 }
 
 #[test]
+fn a_summary_keeps_a_list_whole_and_on_its_own_lines() {
+    let steps = "1. Tell the clerk.\n2. Clear the berth.\n3. Return the key.\n4. Collect the deposit.";
+    let prose = "Bay 1 is dry. Bay 2 is wet. Bay 3 is shut. Bay 5 is new.";
+    let script = Script::new([under("Leaving", steps), under("Bays", prose)], &[steps, prose]);
+    let expected = format!("Leaving:\n{steps}\nBays: Bay 1 is dry. Bay 2 is wet. Bay 3 is shut.");
+    assert_eq!(script.answer(&in_file("Summarize")).answer, expected);
+}
+
+#[test]
 fn more_sections_than_the_limit_are_sampled_evenly_and_counted() {
     let library = (1..=4).map(|number| under(&format!("Bay {number}"), &format!("Bay {number} is dry.")));
     let mut script = Script::new(library, &["Bay 1 is dry.", "Bay 3 is dry."]);
