@@ -20,7 +20,7 @@ pub(crate) fn begin_training(run: &Run, mut dataset: Dataset, schedule: Schedule
     run.save()?;
 
     let first_look = &dataset.gate[..schedule.first_look.min(dataset.gate.len())];
-    let baseline = if setup.is_trial { Baseline::default() } else { score_live_model(run, first_look, call)? };
+    let baseline = if setup.is_trial() { Baseline::default() } else { score_live_model(run, first_look, call)? };
     dataset.validation.truncate(budget::validation_questions(setup.budget, baseline.times.answer_seconds));
     Ok(State::next_stage(Box::new(Training { dataset, schedule, pins, baseline }), &run.saved))
 }

@@ -70,7 +70,7 @@ fn judgement(run: &Run, training: &Training, call: &Call) -> Result<Judgement> {
     let Some(candidate) = run.saved.candidate.clone() else {
         return Ok(without_gate(Verdict::nothing_to_judge(&run.saved.stages), training));
     };
-    if run.setup.is_trial {
+    if run.setup.is_trial() {
         return Ok(without_gate(Verdict::of_trial(), training));
     }
     let order = Judge {
@@ -92,7 +92,7 @@ fn new_adapter(run: &Run, verdict: &Verdict) -> Option<AdapterRecord> {
     let standing = match verdict.decision() {
         Decision::Promoted => Standing::Promoted,
         Decision::Rejected => Standing::Rejected,
-        Decision::Inconclusive if setup.is_trial => Standing::Measured,
+        Decision::Inconclusive if setup.is_trial() => Standing::Measured,
         Decision::Inconclusive => Standing::Inconclusive,
     };
     Some(AdapterRecord {

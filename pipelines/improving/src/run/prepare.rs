@@ -64,8 +64,7 @@ fn set_up<'a>(order: &Improve, stages: &[Stage], parts: &'a Parts<'a>, call: &Ca
         live: start.live,
         parent: start.parent,
         excluded: order.excluded.clone(),
-        is_trial: order.trial.is_some(),
-        is_verified_trial: order.trial.as_ref().is_some_and(|trial| trial.is_verified),
+        trial: order.trial.clone(),
         is_contest,
         fingerprint,
         budget: order.seconds,
@@ -117,8 +116,8 @@ fn curate(files: Vec<Rows>, stages: &[Stage], setup: &Setup, parts: &Parts, call
         excluded: setup.excluded.clone(),
         seconds: budget::curating_seconds(setup.budget, setup.modality),
         choosing_seconds: budget::choosing_seconds(setup.budget, &schedule),
-        is_trial: setup.is_trial,
-        is_served: !setup.is_trial || setup.is_verified_trial,
+        is_trial: setup.is_trial(),
+        is_served: setup.trial.as_ref().is_none_or(|trial| trial.is_verified),
     };
     Ok(State::Assembled(Box::new(parts.examples.curate(order, call)?), schedule))
 }

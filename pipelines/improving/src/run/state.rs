@@ -8,6 +8,7 @@ use super::saved::Saved;
 use crate::budget::{AnswerTimes, Plan, Schedule, Time};
 use crate::clock::Stopwatch;
 use crate::examples::dataset::{Curation, Dataset};
+use crate::order::Trial;
 use crate::parts::Parts;
 use crate::records::Base;
 use crate::report::RunReport;
@@ -79,8 +80,7 @@ pub(crate) struct Setup<'a> {
     pub parent: Option<String>,
     /// The marks of questions that no example may resemble.
     pub excluded: Vec<String>,
-    pub is_trial: bool,
-    pub is_verified_trial: bool,
+    pub trial: Option<Trial>,
     /// Whether the candidate is an adapter that was there before the run.
     pub is_contest: bool,
     pub fingerprint: String,
@@ -89,6 +89,10 @@ pub(crate) struct Setup<'a> {
 }
 
 impl Setup<'_> {
+    pub fn is_trial(&self) -> bool {
+        self.trial.is_some()
+    }
+
     pub fn time(&self) -> Time {
         Time { budget: self.budget, spent: self.stopwatch.seconds() }
     }

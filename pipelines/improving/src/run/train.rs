@@ -38,6 +38,7 @@ fn next_order(run: &Run, training: &Training) -> StageOrder {
         gate_questions: dataset.gate.len(),
         validation_questions: dataset.validation.len(),
     };
+    let is_verified_trial = run.setup.trial.as_ref().is_some_and(|trial| trial.is_verified);
     StageOrder {
         run: run.id.clone(),
         modality: run.setup.modality,
@@ -48,8 +49,8 @@ fn next_order(run: &Run, training: &Training) -> StageOrder {
         examples: dataset.for_stage(stage),
         validation: if stage == Stage::Sft { dataset.validation_examples.clone() } else { Vec::new() },
         // Labelled rows keep the papers' reward, so that `report` reproduces them, unless it is to compare by worth.
-        reward: if dataset.curation.is_some() || run.setup.is_verified_trial { Reward::Worth } else { Reward::F1 },
-        is_total: run.setup.is_trial,
+        reward: if dataset.curation.is_some() || is_verified_trial { Reward::Worth } else { Reward::F1 },
+        is_total: run.setup.is_trial(),
     }
 }
 
@@ -62,7 +63,7 @@ fn train(run: &mut Run, order: StageOrder, validation: &[Question], call: &Call)
     run.parts.models.release_serving(call)?;
     let trained = match run.parts.trainer.train(order, call) {
         Ok(trained) => trained,
-        Err(error) if error.is::<Broken>() && (!is_first || run.setup.is_trial) => {
+        Err(error) if error.is::<Broken>() && (!is_first || run.setup.is_trial()) => {
             return Ok(skipped(stage, &format!("it was undone: {error:#}")));
         }
         Err(error) => return Err(error),
