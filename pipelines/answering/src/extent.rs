@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use crate::english::words::points_back;
-use crate::tables::is_row;
-use crate::text::{is_headline, list_item, sentence_spans, word_count};
+use crate::text::{is_headline, is_row, list_item, sentence_spans, word_count};
 
 /// The length of a reply that gives an answer with its conditions.
 pub const PROSE_WORDS: usize = 72;

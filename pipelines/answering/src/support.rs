@@ -13,8 +13,8 @@ use crate::cells;
 use crate::english::words::{FRAMING, NUMBERED_PARTS, clauses, is_negated, is_yes_or_no};
 use crate::english::{statement, style};
 use crate::parts::Judge;
-use crate::tables::{has_rows, is_row, spelled_rows};
-use crate::text::{content_words, has_digit, keys, leaned_on, sentences, share, stems};
+use crate::tables::{has_rows, spelled_rows};
+use crate::text::{content_words, has_digit, is_row, keys, leaned_on, sentences, share, stems};
 
 /// The most sentences of the passages that one claim is checked against.
 const EVIDENCE: usize = 4;

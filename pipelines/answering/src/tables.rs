@@ -6,14 +6,10 @@ use std::path::Path;
 
 use ragwell_tables::{Layout, Row, markdown};
 
-use crate::text::stems;
+use crate::text::{is_row, stems};
 
 /// A row counts for this share of its neighbour, since a question often asks what came before or after.
 const NEIGHBOUR: f64 = 0.5;
-
-pub fn is_row(line: &str) -> bool {
-    line.starts_with('|')
-}
 
 pub fn has_rows(text: &str) -> bool {
     text.lines().any(is_row)

@@ -11,7 +11,6 @@ use unicode_segmentation::UnicodeSegmentation;
 use crate::english::words::{
     ABBREVIATIONS, NUMBER_ABBREVIATION, american, is_function_word, is_light_word, points_back, stemmer,
 };
-use crate::tables::is_row;
 
 /// Words count as the same if their stems agree this far, as "Mongols" and "Mongolian" do.
 const KEY_LETTERS: usize = 6;
@@ -59,6 +58,10 @@ pub fn is_headline(sentence: &str) -> bool {
     let is_link = list_item(sentence).unwrap_or(sentence).starts_with('[') && sentence.ends_with(')');
     let is_fragment = !sentence.ends_with(['.', ':', '!', '|']) && list_item(sentence).is_none();
     word_count(sentence) < HEADLINE_WORDS && (is_link || is_fragment)
+}
+
+pub fn is_row(line: &str) -> bool {
+    line.starts_with('|')
 }
 
 /// The line without its bullet or number; `None` if it is no list item.

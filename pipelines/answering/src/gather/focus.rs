@@ -12,8 +12,8 @@ use crate::evidence::{Findings, Focus, Sentence};
 use crate::parts::Parts;
 use crate::plan::{Kind, Plan};
 use crate::rarity::Rarity;
-use crate::tables::{is_row, spelled_rows};
-use crate::text::{is_headline, leaned_on, sentences, word_count};
+use crate::tables::spelled_rows;
+use crate::text::{is_headline, is_row, leaned_on, sentences, word_count};
 
 /// The words that the model reads where the reader has found an answer, and otherwise.
 const WORDS_IF_SURE: usize = 45;

@@ -16,8 +16,8 @@ use crate::plan::Plan;
 use crate::refusal;
 use crate::reply::Answer;
 use crate::request::Request;
-use crate::tables::{Table, is_row};
-use crate::text::{has_own_line, is_headline, sentences};
+use crate::tables::Table;
+use crate::text::{has_own_line, is_headline, is_row, sentences};
 
 const MOST_CLOSEST: usize = 3;
 /// An answer from prose that is this sure stands, whatever a table gives.

@@ -17,8 +17,8 @@ use crate::english::words::is_yes_or_no;
 use crate::english::{statement, writing};
 use crate::evidence::Focus;
 use crate::plan::Kind;
-use crate::tables::{has_rows, is_row};
-use crate::text::{containment, has_digit, keys, share, stems, word_count};
+use crate::tables::has_rows;
+use crate::text::{containment, has_digit, is_row, keys, share, stems, word_count};
 
 /// A longer sentence is quoted from the clause that has the answer.
 const QUOTED_WORDS: usize = 36;

@@ -11,8 +11,7 @@ use crate::extent::{self, PROSE_WORDS};
 use crate::plan::Kind;
 use crate::refusal;
 use crate::reply::Answer;
-use crate::tables::is_row;
-use crate::text::{keys, share, word_count};
+use crate::text::{is_row, keys, share, word_count};
 
 /// The reader's sentence has to be this much surer than the model's reply, and than the least confidence.
 const QUOTING_MARGIN: f64 = 0.15;

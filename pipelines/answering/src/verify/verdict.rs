@@ -12,8 +12,8 @@ use crate::english::names::names;
 use crate::english::words::is_negated;
 use crate::english::{comparing, ranges, remarks, statement};
 use crate::evidence::Focus;
-use crate::tables::{is_row, spelled_rows};
-use crate::text::{keys, list_item};
+use crate::tables::spelled_rows;
+use crate::text::{is_row, keys, list_item};
 
 /// How many of the best sentences may decide.
 const SENTENCES: usize = 3;

@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_answering::tables;
+use ragwell_answering::text::is_row;
 use ragwell_core::text::one_line;
 use ragwell_core::{Call, Random};
 use rand::RngExt;
@@ -47,7 +47,7 @@ pub fn ask<'a>(
     let mut texts = Vec::new();
     let mut subjects = Vec::new();
     for (index, source) in sources.iter().enumerate() {
-        for sentence in source.sentences.iter().take(most_sentences).filter(|one| !tables::is_row(one)) {
+        for sentence in source.sentences.iter().take(most_sentences).filter(|one| !is_row(one)) {
             let openers = writing::openers(sentence, QUESTIONS_FOR_A_SENTENCE, random);
             texts.push(writing::cues(&source.passage, sentence, &openers));
             subjects.push((index, sentence.as_str(), openers));
@@ -131,7 +131,7 @@ pub fn look_up(
     let mut asked = Vec::new();
     let mut pairs = Vec::new();
     for (index, source) in sources.iter().enumerate() {
-        for row in source.sentences.iter().filter(|one| tables::is_row(one)) {
+        for row in source.sentences.iter().filter(|one| is_row(one)) {
             for lookup in lookups::about(&source.passage.text, row, QUESTIONS_FOR_A_ROW, random) {
                 if known.insert(&lookup.question) {
                     pairs.push((lookup.question.clone(), source.passage.clone()));

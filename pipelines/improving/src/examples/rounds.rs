@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::iter::zip;
 
 use anyhow::Result;
-use ragwell_answering::tables;
+use ragwell_answering::text::is_row;
 use ragwell_core::Call;
 use ragwell_core::text::words;
 
@@ -147,8 +147,7 @@ impl<'a> Writing<'a> {
         let most_sentences = parts.writer.copies(call)? * parts.writer.texts_at_once();
         let (batch, rounds_left) = self.queues[side as usize].next_batch(most_sentences);
         for sentence in batch.iter().flat_map(|source| &source.sentences) {
-            self.report.written +=
-                if tables::is_row(sentence) { QUESTIONS_FOR_A_ROW } else { QUESTIONS_FOR_A_SENTENCE };
+            self.report.written += if is_row(sentence) { QUESTIONS_FOR_A_ROW } else { QUESTIONS_FOR_A_SENTENCE };
         }
 
         let mut random = parts.random(&batch[0].passage.text, batch[0].rounds.into());

@@ -2,8 +2,7 @@
 
 use ragwell_answering::english::words::is_function_word;
 use ragwell_answering::english::writing::{self as wording, PLAIN_OPENER, VARIED_OPENERS};
-use ragwell_answering::tables;
-use ragwell_answering::text::{content_words, sentences, share, stems};
+use ragwell_answering::text::{content_words, is_row, sentences, share, stems};
 use ragwell_core::context_gate::sigmoid;
 use ragwell_core::text::{holds_phrase, one_line, words};
 use ragwell_core::{Passage, Random};
@@ -28,7 +27,7 @@ const ALL_FITTING: f64 = 0.25;
 /// The sentences and table rows that are worth a question.
 pub fn subjects(passage: &str) -> Vec<&str> {
     let is_worth_it = |sentence: &&str| {
-        if tables::is_row(sentence) {
+        if is_row(sentence) {
             return lookups::has_questions(passage, sentence);
         }
         SENTENCE_WORDS.contains(&words(sentence).len())
