@@ -20,13 +20,15 @@ export function notify(text) {
 
 /** Shows the action's failure until the next action. @param {Action} action */
 export async function attempt(action) {
-  fill(byId("problem"));
+  for (const id of ["problem", "passage-problem"]) fill(byId(id));
   try {
     await action();
   } catch (error) {
     const dismiss = button("Dismiss", () => {}, { class: "plain" });
     fill(byId("notice"));
-    fill(byId("problem"), paragraph("toast bad", element("span", { class: "grow" }, explained(error)), dismiss));
+    // An open dialog covers the page's own place for it.
+    const place = byId(find("passage", HTMLDialogElement).open ? "passage-problem" : "problem");
+    fill(place, paragraph("toast bad", element("span", { class: "grow" }, explained(error)), dismiss));
   }
 }
 
@@ -93,6 +95,11 @@ export function confirmed(question, effect, verb, ...fields) {
   fill(byId("confirmation-fields"), ...fields);
   const proceed = button(verb, () => dialog.close("yes"), { class: "primary" });
   fill(byId("confirmation-choices"), button("Cancel", () => dialog.close()), proceed);
+  dialog.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
+    event.preventDefault();
+    dialog.close("yes");
+  };
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));

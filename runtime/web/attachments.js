@@ -4,7 +4,7 @@ import { attempt, button, confirmed, notify } from "./actions.js";
 import { request } from "./api.js";
 import { byId, element, fill, find } from "./dom.js";
 import { scope, setScope } from "./scope.js";
-import { dropped, mayReplace, upload } from "./uploads.js";
+import { dropped, mayAdd, upload } from "./uploads.js";
 import { counted, explained } from "./words.js";
 
 const MOST_IMAGES = 8;
@@ -68,7 +68,7 @@ async function addAndChoose(files, { role }) {
   const effect = "It joins the library, where everybody who may read its collection can find it.";
   const field = element("label", {}, "Into collection", collection);
   if (!(await confirmed(`Add ${name} and ask about it?`, effect, "Add", field))) return;
-  if (!(await mayReplace(files, collection.value.trim()))) return;
+  if (!(await mayAdd(files, collection.value.trim()))) return;
   const chip = byId("attached").appendChild(element("span", { class: "chip", role: "status" }, `Reading ${name}…`));
   const results = await Promise.allSettled(files.map((file) => upload(file, collection.value.trim())));
   const isSameConversation = chip.isConnected;

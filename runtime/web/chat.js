@@ -4,6 +4,7 @@ import { attempt, button, notify, onPress } from "./actions.js";
 import { Refused, request, stream, withQuery } from "./api.js";
 import { acceptFiles, attachments, dataUrl, detachAll, isReading, thumbnail } from "./attachments.js";
 import { box, byId, fill, find, paragraph, setText } from "./dom.js";
+import { FEEDBACK_EVENT } from "./feedback.js";
 import { offerCollections, scope, setScope, stillThere } from "./scope.js";
 import { pastTurn, presented, turn, warnings } from "./turn.js";
 import { explained } from "./words.js";
@@ -22,7 +23,7 @@ const questionField = find("question", HTMLTextAreaElement);
 let conversation = null;
 /** @type {AbortController | null} */
 let asking = null;
-/** Whether the conversation shows a document that has been deleted. */
+/** Whether the conversation shows a document or a correction that has changed in another view. */
 let isStale = false;
 let lastQuestion = "";
 /** A question that is sent while a conversation is being opened waits for that. */
@@ -104,10 +105,18 @@ function showInAddress() {
 export function startChat(sources = []) {
   asking?.abort();
   conversation = null;
+  isStale = false;
   detachAll();
   setScope({ sources, collection: sources.length ? null : scope().collection });
   fill(byId("turns"));
   showInAddress();
+}
+
+/** Asks in a new conversation, from another view. @param {string} question @param {Scope} within */
+export function askInChat(question, within) {
+  startChat();
+  ask(question, within);
+  location.hash = "chat";
 }
 
 /** @param {string} id */
@@ -141,8 +150,7 @@ async function suggest() {
   const { suggestions } = await request("GET", withQuery("/api/suggestions", { collection: scope().collection ?? "" }));
   const offer = (/** @type {Schemas["Suggestion"]} */ { question, source }) => button(question, () => {
     questionField.focus();
-    setScope({ sources: [source], collection: null });
-    if (!asking) ask(question, scope());
+    if (!asking) ask(question, { sources: [source], collection: null });
   }, { dir: "auto" });
   fill(byId("suggestions"), ...suggestions.map(offer));
 }
@@ -175,6 +183,10 @@ onPress(byId("new-chat"), () => {
   startChat();
   questionField.focus();
   return suggest();
+});
+
+addEventListener(FEEDBACK_EVENT, () => {
+  isStale ||= Boolean(byId("chat-view").hidden) && !asking;
 });
 
 addEventListener("pagehide", () => {

@@ -2,19 +2,24 @@
 
 import { request } from "./api.js";
 import { badge, box, byId, element, fill, list, paragraph, setText } from "./dom.js";
-import { capitalised, counted, explained, forThePage, joined, moment } from "./words.js";
+import { capitalised, counted, explained, forThePage, joined, listed, moment } from "./words.js";
 
 const TONES = /** @type {const} */ ({ ready: "good", preparing: "", refused: "bad", failing: "warning" });
 
+const DUTIES = { generator: "answers", trainer: "trains", writer: "writes questions", embedder: "indexes documents" };
+
 /** What is shown. Drawing it again would undo a selection. */
 let drawn = "";
+/** @type {string | null} */
+let lastCluster = null;
 
 /** @param {ClusterWorker} worker */
 function workerRow({ name, roles, device, state, reason, jobs }) {
+  const duties = capitalised(listed(roles.map((role) => DUTIES[role])));
   return [
     box("grow",
       paragraph("name", name),
-      paragraph("quiet", joined(device, roles.join(", "), `${counted(jobs, "job")} done`)),
+      paragraph("quiet", joined(duties, device.toUpperCase(), `${counted(jobs, "job")} done`)),
       reason && paragraph(TONES[state] ? `callout ${TONES[state]}` : "quiet", forThePage(reason))),
     badge(capitalised(state), TONES[state]),
   ];
@@ -22,7 +27,8 @@ function workerRow({ name, roles, device, state, reason, jobs }) {
 
 /** @param {SetAsideJob} job */
 function setAsideRow({ role, workers, reason, at }) {
-  const facts = joined(moment(at), role, workers.length > 0 && `tried by ${workers.join(", ")}`);
+  const facts = joined(moment(at), `for a worker that ${DUTIES[role]}`,
+    workers.length > 0 && `tried by ${workers.join(", ")}`);
   return [box("grow", paragraph("", forThePage(reason)), paragraph("quiet", facts))];
 }
 
@@ -32,7 +38,6 @@ function draw({ cluster, cluster_error, workers, set_aside }) {
   if (state === drawn) return;
   drawn = state;
   byId("cluster").hidden = cluster === null;
-  setText("cluster-url", cluster ?? "");
   setText("cluster-error", cluster_error ? `The cluster could not be asked. ${forThePage(cluster_error)}` : "");
   const none = !cluster_error
     && paragraph("empty", "No worker has joined. Whoever looks after ragwell can start one.");
@@ -51,10 +56,10 @@ export async function updateCluster(signal) {
   let status;
   try {
     status = await request("GET", "/api/status");
+    lastCluster = status.cluster;
   } catch (error) {
     // Workers that were ready a while ago may not be now.
-    const cluster = byId("cluster-url").textContent || null;
-    status = { cluster, cluster_error: explained(error), workers: [], set_aside: [] };
+    status = { cluster: lastCluster, cluster_error: explained(error), workers: [], set_aside: [] };
   }
   if (!signal.aborted) draw(status);
 }

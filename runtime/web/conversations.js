@@ -20,7 +20,7 @@ let typingTimer = 0;
 /** @param {Schemas["Conversation"]} conversation */
 function conversationRow({ id, title, updated_at }) {
   const path = `/api/conversations/${id}`;
-  const wording = { open: "Rename", name: `Rename ${title}`, label: "Title", save: "Save" };
+  const wording = { id: path, open: "Rename", name: `Rename ${title}`, label: "Title", save: "Save" };
   const { control, form } = textForm(wording, title, async (text) => {
     await request("PUT", path, { title: text });
     await refresh();

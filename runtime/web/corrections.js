@@ -3,6 +3,7 @@
 import { button, confirmed, notify, once } from "./actions.js";
 import { request } from "./api.js";
 import { badge, box, byId, element, fill, paragraph, redraw, terms } from "./dom.js";
+import { sendFeedback } from "./feedback.js";
 import { textForm } from "./forms.js";
 import { fileName, joined, listed } from "./words.js";
 
@@ -29,7 +30,7 @@ function pendingCard({ id, question, answer, correction, asker }) {
 async function withdraw({ id, question }) {
   const effect = `“${question}” gets the model's answer again.`;
   if (!(await confirmed("Withdraw this correction?", effect, "Withdraw"))) return;
-  await request("POST", "/api/feedback", { answer_id: id, rating: "withdraw" });
+  await sendFeedback(id, "withdraw");
   await showCorrections();
   notify("Correction withdrawn.");
 }
@@ -43,9 +44,10 @@ function whoGetsIt({ audience, within }) {
 
 /** @param {Correction} one */
 function savedRow(one) {
-  const wording = { open: "Edit", name: `Edit: ${one.question}`, label: "The right answer", save: "Save" };
+  const wording =
+    { id: `saved ${one.id}`, open: "Edit", name: `Edit: ${one.question}`, label: "The right answer", save: "Save" };
   const { control, form } = textForm(wording, one.answer, async (correction) => {
-    await request("POST", "/api/feedback", { answer_id: one.id, rating: "down", correction });
+    await sendFeedback(one.id, "down", correction);
     await showCorrections();
     notify("Correction saved.");
   });

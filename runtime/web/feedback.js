@@ -7,12 +7,23 @@ import { textForm } from "./forms.js";
 
 const THUMB = "M3 11h4v9H3zM7 11l4-8c1.7 0 2.5 1.2 2.5 2.6L13 9h5.8a2 2 0 0 1 2 2.4l-1.3 7a2 2 0 0 1-2 1.6H7";
 
+/** Tells the chat that what it shows may have changed. */
+export const FEEDBACK_EVENT = "feedback";
+
+/** @param {string} answerId @param {Schemas["Rating"]} rating @param {string} [correction] */
+export async function sendFeedback(answerId, rating, correction) {
+  /** @type {Schemas["FeedbackResponse"]} */
+  const reply = await request("POST", "/api/feedback", { answer_id: answerId, rating, correction });
+  dispatchEvent(new Event(FEEDBACK_EVENT));
+  return reply;
+}
+
 /** @param {string} answerId @param {Pick<PastAnswer, "rating" | "correction" | "proposal">} given */
 export function feedback(answerId, { rating, correction, proposal }) {
   const outcome = element("span", { class: "quiet", role: "status" });
   const thumbs = { up: thumb("up", "Good answer"), down: thumb("down", "Bad answer") };
   const corrected = box("stack");
-  const wording = { open: "Correct it", label: "The right answer", save: "Send correction" };
+  const wording = { id: answerId, open: "Correct it", label: "The right answer", save: "Send correction" };
   const { control, form } = textForm(wording, proposal ?? correction ?? "", correct);
 
   /** @param {"up" | "down"} side @param {string} label */
@@ -27,8 +38,7 @@ export function feedback(answerId, { rating, correction, proposal }) {
 
   /** @param {Schemas["Rating"]} next @param {string} [text] */
   async function send(next, text) {
-    /** @type {Schemas["FeedbackResponse"]} */
-    const reply = await request("POST", "/api/feedback", { answer_id: answerId, rating: next, correction: text });
+    const reply = await sendFeedback(answerId, next, text);
     rating = next === "up" || next === "down" ? next : null;
     for (const [side, one] of Object.entries(thumbs)) one.setAttribute("aria-pressed", String(side === rating));
     return reply;

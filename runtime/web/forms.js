@@ -5,24 +5,25 @@ import { box, element } from "./dom.js";
 
 /**
  * @typedef {object} Wording
+ * @property {string} id Tells the form from every other one.
  * @property {string} open On the control. @property {string} [name] The control's name, where several read the same.
  * @property {string} label On the field. @property {string} save
  */
 
-/** What has been typed and not saved, by the name of its form's control. @type {Map<string, string>} */
+/** What has been typed and not saved, by its form's id. @type {Map<string, string>} */
 const drafts = new Map();
 
 /**
- * The text stays when the form is closed, when saving fails, and when a named form is drawn anew.
+ * The text stays when the form is closed, when saving fails, and when the form is drawn anew.
  * @param {Wording} wording @param {string} value @param {(text: string) => Promise<unknown>} save
  * @param {"textarea" | "input"} [tag]
  */
 export function textForm(wording, value, save, tag = "textarea") {
   const field = element(tag, { required: "", dir: "auto" });
-  const { name } = wording;
-  const draft = name && drafts.get(name);
+  const { id, name } = wording;
+  const draft = drafts.get(id);
   field.value = draft || value;
-  if (name) field.addEventListener("input", () => drafts.set(name, field.value));
+  field.addEventListener("input", () => drafts.set(id, field.value));
   const attributes = { class: "plain", "aria-expanded": String(Boolean(draft)), ...(name && { "aria-label": name }) };
   const control = button(wording.open, () => show(Boolean(form.hidden)), attributes);
   const form = element("form", { class: "stack", ...(!draft && { hidden: "" }) },
@@ -40,9 +41,9 @@ export function textForm(wording, value, save, tag = "textarea") {
   onSubmit(form, async () => {
     const text = field.value.trim();
     // Saving draws the list anew.
-    if (name) drafts.delete(name);
+    drafts.delete(id);
     await save(text).catch((error) => {
-      if (name) drafts.set(name, text);
+      drafts.set(id, text);
       throw error;
     });
     if (form.isConnected) show(false);

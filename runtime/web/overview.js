@@ -1,29 +1,37 @@
 // The week's questions, and those that the documents could not answer.
 
-import { notify } from "./actions.js";
+import { button, notify } from "./actions.js";
 import { request } from "./api.js";
+import { askInChat } from "./chat.js";
 import { box, byId, element, fill, list, paragraph, redraw } from "./dom.js";
+import { sendFeedback } from "./feedback.js";
 import { textForm } from "./forms.js";
+import { inWords } from "./turn.js";
 import { counted, joined, moment } from "./words.js";
 
 const gaps = element("ul", { class: "list", "aria-label": "Unanswered questions" });
 
 /** @param {Schemas["FrequentQuestion"]} frequent */
-function described({ question, times, asked_at }) {
-  const when = joined(times > 1 && `Asked ${counted(times, "time")}`, moment(asked_at));
+function described({ question, times, asked_at, sources, collection }) {
+  const scope = (sources.length > 0 || collection) && inWords({ sources, collection });
+  const when = joined(times > 1 && `Asked ${counted(times, "time")}`, scope, moment(asked_at));
   return box("grow", paragraph("name", question), paragraph("quiet", when));
 }
 
 /** @param {Schemas["FrequentQuestion"]} gap */
 function gapRow(gap) {
+  const { question, sources, collection } = gap;
+  const id = JSON.stringify([question, sources]);
   const wording =
-    { open: "Give the answer", name: `Give the answer: ${gap.question}`, label: "The right answer", save: "Save" };
+    { id, open: "Give the answer", name: `Give the answer: ${question}`, label: "The right answer", save: "Save" };
   const { control, form } = textForm(wording, "", async (correction) => {
-    await request("POST", "/api/feedback", { answer_id: gap.answer_id, rating: "down", correction });
+    await sendFeedback(gap.answer_id, "down", correction);
     await showOverview();
     notify("Saved. The question gets your answer from now on.");
   });
-  return element("li", { class: "wrapping" }, described(gap), control, form);
+  const again = button("Ask again", () => askInChat(question, { sources, collection }),
+    { class: "plain", "aria-label": `Ask again: ${question}` });
+  return element("li", { class: "wrapping" }, described(gap), again, control, form);
 }
 
 export async function showOverview() {

@@ -128,7 +128,22 @@ async function refresh() {
   const items = keys.map((key) => ({ key, collections, isLastAdmin: admins.length === 1 && key === admins[0] }));
   redraw(rows, items, keyRow, null);
   fill(byId("key-list"), keys.length > 0 && rows);
+  const filledIn = [...byId("key-form").querySelectorAll("input")];
   redraw(byId("key-form"), [{ isFirst: !keys.length, collections }], newKeyForm, null);
+  carryOver(filledIn, byId("key-form"));
+}
+
+/**
+ * A new collection makes a new form, which keeps what was in the old one.
+ * @param {HTMLInputElement[]} old @param {HTMLElement} form
+ */
+function carryOver(old, form) {
+  for (const field of form.querySelectorAll("input")) {
+    const isText = field.type === "text";
+    const same = old.find(({ type, value }) => type === field.type && (isText || value === field.value));
+    if (same && isText) field.value = same.value;
+    else if (same) field.checked = same.checked;
+  }
 }
 
 /** @param {Visit} visit */

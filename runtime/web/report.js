@@ -19,6 +19,9 @@ const OUTCOMES = [
   ["wrong", "Wrong"],
 ];
 
+const PAUSED = "This run stopped part of the way. If it learned from the documents, and they have not changed, "
+  + "“Start a run” resumes it.";
+
 const VERDICT = /^(.*?) ?(promoted|rejected|inconclusive|nothing to gain|nothing to judge): (.*)/is;
 const VERDICTS = new Map([
   ["promoted", "It is measurably better than what answered before."],
@@ -105,7 +108,7 @@ export function runReport(run, showsStatistics) {
     box("card stack",
       box("row", element("h2", { class: "grow" }, `Run of ${moment(started_at)}`), outcomeBadge(run)),
       error && paragraph("callout bad", forThePage(error)),
-      status === "paused" && paragraph("", "This run stopped part of the way. Starting the same run again resumes it."),
+      status === "paused" && paragraph("", PAUSED),
       report && paragraph("", plainVerdict(report.reason)),
       report && whatChanged(report),
       statistics),

@@ -36,9 +36,9 @@ function rightAnswers({ report }) {
   return outcomes && `${outcomes.after.right.toFixed(0)} % right, from ${outcomes.before.right.toFixed(0)} %`;
 }
 
-/** @param {Run[]} runs @param {Run | undefined} chosen */
-function drawList(runs, chosen) {
-  if (!runs.length) return fill(byId("run-list"), paragraph("empty", "There has been no run yet."));
+/** @param {Run[]} runs @param {Run | undefined} chosen @param {boolean} isLive */
+function drawList(runs, chosen, isLive) {
+  if (!runs.length) return fill(byId("run-list"), !isLive && paragraph("empty", "There has been no run yet."));
   const rows = runs.map((run) => [
     box("grow",
       element("a", { class: "name", href: `#runs/${run.id}`, "aria-current": String(run === chosen) },
@@ -83,7 +83,7 @@ export async function showRuns({ part, signal }) {
       setText("run-failure", failure && !live ? `The last run did not finish. ${forThePage(failure)}` : "");
       const showsStatistics = byId("run-report").querySelector("details")?.open ?? false;
       if (detail) fill(byId("run-report"), ...runReport(detail, showsStatistics));
-      if (state !== drawn) drawList(runs, chosen);
+      if (state !== drawn || !chosen) drawList(runs, chosen, live !== null);
       drawn = state;
       if (live && !isFollowing) follow();
     } catch (error) {

@@ -787,8 +787,12 @@ export interface components {
              * @description When it was last asked, in seconds since 1970.
              */
             asked_at: number;
+            /** @description The collection that it was last asked of. */
+            collection: string | null;
             /** @description What was asked. */
             question: string;
+            /** @description The files and folders that it was last asked of. None stands for the whole library. */
+            sources: string[];
             /** @description How often. */
             times: number;
         };

@@ -39,7 +39,7 @@ export function presented(answer, given = NO_FEEDBACK) {
 }
 
 /** @param {Scope} scope */
-function inWords({ sources, collection }) {
+export function inWords({ sources, collection }) {
   const names = sources.slice(0, NAMES_SHOWN).map(fileName);
   if (sources.length > NAMES_SHOWN) names.push(counted(sources.length - NAMES_SHOWN, "other"));
   if (!collection) return `Asked of ${listed(names) || "all documents"}`;

@@ -54,12 +54,26 @@ export async function dropped(event) {
 }
 
 /**
- * Whether the files may go, since they replace no upload or the person has agreed.
+ * Whether the files may go. The person is asked if they would start a collection, or replace an upload.
  * @param {Upload[]} files @param {string} collection
  */
-export async function mayReplace(files, collection) {
+export async function mayAdd(files, collection) {
   /** @type {Schemas["DocumentsResponse"]} */
   const { documents } = await request("GET", "/api/documents");
+  return (await mayStart(collection, documents)) && mayReplace(files, collection, documents);
+}
+
+/** A mistyped name would hide the files from their readers. @param {string} name @param {LibraryDocument[]} library */
+function mayStart(name, library) {
+  const known = [...new Set(library.map(({ collection }) => collection))].sort();
+  if (!name || !known.length || known.includes(name.toLowerCase())) return true;
+  const others = known.length > NAMES_SHOWN ? counted(known.length, "other") : listed(known);
+  const effect = `The library has ${others}. People who may read only some collections will not see a new one.`;
+  return confirmed(`Start the collection “${name}”?`, effect, "Start it");
+}
+
+/** @param {Upload[]} files @param {string} collection @param {LibraryDocument[]} documents */
+function mayReplace(files, collection, documents) {
   const rivals = documents.filter((one) => one.uploaded && [one.collection, ""].includes(collection.toLowerCase()));
   const taken = new Set(rivals.map(({ source, folders }) => [...folders, fileName(source)].join("/").toLowerCase()));
   // The daemon marks a top folder whose name is a small number.
@@ -108,7 +122,7 @@ export function acceptUploads(signal, onAdded) {
   async function uploadAll(files) {
     clearSettled();
     const collection = find("upload-collection", HTMLInputElement).value.trim();
-    if (!(await mayReplace(files, collection))) return;
+    if (!(await mayAdd(files, collection))) return;
     const results = await Promise.allSettled(files.map((one) => upload(one, collection)));
     const failures = results.filter(({ status }) => status === "rejected").length;
     await onAdded();

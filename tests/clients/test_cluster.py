@@ -71,7 +71,7 @@ def test_a_worker_answers_and_is_on_the_page_until_it_leaves(
         for page in pages:
             follow(page, "Runs")
             expect(rows(page, "Workers")).to_contain_text(listed["name"])
-            expect(rows(page, "Workers")).to_contain_text(re.compile(r"[1-9]\d* jobs? done.*Ready"))
+            expect(rows(page, "Workers")).to_contain_text(re.compile(r"Answers · CPU · [1-9]\d* jobs? done.*Ready"))
             assert_fits(page)
             assert_plain_words(page)
 

@@ -16,6 +16,7 @@ from pages import (
     assert_plain_words,
     assert_uncovered,
     button,
+    confirm,
     correct,
     drop,
     follow,
@@ -293,6 +294,7 @@ def test_files_are_dropped_chosen_scoped_kept_out_and_deleted(office: Office, op
     page = open_page(office.daemon, "documents", office.admin_key)
     page.get_by_label("Into collection").fill("yard")
     drop(page, {"broken.pdf": "not a PDF", "crane & hook #2.txt": "The crane is painted orange."})
+    confirm(page, "Start it")
     expect(rows(page, "Uploads")).to_have_text([re.compile("broken.pdf.+Not added"), re.compile("crane.*Added")])
     with page.expect_file_chooser() as chooser:
         button(page, "Choose files").click()

@@ -82,6 +82,7 @@ def test_a_conversation_survives_a_reload_and_is_found_renamed_and_deleted(
     press(page, suggested.get_by_role("button").first, "Shift+Tab")
     expect(button(page, "Good answer")).to_be_visible()
     expect(page.locator(".answer")).not_to_contain_text("do not say")
+    expect(page.get_by_role("button", name="Stop asking about")).to_have_count(0)
 
     follow(page, "Conversations")
     expect(rows(page, "Conversations")).to_have_count(2)
@@ -122,11 +123,13 @@ def test_each_turn_shows_its_scope_and_a_dropped_file_is_asked_about(
     button(page, "New chat").click()
     name = f"memo-{viewport['width']}.txt"
     drop(page, {name: f"The fire drill is in hall {viewport['width']}."})
-    page.get_by_role("alertdialog").get_by_label("Into collection").fill("memos")
-    confirm(page, "Add")
+    collection = f"memos-{viewport['width']}"
+    page.get_by_role("alertdialog").get_by_label("Into collection").fill(collection)
+    page.keyboard.press("Enter")
+    confirm(page, "Start it")
     expect(button(page, f"Stop asking about {name}")).to_be_visible()
     expect(ask(page, "Where is the fire drill?").locator(".citation")).to_contain_text(name)
-    assert office.documents()[name]["collection"] == "memos"
+    assert office.documents()[name]["collection"] == collection
     assert_fits(page)
 
 
@@ -263,9 +266,7 @@ def test_a_refusal_opens_its_closest_passages_and_history_shows_its_correction_u
     assert_fits(page)
     press(page, button(past, "Send correction"))
     expect(past.locator(".correction")).to_contain_text("Amara")
-    follow(page, "Chat")
-    follow(page, "History")
-    press(page, button(page, "Clear my history"))
+    press(page, button(page, "Clear my history"), "Shift+Tab")
     confirm(page, "Clear")
     expect(page.get_by_text("Deleted 1 answer.")).to_be_visible()
     expect(page.get_by_role("article")).to_have_text([re.compile("darts cup")])

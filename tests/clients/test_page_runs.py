@@ -140,6 +140,8 @@ def test_a_run_is_started_and_cancelled_and_its_examples_reviewed(new_daemon: Da
     for page in pages:
         expect(page.get_by_role("progressbar", name="Writing questions")).to_be_visible()
         expect(button(page, "Cancel run")).to_be_focused()
+        expect(page.get_by_text("There has been no run yet.")).to_have_count(0)
+        expect(page.get_by_text("tokens a second")).to_be_hidden()
         assert_fits(page)
         assert_plain_words(page)
     wait_for("three examples", lambda: daemon.get("/api/examples")["accepted"] >= 3)

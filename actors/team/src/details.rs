@@ -34,6 +34,11 @@ pub struct Details {
 }
 
 impl Details {
+    /// From what the store keeps of an answer.
+    pub fn stored(json: Option<&str>, sources: &[String]) -> serde_json::Result<Self> {
+        Ok(Self { sources: sources.into(), ..serde_json::from_str(json.unwrap_or("{}"))? })
+    }
+
     pub fn of(Request { scope, .. }: &Request, answer: &Answer) -> Self {
         Self {
             // They are stored with the question, where they follow a rename.

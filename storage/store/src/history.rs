@@ -39,6 +39,10 @@ pub struct Asking {
     pub is_disliked: bool,
     /// Whether the question has a correction, from this asking or another.
     pub is_corrected: bool,
+    /// The files and folders that it was asked of.
+    pub sources: Vec<String>,
+    /// As in `PastAnswer`.
+    pub details: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,13 +72,14 @@ impl Store {
     pub fn askings_within(&self, seconds: i64) -> Result<Vec<Asking>> {
         let sql = format!(
             "SELECT id, answers.key, answers.question, answers.answer, asked_at, liked IS false,
-                 answers.key IN (SELECT key FROM feedback WHERE correction IS NOT NULL)
+                 answers.key IN (SELECT key FROM feedback WHERE correction IS NOT NULL), answers.within, details
              FROM answers LEFT JOIN feedback ON feedback.answer = id
              WHERE asked_at >= unixepoch() - ? AND id NOT IN {SET_ASIDE} ORDER BY asked_at DESC, answers.rowid DESC"
         );
         self.rows(&sql, [seconds], |row| {
-            let (id, key, question, answer, asked_at, is_disliked, is_corrected) = row.try_into()?;
-            Ok(Asking { id, key, question, answer, asked_at, is_disliked, is_corrected })
+            let (id, key, question, answer, asked_at, is_disliked, is_corrected, within, details) = row.try_into()?;
+            let sources = from_lines(within).unwrap_or_default();
+            Ok(Asking { id, key, question, answer, asked_at, is_disliked, is_corrected, sources, details })
         })
     }
 

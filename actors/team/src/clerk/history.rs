@@ -107,8 +107,7 @@ impl Clerk {
             if !self.may_see_answer(&stored.id, scope)? {
                 continue;
             }
-            let mut details: Details = serde_json::from_str(stored.details.as_deref().unwrap_or("{}"))?;
-            details.sources = stored.sources.clone();
+            let mut details = Details::stored(stored.details.as_deref(), &stored.sources)?;
             details.refused |= is_refusal(&stored.answer);
             let quotes = self.quotes(&stored, details.refused, scope)?;
             let (closest, citations) = if details.refused { (quotes, Vec::new()) } else { (Vec::new(), quotes) };

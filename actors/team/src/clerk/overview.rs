@@ -10,6 +10,7 @@ use ragwell_supervision::Handle;
 use serde::{Deserialize, Serialize};
 
 use super::actor::Clerk;
+use crate::details::Details;
 
 const WEEK_SECONDS: i64 = 7 * 24 * 3600;
 const MAX_LISTED: usize = 100;
@@ -45,6 +46,10 @@ pub struct FrequentQuestion {
     pub asked_at: i64,
     /// The id of its last answer, for a correction.
     pub answer_id: String,
+    /// The files and folders that it was last asked of. None stands for the whole library.
+    pub sources: Vec<String>,
+    /// The collection that it was last asked of.
+    pub collection: Option<String>,
 }
 
 impl Request for TakeOverview {
@@ -64,19 +69,18 @@ impl Handle<TakeOverview> for Clerk {
             asked: askings.len(),
             refused: askings.iter().filter(|asking| is_refusal(&asking.answer)).count(),
             disliked: askings.iter().filter(|asking| asking.is_disliked).count(),
-            unanswered: most_frequent(unanswered),
-            answered: most_frequent(answered),
+            unanswered: most_frequent(unanswered)?,
+            answered: most_frequent(answered)?,
         })
     }
 }
 
-fn most_frequent(mut questions: Vec<(&Asking, usize)>) -> Vec<FrequentQuestion> {
+fn most_frequent(mut questions: Vec<(&Asking, usize)>) -> Result<Vec<FrequentQuestion>> {
     questions.sort_by_key(|(last, times)| (std::cmp::Reverse((*times, last.asked_at)), &last.id));
-    let frequent = |(last, times): (&Asking, usize)| FrequentQuestion {
-        question: last.question.clone(),
-        times,
-        asked_at: last.asked_at,
-        answer_id: last.id.clone(),
+    let frequent = |(last, times): (&Asking, usize)| {
+        let Details { sources, collection, .. } = Details::stored(last.details.as_deref(), &last.sources)?;
+        let Asking { question, asked_at, id, .. } = last.clone();
+        Ok(FrequentQuestion { question, times, asked_at, answer_id: id, sources, collection })
     };
     questions.into_iter().take(MAX_LISTED).map(frequent).collect()
 }
