@@ -7,6 +7,10 @@ export PATH := $(HOME)/.cargo/bin:$(PATH)
 ifeq ($(FEATURES),cuda)
 TARGET := $(CARGO_TARGET_DIR)/sm_$(CUDA_ARCH)
 CARGO := scripts/cuda.sh env CARGO_TARGET_DIR=$(TARGET) cargo
+else ifeq ($(CROSS),arm64)
+TARGET := $(CARGO_TARGET_DIR)/arm64/aarch64-unknown-linux-gnu
+CARGO := scripts/arm.sh env CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/arm64 cargo
+PACK := scripts/arm.sh dpkg-architecture --host-arch arm64 --command
 else
 TARGET := $(CARGO_TARGET_DIR)
 CARGO := cargo
@@ -14,6 +18,7 @@ endif
 
 PREFIX ?= $(HOME)/.local
 PROGRAM := $(TARGET)/release/ragwell
+DIST := dist$(if $(CROSS),/$(CROSS))
 TOOLS := $(HOME)/.cache/ragwell/tools
 STARTER_WORK ?= $(HOME)/.cache/ragwell/starter
 LINTERS := $(TOOLS)/linters
@@ -21,7 +26,7 @@ PYTHON := --config tests/reference/pyproject.toml tests/reference tests/clients 
 # Every target selects the same packages, so that their dependencies are compiled once.
 PACKAGES := --release --locked --workspace $(if $(FEATURES),--features $(FEATURES))
 
-.PHONY: build setup install package dist demo cluster-demo starter page-types clippy lint test check-cuda gpu-bundle bundle
+.PHONY: build setup install package dist demo cluster-demo starter page-types clippy lint test check-arm emulate check-cuda gpu-bundle bundle
 .NOTPARALLEL:
 
 build: setup
@@ -34,10 +39,10 @@ install: build
 	install -D $(PROGRAM) $(PREFIX)/bin/ragwell
 
 package: build
-	packaging/debian/build.sh $(PROGRAM) dist
+	$(PACK) packaging/debian/build.sh $(PROGRAM) $(DIST)
 
 dist: build
-	packaging/dist.sh $(PROGRAM) dist
+	$(PACK) packaging/dist.sh $(PROGRAM) $(DIST)
 
 demo: build
 	scripts/demo.sh $(PROGRAM) "$$DOCS"
@@ -72,6 +77,12 @@ lint:
 test: lint
 	$(CARGO) test $(PACKAGES) --no-fail-fast
 	RAGWELL_PROGRAM=$(PROGRAM) $(TOOLS)/clients/bin/pytest --quiet -p no:cacheprovider tests/clients
+
+check-arm:
+	$(MAKE) CROSS=arm64 emulate
+
+emulate: build
+	scripts/arm.sh scripts/check_arm.sh $(PROGRAM)
 
 check-cuda:
 	$(MAKE) FEATURES=cuda build clippy

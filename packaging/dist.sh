@@ -6,7 +6,8 @@ program=$1 out=$2
 here=$(dirname "$(realpath "$0")")
 
 package=$("$here/debian/build.sh" "$program" "$out")
-name=ragwell-$("$program" --version | cut -d' ' -f2)-$(uname -m)-linux
+version=$(${EMULATOR:+"$EMULATOR"} "$program" --version | cut -d' ' -f2)
+name=ragwell-$version-$(dpkg-architecture --query DEB_HOST_GNU_CPU)-linux
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 

@@ -5,7 +5,8 @@ set -euo pipefail
 tools=${1:-}
 
 packages=(build-essential ca-certificates clang cmake curl libclang-dev pkg-config tesseract-ocr xz-utils)
-packages+=(${EXTRA_PACKAGES:+"$EXTRA_PACKAGES"})
+read -ra extra <<<"${EXTRA_PACKAGES:-}"
+packages+=("${extra[@]}")
 if [[ -n $tools ]]; then
     packages+=(chromium nats-server openssl python3-venv shellcheck)
     command -v npm >/dev/null || packages+=(npm)

@@ -9,10 +9,15 @@ program=$(realpath --canonicalize-existing "$1") out=$2
 here=$(dirname "$(realpath "$0")")
 checkout=$here/../..
 
-version=$("$program" --version | cut -d' ' -f2)
+# A program for another processor runs under EMULATOR.
+ragwell() {
+    ${EMULATOR:+"$EMULATOR"} "$program" "$@"
+}
+
+version=$(ragwell --version | cut -d' ' -f2)
 # A pre-release must sort before its release.
 version=${version/-/\~}
-architecture=$(dpkg --print-architecture)
+architecture=$(dpkg-architecture --query DEB_HOST_ARCH)
 maintainer="The ragwell developers <developers@ragwell.invalid>"
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$checkout" log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
@@ -30,7 +35,7 @@ put() {
 }
 
 install -D "$program" "$root/usr/bin/ragwell"
-strip --remove-section=.comment --remove-section=.note "$root/usr/bin/ragwell"
+"$(dpkg-architecture --query DEB_HOST_GNU_TYPE)-strip" --remove-section=.comment --remove-section=.note "$root/usr/bin/ragwell"
 put "$here/../ragwell.service" "$root/usr/lib/systemd/system/ragwell.service"
 put "$here/../ragwell-worker@.service" "$root/usr/lib/systemd/system/ragwell-worker@.service"
 put "$here/ragwell.toml" "$root/etc/ragwell/ragwell.toml"
@@ -42,10 +47,10 @@ ln -s ../../data "$home/.local/share/ragwell"
 ln -s ../../../cache/ragwell "$home/.cache/ragwell"
 
 mkdir -p "$share"/{bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d,man/man1}
-"$program" completions bash >"$share/bash-completion/completions/ragwell"
-"$program" completions zsh >"$share/zsh/vendor-completions/_ragwell"
-"$program" completions fish >"$share/fish/vendor_completions.d/ragwell.fish"
-"$program" manual "$share/man/man1" >/dev/null
+ragwell completions bash >"$share/bash-completion/completions/ragwell"
+ragwell completions zsh >"$share/zsh/vendor-completions/_ragwell"
+ragwell completions fish >"$share/fish/vendor_completions.d/ragwell.fish"
+ragwell manual "$share/man/man1" >/dev/null
 chmod 644 "$share"/man/man1/*
 
 put "$here/copyright" "$doc/copyright"
@@ -62,7 +67,8 @@ ragwell ($version) unstable; urgency=medium
  -- $maintainer  $(date --utc --rfc-email --date="@$SOURCE_DATE_EPOCH")
 END
 # The licences of the code that is linked in ask to be passed on with it.
-cargo metadata --locked --format-version 1 --filter-platform host-tuple --manifest-path "$checkout/Cargo.toml" |
+cargo metadata --locked --format-version 1 --filter-platform "${CARGO_BUILD_TARGET:-host-tuple}" \
+    --manifest-path "$checkout/Cargo.toml" |
     grep -oP '"manifest_path":"\K[^"]*/registry/src/[^"]*(?=/Cargo.toml")' | LC_ALL=C sort |
     while read -r crate; do
         printf '\n===== %s: %s\n' "${crate##*/}" "$(grep -m1 '^license' "$crate/Cargo.toml")"
