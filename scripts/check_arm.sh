@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tries an Arm build under QEMU, with the tiny profile: its arithmetic, adding, asking and a training step. Takes the
+# Tries an Arm build under QEMU, with the tiny profile: adding, asking, a training step and its arithmetic. Takes the
 # program, and expects the environment of arm.sh.
 set -euo pipefail
 program=$(realpath "$1")
@@ -21,7 +21,7 @@ expect() {
     grep --quiet --fixed-strings "$text" "$scratch/output" || { echo "error: expected \"$text\"" >&2; exit 1; }
 }
 
-expect "checks passed on cpu" doctor
 expect "2 added" add "$sample/docs/dock.md" "$sample/../formats/manual.pdf"
 expect "17:40" ask "When does bay 4 close?"
-expect "neon" bench train --steps 1 --prompt-tokens 32
+expect "neon" bench train --steps 1 --prompt-tokens 16
+expect "checks passed on cpu" doctor
