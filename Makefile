@@ -10,7 +10,7 @@ CARGO := scripts/cuda.sh env CARGO_TARGET_DIR=$(TARGET) cargo
 else ifeq ($(CROSS),arm64)
 TARGET := $(CARGO_TARGET_DIR)/arm64/aarch64-unknown-linux-gnu
 CARGO := scripts/arm.sh env CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/arm64 cargo
-PACK := scripts/arm.sh dpkg-architecture --host-arch arm64 --command
+PACK := scripts/arm.sh env CC=aarch64-linux-gnu-gcc dpkg-architecture --host-arch arm64 --command
 else
 TARGET := $(CARGO_TARGET_DIR)
 CARGO := cargo

@@ -82,7 +82,10 @@ echo /etc/ragwell/ragwell.toml >"$root/DEBIAN/conffiles"
 (cd "$root" && find usr -type f -print0 | LC_ALL=C sort -z | xargs -0 md5sum >DEBIAN/md5sums)
 
 touch "$stage/debian/control"
-libraries=$(cd "$stage" && dpkg-shlibdeps -O debian/ragwell/usr/bin/ragwell)
+libraries=$(cd "$stage" && dpkg-shlibdeps -O ${QEMU_LD_PREFIX:+"-l$QEMU_LD_PREFIX/lib"} debian/ragwell/usr/bin/ragwell)
+# A cross compiler's libraries are named for the machine that builds.
+libraries=${libraries//-$architecture-cross/}
+libraries=${libraries//:$architecture/}
 cat >"$root/DEBIAN/control" <<END
 Package: ragwell
 Version: $version
