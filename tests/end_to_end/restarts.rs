@@ -11,6 +11,7 @@ use ragwell_team::settings::Settings;
 use ragwell_team::wiring::{Actors, Resources};
 use serde::{Deserialize, Serialize};
 
+use crate::processes::wait_for;
 use crate::{BAY_4, Desk};
 
 #[derive(Serialize, Deserialize)]
@@ -52,8 +53,11 @@ fn the_next_question_is_answered_after_the_generator_panics() {
     let fault: Fault = send(&actors.generator, Panic).unwrap_err().downcast().unwrap();
     assert_eq!(fault, Fault::Crashed("generator".into(), "on purpose".into()));
     assert_eq!(ask(&actors), before);
-    for status in actors.supervision.statuses() {
-        assert_eq!(status.state, "running");
+    // A spare worker may answer before the one that crashed is replaced.
+    let statuses = wait_for("the restart", || {
+        Some(actors.supervision.statuses()).filter(|all| all.iter().all(|status| status.state == "running"))
+    });
+    for status in statuses {
         assert_eq!(status.restarts, usize::from(status.name == "generator"), "{}", status.name);
     }
 }
