@@ -30,8 +30,12 @@ for _ in 1 2; do
     "$program" --config "$scratch/ragwell.toml" worker --threads "$((($(nproc) + 1) / 2))" &
     started=($! "${started[@]}")
 done
+workers=("${started[@]:0:2}")
 
 here=$(dirname "$0")
-RAGWELL_CONFIG=$scratch/ragwell.toml BUDGET=${BUDGET:-15m} "$here/demo.sh" "$program" "${2:-$here/../tests/sample/docs}"
+RAGWELL_CONFIG=$scratch/ragwell.toml BUDGET=${BUDGET:-30m} "$here/demo.sh" "$program" "${2:-$here/../tests/sample/docs}"
 printf '\n$ ragwell status\n'
 "$program" --config "$scratch/ragwell.toml" --data-dir "$scratch/data" status | sed -n '/^The cluster/,$p'
+for worker in "${workers[@]}"; do
+    kill -0 "$worker" 2>/dev/null || { echo "error: a worker ended early; its message is above" >&2; exit 1; }
+done

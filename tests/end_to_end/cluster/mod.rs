@@ -47,6 +47,13 @@ impl Nats {
     }
 }
 
+fn joined(mut worker: Process) -> Process {
+    let mut line = String::new();
+    std::io::BufRead::read_line(&mut std::io::BufReader::new(worker.0.stdout.as_mut().unwrap()), &mut line).unwrap();
+    assert!(line.starts_with("Joined"), "{line}");
+    worker
+}
+
 impl Desk {
     /// As on another machine: it has no models, and cannot see the desk's files by their relative paths.
     fn worker_command(&self, options: &[&str]) -> Command {
@@ -62,12 +69,11 @@ impl Desk {
 
     /// Returns once it has joined.
     fn worker(&self, options: &[&str]) -> Process {
-        let mut worker = Process(self.worker_command(options).stderr(Stdio::inherit()).spawn().unwrap());
-        let mut line = String::new();
-        std::io::BufRead::read_line(&mut std::io::BufReader::new(worker.0.stdout.as_mut().unwrap()), &mut line)
-            .unwrap();
-        assert!(line.starts_with("Joined"), "{line}");
-        worker
+        joined(self.start_worker(options))
+    }
+
+    fn start_worker(&self, options: &[&str]) -> Process {
+        Process(self.worker_command(options).stderr(Stdio::inherit()).spawn().unwrap())
     }
 
     fn workers(&self) -> Vec<Value> {

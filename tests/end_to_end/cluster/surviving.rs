@@ -86,3 +86,13 @@ fn a_server_that_stays_away_pauses_the_run_and_ends_the_worker() {
     assert!(log.contains("run-1 is paused") && log.contains("is lost; start that again"), "{log}");
     assert_eq!(worker.exit_status(), Some(1));
 }
+
+#[test]
+fn workers_that_start_together_on_a_new_server_all_join() {
+    // Only some starts collide.
+    for _ in 0..10 {
+        let mut desk = Desk::new();
+        let _nats = Nats::start(&mut desk, &[]);
+        let _workers = [(); 6].map(|()| desk.start_worker(&[])).map(joined);
+    }
+}

@@ -2,7 +2,7 @@
 //!
 //! All but the models stay in the server's memory, so that no document's text reaches its disk.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use async_nats::jetstream::object_store::{self, ObjectStore};
@@ -14,6 +14,8 @@ use crate::settings::ClusterSettings;
 /// A job that nobody has taken by this age is dropped, and is sent again if it is still wanted.
 pub const MAX_JOB_AGE: Duration = Duration::from_secs(600);
 const HOUR: Duration = Duration::from_secs(3600);
+const RETRY_FOR: Duration = Duration::from_secs(2);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
 
 /// These handles only name what is on the server, so they outlast its restart.
 pub struct Streams {
@@ -24,7 +26,18 @@ pub struct Streams {
 }
 
 impl Streams {
+    /// The server refuses one of two that make the same stream at once, and that one finds it at its next try.
     pub async fn get_or_create(jetstream: &Context, settings: &ClusterSettings) -> Result<Self> {
+        let began = Instant::now();
+        loop {
+            match Self::try_once(jetstream, settings).await {
+                Err(_) if began.elapsed() < RETRY_FOR => tokio::time::sleep(RETRY_PAUSE).await,
+                result => return result,
+            }
+        }
+    }
+
+    async fn try_once(jetstream: &Context, settings: &ClusterSettings) -> Result<Self> {
         let name = &settings.name;
         let lease_bucket = format!("{name}_leases");
         jetstream.create_or_update_stream(lease_stream(&lease_bucket, settings.lease())).await?;
