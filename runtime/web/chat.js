@@ -13,6 +13,8 @@ const EXCHANGES_IN_VIEW = 3;
 const FOLLOW_WITHIN_PIXELS = 80;
 /** The question that was being typed or answered when the page was left. */
 const UNANSWERED_ITEM = "ragwell-question";
+/** What the open conversation's next question was to be about. A suggestion's document is only its own turn's. */
+const SCOPE_ITEM = "ragwell-scope";
 
 const form = find("ask", HTMLFormElement);
 const questionField = find("question", HTMLTextAreaElement);
@@ -132,7 +134,10 @@ async function reopen(id, signal) {
   try {
     /** @type {Schemas["ConversationResponse"]} */
     const { turns } = await request("GET", `/api/conversations/${encodeURIComponent(id)}`);
-    const last = turns.at(-1)?.details;
+    /** @type {Record<string, Scope>} */
+    const left = JSON.parse(sessionStorage.getItem(SCOPE_ITEM) ?? "{}");
+    sessionStorage.removeItem(SCOPE_ITEM);
+    const last = Object.hasOwn(left, id) ? left[id] : turns.at(-1)?.details;
     const sources = last && isNew ? await stillThere(last.sources) : [];
     if (signal.aborted) return;
     conversation = { id, exchanges: turns };
@@ -192,6 +197,7 @@ addEventListener(FEEDBACK_EVENT, () => {
 addEventListener("pagehide", () => {
   const text = questionField.value || (asking ? lastQuestion : "");
   if (text) sessionStorage.setItem(UNANSWERED_ITEM, text);
+  if (conversation) sessionStorage.setItem(SCOPE_ITEM, JSON.stringify({ [conversation.id]: scope() }));
 });
 
 /** @param {Visit} visit */

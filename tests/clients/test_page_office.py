@@ -83,6 +83,9 @@ def test_a_conversation_survives_a_reload_and_is_found_renamed_and_deleted(
     expect(button(page, "Good answer")).to_be_visible()
     expect(page.locator(".answer")).not_to_contain_text("do not say")
     expect(page.get_by_role("button", name="Stop asking about")).to_have_count(0)
+    page.reload()
+    expect(button(page, "Good answer")).to_be_visible()
+    expect(page.get_by_role("button", name="Stop asking about")).to_have_count(0)
 
     follow(page, "Conversations")
     expect(rows(page, "Conversations")).to_have_count(2)
