@@ -113,7 +113,7 @@ pub fn has_own_line(sentence: &str) -> bool {
 /// Of these sentences, the one without which the one at `at` cannot be understood: what its pronoun points to, or the
 /// line that introduces its list.
 pub fn leaned_on(all: &[&str], at: usize) -> Option<usize> {
-    let before = at.checked_sub(1).filter(|&before| !all[before].starts_with('|'))?;
+    let before = at.checked_sub(1).filter(|&before| !is_row(all[before]))?;
     if all[before].ends_with(':') || (points_back(all[at]) && list_item(all[at]).is_none()) {
         return Some(before);
     }
@@ -142,8 +142,7 @@ pub fn sentence_spans(text: &str) -> Vec<Range<usize>> {
 /// Unicode's rules end a sentence at every line break and after every initial; people do not.
 fn continues(before: &str, next: &str) -> bool {
     let ending = before.trim_end();
-    let is_in_a_row = before.trim_start().starts_with('|');
-    if is_in_a_row || is_list_marker(before.trim()) {
+    if is_row(before.trim_start()) || is_list_marker(before.trim()) {
         return !before.ends_with('\n');
     }
     let Some(last_word) = ending.split_whitespace().next_back() else { return false };

@@ -62,10 +62,12 @@ pub struct Excerpt<'a> {
 
 impl Store {
     pub(crate) fn digest_of(&self, Excerpt { source, text }: Excerpt) -> Result<Option<String>> {
-        let sql =
-            "SELECT digest FROM chunks JOIN documents ON documents.id = document WHERE source = ? AND instr(text, ?)
-                   ORDER BY length(text) LIMIT 1";
-        self.value(sql, [source, text])
+        let select = "SELECT digest FROM chunks JOIN documents ON documents.id = document WHERE source = ?";
+        // Most excerpts are whole chunks, which saves a search through all of a long document's text.
+        match self.value(&format!("{select} AND text = ? LIMIT 1"), [source, text])? {
+            None => self.value(&format!("{select} AND instr(text, ?) ORDER BY length(text) LIMIT 1"), [source, text]),
+            whole => Ok(whole),
+        }
     }
 
     /// Returns the answer's id. `shown` is what the model read, with the passage that it quoted first.

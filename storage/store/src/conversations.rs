@@ -69,15 +69,17 @@ impl Store {
     /// A quote that runs over several passages is kept by its first line.
     fn record_quote(&self, answer: &str, position: u32, quote: &Quote) -> Result<()> {
         let Quote { excerpt, page, passage, picture, supports } = quote;
-        let sql = "INSERT INTO answer_quotes SELECT ?1, ?2, source, digest, start, start + length(CAST(?4 AS BLOB)), ?6 FROM (
+        let insert = "INSERT INTO answer_quotes SELECT ?1, ?2, source, digest, start, start + length(CAST(?4 AS BLOB)), ?6 FROM (
                        SELECT source, digest, instr(CAST(text AS BLOB), CAST(?4 AS BLOB)) - 1 AS start
                        FROM chunks JOIN documents ON documents.id = document
-                       WHERE source = ?3 AND picture IS ?5 AND instr(text, ?4)
-                       ORDER BY page IS NOT ?7, NOT instr(text, ?8) LIMIT 1)";
+                       WHERE source = ?3 AND picture IS ?5";
+        // The first saves a search through all of a long document's text.
+        let in_its_passage = format!("{insert} AND text = ?8 AND page IS ?7 AND instr(text, ?4) LIMIT 1)");
+        let anywhere = format!("{insert} AND instr(text, ?4) ORDER BY page IS NOT ?7, NOT instr(text, ?8) LIMIT 1)");
         let supports = serde_json::to_string(supports)?;
         for text in [excerpt.text, excerpt.text.lines().next().unwrap_or_default()] {
-            if self.execute(sql, params![answer, position, excerpt.source, text, picture, supports, page, passage])? > 0
-            {
+            let values = params![answer, position, excerpt.source, text, picture, supports, page, passage];
+            if self.execute(&in_its_passage, values)? > 0 || self.execute(&anywhere, values)? > 0 {
                 break;
             }
         }
