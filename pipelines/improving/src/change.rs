@@ -6,7 +6,7 @@ use std::iter::zip;
 use ragwell_datasets::correctness::Correctness;
 use ragwell_datasets::estimate::Estimate;
 
-use crate::grade::Grade;
+use crate::grade::{Grade, QuestionKind};
 
 const CONFIDENCE: f64 = 0.98;
 /// With fewer differences, every resample looks alike and the interval claims a certainty that is not there.
@@ -27,7 +27,20 @@ impl Paired<'_> {
             .map(|grades| grades[..answered].iter().filter(|grade| grade.correctness == outcome).count())
     }
 
-    /// Both counts in one plain sentence, unless no question was answered.
+    /// Where right answers were gained and lost, if the questions are of several kinds.
+    fn by_kind(self) -> Option<String> {
+        let answered = self.live.len().min(self.candidate.len());
+        let change = |kind: QuestionKind| {
+            let [before, after] = [self.live, self.candidate]
+                .map(|grades| grades[..answered].iter().filter(|grade| grade.kind == kind && grade.is_right()).count());
+            (before != after).then(|| format!("from {before} to {after} on {}", kind.name()))
+        };
+        let changes: Vec<String> = QuestionKind::ALL.into_iter().filter_map(change).collect();
+        let has_several = self.candidate.windows(2).any(|pair| pair[0].kind != pair[1].kind);
+        (has_several && !changes.is_empty()).then(|| format!(" Right answers went {}.", changes.join(", ")))
+    }
+
+    /// Both counts in plain words, unless no question was answered.
     pub fn in_words(self) -> Option<String> {
         let against = |[before, after]: [usize; 2]| match after.cmp(&before) {
             Ordering::Greater => format!("up from {before}"),
@@ -39,11 +52,12 @@ impl Paired<'_> {
         let asked = self.candidate.len();
         (asked > 0).then(|| {
             format!(
-                "It answered {} of {asked} right, {}, and {} wrongly, {}.",
+                "It answered {} of {asked} right, {}, and {} wrongly, {}.{}",
                 right[1],
                 against(right),
                 wrong[1],
-                against(wrong)
+                against(wrong),
+                self.by_kind().unwrap_or_default()
             )
         })
     }

@@ -206,6 +206,17 @@ mod tests {
     }
 
     #[test]
+    fn the_verdict_says_on_which_kinds_right_answers_changed() {
+        let of_kind = |kind, right| grades(right, 0).into_iter().map(move |grade| Grade { kind, ..grade });
+        let kinds = [QuestionKind::Fact, QuestionKind::YesOrNo, QuestionKind::Comparison];
+        let [live, candidate] = [[20, 30, 7], [35, 29, 7]]
+            .map(|rights| Vec::from_iter(zip(kinds, rights).flat_map(|(kind, right)| of_kind(kind, right))));
+        let tally = judge(Paired { live: &live, candidate: &candidate }, NONE, true).tally.unwrap();
+        let by_kind = "Right answers went from 20 to 35 on facts, from 30 to 29 on yes-or-no questions.";
+        assert_eq!(tally, format!("It answered 71 of 150 right, up from 57, and 0 wrongly, as before. {by_kind}"));
+    }
+
+    #[test]
     fn the_gain_in_worth_must_be_clear_of_zero() {
         let live = grades(25, 25);
         let mut shuffled = grades(27, 23);
