@@ -11,6 +11,10 @@ const NOTICE_MILLISECONDS = 5000;
 const SETTLING_MILLISECONDS = 700;
 let noticeTimer = 0;
 
+// A long message stays until it is dismissed, so the page needs room to scroll out from under it.
+new ResizeObserver(() => document.body.style.setProperty("--problem-height", `${byId("problem").offsetHeight}px`))
+  .observe(byId("problem"));
+
 /** @param {string} text */
 export function notify(text) {
   fill(byId("notice"), paragraph("toast", text));
@@ -65,7 +69,7 @@ export async function once(area, action) {
 /** Shows what the daemon had to say until the next action. @param {string[]} [notes] */
 export function showNotes(notes = []) {
   if (!notes.length) return;
-  const text = notes.map((note) => `${forThePage(note.split(";")[0] ?? note, false)}.`).join(" ");
+  const text = notes.map((note) => `${forThePage(note, false)}.`).join(" ");
   const dismiss = button("Dismiss", () => {}, { class: "plain" });
   fill(byId("problem"), paragraph("toast", element("span", { class: "grow" }, text), dismiss));
 }

@@ -49,8 +49,7 @@ function description({ id, parent, run, reason, base, retired, retired_because, 
     paragraph("", plainVerdict(reason), run && " ", run && element("a", { href: `#runs/${run}` }, "See its answers")),
     paragraph("quiet",
       joined(isOfAnotherModel ? `Trained on another model, ${fileName(base)}` : `Built on ${named(parent)}`, id)),
-    retired_because
-      && paragraph("callout warning", forThePage(`Retired, because ${retired_because.split(";")[0]}.`, false)),
+    retired_because && paragraph("callout warning", forThePage(`Retired, because ${retired_because}.`, false)),
     removed_sources.length > 0 && paragraph("callout warning",
       `It learned from documents that have left the library: ${removed_sources.map(fileName).join(", ")}`));
 }

@@ -13,8 +13,8 @@ const EXCHANGES_IN_VIEW = 3;
 const FOLLOW_WITHIN_PIXELS = 80;
 /** The question that was being typed or answered when the page was left. */
 const UNANSWERED_ITEM = "ragwell-question";
-/** What the open conversation's next question was to be about. A suggestion's document is only its own turn's. */
-const SCOPE_ITEM = "ragwell-scope";
+/** What a conversation's next question was to be about. That is not the last turn's scope, if a suggestion set it. */
+const scopeItem = (id = "") => `ragwell-scope-${id}`;
 
 const form = find("ask", HTMLFormElement);
 const questionField = find("question", HTMLTextAreaElement);
@@ -103,9 +103,23 @@ function showInAddress() {
   if (!byId("chat-view").hidden) history.replaceState(null, "", conversation ? `#chat/${conversation.id}` : "#chat");
 }
 
+function rememberScope() {
+  sessionStorage.setItem(scopeItem(conversation?.id), JSON.stringify(scope()));
+}
+
+/** @param {string} id Empty for a chat without a question. @param {Scope} [otherwise] */
+async function recalledScope(id, otherwise) {
+  /** @type {Scope | undefined} */
+  const left = JSON.parse(sessionStorage.getItem(scopeItem(id)) ?? "null") ?? otherwise;
+  sessionStorage.removeItem(scopeItem(id));
+  return left && { ...left, sources: await stillThere(left.sources) };
+}
+
 /** @param {string[]} [sources] */
 export function startChat(sources = []) {
   asking?.abort();
+  rememberScope();
+  sessionStorage.removeItem(scopeItem());
   conversation = null;
   isStale = false;
   detachAll();
@@ -134,15 +148,11 @@ async function reopen(id, signal) {
   try {
     /** @type {Schemas["ConversationResponse"]} */
     const { turns } = await request("GET", `/api/conversations/${encodeURIComponent(id)}`);
-    /** @type {Record<string, Scope>} */
-    const left = JSON.parse(sessionStorage.getItem(SCOPE_ITEM) ?? "{}");
-    sessionStorage.removeItem(SCOPE_ITEM);
-    const last = Object.hasOwn(left, id) ? left[id] : turns.at(-1)?.details;
-    const sources = last && isNew ? await stillThere(last.sources) : [];
+    const left = isNew && (await recalledScope(id, turns.at(-1)?.details));
     if (signal.aborted) return;
     conversation = { id, exchanges: turns };
     fill(byId("turns"), ...turns.map((past) => pastTurn(past)));
-    if (last && isNew) setScope({ ...last, sources });
+    if (left) setScope(left);
   } catch (error) {
     // A conversation is kept from its first answer on.
     if (!(error instanceof Refused && error.status === 404)) throw error;
@@ -197,7 +207,7 @@ addEventListener(FEEDBACK_EVENT, () => {
 addEventListener("pagehide", () => {
   const text = questionField.value || (asking ? lastQuestion : "");
   if (text) sessionStorage.setItem(UNANSWERED_ITEM, text);
-  if (conversation) sessionStorage.setItem(SCOPE_ITEM, JSON.stringify({ [conversation.id]: scope() }));
+  rememberScope();
 });
 
 /** @param {Visit} visit */
@@ -209,7 +219,9 @@ async function open({ part, signal }) {
   byId("library-empty").hidden = me.collections.length > 0;
   const id = part || conversation?.id;
   if (id && (id !== conversation?.id || isStale)) await reopen(id, signal);
+  const left = !id && (await recalledScope(""));
   if (signal.aborted) return;
+  if (left) setScope(left);
   isStale = false;
   showInAddress();
   scrollTo(0, document.documentElement.scrollHeight);

@@ -9,7 +9,10 @@ export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1
 /** Remedies that the page has a control for. @type {[RegExp, string][]} */
 const IN_THE_PAGE_S_WORDS = [
   [/give --budget (\d+)m or more/, "give it $1 minutes or more"],
-  [/a larger --budget/, "it more minutes"],
+  [/give more questions, about more passages, or a larger --budget/, "add more documents, or give it more minutes"],
+  [/give a larger --budget/, "give it more minutes"],
+  [/`ragwell improve` trains/, "a new run trains"],
+  [/`ragwell collections let-in [^`]*`/, "ticking “Learn from it” under Documents"],
   [/add documents with `ragwell add PATH`/, "add some under Documents"],
   [/with `ragwell data review`/, "under Review"],
   [/^answer \w+ is a correction; .*/, "this answer is a person's correction; use Correct it to give a better one"],

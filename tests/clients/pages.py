@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import Locator, Page, ViewportSize, expect
@@ -62,6 +63,14 @@ def drop(page: Page, files: dict[str, str]) -> None:
     )
     for event in ("dragover", "drop"):
         page.get_by_role("heading", level=1).dispatch_event(event, {"dataTransfer": transfer})
+
+
+def drop_folder(page: Page, folder: Path) -> None:
+    """A script cannot make a folder's entry, so the browser itself drags it."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for event in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": event, "x": 180, "y": 320, "data": data})
 
 
 def assert_uncovered(control: Locator) -> None:

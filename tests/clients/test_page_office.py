@@ -16,6 +16,7 @@ from pages import (
     confirm,
     correct,
     drop,
+    drop_folder,
     follow,
     go_to,
     press,
@@ -83,9 +84,11 @@ def test_a_conversation_survives_a_reload_and_is_found_renamed_and_deleted(
     expect(button(page, "Good answer")).to_be_visible()
     expect(page.locator(".answer")).not_to_contain_text("do not say")
     expect(page.get_by_role("button", name="Stop asking about")).to_have_count(0)
-    page.reload()
-    expect(button(page, "Good answer")).to_be_visible()
-    expect(page.get_by_role("button", name="Stop asking about")).to_have_count(0)
+    address = page.url
+    for come_back in (page.reload, lambda: (button(page, "New chat").click(), page.goto(address))):
+        come_back()
+        expect(button(page, "Good answer")).to_be_visible()
+        expect(page.get_by_role("button", name="Stop asking about")).to_have_count(0)
 
     follow(page, "Conversations")
     expect(rows(page, "Conversations")).to_have_count(2)
@@ -121,6 +124,7 @@ def test_each_turn_shows_its_scope_and_a_dropped_file_is_asked_about(
     expect(button(page, "Stop asking about winch.md")).to_have_count(0)
     button(page, "New chat").click()
     choose(page, "yard")
+    page.reload()
     expect(ask(page, "Is there a vegan option?")).to_contain_text(re.compile("Asked of yard.*do not say"))
 
     button(page, "New chat").click()
@@ -204,6 +208,9 @@ def test_a_folder_is_uploaded_a_file_deleted_and_leaving_during_an_upload_is_war
     press(page, button(page, "Delete notes.txt").first)
     confirm(page, "Delete")
     expect(rows(page, "Documents")).to_have_text([south])
+    office.write(f"{folder}-2/east/deep/notes.txt", f"This is the east of {folder}.")
+    drop_folder(page, office.folder / f"{folder}-2")
+    expect(rows(page, "Documents").filter(has_text=f"{folder}-2/east/deep/")).to_be_visible()
 
     page.route("**/api/documents?*", lambda _: None)
     drop(page, {"slow.txt": "This never arrives.", "later.txt": "Nor does this."})

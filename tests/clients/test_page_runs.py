@@ -89,10 +89,42 @@ def test_a_promoted_run_shows_its_answers_and_statistics_and_is_rolled_back(
         read_the_report(page, run)
         roll_back_and_return(page, daemon, run)
 
+    daemon.post("/api/runs", {"questions": lesson("aft", 20), "stages": ["sft"]})
+    daemon.wait_for_run()
+    for page in pages:
+        follow(page, "Runs")
+        expect(rows(page, "Runs").first).to_contain_text("Not better")
+        verdict = page.get_by_text("It was not shown to be better, so it was not put to use.")
+        expect(verdict).to_contain_text("the gate needs 10; add more documents, or give it more minutes.")
+        assert_fits(page)
+        assert_plain_words(page)
+
     daemon.stop()
     for page in pages:
         follow(page, "Documents")
         expect(page.get_by_role("alert").first).to_contain_text("ragwell cannot be reached")
+
+
+def test_a_retired_adapter_names_the_control_that_brings_it_back(new_daemon: DaemonFactory, open_page: Opener) -> None:
+    daemon = new_daemon({"sft.epochs": 6, "train.refusals": 0}, toy=True).start()
+    daemon.upload("lockers.md", "".join(f"# L{n}\n\nLocker {n} is aft.\n\n" for n in range(80)), "hr")
+    daemon.post("/api/runs", {"questions": [{**row, "contexts": []} for row in lesson("aft")], "stages": ["sft"]})
+    adapter = daemon.wait_for_run()["runs"][0]["report"]["adapter"]
+    remedy = "ticking “Learn from it” under Documents undoes the retirement"
+    for size in WIDTHS:
+        page = open_page(daemon, "documents", viewport=size)
+        tab_to(page, page.get_by_label("Learn from hr"))
+        page.keyboard.press("Space")
+        expect(page.get_by_role("alert").filter(has_text=remedy)).to_be_visible()
+        follow(page, "Adapters")
+        expect(rows(page, "Adapters").filter(has_text="Retired, because")).to_contain_text(remedy)
+        assert_fits(page)
+        assert_plain_words(page)
+        follow(page, "Documents")
+        tab_to(page, page.get_by_label("Learn from hr"))
+        page.keyboard.press("Space")
+        expect(page.get_by_text("Runs will learn from hr.")).to_be_visible()
+        assert daemon.get("/api/adapters")["active"] == adapter
 
 
 def review_examples(page: Page, daemon: Daemon, new_question: str) -> None:
