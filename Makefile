@@ -90,5 +90,7 @@ check-cuda:
 gpu-bundle:
 	$(MAKE) FEATURES=cuda bundle
 
+# The starters would take the bundle over its limit, and the `gpu` profile's model has none.
+bundle: PACKAGES += --features no-starters
 bundle: build
 	packaging/gpu/bundle.sh $(PROGRAM) dist/ragwell-sm_$(CUDA_ARCH).tar.xz

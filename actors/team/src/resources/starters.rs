@@ -12,13 +12,15 @@ use super::data_dir::DataDir;
 /// What a person may call the starter, in place of its id.
 pub const NAME: &str = "starter";
 
-static FILES: [&[u8]; 2] = [
+static FILES: &[&[u8]] = &[
+    #[cfg(not(feature = "no-starters"))]
     include_bytes!("../../../../starters/standard.safetensors"),
+    #[cfg(not(feature = "no-starters"))]
     include_bytes!("../../../../starters/edge.safetensors"),
 ];
 
-static STARTERS: LazyLock<[Starter; 2]> =
-    LazyLock::new(|| FILES.map(|file| Starter::read(file).expect("a test reads the files")));
+static STARTERS: LazyLock<Vec<Starter>> =
+    LazyLock::new(|| FILES.iter().map(|file| Starter::read(file).expect("a test reads the files")).collect());
 
 #[derive(Clone)]
 struct Starter {
@@ -104,6 +106,7 @@ mod tests {
 
     #[test]
     fn each_starter_is_small_and_was_trained_on_today_s_prompts() {
+        assert_eq!(FILES.len(), 2);
         for file in FILES {
             assert!(file.len() <= 20_000_000 && Starter::read(file).is_ok());
             let metadata = adapter_files::metadata_in(file).unwrap();
