@@ -6,7 +6,8 @@ program=$1 out=$2
 here=$(dirname "$(realpath "$0")")
 
 package=$("$here/debian/build.sh" "$program" "$out")
-version=$(${EMULATOR:+"$EMULATOR"} "$program" --version | cut -d' ' -f2)
+# The package spells a pre-release with a tilde.
+version=$(dpkg-deb --field "$package" Version | tr '~' -)
 name=ragwell-$version-$(dpkg-architecture --query DEB_HOST_GNU_CPU)-linux
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

@@ -22,17 +22,18 @@ pub(crate) struct Paired<'a> {
 impl Paired<'_> {
     /// How many of the live adapter's replies had this outcome, and how many of the candidate's.
     pub fn counts(self, outcome: Correctness) -> [usize; 2] {
+        self.counts_where(|grade| grade.correctness == outcome)
+    }
+
+    fn counts_where(self, is_counted: impl Fn(&Grade) -> bool) -> [usize; 2] {
         let answered = self.live.len().min(self.candidate.len());
-        [self.live, self.candidate]
-            .map(|grades| grades[..answered].iter().filter(|grade| grade.correctness == outcome).count())
+        [self.live, self.candidate].map(|grades| grades[..answered].iter().filter(|grade| is_counted(grade)).count())
     }
 
     /// Where right answers were gained and lost, if the questions are of several kinds.
     fn by_kind(self) -> Option<String> {
-        let answered = self.live.len().min(self.candidate.len());
         let change = |kind: QuestionKind| {
-            let [before, after] = [self.live, self.candidate]
-                .map(|grades| grades[..answered].iter().filter(|grade| grade.kind == kind && grade.is_right()).count());
+            let [before, after] = self.counts_where(|grade| grade.kind == kind && grade.is_right());
             (before != after).then(|| format!("from {before} to {after} on {}", kind.name()))
         };
         let changes: Vec<String> = QuestionKind::ALL.into_iter().filter_map(change).collect();

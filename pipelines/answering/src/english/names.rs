@@ -6,7 +6,7 @@ use ragwell_core::text::words;
 
 use super::dates::is_month_or_day;
 use super::words::{PREPOSITIONS, VERBS, is_among, is_english, is_light_word};
-use crate::text::{has_digit, keys, sentences, word_count};
+use crate::text::{has_digit, is_row, keys, sentences, word_count};
 
 /// These may stand inside a name, as in "Bank of Leith".
 const JOINERS: &str = "of de von van der la &";
@@ -85,7 +85,7 @@ pub fn subjects(opening: &str) -> Vec<String> {
     let mut found = Vec::new();
     let mut is_in_head = true;
     for line in opening.lines().map(str::trim).filter(|line| word_count(line) > 0) {
-        let is_short = word_count(line) <= HEADER_WORDS && !line.starts_with('|');
+        let is_short = word_count(line) <= HEADER_WORDS && !is_row(line);
         is_in_head &= is_short && !line.ends_with(['.', '?']);
         if is_in_head {
             found.push(line.trim_start_matches(['#', '-', ' ']).to_string());
